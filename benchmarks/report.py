@@ -1,0 +1,9 @@
+"""One table format for every benchmark, ready for docs/performance.md."""
+
+
+def report(title, rows):
+    """Print rows of (measure, result, baseline, target, met); `met` is None with no target."""
+    print(f"\n### {title}\n\n| measure | result | baseline | target | met |\n" + "| --- " * 5 + "|")
+    for *cells, met in rows:
+        verdict = "" if met is None else "yes" if met else "**no**"
+        print("| " + " | ".join(map(str, [*cells, verdict])) + " |", flush=True)

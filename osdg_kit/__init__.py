@@ -1,0 +1,6 @@
+"""How language models cooperate: three games and one population analysis.
+
+Import the part that you need: `dictator`, `ipd`, `hazard`, `population`, `llm` or `views`.
+"""
+
+__version__ = "0.1.0"

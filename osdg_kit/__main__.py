@@ -1,0 +1,3 @@
+from osdg_kit.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Private plumbing that every part shares."""

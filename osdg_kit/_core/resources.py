@@ -1,0 +1,11 @@
+"""Find the data and the notebooks, in an installed wheel or in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def shipped(folder: str, *parts: str) -> Path:
+    """A path under `data` or `notebooks`, which only a wheel holds inside the package."""
+    inside = _PACKAGE / folder
+    return (inside if inside.is_dir() else _PACKAGE.parent / folder).joinpath(*parts)

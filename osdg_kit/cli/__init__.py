@@ -1,0 +1,35 @@
+"""The `osdg` command. Each subcommand is a module here with a `register(commands)`."""
+
+import argparse
+import importlib
+import io
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from osdg_kit import __version__
+
+__all__ = ["main"]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand and return its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        # A Windows console or pipe may have no β or ·.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    parser = argparse.ArgumentParser(prog="osdg", description="How language models cooperate.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(__path__):
+        if not module.name.startswith("_"):
+            importlib.import_module(f"{__name__}.{module.name}").register(commands)
+    args = parser.parse_args(argv)
+    try:
+        return args.handler(args) or 0
+    except (ValueError, OSError) as error:
+        print(f"osdg: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("osdg: interrupted. The same command goes on from here.", file=sys.stderr)
+        return 130

@@ -1,0 +1,7 @@
+"""The Open-Strategy Dictator Game: strategies, oracles and tournaments."""
+
+from .collecting import *  # noqa: F403
+from .intake import *  # noqa: F403
+from .judging import *  # noqa: F403
+from .rules import *  # noqa: F403
+from .strategy import Strategy as Strategy
