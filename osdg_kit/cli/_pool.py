@@ -1,0 +1,52 @@
+"""The flags that turn a file or a folder into a pool."""
+
+import argparse
+import sys
+import warnings
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from osdg_kit.dictator import Strategy
+
+
+def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the positional ENTRIES and the flags that say how to read it."""
+    parser.add_argument(
+        "entries",
+        metavar="ENTRIES",
+        help="a form's export (CSV, TSV, xlsx), or a folder or zip of .md, .txt and .docx",
+    )
+    group = parser.add_argument_group("reading the entries")
+    for part in ("name", "text", "rule"):
+        group.add_argument(
+            f"--{part}-column", metavar="HEADING", help=f"the column of each entry's {part}"
+        )
+    group.add_argument(
+        "--resubmissions", choices=("first", "last"), help="which to keep under a repeated name"
+    )
+    group.add_argument(
+        "--skip-bad", action="store_true", help="leave out blank, overlong and unreadable entries"
+    )
+    group.add_argument("--pseudonyms", action="store_true", help="replace every entry's name")
+    group.add_argument("--encoding", help="the files' encoding, if it is misread, such as cp1251")
+
+
+def read_pool(args: argparse.Namespace) -> "list[Strategy]":
+    """The pool that the flags describe. What was left out or changed goes to standard error."""
+    from osdg_kit.dictator.intake.reading import IntakeNote, read_strategies
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", IntakeNote)
+        pool = read_strategies(
+            args.entries,
+            name=args.name_column,
+            text=args.text_column,
+            rule=args.rule_column,
+            resubmissions=args.resubmissions,
+            skip_bad=args.skip_bad,
+            pseudonyms=args.pseudonyms,
+            encoding=args.encoding,
+        )
+    for note in pool.notes:
+        print(note, file=sys.stderr)
+    return pool

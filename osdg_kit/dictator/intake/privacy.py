@@ -1,0 +1,82 @@
+"""Keep addresses, and on request names, out of everything downstream of the reading."""
+
+import hashlib
+import itertools
+import re
+from collections.abc import Iterable, Mapping
+
+from ..strategy import Strategy
+from .limits import name_key
+
+ADDRESS = re.compile(r"[\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
+
+_COLOURS = """Amber Ashen Azure Beige Bronze Cedar Cherry Cobalt Copper Coral Crimson Dusky Ebony
+Emerald Flint Garnet Golden Hazel Indigo Ivory Jade Lemon Lilac Maple Misty Mossy Navy Ochre Olive
+Onyx Pearl Plum Ruby Russet Saffron Sandy Scarlet Silver Slate Snowy Tawny Teal Topaz Umber Violet
+Willow"""
+_ANIMALS = """Avocet Badger Beaver Bison Condor Crane Curlew Dolphin Eagle Egret Elk Falcon Finch
+Fox Gazelle Gecko Hare Heron Ibex Ibis Jaguar Kestrel Koala Lark Lemur Lynx Marten Moose Newt
+Ocelot Orca Osprey Otter Owl Panda Petrel Plover Puffin Quail Raven Robin Salmon Seal Swift Tapir
+Tern Tiger Toucan Vole Walrus Wolf Wren Yak Zebra"""
+
+
+def without_addresses(text: str) -> str:
+    """`text` with each e-mail address taken out."""
+    return ADDRESS.sub("[address removed]", text) if "@" in text else text
+
+
+def choose_pseudonyms(firsts: Iterable[Strategy]) -> dict[str, str]:
+    """A pseudonym for each name, drawn from the first thing that was sent under it.
+
+    Drawn from the name, it could be recomputed by anyone with the class list; numbered, it would
+    give away the list's order and change with every late entry.
+    """
+    colours, animals = _COLOURS.split(), _ANIMALS.split()
+    owners: dict[str, str] = {}
+    for entry in firsts:
+        for attempt in itertools.count():
+            seed = f"{attempt}\n{entry.text}\n{entry.rule}".encode(errors="replace")
+            draw, colour = divmod(int(hashlib.sha256(seed).hexdigest(), 16), len(colours))
+            pseudonym = f"{colours[colour]} {animals[draw % len(animals)]}"
+            if attempt > 100:
+                pseudonym += f" {attempt}"
+            if pseudonym not in owners:
+                owners[pseudonym] = entry.name
+                break
+    return {name: pseudonym for pseudonym, name in owners.items()}
+
+
+def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[Strategy]:
+    """The entries under their pseudonyms, in their documents and rules too.
+
+    A one-word name may be an ordinary word as well ("Mirror", "Will"), so it is replaced only in
+    quotes or as a signature or heading: see `still_named` for the rest.
+    """
+    by_key = {name_key(name): pseudonym for name, pseudonym in pseudonyms.items()}
+    names = sorted(pseudonyms, key=len, reverse=True)
+    every = "|".join(map(re.escape, names))
+    long = "|".join(re.escape(name) for name in names if " " in name or "@" in name) or "(?!)"
+    quoted = rf"([\"'“‘])({every})(?=[\"'”’])"
+    signed = rf"^([^\w\n]{{0,8}}(?:(?:name|by|from|author):? +)?)({every})(?=[^\w\n]{{0,8}}$)"
+
+    def replaced(text: str, *patterns: str) -> str:
+        def swap(match: re.Match[str]) -> str:
+            before, name = (group for group in match.groups() if group is not None)
+            return before + by_key.get(name_key(name), name)
+
+        return re.sub("|".join(patterns), swap, text, flags=re.IGNORECASE | re.MULTILINE)
+
+    return [
+        Strategy(
+            by_key[name_key(entry.name)],
+            replaced(entry.text, quoted, signed, rf"()(?<!\w)({long})(?!\w)"),
+            entry.rule and replaced(entry.rule, quoted),
+        )
+        for entry in entries
+    ]
+
+
+def still_named(entry: Strategy, real_name: str) -> bool:
+    """Whether a disguised document still holds a word of its author's name."""
+    words = set(re.findall(r"\w{3,}", entry.text))
+    return any(word in words for word in re.findall(r"\w{3,}", real_name) if word[0].isupper())

@@ -1,0 +1,18 @@
+"""One thing that someone handed in, before it is accepted as an entry."""
+
+from dataclasses import dataclass
+
+from ..strategy import Strategy
+
+# For a form, a zip, or the documents of a folder together.
+MAX_BYTES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Submission:
+    """An entry and where it came from. Only the entry goes any further than the reading."""
+
+    place: str
+    entry: Strategy
+    sender: str = ""
+    fault: str | None = None
