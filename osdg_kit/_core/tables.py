@@ -68,10 +68,33 @@ def read_text(source: Source, *, encoding: str | None = None, max_bytes: int = M
     """A text file, with no byte-order mark and with plain line ends."""
     file = read_file(source, max_bytes=max_bytes)
     try:
-        text = file.data.decode(encoding or _encoding(file))
-    except (LookupError, UnicodeError) as error:
-        raise ValueError(f"Cannot read {file.name} as {encoding}: {error}.") from None
+        text = file.data.decode(encoding or encoding_of(file))
+    except LookupError:
+        raise ValueError(f"Unknown encoding {encoding!r}. Try 'utf-8' or 'cp1252'.") from None
+    except UnicodeError:
+        known = encoding or "a known encoding"
+        raise ValueError(f"{file.name} is not text in {known}. Save it as UTF-8.") from None
     return _plain(text.lstrip("\ufeff"))
+
+
+def encoding_of(file: File) -> str:
+    """The likeliest encoding of a text file.
+
+    Left to choose among all of them, the library takes a few Western accents for Cyrillic or
+    Japanese. Those scripts show as whole words outside ASCII, so only then are they candidates.
+    """
+    if b"\0" in file.data[:4096] or file.data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        candidates = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+    elif file.data.decode(errors="ignore").encode() == file.data:
+        return "utf_8"
+    elif re.search(rb"[\x80-\xff]{4}", file.data):
+        candidates = ["cp1252", "cp1251", "cp1253", "cp1256", "cp932", "gb18030", "cp949"]
+    else:
+        return "cp1252"
+    match = from_bytes(file.data, cp_isolation=candidates).best()
+    if match is None:
+        raise ValueError(f"{file.name} is not text in a known encoding. Save it as UTF-8.")
+    return match.encoding
 
 
 def open_zip(file: File, *, max_bytes: int = MAX_BYTES) -> zipfile.ZipFile:
@@ -163,13 +186,6 @@ def _squeezed(heading: object) -> str:
 def _holding(names: Iterable[str]) -> Callable[[list[str]], bool]:
     wanted = {_squeezed(name) for name in names}
     return lambda cells: bool(wanted) and wanted <= {_squeezed(cell) for cell in cells}
-
-
-def _encoding(file: File) -> str:
-    match = from_bytes(file.data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
-        raise ValueError(f"{file.name} is not text in a known encoding. Save it as UTF-8.")
-    return match.encoding
 
 
 def _plain(text: str) -> str:
