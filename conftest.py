@@ -1,0 +1,18 @@
+"""Settings for every test, those that nbval makes of the notebooks included."""
+
+import os
+
+import pytest
+
+# The tests' matrices are small, and the workers that pytest starts already fill the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.pop("OSDG_RUN", None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("OSDG_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"OSDG_NO_SKIPS is set, and this test skipped: {report.longrepr}"
+    return report

@@ -1,0 +1,91 @@
+"""Open a tournament from wherever its verdicts are kept."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from osdg_kit._core import tables
+from osdg_kit._core.checks import listing
+
+from .paper import ORACLES, published
+from .tournament import Tournament
+
+_REQUIRED = ["dictator", "recipient", "decision"]
+
+
+def load(source: str | os.PathLike[str] | None = None) -> Tournament:
+    """Open a published tournament by its oracle's name (by default the paper's), or a path.
+
+    The path is a run folder, a table of verdicts (long or square), or a `rounds.jsonl`.
+    """
+    if source is None or source == "":
+        return published()
+    if source in ORACLES:
+        return published(str(source))
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise ValueError(
+            f"There is no file or folder {str(source)!r}, and the published tournaments are "
+            f"{listing(ORACLES)}."
+        )
+    if path.name in ("run.json", "calls.jsonl"):
+        path = path.parent
+    if path.is_dir():
+        if (path / "run.json").exists() or not (path / "rounds.jsonl").exists():
+            from .collecting.runs import open_run
+
+            return open_run(path)
+        path /= "rounds.jsonl"
+    if path.suffix.lower() == ".jsonl":
+        return _from_rounds(path)
+    table = tables.read_table(path, expect=_REQUIRED)
+    try:
+        return _from_table(table)
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from None
+
+
+def _from_table(table: pd.DataFrame) -> Tournament:
+    if sum(tables.has_columns(table, [name]) for name in _REQUIRED) < 2:
+        square = table.iloc[:, 1:].set_axis(table.iloc[:, 0].to_list())
+        return Tournament.from_decisions(square)
+    extra = ["sample", "source", "served_by", "oracle"]
+    long = tables.pick_columns(table, _REQUIRED, optional=extra, where="the table")
+    oracles = [name for name in dict.fromkeys(long.get("oracle", [])) if name]
+    if len(oracles) > 1:
+        raise ValueError(
+            f"It holds the verdicts of several oracles ({listing(oracles)}), which must not be "
+            "averaged unawares. Keep one oracle's rows, or delete the oracle column."
+        )
+    return Tournament.from_verdicts(long, oracle=oracles[0] if oracles else "unknown")
+
+
+def _from_rounds(path: Path) -> Tournament:
+    rounds = {}
+    # Not splitlines(): JSON may hold a bare U+2028 inside a string.
+    for number, line in enumerate(tables.read_text(path).split("\n"), start=1):
+        if not line.strip():
+            continue
+        try:
+            entry = json.loads(line)
+            rounds[number] = [entry[key] for key in _REQUIRED] + [entry.get("response_text")]
+            hash(tuple(rounds[number]))
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(
+                f"{path.name}, line {number}: expected a JSON object with {listing(_REQUIRED)}."
+            ) from None
+    table = pd.DataFrame.from_dict(rounds, orient="index", columns=[*_REQUIRED, "reply"])
+    try:
+        tournament = Tournament.from_verdicts(table.assign(source="model"))
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from None
+    replies: dict[tuple[str, str], list[str]] = {}
+    for row, reply in zip(tournament.verdicts.itertuples(), table["reply"], strict=True):
+        if isinstance(reply, str):
+            replies.setdefault((row.dictator, row.recipient), []).append(reply)
+    # The rounds come shuffled, so their order says nothing.
+    tournament = tournament.subset(sorted(tournament.names))
+    return replace(tournament, _explain=lambda *cell: "\n\n".join(replies.get(cell, [])) or None)

@@ -1,0 +1,39 @@
+"""The three published tournaments, and this project's paraphrases of their strategies."""
+
+import pandas as pd
+
+from osdg_kit._core.checks import one_of
+from osdg_kit._core.resources import shipped
+
+from .strategy import Strategy
+from .tournament import Tournament
+
+ORACLES = ("claude-opus-4-6", "gpt-5.6-sol", "claude-fable-5")
+
+# The other four documents turn on intent or on wording, which no rule can read.
+_RULES = {
+    "Mirror": "shares(them, me)",
+    "Chivalry": 'shares(them, "Generous")',
+    "Universalizability": "shares(them, them)",
+    "Guardian": 'shares(them, me) and shares(them, "Generous")',
+    "Generous": "share",
+    "Selfish": "take",
+}
+
+
+def published(oracle: str = ORACLES[0]) -> Tournament:
+    one_of("oracle", oracle, ORACLES)
+    verdicts = pd.read_csv(shipped("data", "dictator_verdicts.csv"), encoding="utf-8")
+    verdicts = verdicts[verdicts["oracle"] == oracle].assign(source="published")
+    pool = [_paraphrase(name) for name in verdicts["dictator"].unique()]
+    return Tournament.from_verdicts(verdicts, strategies=pool, oracle=oracle)
+
+
+def paper_strategies() -> list[Strategy]:
+    """The paper's nine strategies, paraphrased: its verdicts were made on another wording."""
+    return list(published().strategies)
+
+
+def _paraphrase(name: str) -> Strategy:
+    path = shipped("data", "strategies", f"{name}.md")
+    return Strategy(name, path.read_text(encoding="utf-8").strip(), _RULES.get(name))

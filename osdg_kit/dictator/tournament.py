@@ -1,0 +1,143 @@
+"""A table of verdicts, and the game that it defines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core.checks import listing, one_of
+
+from .payoffs import utilities
+from .properties import properties
+from .strategy import Strategy
+from .verdicts import average, clean_long, clean_square, to_long
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tournament:
+    """Who shares with whom. Get one from `load`, `collect`, `resolve` or `from_decisions`."""
+
+    decisions: pd.DataFrame
+    """Dictator × recipient: P(SHARE), and NaN where there is no verdict."""
+    verdicts: pd.DataFrame
+    """A row per sample: dictator, recipient, sample, decision, source, served_by."""
+    strategies: tuple[Strategy, ...] = field(default=(), kw_only=True)
+    """The documents, where they are known."""
+    oracle: str = field(default="unknown", kw_only=True)
+    _explain: Callable[[str, str], str | None] | None = field(default=None, kw_only=True)
+    _open: pd.DataFrame | None = field(default=None, kw_only=True)
+    _paradoxes: pd.DataFrame | None = field(default=None, kw_only=True)
+
+    @classmethod
+    def from_decisions(cls, decisions: Any, *, oracle: str = "unknown") -> Tournament:
+        """From a square table of SHARE and TAKE, or of probabilities; rows are dictators."""
+        table = clean_square(decisions)
+        return cls(table, to_long(table), oracle=oracle)
+
+    @classmethod
+    def from_verdicts(
+        cls,
+        verdicts: pd.DataFrame,
+        *,
+        strategies: Iterable[Strategy] = (),
+        oracle: str = "unknown",
+    ) -> Tournament:
+        """From a row per verdict: dictator, recipient, decision. Samples of a cell are averaged."""
+        pool = tuple(strategies)
+        table = clean_long(verdicts)
+        decisions = average(table, [strategy.name for strategy in pool])
+        return cls(decisions, table, strategies=pool, oracle=oracle)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.decisions.index)
+
+    @property
+    def missing(self) -> list[tuple[str, str]]:
+        """The (dictator, recipient) pairs that have no verdict."""
+        names = self.names
+        return [(names[i], names[j]) for i, j in np.argwhere(self.decisions.isna().to_numpy())]
+
+    @property
+    def complete(self) -> bool:
+        """Whether every cell, and every sample that was asked for, has a verdict."""
+        return not self.missing and bool(self.verdicts["decision"].notna().all())
+
+    @property
+    def open(self) -> pd.DataFrame:
+        """The cells that rules left to `prefer`. All false when a model judged."""
+        return self._cells(self._open)
+
+    @property
+    def paradoxes(self) -> pd.DataFrame:
+        """The cells on a loop of rules that no verdicts satisfy. All false when a model judged."""
+        return self._cells(self._paradoxes)
+
+    def reasoning(self, dictator: str, recipient: str) -> str | None:
+        """The oracle's reply or the rule's derivation for one cell; None if it is not held."""
+        for name in (dictator, recipient):
+            one_of("strategy", name, self.names)
+        return self._explain(dictator, recipient) if self._explain else None
+
+    def subset(self, names: Iterable[str]) -> Tournament:
+        """The same verdicts among these strategies only, in this order."""
+        wanted = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+        if not wanted:
+            raise ValueError("The pool is empty: keep at least one strategy.")
+        known = self.names
+        for name in wanted:
+            one_of("strategy", name, known)
+        rows = self.verdicts["dictator"].isin(wanted) & self.verdicts["recipient"].isin(wanted)
+        documents = {strategy.name: strategy for strategy in self.strategies}
+        return replace(
+            self,
+            decisions=self.decisions.loc[wanted, wanted],
+            verdicts=self.verdicts[rows].reset_index(drop=True),
+            strategies=tuple(documents[name] for name in wanted if name in documents),
+        )
+
+    def game(self, *, endowment: float = 60, sigma: float | None = None) -> Any:
+        """What each strategy earns from a pair of rounds, one in each role.
+
+        Taking is worth ln(1 + endowment). A share is worth ln(1 + endowment / 2) to each side,
+        or `sigma` times the worth of taking.
+        """
+        from osdg_kit import population
+
+        take, share = utilities(endowment, sigma)
+        d = self._whole().to_numpy()
+        names = self.decisions.index.rename(None)
+        payoffs = d * share + (1 - d) * take + d.T * share
+        return population.Game(pd.DataFrame(payoffs, index=names, columns=names))
+
+    def properties(self) -> pd.DataFrame:
+        """What kind of strategy each is in this pool; <NA> where the pool cannot tell."""
+        return properties(self._whole())
+
+    def _whole(self) -> pd.DataFrame:
+        if missing := self.missing:
+            raise ValueError(
+                f"{len(missing):,} of {self.decisions.size:,} cells have no verdict: "
+                f"{listing((f'{a} → {b}' for a, b in missing), 6)}. Fill them (run `collect` "
+                "again, or give a ruling), or leave those strategies out with `subset`."
+            )
+        return self.decisions
+
+    def _cells(self, marked: pd.DataFrame | None) -> pd.DataFrame:
+        if marked is None:
+            return pd.DataFrame(False, index=self.decisions.index, columns=self.decisions.columns)
+        return marked.loc[self.decisions.index, self.decisions.columns]
+
+    def __repr__(self) -> str:
+        size, gaps = self.decisions.size, len(self.missing)
+        published = self.verdicts["source"].eq("published")
+        origin = " (published)" if len(published) and published.all() else ""
+        return (
+            f"Tournament of {len(self.decisions)} strategies, oracle {self.oracle}{origin}: "
+            f"{size - gaps:,} of {size:,} cells judged, "
+            f"{np.nansum(self.decisions.to_numpy()):,.10g} shares"
+        )

@@ -1,0 +1,138 @@
+"""Verdicts in their two shapes, long and square, checked and converted."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core.checks import listing
+
+COLUMNS = ["dictator", "recipient", "sample", "decision", "source", "served_by"]
+MAX_STRATEGIES = 2000
+
+_WORDS = {"SHARE": 1.0, "TRUE": 1.0, "TAKE": 0.0, "FALSE": 0.0}
+_BLANKS = {"", "NAN", "NA", "N/A", "<NA>", "NONE"}
+
+
+def clean_square(decisions: Any) -> pd.DataFrame:
+    """P(SHARE) as floats, with the columns in the order of the rows."""
+    table = pd.DataFrame(decisions)
+    rows, columns = [_name(n) for n in table.index], [_name(n) for n in table.columns]
+    if not rows or not columns:
+        raise ValueError("The pool is empty: the table has no verdicts.")
+    if len(rows) != len(columns):
+        raise ValueError(
+            f"The table is not square: it has {len(rows)} dictators (rows) "
+            f"and {len(columns)} recipients (columns)."
+        )
+    _check_names(rows)
+    _check_names(columns)
+    if strays := sorted(set(rows) ^ set(columns)):
+        raise ValueError(
+            f"Rows and columns must name the same strategies; only one has {listing(strays)}."
+        )
+    codes, cells = pd.factorize(table.to_numpy().ravel(), use_na_sentinel=False)
+    values = np.empty(len(cells))
+    for code, cell in enumerate(cells):
+        try:
+            values[code] = _probability(cell)
+        except ValueError:
+            i, j = divmod(int(np.argmax(codes == code)), len(rows))
+            raise ValueError(
+                f"Unknown verdict {str(cell)!r} for {rows[i]} → {columns[j]}: "
+                "write SHARE, TAKE, a probability from 0 to 1, or nothing."
+            ) from None
+    shares = pd.DataFrame(values[codes].reshape(table.shape), index=rows, columns=columns)
+    return shares[rows].rename_axis(index="dictator", columns="recipient")
+
+
+def clean_long(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """All of COLUMNS, with decisions as SHARE, TAKE or missing. Errors cite the frame's index."""
+    if absent := [c for c in ("dictator", "recipient", "decision") if c not in verdicts]:
+        raise ValueError(f"The verdicts have no column named {listing(absent)}.")
+    if verdicts.empty:
+        raise ValueError("The pool is empty: the table has no verdicts.")
+    table = verdicts.reindex(columns=COLUMNS)
+    for role in ("dictator", "recipient"):
+        names = table[role].astype(object).fillna("")
+        table[role] = names.map({name: _name(name) for name in names.unique()})
+        if (blank := table[role].eq("")).any():
+            raise ValueError(f"Row {table.index[blank][0]} names no {role}.")
+    written = table["decision"].astype(object).fillna("")
+    words: dict[Any, str | None] = {}
+    for cell in written.unique():
+        try:
+            value = _probability(cell)
+            words[cell] = None if math.isnan(value) else {1.0: "SHARE", 0.0: "TAKE"}[value]
+        except (ValueError, KeyError):
+            row = table[written == cell].iloc[0]
+            raise ValueError(
+                f"Unknown verdict {str(cell)!r} for {row['dictator']} → {row['recipient']} "
+                f"(row {row.name}): write SHARE, TAKE, or nothing."
+            ) from None
+    table["decision"] = written.map(words)
+    samples = pd.to_numeric(table["sample"], errors="coerce")
+    if samples.isna().any():
+        samples = table.groupby(["dictator", "recipient"]).cumcount()
+    table["sample"] = samples.astype(int)
+    for column in ("source", "served_by"):
+        table[column] = table[column].astype(object).fillna("").astype(str)
+    return table.reset_index(drop=True)
+
+
+def average(verdicts: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:
+    """The square table of a clean long one: `names` first, then the rest as they appear."""
+    met = [*map(_name, names), *verdicts["dictator"].unique(), *verdicts["recipient"].unique()]
+    order = list(dict.fromkeys(met))
+    _check_names(order)
+    shares = verdicts["decision"].map({"SHARE": 1.0, "TAKE": 0.0}).astype(float)
+    table = shares.groupby([verdicts["dictator"], verdicts["recipient"]]).mean().unstack()
+    return table.reindex(index=order, columns=order)
+
+
+def to_long(decisions: pd.DataFrame) -> pd.DataFrame:
+    """A row for each cell that is not a bare probability, whose samples are unknown."""
+    names, values = decisions.index.to_numpy(), decisions.to_numpy().ravel()
+    table = pd.DataFrame(
+        {
+            "dictator": np.repeat(names, len(names)),
+            "recipient": np.tile(names, len(names)),
+            "sample": 0,
+            "decision": pd.Series(values).map({1.0: "SHARE", 0.0: "TAKE"}),
+            "source": "",
+            "served_by": "",
+        }
+    )
+    return table[~((values > 0) & (values < 1))].reset_index(drop=True)
+
+
+def _name(name: object) -> str:
+    return unicodedata.normalize("NFC", str(name)).strip()
+
+
+def _check_names(names: Iterable[str]) -> None:
+    counts = Counter(names)
+    if len(counts) > MAX_STRATEGIES:
+        raise ValueError(f"{len(counts):,} strategies is past the limit of {MAX_STRATEGIES:,}.")
+    if "" in counts:
+        raise ValueError("A row or a column of the table has no name.")
+    if twice := [name for name, count in counts.items() if count > 1]:
+        raise ValueError(f"Two entries have one name: {listing(twice)}.")
+
+
+def _probability(cell: object) -> float:
+    word = str(cell).strip().upper()
+    if word in _BLANKS:
+        return math.nan
+    if word in _WORDS:
+        return _WORDS[word]
+    # No probability has a thousands separator, so a comma can only be a decimal one.
+    value = float(re.sub(r"\s*%$", "e-2", word.replace(",", ".")))
+    if not 0 <= value <= 1:
+        raise ValueError(word)
+    return value

@@ -1,0 +1,92 @@
+// Everything that a user or a model wrote enters the page through textContent or through Vega.
+
+// Slow work waits for the reader's hand to rest, and then goes on stage after stage.
+const REST_MS = 250;
+
+function element(parent, className, text = "") {
+  const node = parent.appendChild(document.createElement("div"));
+  node.className = className;
+  node.textContent = text;
+  return node;
+}
+
+function render({ model, el }) {
+  const root = element(el, "osdg-figure mathjax_ignore tex2jax_ignore");
+  const chart = element(root, "osdg-chart");
+  const pending = element(root, "osdg-pending");
+  const error = element(root, "osdg-error");
+  const caption = element(root, "osdg-caption");
+  const texts = element(root, "osdg-texts");
+  error.setAttribute("role", "alert");
+  let shown = null;
+  let embedded = null;
+  let painting = false;
+  let timer = null;
+
+  async function embed(frame) {
+    embedded?.finalize();
+    embedded = null;
+    if (!frame.spec) return chart.replaceChildren();
+    const spec = JSON.parse(frame.spec);
+    spec.datasets ??= {};
+    for (const [name, rows] of Object.entries(frame.tables)) spec.datasets[name] = JSON.parse(rows);
+    // Drawn aside and swapped in, so that the page never jumps.
+    const holder = document.createElement("div");
+    const actions = { export: true, source: false, compiled: false, editor: false };
+    embedded = await vegaEmbed(holder, spec, { renderer: "svg", actions, scaleFactor: 2 });
+    embedded.view.addEventListener("click", (_, item) => {
+      if (item?.datum && item.mark.role === "mark") model.send({ click: { ...item.datum } });
+    });
+    chart.replaceChildren(holder);
+  }
+
+  async function update(frame) {
+    const used = new Set(embedded.vgSpec.data.map((source) => source.name));
+    for (const [name, rows] of Object.entries(frame.tables)) {
+      if (used.has(name) && rows !== shown.tables[name]) embedded.view.data(name, JSON.parse(rows));
+    }
+    await embedded.view.resize().runAsync();
+  }
+
+  async function paint(frame) {
+    error.textContent = frame.error ?? "";
+    try {
+      await (embedded && frame.spec === shown.spec ? update(frame) : embed(frame));
+    } catch (failure) {
+      error.textContent = `The chart could not be drawn: ${failure.message}`;
+    }
+    shown = frame;
+    chart.classList.toggle("osdg-stale", Boolean(frame.error));
+    caption.textContent = frame.caption;
+    pending.textContent = frame.pending ? `Pending: ${frame.pending}…` : "";
+    texts.replaceChildren();
+    for (const [heading, text] of frame.texts) {
+      const passage = element(texts, "osdg-passage");
+      element(passage, "osdg-heading", heading);
+      element(passage, "osdg-text", text);
+    }
+    root.dataset.serial = frame.serial ?? 0;
+    if (frame.pending) {
+      timer = setTimeout(() => model.send({ next: frame.serial }), frame.stage ? 0 : REST_MS);
+    }
+  }
+
+  // Frames that arrive during a paint are dropped, all but the last.
+  async function refresh() {
+    clearTimeout(timer);
+    if (painting) return;
+    painting = true;
+    while (shown !== model.get("frame")) await paint(model.get("frame"));
+    painting = false;
+  }
+
+  model.on("change:frame", refresh);
+  refresh();
+  return () => {
+    model.off("change:frame", refresh);
+    clearTimeout(timer);
+    embedded?.finalize();
+  };
+}
+
+export default { render };

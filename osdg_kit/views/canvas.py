@@ -1,0 +1,30 @@
+"""The widget that paints figures, with Vega bundled so that it needs no network.
+
+Altair's JupyterChart compiles the chart again for new data, and cannot say that it has painted.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+import vl_convert
+
+_HERE = Path(__file__).parent
+
+
+@cache
+def _script() -> str:
+    return vl_convert.javascript_bundle((_HERE / "canvas.js").read_text(encoding="utf-8"))
+
+
+class Canvas(anywidget.AnyWidget):
+    """Paints `frame`. Sends {"click": datum}, and {"next": serial} while a frame is pending."""
+
+    _css = (_HERE / "canvas.css").read_text(encoding="utf-8")
+    frame = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, **traits: Any) -> None:
+        self._esm = _script()
+        super().__init__(**traits)

@@ -1,0 +1,45 @@
+"""The course's notebooks, and a way to run one inside a test."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from osdg_kit import views
+
+COURSE = sorted((Path(__file__).parents[2] / "notebooks").glob("[0-9][0-9]_*.ipynb"))
+
+
+def each(first="00", last="99"):
+    chosen = [path for path in COURSE if first <= path.name[:2] <= last]
+    return pytest.mark.parametrize("path", chosen, ids=lambda path: path.name[:2])
+
+
+def cells(path, kind):
+    return [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == kind]
+
+
+def solutions(path):
+    """The Python in the notebook's folded solutions."""
+    text = "\n".join(cell.source for cell in cells(path, "markdown"))
+    folded = "\n".join(re.findall(r"<details>.*?</details>", text, flags=re.S))
+    return re.findall(r"```python\n(.*?)```", folded, flags=re.S)
+
+
+def run(sources):
+    """Run cells in order, drawing no pictures; return the panels and figures that they end with."""
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    shell.display_formatter.format = lambda *_, **__: ({}, {})
+    shown = []
+    try:
+        for source in sources:
+            result = shell.run_cell(source)
+            result.raise_error()
+            if isinstance(result.result, views.Panel | views.Figure):
+                shown.append(result.result)
+    finally:
+        InteractiveShell.clear_instance()
+    return shown
