@@ -1,0 +1,133 @@
+"""The distinct fixed points found so far, and their stability."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from osdg_kit.population import newton
+from osdg_kit.population.response import Response
+
+# An eigenvalue this close to the edge of stability is on it.
+MARGINAL = 1e-6
+
+
+def eigenvalues(response: Response, f: np.ndarray, cases: np.ndarray) -> np.ndarray:
+    """Those of F's Jacobian, a row for each column of `f`."""
+    choices = response.choices(f, cases)
+    if response.size <= 16:
+        return np.linalg.eigvals(response.jacobians(choices)).astype(complex)
+    values = np.zeros(f.shape[::-1], dtype=complex)
+    for k, row in enumerate(values):
+        # A strategy that nobody chooses has a row of zeros, and so adds the eigenvalue 0.
+        used = np.flatnonzero(choices[:, :, k].max(axis=0) > 1e-15)
+        jacobian = response.jacobians(choices[:, :, k : k + 1])[0]
+        row[: len(used)] = np.linalg.eigvals(jacobian[np.ix_(used, used)])
+    return values
+
+
+def growth(values: np.ndarray, step: float | None) -> np.ndarray:
+    """How fast a disturbance along each eigenvector grows; negative where it dies away."""
+    return values.real - 1 if step is None else (np.abs(1 + step * (values - 1)) - 1) / step
+
+
+class Catalogue:
+    """Fixed points as columns, each with its case and the number of guesses that led to it."""
+
+    def __init__(self, response: Response) -> None:
+        self.response = response
+        self.points = np.empty((response.size, 0))
+        self.cases = np.empty(0, dtype=int)
+        self.hits = np.empty(0, dtype=int)
+        self.guesses = 0
+        self._eigenvalues = np.empty((0, response.size), dtype=complex)
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def selection(self, order: np.ndarray) -> "Catalogue":
+        """A new catalogue of these points, in this order."""
+        other = Catalogue(self.response)
+        other.points, other._eigenvalues = self.points[:, order], self.eigenvalues[order]
+        other.cases, other.hits, other.guesses = self.cases[order], self.hits[order], self.guesses
+        return other
+
+    def try_guesses(
+        self, guesses: np.ndarray, cases: np.ndarray | int = 0, *, iterations: int = 30
+    ) -> None:
+        """Add the fixed points that Newton's method finds from `guesses`."""
+        cases = np.broadcast_to(cases, guesses.shape[-1])
+        self.guesses += len(cases)
+        roots, found = newton.solve(self.response, guesses, cases, iterations=iterations)
+        if not len(found):
+            return
+        known = len(self)
+        points = np.hstack([self.points, roots])
+        cases = np.append(self.cases, cases[found])
+        owner = self._first_of_each(points, cases, known)
+        kept = np.flatnonzero(owner == np.arange(len(owner)))
+        hits = np.bincount(owner, weights=np.append(self.hits, np.ones(len(found))))
+        self.points, self.cases, self.hits = points[:, kept], cases[kept], hits[kept].astype(int)
+
+    def _first_of_each(self, points: np.ndarray, cases: np.ndarray, known: int) -> np.ndarray:
+        """For each root, the first that is the same fixed point.
+
+        Exactly at a bifurcation a whole neighbourhood solves the equation to rounding error.
+        So two roots are one if they are close and the points between them are roots too.
+        """
+        first, cell = cells(points, cases, 1e-9)
+        owner = first[cell]
+        owner[:known] = np.arange(known)
+        fresh = np.sort(first[first >= known])
+        if not len(fresh):
+            return owner
+        pool = np.append(np.arange(known), fresh)
+        near = cdist(points[:, fresh].T, points[:, pool].T, "chebyshev") < 2e-3
+        near &= (cases[fresh, None] == cases[pool]) & (fresh[:, None] > pool)
+        for row in np.flatnonzero(near.any(axis=1)):
+            i, others = fresh[row], pool[near[row]]
+            others = others[owner[others] == others]
+            apart = points[:, [i]] - points[:, others]
+            between = points[:, others] + 0.382 * apart
+            error = newton.residuals(self.response, between, cases[others])
+            # The near-roots may lie on a curve, which a chord leaves by its length squared.
+            limit = 10 * newton.tolerance(self.response)
+            same = (error <= limit) | (np.abs(apart).max(axis=0) < 1e-8)
+            if not same.any() and len(others):
+                pair = np.append(others, i)
+                values = eigenvalues(self.response, points[:, pair], cases[pair])
+                flat = np.abs(values - 1).min(axis=1) < 10 * MARGINAL
+                same = flat[:-1] & flat[-1]
+            if same.any():
+                owner[i] = others[same.argmax()]
+        return owner[owner]
+
+    @property
+    def eigenvalues(self) -> np.ndarray:
+        new = slice(len(self._eigenvalues), None)
+        if len(self._eigenvalues) < len(self):
+            values = eigenvalues(self.response, self.points[:, new], self.cases[new])
+            self._eigenvalues = np.vstack([self._eigenvalues, values])
+        return self._eigenvalues
+
+    def margins(self, step: float | None) -> np.ndarray:
+        """The rate at which each point's slowest disturbance dies away; 0 if one does not."""
+        rates = -growth(self.eigenvalues, step).max(axis=1)
+        return np.where(rates > MARGINAL, rates, 0)
+
+    def indices(self) -> np.ndarray:
+        """sign det(I − Jacobian) of each point, which is 0 at a bifurcation."""
+        signs = 1 - 2 * ((self.eigenvalues.real > 1).sum(axis=1) % 2)
+        return np.where(np.abs(self.eigenvalues - 1).min(axis=1) > MARGINAL, signs, 0)
+
+    def index_sum(self, case: int = 0) -> int | None:
+        """1 if no point is missing, though not only then. None where it is undefined."""
+        indices = self.indices()[self.cases == case]
+        return int(indices.sum()) if indices.all() else None
+
+
+def cells(f: np.ndarray, cases: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
+    """Sort columns into the cells of a grid: each cell's first column, and each column's cell."""
+    # The offset keeps round values, such as 0 and 1/2, away from the cells' edges.
+    grid = np.vstack([np.floor(f / width + 0.382), cases]).T.astype(np.int64, order="C")
+    keys = grid.view(f"V{grid.itemsize * grid.shape[1]}").ravel()
+    _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
+    return first, cell

@@ -1,0 +1,107 @@
+"""Weak and strict dominance, by pure strategies and by mixtures."""
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core import checks
+from osdg_kit.population.game import Game, matrix_of, strategy_index
+
+# Both are shares of a column's range. Payoffs closer than TIE are equal, and a mixture must
+# gain more than GAIN, which is clear of the linear programs' own tolerance.
+TIE = 1e-9
+GAIN = 1e-6
+
+
+def dominance(game: Game, *, lam: float = 0) -> pd.DataFrame:
+    """Which strategies are dominated, for an author who maximises (1 − λ)·A + λ·W.
+
+    A row per strategy. `weakly` includes the `strictly` dominated. `dominated_by` is a tuple
+    of the pure strategies that dominate it, and is empty when only a mixture does.
+    """
+    payoffs = matrix_of(game)
+    utility = _rescaled(payoffs + checks.number("lam", lam, 0, 1) * payoffs.T)
+    # [i, j]: the least that j gains over i, against any opponent.
+    least_gain = np.array([(utility - row).min(axis=1) for row in utility])
+    no_worse = least_gain >= -TIE
+    dominators = no_worse & ~no_worse.T
+    weakly, strictly = np.any([dominators, least_gain > TIE], axis=2)
+
+    # A mixture loses nothing by leaving out dominated rows, and all but one of equal rows.
+    first_equal = (no_worse & no_worse.T).argmax(axis=1)
+    distinct = first_equal == np.arange(len(utility))
+    rivals = np.flatnonzero(distinct & ~weakly)
+    for i in rivals[~_sole_best_replies(utility[rivals])]:
+        weakly[i] = _mixture_gain(utility[rivals] - utility[i], everywhere=False) > GAIN
+    rivals = np.flatnonzero(distinct & ~weakly)
+    sometimes_best = (utility >= utility.max(axis=0) - TIE).any(axis=1)
+    for i in np.flatnonzero(distinct & weakly & ~strictly & ~sometimes_best):
+        strictly[i] = _mixture_gain(utility[rivals] - utility[i], everywhere=True) > GAIN
+
+    names = game.strategies
+    return pd.DataFrame(
+        {
+            "weakly": weakly[first_equal],
+            "strictly": strictly[first_equal],
+            "dominated_by": [tuple(names[j] for j in np.flatnonzero(row)) for row in dominators],
+        },
+        index=strategy_index(game),
+    )
+
+
+def _rescaled(utility: np.ndarray) -> np.ndarray:
+    """Each column from 0 to 1, which leaves dominance as it is, with rounding errors removed."""
+    rounding = 16 * np.finfo(float).eps * np.abs(utility).max()
+    order = utility.argsort(axis=0)
+    gaps = np.diff(np.take_along_axis(utility, order, axis=0), axis=0)
+    gaps[gaps <= rounding] = 0
+    levels = np.vstack([np.zeros(len(utility)), gaps.cumsum(axis=0)])
+    rescaled = np.empty_like(utility)
+    np.put_along_axis(rescaled, order, levels / np.where(levels[-1] > 0, levels[-1], 1), axis=0)
+    return rescaled
+
+
+def _sole_best_replies(utility: np.ndarray) -> np.ndarray:
+    """Rows shown to be the only best reply to some belief, so that no mixture dominates them.
+
+    This spares most rows their linear program. Each row's belief moves, by multiplicative
+    weights, towards the opponents against which it beats its closest rivals.
+    """
+    proven = np.zeros(len(utility), dtype=bool)
+    rows = np.arange(len(utility))
+    scores = 4 * (utility - utility.mean(axis=0))
+    for _ in range(10 + min(len(utility), 200)):
+        beliefs = np.exp(scores - scores.max(axis=1, keepdims=True))
+        earned = beliefs @ utility.T / beliefs.sum(axis=1, keepdims=True)
+        lead = earned - earned[np.arange(len(rows)), rows][:, None]
+        lead[np.arange(len(rows)), rows] = -2
+        closest = lead.max(axis=1, keepdims=True)
+        left = closest[:, 0] >= -GAIN
+        proven[rows[~left]] = True
+        if not left.any():
+            break
+        rows, scores = rows[left], scores[left]
+        threats = np.exp(100 * (lead - closest)[left])
+        scores += 2 * (utility[rows] - threats @ utility / threats.sum(axis=1, keepdims=True))
+    return proven
+
+
+def _mixture_gain(gains: np.ndarray, *, everywhere: bool) -> float:
+    """The most that a mixture of the rows can gain while it loses in no column.
+
+    That is the gain in the worst column if `everywhere`, and else the sum over the columns.
+    """
+    from scipy.optimize import linprog  # slow to import, and most games never need it
+
+    rows, columns = gains.shape
+    result = linprog(
+        -np.append(np.zeros(rows) if everywhere else gains.sum(axis=1), 1),
+        A_ub=np.column_stack([-gains.T, np.ones(columns)]),
+        b_ub=np.zeros(columns),
+        A_eq=[[1] * rows + [0]],
+        b_eq=[1],
+        bounds=[(0, None)] * rows + [(None, None) if everywhere else (0, 0)],
+        options={"presolve": False, "primal_feasibility_tolerance": 1e-8},
+    )
+    if not result.success:
+        raise ValueError(f"These payoffs are too nearly tied to settle dominance: {result.message}")
+    return -result.fun

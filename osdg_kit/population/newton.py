@@ -1,0 +1,94 @@
+"""Newton's method for fixed points of the logit response, from many guesses at once."""
+
+import numpy as np
+
+from osdg_kit.population.response import Response
+
+# Entries of the Jacobians that are held at one time.
+BATCH = 400_000
+
+
+def tolerance(response: Response) -> float:
+    """The residual below which a point counts as fixed."""
+    return max(1e-12, 2e-14 * response.sharpness)
+
+
+def solve(
+    response: Response, guesses: np.ndarray, cases: np.ndarray, *, iterations: int = 30
+) -> tuple[np.ndarray, np.ndarray]:
+    """The fixed points that `guesses` lead to, and which guesses led to one.
+
+    A guess is a column of frequencies, or one for each type of author.
+    """
+    types, n = len(response.masses), response.size
+    logs = np.log(np.maximum(np.broadcast_to(guesses, (types, n, len(cases))), 1e-200))
+    roots = np.full((n, len(cases)), np.nan)
+    width = max(1, BATCH // (types * n * n))
+    with np.errstate(all="ignore"):
+        for first in range(0, len(cases), width):
+            part = slice(first, first + width)
+            roots[:, part] = _iterate(response, logs[:, :, part], cases[part], iterations)
+        found = np.flatnonzero(residuals(response, roots, cases) <= tolerance(response))
+    return roots[:, found], found
+
+
+def residuals(response: Response, f: np.ndarray, cases: np.ndarray) -> np.ndarray:
+    """The largest entry of |F(f) − f|, for each column."""
+    return np.abs(response(f, cases) - f).max(axis=0)
+
+
+def _iterate(
+    response: Response, logs: np.ndarray, cases: np.ndarray, iterations: int
+) -> np.ndarray:
+    """Solve log p = logits(f) − constant for each type's choices p, where f is their mixture.
+
+    That equation is nearly linear in p where p is large, and in log p where it is small. So
+    each step is taken in a coordinate that is p above a knee and log p below it. This converges
+    from much further away than steps in either alone, however sharp the response.
+    """
+    n = response.size
+    knee = 1 / max(1.0, response.sharpness * KNEE)
+    roots = np.full((n, len(cases)), np.nan)
+    live = np.arange(len(cases))
+    close = np.zeros(len(cases), dtype=bool)
+    for iteration in range(iterations + 20):
+        p = np.exp(np.maximum(logs, -300))
+        total = p.sum(axis=1, keepdims=True)
+        p /= total
+        logs = logs - np.log(total)
+        f = response.mixed(p)
+        error = response.logits(f, cases) - logs
+        error -= (p * error).sum(axis=1, keepdims=True)
+        size = np.abs(error).max(axis=(0, 1))
+        # One step more than seems needed takes a root to the limit of floating point.
+        done = close & (size <= 10 * tolerance(response))
+        close = size < 1e-6
+        # Beside a bifurcation convergence is slow, so guesses that are nearly there go on.
+        going = ~done & (size < (np.inf if iteration < iterations else 1e-3))
+        if not going.all():
+            roots[:, live[done]] = f[:, done]
+            if not going.any():
+                break
+            live, cases, close = live[going], cases[going], close[going]
+            logs, p, error = logs[:, :, going], p[:, :, going], error[:, :, going]
+
+        system = response.jacobians(p)
+        # The small shift keeps an exactly singular system solvable.
+        system.reshape(len(live), -1)[:, :: n + 1] -= 1 + 1e-13
+        pull = response.mixed(p * error).T[:, :, None]
+        try:
+            move = np.linalg.solve(system, pull)[:, :, 0].T
+        except np.linalg.LinAlgError:
+            move = (np.linalg.pinv(system) @ pull)[:, :, 0].T
+        change = error - response.matrices @ move
+        change -= (p * change).sum(axis=1, keepdims=True)
+        change *= np.minimum(1, CAP / np.abs(move).max(axis=0))
+
+        above = np.maximum(p / knee, 1)
+        y = np.minimum(logs - np.log(knee), 0) + (above - 1) + above * change
+        logs = np.minimum(y, 0) + np.log1p(np.maximum(y, 0))
+    return roots
+
+
+KNEE = 0.25
+CAP = 0.5

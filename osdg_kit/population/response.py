@@ -1,0 +1,199 @@
+"""The logit response F, for many populations at once."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from osdg_kit._core import checks
+from osdg_kit.population.game import Game, matrix_of, position
+
+Authors = Mapping[float, float]
+Bloc = tuple[Hashable, float]
+
+MOST_TYPES = 20
+# Limits on β × the payoffs' range: for residuals below 1e-9, and for any answer.
+EXACT_SHARPNESS = 1e4
+MOST_SHARPNESS = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """F(f) = Σ mass · softmax(matrix @ f + tilt), summed over the types of author.
+
+    Here f is the population outside the bloc, on which a bloc acts as a constant tilt. Each
+    candidate for the bloc is a *case*, so that one array can hold populations of several.
+    Populations are columns: sums over strategies then run along contiguous memory.
+    """
+
+    matrices: np.ndarray  # type × strategy × strategy
+    masses: np.ndarray  # type
+    tilts: np.ndarray | None = None  # type × strategy × case
+
+    @property
+    def size(self) -> int:
+        return self.matrices.shape[1]
+
+    @cached_property
+    def sharpness(self) -> float:
+        """The widest gap between two logits that a population can open."""
+        return float(np.ptp(self.matrices, axis=1).max())
+
+    @cached_property
+    def _may_overflow(self) -> bool:
+        reach = np.abs(self.matrices).max() + (0 if self.tilts is None else abs(self.tilts).max())
+        return bool(reach > 0.85 * np.log(np.finfo(self.matrices.dtype).max))
+
+    def logits(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
+        """Type × strategy × population."""
+        logits = self.matrices @ f
+        if self.tilts is not None and cases is not None:
+            logits += self.tilts.take(cases, axis=2)
+        return logits
+
+    def choices(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
+        """Each type's probabilities: type × strategy × population."""
+        weights = self.logits(f, cases)
+        if self._may_overflow:
+            weights -= weights.max(axis=1, keepdims=True)
+            # Subnormal numbers are slow.
+            np.maximum(weights, 0.6 * np.log(np.finfo(weights.dtype).tiny), out=weights)
+        np.exp(weights, out=weights)
+        weights *= 1 / weights.sum(axis=1, keepdims=True)
+        return weights
+
+    def mixed(self, choices: np.ndarray) -> np.ndarray:
+        """The populations that those choices make."""
+        if len(self.masses) == 1:
+            return choices[0]
+        return (self.masses @ choices.reshape(len(choices), -1)).reshape(choices.shape[1:])
+
+    def __call__(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
+        return self.mixed(self.choices(f, cases))
+
+    def jacobians(self, choices: np.ndarray) -> np.ndarray:
+        """F's derivative where the types choose so: population × strategy × strategy."""
+        p = np.ascontiguousarray(choices.transpose(0, 2, 1))
+        terms = self.matrices[:, None] - (p @ self.matrices)[:, :, None]
+        terms *= (self.masses[:, None, None] * p)[..., None]
+        return terms[0] if len(terms) == 1 else terms.sum(axis=0)
+
+    def single_precision(self) -> "Response":
+        tilts = None if self.tilts is None else self.tilts.astype(np.float32)
+        return Response(self.matrices.astype(np.float32), self.masses.astype(np.float32), tilts)
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A game, and who chooses in it: the checked arguments of an analysis."""
+
+    game: Game
+    beta: float
+    authors: dict[float, float]
+    candidates: list[int]  # for the bloc; none if there is no bloc
+    bloc_mass: float
+
+    @classmethod
+    def of(cls, game: Game, beta: float, authors: Authors | None, bloc: Bloc | None) -> "Setting":
+        if bloc is None:
+            return cls.of_scan(game, beta, authors, [], 0)
+        if isinstance(bloc, str) or not isinstance(bloc, Sequence) or len(bloc) != 2:
+            raise ValueError(f"bloc must be a pair (strategy, mass), not {bloc!r}.")
+        return cls.of_scan(game, beta, authors, [bloc[0]], bloc[1])
+
+    @classmethod
+    def of_scan(
+        cls, game: Game, beta: float, authors: Authors | None, candidates: list[Any], mass: float
+    ) -> "Setting":
+        matrix_of(game)
+        if authors is None:
+            authors = {0: 0.5, 0.5: 0.5} if candidates else {0: 1}
+        setting = cls(
+            game,
+            checks.number("beta", beta, 0),
+            _checked_authors(authors),
+            [position(game, candidate) for candidate in candidates],
+            checks.number("The bloc's mass", mass, 0, 1),
+        )
+        if setting.sharpness > MOST_SHARPNESS:
+            raise ValueError(
+                f"beta × the payoffs' range is {setting.sharpness:.3g}, and the limit is "
+                f"{MOST_SHARPNESS:,.0f}. Lower beta, or rescale the payoffs."
+            )
+        return setting
+
+    @cached_property
+    def _utilities(self) -> np.ndarray:
+        """A + λAᵀ for each type. A constant added to a column changes no choice: centre each."""
+        payoffs = matrix_of(self.game)
+        payoffs = payoffs - payoffs[0, 0]
+        utilities = payoffs + np.array(list(self.authors))[:, None, None] * payoffs.T
+        return utilities - (utilities.max(axis=1) + utilities.min(axis=1))[:, None] / 2
+
+    @property
+    def sharpness(self) -> float:
+        return self.beta * 2 * float(self._utilities.max())
+
+    @cached_property
+    def response(self) -> Response:
+        matrices = self.beta * self._utilities
+        masses = np.array(list(self.authors.values()))
+        tilts = self.bloc_mass * matrices[:, :, self.candidates]
+        matrices *= 1 - self.bloc_mass
+        if len(self.candidates) > 1:
+            return Response(matrices, masses, tilts)
+        # Frequencies sum to 1, so a single tilt can be added to every column.
+        return Response(matrices + tilts.sum(axis=2, keepdims=True), masses)
+
+    def whole(self, others: np.ndarray, cases: np.ndarray | int = 0) -> np.ndarray:
+        """Populations (columns) with the bloc put back in."""
+        f = (1 - self.bloc_mass) * others
+        if self.candidates:
+            f[np.array(self.candidates)[cases], np.arange(f.shape[1])] += self.bloc_mass
+        return f
+
+    def welfare(self, f: np.ndarray) -> np.ndarray:
+        """V(f) = fᵀAf, for each column."""
+        payoffs = matrix_of(self.game)
+        return payoffs[0, 0] + (f * ((payoffs - payoffs[0, 0]) @ f)).sum(axis=0)
+
+    def describe(self) -> str:
+        """The authors and the bloc, as the end of a sentence."""
+        words = ""
+        if self.authors != {0: 1}:
+            types = (f"{mass:.4g} of λ = {lam:.4g}" for lam, mass in self.authors.items())
+            words += f", with authors {', '.join(types)}"
+        if len(self.candidates) == 1:
+            name = self.game.strategies[self.candidates[0]]
+            words += f", around a bloc of {self.bloc_mass:.4g} on {name}"
+        return words
+
+    def notes(self) -> list[str]:
+        if self.sharpness <= EXACT_SHARPNESS:
+            return []
+        return [
+            f"β × the payoffs' range is over {EXACT_SHARPNESS:,.0f}, so rounding may leave "
+            "residuals above 1e-9."
+        ]
+
+
+def _checked_authors(authors: Any) -> dict[float, float]:
+    if not hasattr(authors, "items") or not len(authors):
+        raise ValueError(
+            f"authors must map each λ to its mass, such as {{0: 0.8, 1: 0.2}}, not {authors!r}."
+        )
+    if len(authors) > MOST_TYPES:
+        raise ValueError(f"authors has at most {MOST_TYPES} types, not {len(authors):,}.")
+    masses: dict[float, float] = {}
+    for lam, mass in authors.items():
+        lam = checks.number("An author's λ", lam, 0, 1)
+        name = f"The mass of authors with λ = {lam:g}"
+        # 1 − 0.8 − 0.2 is a little below 0.
+        rounded = 0 if -1e-12 < checks.number(name, mass) < 0 else mass
+        masses[lam] = masses.get(lam, 0) + checks.number(name, rounded, 0)
+    total = sum(masses.values())
+    if abs(total - 1) > 1e-6:
+        raise ValueError(f"The authors' masses must sum to 1, not {total:.7g}.")
+    return {lam: mass / total for lam, mass in masses.items()}
