@@ -1,0 +1,78 @@
+"""Find keys, and keep them out of everything that is written or shown."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from dotenv import dotenv_values, find_dotenv
+
+_SECRET_NAME = re.compile(r"key|secret|password|credential|authorization|headers|token$", re.I)
+# Shorter values are stand-ins such as "ollama", which may well be words of a reply.
+_SHORTEST_SECRET = 8
+_from_file: dict[str, str] = {}
+
+
+def load_env_file() -> None:
+    """Read the nearest `.env`. The environment wins, and a corrected file needs no restart."""
+    for name, value in _from_file.items():
+        if os.environ.get(name) == value:
+            del os.environ[name]
+    _from_file.clear()
+    if path := find_dotenv(usecwd=True):
+        for name, found in dotenv_values(path, encoding="utf-8-sig").items():
+            if found and not os.environ.get(name):
+                os.environ[name] = _from_file[name] = found
+
+
+def public_address(address: str | None) -> str | None:
+    """An address without its user, password and query."""
+    if address is None:
+        return None
+    parts = urlsplit(address)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def public_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options without those that can hold a credential."""
+    return {
+        name: public_options(value) if isinstance(value, Mapping) else value
+        for name, value in options.items()
+        if not _SECRET_NAME.search(name)
+    }
+
+
+def is_local(address: str) -> bool:
+    """Whether an address is on this machine or on a private network."""
+    host = urlsplit(address).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_private
+    except ValueError:
+        return "." not in host or host.endswith((".localhost", ".local", ".internal", ".lan"))
+
+
+def secrets_of(keys: Iterable[str | None], address: str | None, options: Mapping) -> list[str]:
+    """Every credential that a call carries, longest first."""
+    parts = urlsplit(address or "")
+    found = [*keys, parts.username, parts.password, unquote(parts.password or "")]
+    found += [value for name, value in parse_qsl(parts.query) if _SECRET_NAME.search(name)]
+    found += _secret_values(options, False)
+    long = {text for text in found if text and len(text) >= _SHORTEST_SECRET}
+    return sorted(long, key=len, reverse=True)
+
+
+def scrub(text: str, secrets: Iterable[str]) -> str:
+    """Text with each secret struck out."""
+    for secret in secrets:
+        text = text.replace(secret, "[key]")
+    return text
+
+
+def _secret_values(value: Any, secret: bool) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from _secret_values(inner, secret or bool(_SECRET_NAME.search(name)))
+    elif secret and isinstance(value, str):
+        yield value.removeprefix("Bearer ")
