@@ -122,10 +122,10 @@ def run_all(page, url):
     )
     assert not failures, failures[0]
     page.wait_for_function(
-        """() => !document.querySelector(".osdg-figure:not([data-serial])") &&
-            [...document.querySelectorAll(".jp-OutputArea-output.jupyter-widgets, " +
-                '.jp-OutputArea-output[data-mime-type*="widget-view"]')]
-            .every(output => output.querySelector(".osdg-figure, button, input, .widget-html"))"""
+        """() => jupyterapp.shell.currentWidget.content.widgets.every(cell =>
+            (cell.model.toJSON().outputs ?? []).filter(({data}) =>
+                data?.["application/vnd.jupyter.widget-view+json"] && data["image/png"]
+            ).length <= cell.node.querySelectorAll(".osdg-figure[data-serial]").length)"""
     )
 
 

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: lab test lint notebooks bench bench-gambit test-conda test-model
+
+lab: .venv/.installed
+	$(BIN)/osdg lab $(LABFLAGS)
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest -n 2 --dist loadgroup --nbval --nbval-current-env tests notebooks
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Run the notebooks and store their outputs as they are committed.
+notebooks: .venv/.installed-dev
+	$(BIN)/python tools/refresh_notebooks.py $(NOTEBOOKS)
+
+BENCHMARKS ?= equilibria sliders collect ipd hazard rules
+bench: .venv/.installed-dev
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit 1; done
+
+# pygambit is GPL and compiles for minutes, so nothing else installs it.
+bench-gambit: .venv/.installed-dev
+	$(BIN)/python -m pip install pygambit
+	$(BIN)/python -m benchmarks.gambit
+
+CONDA ?= $(notdir $(firstword $(shell command -v micromamba; command -v mamba; command -v conda)))
+test-conda:
+	$(CONDA) env create --yes --prefix $(CURDIR)/.venv-conda --file environment.yml
+	$(CONDA) run --prefix $(CURDIR)/.venv-conda python -m pytest --nbval --nbval-current-env notebooks tests/llm
+
+test-model: .venv/.installed-dev
+	bash tests/real_model.sh
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "osdg-kit needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e '.[dev]'
+	touch $@ .venv/.installed
