@@ -1,0 +1,129 @@
+"""Why a rule gave its verdict: the chain of other verdicts that it rests on, as indented text."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from .rulebook import SHARE, TAKE, UNKNOWN
+from .search import Search
+from .solver import NO_LOOP, Solution
+from .syntax import Formula, Join, Shares
+
+MAX_LINES = 40
+_LOOP_LINES = 8
+_RULE_CHARACTERS = 160
+_WORD = {SHARE: "SHARE", TAKE: "TAKE", UNKNOWN: "no verdict"}
+
+
+def derivation(solution: Solution, dictator: str, recipient: str) -> str:
+    """A line for the verdict, and indented under each line, the verdicts that decided it."""
+    story = _Story(solution)
+    lines = list(islice(story.tell(solution.book.cell(dictator, recipient), ""), MAX_LINES + 1))
+    if len(lines) > MAX_LINES:
+        lines[-1] = "… and so on: ask for the derivation of any verdict above."
+    return "\n".join(lines)
+
+
+class _Story:
+    def __init__(self, solution: Solution) -> None:
+        self.solution, self.book = solution, solution.book
+        self.told: set[int] = set()
+
+    def tell(self, cell: int, indent: str) -> Iterator[str]:
+        if cell in self.told:
+            yield f"{indent}{self.verdict(cell)}, as above."
+            return
+        self.told.add(cell)
+        rule = " ".join(self.book.rules[self.book.pair(cell)[0]].split())
+        if len(rule) > _RULE_CHARACTERS:
+            rule = rule[: _RULE_CHARACTERS - 1] + "…"
+        yield f"{indent}{self.verdict(cell)}, by the rule {rule}"
+        indent += "    "
+        if self.solution.loop[cell] != NO_LOOP:
+            yield from self.loop(cell, indent)
+        elif self.solution.table[cell] == UNKNOWN:
+            yield from self.hanging(cell, indent)
+        else:
+            for reason in self.reasons(cell):
+                yield from self.tell(reason, indent)
+
+    def loop(self, cell: int, indent: str) -> Iterator[str]:
+        solution = self.solution
+        loop = np.flatnonzero(solution.loop == solution.loop[cell])
+        before = np.where(solution.step < solution.step[cell], solution.table, UNKNOWN)
+        shown = loop.tolist()
+        size = "it asks about itself" if len(loop) == 1 else f"a loop of {len(loop):,} cells"
+        if solution.table[cell] == UNKNOWN:
+            shown = Search(self.book).contradiction(loop, before)
+            yield f"{indent}Paradox: {size}, and no verdicts meet every one of these conditions."
+        else:
+            yield f"{indent}Open: {size}. {self.choice(cell, loop, before)}"
+        shown.sort(key=lambda other: other != cell)
+        for member in shown[:_LOOP_LINES]:
+            condition = self.condition(member, before)
+            yield f"{indent}    {self.arrow(member)} is SHARE exactly when {condition}."
+        if len(shown) > _LOOP_LINES:
+            yield f"{indent}    … and {len(shown) - _LOOP_LINES:,} more."
+        inputs = (reason for member in shown[:_LOOP_LINES] for reason in self.reasons(member))
+        for reason in dict.fromkeys(inputs):
+            if solution.step[reason] < solution.step[cell] and before[reason] != UNKNOWN:
+                yield from self.tell(reason, indent)
+
+    def choice(self, cell: int, loop: np.ndarray, before: np.ndarray) -> str:
+        value, prefer = int(self.solution.table[cell]), self.solution.prefer
+        monotone = not self.book.waits(loop, before)[2].any()
+        both = monotone or Search(self.book).allows(loop, before, cell, SHARE + TAKE - value)
+        if both is False:
+            return f"Only {_WORD[value]} is consistent here."
+        start = "SHARE and TAKE are both consistent here. " if both else ""
+        if value == prefer:
+            return f"{start}The oracle prefers {_WORD[prefer]}."
+        return f"{start}The loop gets the most {_WORD[prefer]} it can; ties go by name."
+
+    def hanging(self, cell: int, indent: str) -> Iterator[str]:
+        """Follow the missing answers, nearest first, down to the paradox that they hang on."""
+        paradoxes, table = self.solution.paradoxes, self.solution.table
+        seen = frontier = np.array([cell])
+        while not paradoxes[frontier].any():
+            frontier = np.setdiff1d(self.book.waits(frontier, table)[1], seen)
+            seen = np.union1d(seen, frontier)
+        yield f"{indent}Its answer hangs on a paradox:"
+        yield from self.tell(int(frontier[paradoxes[frontier]][0]), indent)
+
+    def reasons(self, cell: int) -> list[int]:
+        """The cells whose verdicts, known earlier, did the deciding."""
+        step = self.solution.step
+
+        def weigh(formula: Formula) -> tuple[int, list[int]]:
+            if isinstance(formula, bool):
+                return SHARE if formula else TAKE, []
+            if isinstance(formula, Shares):
+                asked = self.book.about(formula)
+                value = int(self.solution.table[asked]) if step[asked] < step[cell] else UNKNOWN
+                return SHARE - value if formula.negated else value, [asked]
+            parts = [weigh(part) for part in formula.parts]
+            value = (min if formula.every else max)(value for value, _ in parts)
+            if value == (TAKE if formula.every else SHARE):
+                # One part is enough. Show the one that was settled soonest.
+                enough = (cells for answer, cells in parts if answer == value)
+                return value, min(enough, key=lambda cells: step[cells].max())
+            return value, [asked for _, cells in parts for asked in cells]
+
+        return list(dict.fromkeys(weigh(self.book.formula(cell))[1]))
+
+    def condition(self, cell: int, before: np.ndarray) -> str:
+        def words(part: Formula, nested: bool) -> str:
+            if isinstance(part, Join):
+                text = (" and " if part.every else " or ").join(words(p, True) for p in part.parts)
+                return f"({text})" if nested else text
+            assert isinstance(part, Shares)
+            return f"{self.arrow(self.book.about(part))} is {'TAKE' if part.negated else 'SHARE'}"
+
+        return words(self.book.simplified(cell, before), False)
+
+    def arrow(self, cell: int) -> str:
+        return " → ".join(self.book.pair(cell))
+
+    def verdict(self, cell: int) -> str:
+        return f"{self.arrow(cell)}: {_WORD[self.solution.table[cell]]}"

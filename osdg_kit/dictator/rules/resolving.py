@@ -1,0 +1,59 @@
+"""An oracle that needs no model."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core import checks
+
+from ..intake import check_pool
+from ..strategy import Strategy
+from ..tournament import Tournament
+from ..verdicts import to_long
+from .derivation import derivation
+from .rulebook import SHARE, TAKE, UNKNOWN, Rulebook
+from .solver import Solution
+
+
+def resolve(pool: Iterable[Strategy], *, prefer: str = "SHARE") -> Tournament:
+    """Judge a pool by its rules alone.
+
+    Where rules go round in a loop, the loop gets the consistent verdicts with the most of
+    `prefer`: see `.open`. Where none are consistent, the verdicts are missing: see `.paradoxes`.
+    `.reasoning(dictator, recipient)` gives a derivation.
+    """
+    pool = list(check_pool(pool))
+    prefer = checks.one_of("prefer", str(prefer).upper(), ["SHARE", "TAKE"])
+    solution = solve(pool, prefer)
+    names = [strategy.name for strategy in pool]
+    order = [solution.book.number[name] for name in names]
+
+    def square(cells: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(
+            cells.reshape(len(names), -1)[np.ix_(order, order)],
+            index=pd.Index(names, name="dictator"),
+            columns=pd.Index(names, name="recipient"),
+        )
+
+    decisions = square(np.where(solution.table == UNKNOWN, np.nan, solution.table == SHARE))
+    return Tournament(
+        decisions,
+        to_long(decisions).assign(source="rule"),
+        strategies=tuple(pool),
+        oracle=f"rules, preferring {prefer}",
+        _explain=partial(derivation, solution),
+        _open=square(solution.open),
+        _paradoxes=square(solution.paradoxes),
+    )
+
+
+def solve(pool: list[Strategy], prefer: str) -> Solution:
+    rules = {s.name: s.rule for s in pool if s.rule is not None and str(s.rule).strip()}
+    if lacking := [strategy.name for strategy in pool if strategy.name not in rules]:
+        raise ValueError(
+            f"Every entry needs a rule, and there is none from {checks.listing(lacking)}. "
+            "Add their rules, leave them out, or have a model judge the pool with `collect`."
+        )
+    return Solution(Rulebook(sorted(rules), rules), SHARE if prefer == "SHARE" else TAKE)

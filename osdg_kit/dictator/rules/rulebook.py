@@ -1,0 +1,177 @@
+"""A pool's rules, read on many cells of a table at once, in three-valued logic.
+
+Players are numbered, and the cell of dictator i and recipient j is i·n + j. A table holds TAKE,
+UNKNOWN or SHARE for each cell, in that order, so `and` is the minimum and `or` the maximum.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+
+import numpy as np
+
+from osdg_kit._core import checks
+
+from .syntax import (
+    Formula,
+    Join,
+    Player,
+    Role,
+    RuleError,
+    Shares,
+    parse,
+    questions,
+    quoted_names,
+    substitute,
+)
+
+TAKE, UNKNOWN, SHARE = 0, 1, 2
+MAX_POOL_QUESTIONS = 10_000_000
+_MISTAKES_SHOWN = 10
+
+
+def parse_all(rules: Mapping[str, str], names: Sequence[str]) -> dict[str, Formula]:
+    """Every rule's formula. One refusal lists the mistakes of the whole pool."""
+    formulas, known = {}, set(names)
+    mistakes: dict[str, str] = {}
+    for name, rule in rules.items():
+        try:
+            # Past the mistakes that are shown, skip the slow search for a near name.
+            formulas[name] = parse(rule, known if len(mistakes) < _MISTAKES_SHOWN else None)
+        except RuleError as error:
+            mistakes[name] = f'In the rule of "{name}": {error}'
+        else:
+            if not known.issuperset(quoted_names(formulas[name])):
+                mistakes[name] = ""
+    if mistakes:
+        shown = list(mistakes.values())[:_MISTAKES_SHOWN]
+        if rest := list(mistakes)[_MISTAKES_SHOWN:]:
+            shown.append(f"Check the rules of {checks.listing(rest)} too.")
+        raise RuleError("\n".join(shown))
+    return formulas
+
+
+class Rulebook:
+    """The rules of some or all of `names`. Only a dictator that has one can be read."""
+
+    def __init__(self, names: Sequence[str], rules: Mapping[str, str]) -> None:
+        self.names, self.rules, self.n = list(names), dict(rules), len(names)
+        self.number = {name: i for i, name in enumerate(names)}
+        self.formulas = parse_all(rules, names)
+        asked = self.n * sum(len(list(questions(f))) for f in self.formulas.values())
+        if asked > MAX_POOL_QUESTIONS:
+            raise ValueError(
+                f"Over all pairs, these rules ask {asked:,} questions. "
+                f"The limit is {MAX_POOL_QUESTIONS:,}: use fewer entries or shorter rules."
+            )
+        # Rules that differ only in the names that they quote have one shape, and are read together.
+        shapes: dict[Formula, int] = {}
+        slots: dict[str, list[int]] = {}
+        self._shape = np.zeros(self.n, np.int16)
+        for name, formula in self.formulas.items():
+            shape, slots[name] = self._abstract(formula)
+            self._shape[self.number[name]] = shapes.setdefault(shape, len(shapes))
+        self._shapes = list(shapes)
+        self._slots = np.zeros((max(map(len, slots.values()), default=0), self.n), np.int32)
+        for name, quoted in slots.items():
+            self._slots[: len(quoted), self.number[name]] = quoted
+
+    def cell(self, dictator: str, recipient: str) -> int:
+        return self.number[dictator] * self.n + self.number[recipient]
+
+    def pair(self, cell: int) -> tuple[str, str]:
+        return self.names[cell // self.n], self.names[cell % self.n]
+
+    def formula(self, cell: int) -> Formula:
+        """The dictator's rule at one cell, with `me` and `them` replaced by names."""
+        me, them = self.pair(cell)
+        roles: dict[Player, Player] = {Role.ME: me, Role.THEM: them}
+
+        def named(q: Shares) -> Shares:
+            dictator, recipient = (roles.get(p, p) for p in (q.dictator, q.recipient))
+            return Shares(dictator, recipient, q.negated)
+
+        return substitute(self.formulas[me], named)
+
+    def simplified(self, cell: int, table: np.ndarray) -> Formula:
+        """What is left of `formula(cell)` once the answers that `table` knows are filled in."""
+
+        def answer(question: Shares) -> Formula:
+            value = table[self.about(question)]
+            return question if value == UNKNOWN else bool(value == SHARE) != question.negated
+
+        return substitute(self.formula(cell), answer)
+
+    def about(self, question: Shares) -> int:
+        """The cell that a question from `formula` asks about."""
+        return self.cell(str(question.dictator), str(question.recipient))
+
+    def read(self, cells: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """What the rules say at `cells`, when their questions are looked up in `table`."""
+        says = np.empty(len(cells), np.int8)
+        for shape, where in self._by_shape(cells):
+            me, them = np.divmod(cells[where], self.n)
+            says[where] = self._value(shape, me, them, table)
+        return says
+
+    def waits(self, cells: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The unknown answers that still matter to `cells`: who asks, about what, and if negated.
+
+        In `a or (b and c)`, c no longer matters once b is TAKE.
+        """
+        found = [(cells[:0], cells[:0], np.zeros(0, bool))]
+
+        def descend(formula: Formula, asking: np.ndarray) -> None:
+            me, them = np.divmod(asking, self.n)
+            unknown = self._value(formula, me, them, table) == UNKNOWN
+            asking = asking[unknown]
+            if isinstance(formula, Shares):
+                asked = self._asked(formula, me[unknown], them[unknown])
+                found.append((asking, asked, np.full(len(asking), formula.negated)))
+            elif isinstance(formula, Join) and len(asking):
+                for part in formula.parts:
+                    descend(part, asking)
+
+        for shape, where in self._by_shape(cells):
+            descend(shape, cells[where])
+        return tuple(np.concatenate(column) for column in zip(*found, strict=True))
+
+    def _abstract(self, formula: Formula) -> tuple[Formula, list[int]]:
+        quoted: list[int] = []
+
+        def slot(player: Player) -> Player:
+            if not isinstance(player, str):
+                return player
+            quoted.append(self.number[player])
+            return len(quoted) - 1
+
+        shape = substitute(
+            formula, lambda q: Shares(slot(q.dictator), slot(q.recipient), q.negated)
+        )
+        return shape, quoted
+
+    def _by_shape(self, cells: np.ndarray) -> Iterator[tuple[Formula, np.ndarray]]:
+        if not len(cells):
+            return
+        shapes = self._shape[cells // self.n]
+        order = np.argsort(shapes, kind="stable")
+        for where in np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1):
+            yield self._shapes[shapes[where[0]]], where
+
+    def _asked(self, question: Shares, me: np.ndarray, them: np.ndarray) -> np.ndarray:
+        def who(player: Player) -> np.ndarray:
+            if isinstance(player, int):
+                return self._slots[player, me]
+            return me if player is Role.ME else them
+
+        return who(question.dictator) * self.n + who(question.recipient)
+
+    def _value(
+        self, formula: Formula, me: np.ndarray, them: np.ndarray, table: np.ndarray
+    ) -> np.ndarray:
+        if isinstance(formula, bool):
+            return np.full(len(me), SHARE if formula else TAKE, np.int8)
+        if isinstance(formula, Shares):
+            answers = table[self._asked(formula, me, them)]
+            return SHARE - answers if formula.negated else answers
+        parts = (self._value(part, me, them, table) for part in formula.parts)
+        return reduce(np.minimum if formula.every else np.maximum, parts)

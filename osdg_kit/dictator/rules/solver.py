@@ -1,0 +1,147 @@
+"""Decide every cell of a pool of rules: by regress where that ends, and by choice in loops."""
+
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .rulebook import SHARE, TAKE, UNKNOWN, Rulebook
+from .search import Search
+
+MAX_STEPS = 20_000
+# Loops up to this size are solved side by side, by trying every assignment.
+_SMALL = 4
+NO_LOOP = -1
+
+
+class Solution:
+    """The table of a rulebook in which everyone has a rule, and how each cell got there.
+
+    Ties go to the lowest cells, so the players must be numbered in the order of their names.
+
+    - `table`: TAKE or SHARE; UNKNOWN in a paradox, and in what hangs on one.
+    - `step`: when a cell was dealt with. For a well-founded cell, the depth of its regress.
+    - `open`: the cells that three-valued evaluation alone does not settle.
+    - `loop`: for a cell that was solved in a loop, the lowest cell of that loop.
+    """
+
+    def __init__(self, book: Rulebook, prefer: int) -> None:
+        self.book, self.prefer = book, prefer
+        size = book.n**2
+        cells = np.arange(size, dtype=np.int32)
+        self.table = np.full(size, UNKNOWN, np.int8)
+        self.step = np.full(size, -1, np.int32)
+        self.loop = np.full(size, NO_LOOP, np.int32)
+        self._clock = 0
+        self._search = Search(book)
+        asking, asked, _ = book.waits(cells, self.table)
+        self._askers = _graph(asked, asking, size)
+        self._follow(cells)
+        self.open = self.table == UNKNOWN
+        pending = [cells]
+        while pending:
+            pending += reversed(self._choose(pending.pop()))
+
+    @property
+    def paradoxes(self) -> np.ndarray:
+        return (self.loop != NO_LOOP) & (self.table == UNKNOWN)
+
+    def _tick(self) -> None:
+        self._clock += 1
+        if self._clock > MAX_STEPS:
+            raise ValueError(
+                f"These rules lead from one verdict to the next for more than {MAX_STEPS:,} "
+                "steps, which is the limit. Break the chain of rules that quote each other."
+            )
+
+    def _follow(self, cells: np.ndarray) -> None:
+        """Settle those of `cells` whose rules have an answer, then all that follows from them."""
+        while len(cells := cells[self.step[cells] < 0]):
+            says = self.book.read(cells, self.table)
+            cells, says = cells[says != UNKNOWN], says[says != UNKNOWN]
+            if len(cells):
+                self.table[cells], self.step[cells] = says, self._clock
+                self._tick()
+            cells = np.unique(_successors(self._askers, cells))
+
+    def _choose(self, cells: np.ndarray) -> list[np.ndarray]:
+        """Solve the loops among `cells` that wait on no other; return the rest, in layers.
+
+        Everything that `cells` wait on outside themselves has been dealt with. A later layer is
+        grouped afresh in its turn, since the choices made before it may break its loops.
+        """
+        cells = cells[self.step[cells] < 0]
+        if not len(cells):
+            return []
+        asking, asked, negated = self.book.waits(cells, self.table)
+        inside = self.step[asked] < 0
+        tail, head = np.searchsorted(cells, asking), np.searchsorted(cells, asked[inside])
+        count, group = connected_components(
+            _graph(tail[inside], head, len(cells)), connection="strong"
+        )
+        layer = _layers(group[tail[inside]], group[head], count)[group]
+        first = layer == 0
+        # An unknown that has been dealt with is missing, and so is a group that waits on it.
+        looping = first & ~np.isin(group, group[tail[~inside]])
+        mixed = np.isin(group, group[tail[negated]])
+        # With no `not` left in a loop, its cells can all agree: on SHARE, or on TAKE.
+        self.table[cells[looping & ~mixed]] = self.prefer
+        self._solve_mixed(cells[looping & mixed], group[looping & mixed])
+        lowest = cells[np.unique(group, return_index=True)[1]]
+        self.loop[cells[looping]] = lowest[group[looping]]
+        self.step[cells[first]] = self._clock
+        self._tick()
+        self._follow(np.unique(_successors(self._askers, cells[looping])))
+        return _split(cells[~first], layer[~first])
+
+    def _solve_mixed(self, cells: np.ndarray, group: np.ndarray) -> None:
+        sizes = np.bincount(group)[group]
+        for size in np.unique(sizes):
+            order = np.argsort(group[sizes == size], kind="stable")
+            loops = cells[sizes == size][order].reshape(-1, size)
+            if size <= _SMALL:
+                self._try_all(loops)
+            else:
+                for loop in loops:
+                    self.table[loop] = self._search.best(loop, self.table, self.prefer)
+
+    def _try_all(self, loops: np.ndarray) -> None:
+        """Give each row of cells its first consistent assignment, trying the best first."""
+        other = SHARE + TAKE - self.prefer
+        assignments = product((self.prefer, other), repeat=loops.shape[1])
+        for assignment in sorted(assignments, key=lambda values: values.count(other)):
+            self.table[loops] = assignment
+            says = self.book.read(loops.ravel(), self.table).reshape(loops.shape)
+            loops = loops[(says != assignment).any(axis=1)]
+        self.table[loops] = UNKNOWN
+
+
+def _graph(tails: np.ndarray, heads: np.ndarray, size: int) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(tails), bool), (tails, heads)), shape=(size, size))
+
+
+def _successors(graph: sparse.csr_array, nodes: np.ndarray) -> np.ndarray:
+    """The heads of all edges out of `nodes`; far quicker than indexing the sparse array."""
+    starts, counts = graph.indptr[nodes], graph.indptr[nodes + 1] - graph.indptr[nodes]
+    offsets = np.repeat(starts - (counts.cumsum() - counts), counts)
+    return graph.indices[offsets + np.arange(len(offsets))]
+
+
+def _layers(asking: np.ndarray, asked: np.ndarray, count: int) -> np.ndarray:
+    """For each group, the length of the longest chain of other groups that it waits on."""
+    askers = _graph(asked[asking != asked], asking[asking != asked], count)
+    waiting = np.bincount(askers.indices, minlength=count)
+    layer = np.zeros(count, np.int32)
+    ready, depth = np.flatnonzero(waiting == 0), 0
+    while len(ready):
+        layer[ready], depth = depth, depth + 1
+        served, times = np.unique(_successors(askers, ready), return_counts=True)
+        waiting[served] -= times
+        ready = served[waiting[served] == 0]
+    return layer
+
+
+def _split(cells: np.ndarray, layer: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(layer, kind="stable")
+    return np.split(cells[order], np.flatnonzero(np.diff(layer[order])) + 1)
