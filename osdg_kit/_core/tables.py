@@ -124,7 +124,7 @@ def read_table(
     """
     file = read_file(source, max_bytes=max_bytes)
     is_header = expect if callable(expect) else _holding(expect)
-    workbook = file.data.startswith(b"PK\x03\x04")
+    workbook = is_workbook(file)
     if workbook:
         rows = _workbook_rows(file, is_header, max_rows, max_bytes)
     elif file.data.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
@@ -151,6 +151,11 @@ def read_table(
         dtype=object,
     )
     return table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
+
+
+def is_workbook(file: File) -> bool:
+    """Whether a table is an xlsx, whatever it is called."""
+    return file.data.startswith(b"PK\x03\x04")
 
 
 def folded(heading: object) -> str:

@@ -22,9 +22,10 @@ _YOUR = "((what is|what s|enter|write|paste|type|describe) )?((your|the|a) )?"
 # comes before "Name", which Microsoft Forms fills with the name of whoever signed in.
 _HEADINGS = {
     "name": (
-        rf".*\b({_THING} (s )?(name|title)|name (of |for )?((your|the|this) )?{_THING})\b.*",
+        rf".*\b({_THING} (s )?(name|title|called)|name (of |for )?((your|the|this) )?{_THING})\b.*",
         rf"{_YOUR}(nickname|alias|pseudonym|display name|team|name ?\d)",
-        rf"{_YOUR}((full|student|student s) )?name",
+        r"(what is |what s |enter )?your (full )?name",
+        r"((full|student|student s) )?name",
         r"student|player|author|entry|strategy",
     ),
     "rule": (rf"{_YOUR}(optional )?({_THING} )?(as a )?rule( .*)?",),
@@ -36,7 +37,11 @@ _HEADINGS = {
     ),
 }
 # What a form or a teacher adds about an entry, which is never the entry.
-_ABOUT = re.compile(r"(points|feedback|score|grade|marks?|comments?|why|how (confident|sure))\b.*")
+_ABOUT = re.compile(
+    r"^(points|feedback|score|grade|marks?|comments?|why|how (confident|sure))\b"
+    r"|\b(feedback|score)$"
+)
+_SENT = ("timestamp", "completion time", "submitted", "submitted at", "date")
 
 
 class ColumnsUnclear(ValueError):
@@ -48,7 +53,7 @@ class ColumnsUnclear(ValueError):
 
 
 def read_form(
-    file: tables.File, given: Mapping[str, str | None], encoding: str | None
+    file: tables.File, given: Mapping[str, str | None], encoding: str | None, notes: list[str]
 ) -> list[Submission]:
     """The rows of a form. `given` holds the headings that the user named, by part."""
 
@@ -62,15 +67,39 @@ def read_form(
     )
     if table.empty:
         raise ValueError(f"{file.name} has a header but no entries.")
+    guess = "" if encoding or tables.is_workbook(file) else tables.encoding_of(file)
+    if guess and not guess.startswith("utf"):
+        notes.append(
+            f"{file.name} does not state its encoding, and was read as {guess}. If any letters "
+            "look wrong, name it with encoding= (--encoding), or save the file as UTF-8."
+        )
     columns = _columns(table, given, file.name)
     senders = [i for i, head in enumerate(table.columns) if "mail" in tables.folded(head)]
+    times = [i for i, head in enumerate(table.columns) if tables.folded(head) in _SENT]
     submissions = []
     for number, cells in zip(table.index, table.to_numpy().tolist(), strict=True):
         part = {key: cells[position] for key, position in columns.items()}
         entry = Strategy(part["name"], part.get("text", ""), part.get("rule") or None)
         sender = next((cells[i].casefold() for i in senders if ADDRESS.fullmatch(cells[i])), "")
-        submissions.append(Submission(f"row {number}", entry, sender))
+        sent = cells[times[0]] if times else ""
+        submissions.append(Submission(f"row {number}", entry, sender, sent))
     return submissions
+
+
+def oldest_first(group: list[Submission]) -> list[Submission]:
+    """Submissions by their timestamps, since a sheet may have been sorted.
+
+    They stay in the order of the rows unless day-first and month-first readings agree.
+    """
+    stamps = [re.sub(r" (?![AP]M)[A-Z]{2,5}([+-][\d:]+)?$", "", each.sent) for each in group]
+    if len(group) == 1 or not all(stamps):
+        return group
+    orders = set()
+    for dayfirst in (False, not re.match(r"\d{4}", stamps[0])):
+        times = pd.to_datetime(stamps, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
+        orders.add(() if times.hasnans else tuple(times.argsort(kind="stable")))
+    order = orders.pop()
+    return [group[position] for position in order] if order and not orders else group
 
 
 def _candidates(
@@ -81,9 +110,10 @@ def _candidates(
     if given is not None:
         exact = [i for i in plain if given and headings[i] == given]
         return exact or [i for i in plain if given and plain[i] == tables.folded(given)]
+    plain = {i: tables.folded(re.sub(r"\(.*", "", headings[i], flags=re.DOTALL)) for i in plain}
     for pattern in _HEADINGS[part]:
         if found := [
-            i for i, h in plain.items() if re.fullmatch(pattern, h) and not _ABOUT.match(h)
+            i for i, h in plain.items() if re.fullmatch(pattern, h) and not _ABOUT.search(h)
         ]:
             return found
     return []
@@ -115,7 +145,12 @@ def _columns(table: pd.DataFrame, given: Mapping[str, str | None], where: str) -
             columns[part] = found[0]
         elif given[part]:
             raise ask(f"has no column {given[part]!r}")
-    if "name" not in columns:
+    # "Strategy" can head the names or the documents, and sentences are not names.
+    if "name" not in columns or (
+        given["name"] is None
+        and tables.folded(headings[columns["name"]]) == "strategy"
+        and table.iloc[:, columns["name"]].str.contains(r"[.!]$|.{60}").mean() > 0.5
+    ):
         raise ask("has no column that is plainly each entry's name")
     if len(columns) == 1:
         raise ask("has no column that is plainly each entry's text or rule")

@@ -1,5 +1,6 @@
 """From what a class handed in to a pool."""
 
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -11,10 +12,11 @@ from osdg_kit._core.checks import listing, one_of
 
 from ..strategy import Strategy
 from . import documents, privacy
-from .forms import read_form
+from .forms import oldest_first, read_form
 from .limits import check_count, check_pool, fault_of, name_key
 from .submission import MAX_BYTES, Submission
 
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _RESUBMISSIONS = (
     "To keep one submission under each name, pass resubmissions='last' or 'first' "
     "(on the command line, --resubmissions last)."
@@ -65,6 +67,7 @@ def read_strategies(
         submission = _examined(submission, pseudonyms)
         groups[name_key(submission.entry.name) or submission.place].append(submission)
     check_count(len(groups), where)
+    groups = {key: oldest_first(group) for key, group in groups.items()}
     kept = _chosen(groups.values(), resubmissions, skip_bad, where, notes)
     entries = [submission.entry for submission in kept]
 
@@ -108,15 +111,14 @@ def _submissions(
             members = documents.zip_members(file)
         elif members[0].suffix == ".txt":
             # Excel's "Unicode Text" is a TSV under this name.
-            first = tables.read_text(file, encoding=encoding)
-            if first.count("\t") > 1:
-                return where, read_form(file, columns, encoding)
+            if len(re.findall(r"\S\t", tables.read_text(file, encoding=encoding))) > 1:
+                return where, read_form(file, columns, encoding, notes)
         elif not documents.is_entry(members[0]):
-            return where, read_form(file, columns, encoding)
+            return where, read_form(file, columns, encoding, notes)
     entries = [member for member in members if documents.is_entry(member)]
     forms = [member for member in members if member.suffix in documents.FORMS]
     if not entries and len(forms) == 1:  # Google Forms hands its CSV over in a zip.
-        return forms[0].path.name, read_form(forms[0].read(), columns, encoding)
+        return forms[0].path.name, read_form(forms[0].read(), columns, encoding, notes)
     if not entries:
         raise ValueError(f"{where} has no .md, .txt or .docx documents, so the pool is empty.")
     if others := [member.path for member in members if not documents.is_entry(member)]:
@@ -127,11 +129,18 @@ def _submissions(
 def _examined(submission: Submission, pseudonyms: bool) -> Submission:
     """The submission tidied, with its fault if it has one."""
     entry = submission.entry
-    entry = replace(entry, name=" ".join(entry.name.split()), text=entry.text.strip())
+    name, text, rule = map(_tidy, (entry.name, entry.text, entry.rule or ""))
+    entry = Strategy(" ".join(name.split()), text, rule or None)
     fault = submission.fault or fault_of(entry)
     if not fault and not pseudonyms and privacy.ADDRESS.search(entry.name):
         fault = "has an e-mail address for a name; pseudonyms=True (--pseudonyms) replaces it"
     return replace(submission, entry=entry, fault=fault)
+
+
+def _tidy(text: str) -> str:
+    """Without what cannot be seen, so that saving a file again does not buy its verdicts again."""
+    visible = _INVISIBLE.sub("", text).replace("\xa0", " ")
+    return "\n".join(line.rstrip() for line in visible.splitlines()).strip()
 
 
 def _chosen(

@@ -15,4 +15,5 @@ class Submission:
     place: str
     entry: Strategy
     sender: str = ""
+    sent: str = ""
     fault: str | None = None
