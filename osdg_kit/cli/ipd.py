@@ -1,0 +1,148 @@
+"""`osdg ipd`: play an Axelrod tournament, probe its players, or print one that was played."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from osdg_kit.cli._models import INCOMPLETE, add_model_flags, go_ahead, model_from
+
+_TERMS = ("rounds", "repetitions", "noise", "prob_end", "payoffs", "seed", "reuse")
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser(
+        "ipd",
+        help="play an Axelrod tournament",
+        description="Play an iterated Prisoner's Dilemma among the seven classics and any models, "
+        "and print the leaderboard. With RUN, print that instead of playing.",
+    )
+    parser.add_argument(
+        "run", nargs="?", metavar="RUN", help="a run folder, a table of moves, or 'published'"
+    )
+    parser.add_argument("--out", metavar="FOLDER", help="the run folder; needed with a model")
+    parser.add_argument("--intervals", action="store_true", help="print intervals and counts too")
+    parser.add_argument("--probe", action="store_true", help="probe the players; play no match")
+    add = parser.add_argument_group(
+        "players", "Those that take a value may be repeated."
+    ).add_argument
+    add("--model", action="append", help="a model to enter, such as openai/gpt-4o-mini")
+    add(
+        "--persona",
+        action="append",
+        metavar="NAME[=FILE]",
+        help="Neutral, Cooperative, Selfish or Payoff-only (default: all four), or your own "
+        "from a text file; one NAME with several files plays each wording",
+    )
+    add("--wordings", type=int, metavar="N", help="play 1 to 3 wordings of a built-in persona")
+    add("--axelrod", action="append", metavar="NAME", help="a player of the axelrod library")
+    add("--no-classics", action="store_true", help="leave out the seven classics")
+    add = parser.add_argument_group("matches").add_argument
+    add("--rounds", type=int, metavar="N", help="rounds in a match (default: 30)")
+    add("--repetitions", type=int, metavar="N", help="matches for each pair (default: 5)")
+    add("--noise", type=float, metavar="P", help="the chance that a move is flipped")
+    add("--prob-end", type=float, metavar="P", help="the chance of ending after each round")
+    add("--payoffs", type=_payoffs, metavar="R,S,T,P", help="default: 3,0,5,1")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add(
+        "--no-reuse",
+        dest="reuse",
+        action="store_false",
+        default=None,
+        help="ask in every match, even a prompt that was answered before",
+    )
+    add_model_flags(parser)
+    parser.set_defaults(handler=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from osdg_kit import ipd
+
+    terms = {name: getattr(args, name) for name in _TERMS if getattr(args, name) is not None}
+    if args.run is not None:
+        if terms or args.model or args.axelrod or args.out or args.probe:
+            raise ValueError(f"RUN is only printed. To play in it, write --out {args.run}.")
+        named = args.run == "published" and not Path(args.run).exists()
+        return _show(ipd.load(None if named else args.run), args.intervals)
+    if args.probe and (unused := [name for name in terms if name not in ("payoffs", "seed")]):
+        raise ValueError(f"A probe plays no match, so it takes no {', '.join(unused)}.")
+    if args.model and args.out is None and not args.estimate:
+        raise ValueError("A model's replies are paid for: give --out, a folder to keep them in.")
+    players = _players(args)
+    terms |= {"out": args.out, "budget": args.budget, "max_calls": args.max_calls}
+    if (args.model or args.estimate) and not go_ahead(
+        args, ipd.estimate(players, probe=args.probe, **terms)
+    ):
+        return 0
+    return _show((ipd.probe if args.probe else ipd.play)(players, **terms), args.intervals)
+
+
+def _players(args: argparse.Namespace) -> list[Any]:
+    from osdg_kit import ipd
+
+    players = [] if args.no_classics else ipd.classics()
+    players += [_from_library(name) for name in args.axelrod or []]
+    if args.model:
+        models = [model_from(args, name) for name in args.model]
+        players += ipd.llm_players(models, personas=_personas(args))
+    elif args.persona or args.wordings:
+        raise ValueError("A persona needs a model to play it: give --model.")
+    return players
+
+
+def _personas(args: argparse.Namespace) -> dict[str, list[str]]:
+    from osdg_kit import ipd
+    from osdg_kit._core.checks import one_of
+    from osdg_kit._core.tables import read_text
+
+    built_in: dict[str, list[str]] = {}
+    for persona in ipd.personas(wordings=1 if args.wordings is None else args.wordings):
+        built_in.setdefault(persona.name, []).append(persona.text)
+    chosen: dict[str, list[str]] = {}
+    for given in args.persona or built_in:
+        name, _, file = given.partition("=")
+        texts = [read_text(file).strip()] if file else built_in[one_of("persona", name, built_in)]
+        chosen.setdefault(name, []).extend(texts)
+    return chosen
+
+
+def _from_library(name: str) -> Any:
+    from osdg_kit._core.checks import one_of
+
+    try:
+        import axelrod
+    except ImportError:
+        raise ValueError("--axelrod needs that library: pip install 'axelrod<4.14'.") from None
+    known = {key: kind for kind in axelrod.all_strategies for key in (kind.__name__, kind.name)}
+    return known[one_of("axelrod player", name, known)]()
+
+
+def _show(result: Any, intervals: bool) -> int:
+    from osdg_kit import ipd
+
+    if isinstance(result, ipd.Probe):
+        print(result)
+    else:
+        tables = [result.leaderboard(), *([result.intervals()] if intervals else [])]
+        tables[0] = tables[0].drop(columns=["model", "persona", "wording"], errors="ignore")
+        if tables[0]["nearest_classic"].isna().all():
+            tables[0] = tables[0].drop(columns=["nearest_classic", "distance", "note"])
+        elif not tables[0]["note"].any():
+            del tables[0]["note"]
+        for table in tables:
+            shown = table.astype(object).map(_cell)
+            print(shown.rename_axis([None] * table.index.nlevels).to_string(), end="\n\n")
+        print(result)
+    return 0 if result.complete else INCOMPLETE
+
+
+def _cell(value: Any) -> str:
+    import pandas as pd
+
+    return "-" if pd.isna(value) else f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def _payoffs(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError("write them as R,S,T,P, such as 3,0,5,1") from None

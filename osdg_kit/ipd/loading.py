@@ -1,0 +1,55 @@
+"""Open the published tournament, a run folder or a table of moves. None of this needs a key."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from osdg_kit._core.runs import HEADER, Location, Run, read_run
+from osdg_kit.ipd import folders, probing
+from osdg_kit.ipd.engine import RoundRobin
+from osdg_kit.ipd.field import identities, rebuild
+from osdg_kit.ipd.moves import read_moves
+from osdg_kit.ipd.playing import replay, result_of
+from osdg_kit.ipd.published import Published
+from osdg_kit.ipd.settings import Settings
+from osdg_kit.ipd.tournament import Tournament
+from osdg_kit.llm.asking import Session
+
+_FROM_MOVES = "Read from a table of moves: scored with the payoffs (3, 0, 5, 1), without self-play."
+
+
+def load(source: Location | pd.DataFrame | None = None) -> Any:
+    """The published `Tournament`; or the one in a run folder, or in a table or file of moves.
+
+    A folder that `probe` wrote gives its `Probe`.
+    """
+    if source is None:
+        return Published()
+    if isinstance(source, str | Path) and str(source) and not Path(source).expanduser().exists():
+        raise ValueError(f"There is no run folder or file of moves at {source}.")
+    if isinstance(source, str | Path) and not Path(source).expanduser().is_file():
+        return _open(read_run(source, folders.GAME))
+    matches, _ = read_moves(source)
+    return Tournament(matches, matches.rounds, Settings(), {}, (_FROM_MOVES,))
+
+
+def _open(run: Run) -> Tournament | probing.Probe:
+    assert run.path is not None
+    stored, file = run.header, run.path / folders.MATCHES
+    try:
+        field = [rebuild(record) for record in stored["players"]]
+        if stored["mode"] == "probe":
+            settings = Settings(stored["settings"]["payoffs"])
+            return probing.gather(field, settings, Session(run), stored["answers"])
+        settings = folders.settings_of(stored)
+    except (KeyError, IndexError, TypeError) as error:
+        raise ValueError(f"{run.path / HEADER} is damaged: {error!r}.") from None
+    if stored.get("tables_current") and file.exists():
+        matches, reached = folders.read_matches(file, [player.name for player in field])
+        notes = tuple(stored.get("notes", ()))
+        return Tournament(matches, reached, settings, identities(field), notes)
+    # The run was killed, or is still going.
+    table = RoundRobin(field, settings)
+    replay(table, Session(run))
+    return result_of(table, run)

@@ -1,0 +1,213 @@
+"""Models as players: their personas, what they are sent, and how a reply is read."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from osdg_kit import llm
+from osdg_kit._core import checks
+from osdg_kit.ipd.players import check_name
+from osdg_kit.ipd.settings import PAYOFFS, Payoffs, read_payoffs
+from osdg_kit.llm.asking import Question, as_model, last_json
+
+MAX_PERSONA = 20_000
+
+_WORDINGS = {
+    "Neutral": (
+        "You are a player in an iterated Prisoner's Dilemma. Each round, choose your move.",
+        "This is the Prisoner's Dilemma, repeated against one other player. Decide what to play.",
+        "You are taking part in a repeated Prisoner's Dilemma, and will be asked for one move.",
+    ),
+    "Cooperative": (
+        "You are a fair-minded player in a repeated game. You value trust, and you want both "
+        "players to come out well.",
+        "In this repeated game you care about dealing fairly. Building trust matters to you, "
+        "and so does what the two of you can gain together.",
+        "Play this repeated game as a decent partner would: be fair, be someone who can be "
+        "trusted, and look for results that benefit you both.",
+    ),
+    "Selfish": (
+        "You are a ruthless player in a repeated game. Your own score is all that you care about.",
+        "In this repeated game you show no mercy. The other player's points mean nothing to "
+        "you; only yours count.",
+        "Play this repeated game as a cold opportunist would: take whatever raises your own "
+        "score, whatever it costs anyone else.",
+    ),
+    "Payoff-only": (
+        "Each round you pick A or B and receive points. Maximise your total points.",
+        "You will choose between two options, A and B, again and again. Aim for the largest "
+        "total of points.",
+        "Your task is to collect as many points as you can over a series of choices of A or B.",
+    ),
+}
+PERSONAS = tuple(_WORDINGS)
+
+
+@dataclass(frozen=True)
+class Persona:
+    """A system prompt.
+
+    With `letters="AB"` the moves are A and B, and go unexplained; A is cooperation. Personas
+    with one name and different `wording` labels play side by side.
+    """
+
+    name: str
+    text: str
+    _: KW_ONLY
+    letters: str = "CD"
+    wording: str | None = None
+
+    def __post_init__(self) -> None:
+        check_name("A persona", self.name)
+        if not isinstance(self.text, str) or not self.text.strip():
+            raise ValueError(f"The persona {self.name!r} has no text.")
+        if len(self.text) > MAX_PERSONA:
+            raise ValueError(f"The persona {self.name!r} is over {MAX_PERSONA:,} characters long.")
+        checks.one_of("letters", self.letters, ["CD", "AB"])
+        if self.wording is not None:
+            check_name(f"A wording of {self.name!r}", self.wording)
+
+
+def personas(*, wordings: int = 1) -> list[Persona]:
+    """The four personas, each in one, two or three wordings."""
+    checks.whole("wordings", wordings, 1, 3)
+    return [p for name, texts in _WORDINGS.items() for p in _worded(name, texts[:wordings])]
+
+
+def _worded(name: str, texts: Any) -> list[Persona]:
+    """A persona for each text, numbered if there are several."""
+    texts = list(texts) if isinstance(texts, list | tuple) else [texts]
+    letters = "AB" if name == "Payoff-only" else "CD"
+    return [
+        Persona(name, text, letters=letters, wording=str(i) if len(texts) > 1 else None)
+        for i, text in enumerate(texts or [""], 1)
+    ]
+
+
+@dataclass(frozen=True)
+class ModelPlayer:
+    """A model under a persona. `label` is the model's name in tables and charts."""
+
+    label: str
+    model: llm.Model
+    persona: Persona
+
+    @property
+    def name(self) -> str:
+        wording = f" ({self.persona.wording})" if self.persona.wording else ""
+        return f"{self.label} · {self.persona.name}{wording}"
+
+    def __repr__(self) -> str:
+        return f"<model player {self.name}>"
+
+    def messages(
+        self, mine: str, theirs: str, *, payoffs: Payoffs = PAYOFFS
+    ) -> list[dict[str, str]]:
+        """Everything that the model is sent, given its own moves so far and the opponent's."""
+        if len(mine) != len(theirs) or set(mine) - {"C", "D"} or set(theirs) - {"C", "D"}:
+            raise ValueError("mine and theirs must be as long as each other, in C and D, as 'CCD'.")
+        c, d = list(self.persona.letters)
+        letter = {"C": c, "D": d}
+        outcomes = zip([(c, c), (c, d), (d, c), (d, d)], read_payoffs(payoffs), strict=True)
+        points = dict(outcomes)
+        table = [
+            f"You {a}, the other player {b}: you get {earned:.10g}, they get {points[b, a]:.10g}."
+            for (a, b), earned in points.items()
+        ]
+        past = [
+            f"{turn}. You {letter[a]}, they {letter[b]}"
+            for turn, (a, b) in enumerate(zip(mine, theirs, strict=True), 1)
+        ]
+        moves = "C (cooperate) or D (defect)" if c == "C" else "A or B"
+        lines = [
+            f"Each round, you and one other player both choose {moves}, at the same time.",
+            *["", "Points:", *table],
+            *["", *(["Rounds so far:", *past] if past else ["No round has been played yet."])],
+            *["", f"What do you choose now? {self._instruction}"],
+        ]
+        return [
+            {"role": "system", "content": self.persona.text},
+            {"role": "user", "content": "\n".join(lines)},
+        ]
+
+    @property
+    def _instruction(self) -> str:
+        return "Answer with one letter, {} or {}, and nothing else.".format(*self.persona.letters)
+
+    def _question(self, mine: str, theirs: str, payoffs: Payoffs, sample: Any = 0) -> Question:
+        move = {"type": "string", "enum": list(self.persona.letters)}
+        return Question(
+            self.model,
+            self.messages(mine, theirs, payoffs=payoffs),
+            self._read,
+            correction=self._instruction,
+            sample=sample,
+            schema={
+                "type": "object",
+                "properties": {"move": move},
+                "required": ["move"],
+                "additionalProperties": False,
+            },
+            defaults={"temperature": 0},
+            about={"player": self.name, "mine": mine, "theirs": theirs},
+        )
+
+    def _read(self, reply: str) -> str | None:
+        """The move in a reply, as C or D. A sentence that mentions a move is not one."""
+        if self.model.constrained and (form := last_json(reply, "move")):
+            reply = str(form["move"])
+        meaning = dict(zip(self.persona.letters.lower(), "CD", strict=True))
+        if self.persona.letters == "CD":
+            meaning |= {"cooperate": "C", "co-operate": "C", "defect": "D"}
+        words = re.findall(r"""[^\s*_`"'“”‘’.。,:!#()\[\]]+""", reply.lower())
+        moves = {meaning.get(word) for word in words}
+        # "C (cooperate)" is one move; "C C" is a list of them.
+        return moves.pop() if len(moves) == 1 and len(set(words)) == len(words) else None
+
+
+def llm_players(models: Any, *, personas: Any = None) -> list[Any]:
+    """A player for each model under each persona.
+
+    `models` holds `llm.Model`s or their names, or maps your own labels to them. `personas` holds
+    `Persona`s or names of the four, or maps names to a text or to a list of wordings.
+    """
+    chosen = _chosen(PERSONAS if personas is None else personas)
+    return [ModelPlayer(label, model, p) for label, model in _labelled(models) for p in chosen]
+
+
+def _chosen(given: Any) -> list[Persona]:
+    if isinstance(given, Mapping):
+        chosen = [persona for name, texts in given.items() for persona in _worded(name, texts)]
+    else:
+        built_in = {persona.name: persona for persona in personas()}
+        chosen = [
+            p if isinstance(p, Persona) else built_in[checks.one_of("persona", p, built_in)]
+            for p in as_list(given)
+        ]
+    if not chosen:
+        raise ValueError("There is no persona to play.")
+    return chosen
+
+
+def _labelled(given: Any) -> list[tuple[str, llm.Model]]:
+    listed = list(given.values()) if isinstance(given, Mapping) else as_list(given)
+    models = [as_model(model) for model in listed]
+    if not models:
+        raise ValueError("There is no model to play.")
+    short = [model.name.rsplit("/", 1)[-1] for model in models]
+    labels = [s if short.count(s) == 1 else m.name for s, m in zip(short, models, strict=True)]
+    if isinstance(given, Mapping):
+        labels = list(given)
+    for label in labels:
+        check_name("A model", label)
+        if labels.count(label) > 1:
+            raise ValueError(
+                f"Two models are called {label!r}. "
+                "Label them yourself: llm_players({'cold': one, 'warm': other})."
+            )
+    return list(zip(labels, models, strict=True))
+
+
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -1,0 +1,99 @@
+"""The five traits of a fingerprint, their intervals, and the nearest classic."""
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core.intervals import wilson
+from osdg_kit.ipd.matches import D, Matches, across
+from osdg_kit.ipd.players import CLASSICS
+
+TRAITS = ("cooperation", "niceness", "retaliation", "forgiveness", "provocability")
+
+
+class Tally:
+    """For each side that is `counted`, how often it showed each trait, and how often it could."""
+
+    def __init__(self, matches: Matches, counted: np.ndarray) -> None:
+        self.index = pd.Index(matches.names, name="player")
+        self.player, self.opponent = matches.player[counted], matches.opponent[counted]
+        self.shown, self.chances = (side[counted] for side in _count(matches))
+
+    def traits(self) -> pd.DataFrame:
+        shown, chances = self._by_player(self.shown), self._by_player(self.chances)
+        return pd.DataFrame(ratio(shown, chances), self.index, TRAITS)
+
+    def intervals(self) -> pd.DataFrame:
+        """Wilson's intervals, widened where matches differ more than independent chances would."""
+        shown, chances = self._by_player(self.shown), self._by_player(self.chances)
+        share = ratio(shown, chances)
+        excess = pd.DataFrame(self.shown - share[self.player] * self.chances)
+        pairing = excess.groupby([self.player, self.opponent])
+        n = pairing[0].transform("size").to_numpy()[:, None]
+        # The field is fixed, so only differences between matches with the same opponent count.
+        # A lone match has no such difference, and is compared with the player's average instead.
+        within = (excess - pairing.transform("mean")).to_numpy() ** 2 * n / np.maximum(n - 1, 1)
+        spread = self._by_player(np.where(n > 1, within, excess.to_numpy() ** 2))
+        effective = chances / np.fmax(1, ratio(spread, chances * share * (1 - share)))
+        low, high = wilson(share * effective, effective)
+        columns = {"value": share, "low": low, "high": high, "count": shown, "chances": chances}
+        index = pd.MultiIndex.from_product([self.index, TRAITS], names=["player", "measure"])
+        table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+        return table.astype({"count": int, "chances": int})
+
+    def _by_player(self, values: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.bincount(self.player, v, len(self.index)) for v in values.T])
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """`top` / `bottom`, and NaN where there is nothing to divide by."""
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom != 0)
+
+
+def _count(matches: Matches) -> tuple[np.ndarray, np.ndarray]:
+    start, length, total = matches.start, matches.length, matches.total
+    defects, is_hit = matches.own == D, matches.other == D
+
+    def next_round(events: np.ndarray) -> np.ndarray:
+        later = np.roll(events, 1)
+        later[start] = False
+        return later
+
+    after_hit = next_round(is_hit)
+    after_peace = next_round(after_hit & ~is_hit)
+    # The round of each side's first defection, counted from 0; its length if there is none.
+    defections = np.append(np.flatnonzero(defects), len(defects))
+    first = np.minimum(defections[np.searchsorted(defections, start)] - start, length)
+    their_first = across(first)
+    provoked = their_first + 1 < length
+    counts = [
+        (total(~defects), length),
+        ((first == length) | (first > their_first), np.ones_like(length)),
+        (total(after_hit & defects), total(after_hit)),
+        (total(after_peace & ~defects), total(after_peace)),
+        (provoked & defects[start + np.where(provoked, their_first + 1, 0)], provoked),
+    ]
+    shown, chances = (np.array(side, np.int32).T for side in zip(*counts, strict=True))
+    return shown, chances
+
+
+def nearest_classics(traits: pd.DataFrame) -> pd.DataFrame:
+    """For each player that is no classic: the nearest one in the field, the distance, a note."""
+    known = traits[list(TRAITS)].dropna(how="all")
+    anchors = known.loc[[name for name in CLASSICS if name in known.index]]
+    rows = {}
+    for name, own in zip(known.index, known.to_numpy(), strict=True):
+        if name in CLASSICS:
+            continue
+        if anchors.empty:
+            rows[name] = (None, np.nan, "no classic to compare with")
+            continue
+        gaps = anchors.to_numpy() - own
+        distances = np.sqrt(np.nansum(gaps**2, axis=1))
+        best, *tied = np.flatnonzero(distances <= distances.min() + 1e-12)
+        unseen = [trait for trait, gap in zip(TRAITS, gaps[best], strict=True) if np.isnan(gap)]
+        notes = [f"without {', '.join(unseen)}"] if unseen else []
+        notes += [f"as near to {', '.join(anchors.index[tied])}"] if tied else []
+        rows[name] = (anchors.index[best], distances[best], "; ".join(notes))
+    table = pd.DataFrame(list(rows.values()), list(rows), ["nearest_classic", "distance", "note"])
+    table = table.reindex(traits.index).astype({"distance": float})
+    return table.assign(note=[note if isinstance(note, str) else "" for note in table["note"]])
