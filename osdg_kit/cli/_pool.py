@@ -27,7 +27,12 @@ def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--skip-bad", action="store_true", help="leave out blank, overlong and unreadable entries"
     )
-    group.add_argument("--pseudonyms", action="store_true", help="replace every entry's name")
+    group.add_argument(
+        "--pseudonyms", action="store_true", help="replace every name, and print who is who"
+    )
+    group.add_argument(
+        "--add", choices=("paper", "rules"), help="add the paper's strategies, or the rule field"
+    )
     group.add_argument("--encoding", help="the files' encoding, if it is misread, such as cp1251")
 
 
@@ -45,8 +50,11 @@ def read_pool(args: argparse.Namespace) -> "list[Strategy]":
             resubmissions=args.resubmissions,
             skip_bad=args.skip_bad,
             pseudonyms=args.pseudonyms,
+            add=args.add,
             encoding=args.encoding,
         )
     for note in pool.notes:
         print(note, file=sys.stderr)
+    for pseudonym, name in pool.real_names.items():
+        print(f"{pseudonym} is {name}", file=sys.stderr)
     return pool

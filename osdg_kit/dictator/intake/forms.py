@@ -86,22 +86,6 @@ def read_form(
     return submissions
 
 
-def oldest_first(group: list[Submission]) -> list[Submission]:
-    """Submissions by their timestamps, since a sheet may have been sorted.
-
-    They stay in the order of the rows unless day-first and month-first readings agree.
-    """
-    stamps = [re.sub(r" (?![AP]M)[A-Z]{2,5}([+-][\d:]+)?$", "", each.sent) for each in group]
-    if len(group) == 1 or not all(stamps):
-        return group
-    orders = set()
-    for dayfirst in (False, not re.match(r"\d{4}", stamps[0])):
-        times = pd.to_datetime(stamps, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
-        orders.add(() if times.hasnans else tuple(times.argsort(kind="stable")))
-    order = orders.pop()
-    return [group[position] for position in order] if order and not orders else group
-
-
 def _candidates(
     part: str, headings: Sequence[str], given: str | None, taken: Sequence[int] = ()
 ) -> list[int]:

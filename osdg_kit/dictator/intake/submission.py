@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..strategy import Strategy
+from .privacy import without_addresses
 
 # For a form, a zip, or the documents of a folder together.
 MAX_BYTES = 20_000_000
@@ -17,3 +18,11 @@ class Submission:
     sender: str = ""
     sent: str = ""
     fault: str | None = None
+
+    @property
+    def shown(self) -> str:
+        """The name, as a message may give it."""
+        return without_addresses(self.entry.name[:400])[:60]
+
+    def __str__(self) -> str:
+        return f"{self.place} ({self.shown})" if self.shown else self.place
