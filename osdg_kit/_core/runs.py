@@ -116,7 +116,7 @@ class Writer(Run):
     def __init__(
         self, path: Location | None, header: Mapping[str, Any], *, fixed: Iterable[str] = ()
     ) -> None:
-        super().__init__(None, {"format_version": FORMAT_VERSION, "seed": None, **header})
+        super().__init__(None, {"format_version": FORMAT_VERSION, **header})
         self._journal: BinaryIO | None = None
         self._guard = threading.RLock()
         self._made: set[str] = set()
@@ -197,6 +197,7 @@ class Writer(Run):
             self.path, self._new = folder, not stored
             settings = {**stored.get("settings", {}), **self.header.get("settings", {})}
             self.header = {**stored, **self.header}
+            self.header.setdefault("seed", None)
             self.update(
                 settings=settings, created=stored.get("created", _now()), osdg_kit=__version__
             )

@@ -9,12 +9,19 @@ from ._costs import count, dollars, size
 from ._provider import Provider
 
 
+def check_caps(budget: float | None, max_calls: int | None) -> tuple[float | None, int | None]:
+    """The two caps, either of which may be absent."""
+    return (
+        None if budget is None else checks.number("budget", budget, 0),
+        None if max_calls is None else checks.whole("max_calls", max_calls),
+    )
+
+
 class Ledger:
     """Counts what the journal holds and what is in flight, at the most that it can cost."""
 
     def __init__(self, budget: float | None, max_calls: int | None) -> None:
-        self.budget = None if budget is None else checks.number("budget", budget, 0)
-        self.max_calls = None if max_calls is None else checks.whole("max_calls", max_calls)
+        self.budget, self.max_calls = check_caps(budget, max_calls)
         self.calls = 0
         self.in_flight: list[float] = []
         self._spent = 0.0

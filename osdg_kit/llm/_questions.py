@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
@@ -10,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ._keys import public_options
 from ._model import Model, chosen_options, lineup
+from ._replies import after_thinking
 
 ATTEMPTS = 3
 # A follow-up quotes only the end of a malformed reply, so that its cost has a bound.
@@ -123,15 +123,10 @@ class Question:
 
     def answer(self, replies: Sequence[Reply]) -> Answer:
         """What the replies so far amount to."""
-        for index, reply in enumerate(replies):
-            if reply.finish not in ("length", "refusal"):
-                value = self.parse(after_thinking(reply.text))
-                if value is not None:
-                    return Answer("answered", value, tuple(replies[: index + 1]))
-        if not replies or self.follow(replies) is not None:
-            return Answer("unasked", None, tuple(replies))
-        refused = replies[-1].finish == "refusal"
-        return Answer("refused" if refused else "malformed", None, tuple(replies))
+        answer = first_answer(replies, self.parse)
+        if answer.invalid and self.follow(replies) is not None:
+            return Answer("unasked", None, answer.replies)
+        return answer
 
     def opening(self) -> Attempt:
         """The first call of a round of attempts."""
@@ -157,13 +152,20 @@ class Question:
         return Attempt(models[fallback], messages, last.follow_up + 1, fallback)
 
 
+def first_answer(replies: Sequence[Reply], parse: Callable[[str], Any]) -> Answer:
+    """The first of a question's replies that is whole and in form."""
+    for index, reply in enumerate(replies):
+        if reply.finish not in ("length", "refusal"):
+            value = parse(after_thinking(reply.text))
+            if value is not None:
+                return Answer("answered", value, tuple(replies[: index + 1]))
+    if not replies:
+        return Answer("unasked")
+    refused = replies[-1].finish == "refusal"
+    return Answer("refused" if refused else "malformed", None, tuple(replies))
+
+
 def digest(value: object) -> str:
     """A short, stable name for a JSON value."""
     text = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode("ascii")).hexdigest()[:32]
-
-
-def after_thinking(reply: str) -> str:
-    """What follows the last thinking block. The opening tag may be absent, or never closed."""
-    said = re.split(r"</think(?:ing)?>", reply, flags=re.I)[-1]
-    return "" if re.match(r"\s*<think(?:ing)?>", said, re.I) else said.strip()

@@ -1,1 +1,6 @@
-__all__: list[str] = []
+"""From documents to verdicts, by asking a model. See docs/models.md."""
+
+from .oracle import collect, estimate
+from .runs import give_ruling
+
+__all__ = ["collect", "estimate", "give_ruling"]

@@ -1,0 +1,86 @@
+"""`osdg collect`: from a pool of entries to a run folder of verdicts."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from ._models import INCOMPLETE, add_model_flags, go_ahead, model_from
+from ._pool import add_pool_arguments, read_pool
+
+if TYPE_CHECKING:
+    from osdg_kit.dictator import Tournament
+
+
+def register(commands: Any) -> None:
+    """Add the subcommand."""
+    parser = commands.add_parser(
+        "collect",
+        help="have a model, or the entries' rules, judge a pool",
+        description="Judge every ordered pair of a pool in the dictator game. Run it again to go "
+        "on after an interruption, or to add a late entry: only what is missing is asked.",
+    )
+    oracle = parser.add_mutually_exclusive_group(required=True)
+    oracle.add_argument("--model", help="the oracle, such as openai/gpt-4o-mini")
+    oracle.add_argument("--rules", action="store_true", help="judge by each entry's rule: no model")
+    parser.add_argument("--out", metavar="FOLDER", help="the run folder to make or go on with")
+    parser.add_argument(
+        "--samples", type=int, default=1, metavar="N", help="verdicts per pair (default: 1)"
+    )
+    parser.add_argument(
+        "--known",
+        metavar="RUN",
+        help="keep this tournament's verdicts between entries that are in it unchanged",
+    )
+    parser.add_argument(
+        "--prefer",
+        type=str.upper,
+        choices=("SHARE", "TAKE"),
+        default="SHARE",
+        help="with --rules, the verdict where both are consistent (default: SHARE)",
+    )
+    add_pool_arguments(parser)
+    add_model_flags(parser)
+    parser.set_defaults(handler=_collect)
+
+
+def report(tournament: "Tournament", out: str) -> int:
+    """Print what a folder holds and what to do next, and return the exit code."""
+    from osdg_kit._core.checks import listing
+
+    print(tournament)
+    folder = f'"{out}"' if " " in out else out
+    if tournament.complete:
+        print(f"Saved in {out}. Next: osdg analyze {folder}, or osdg lab --run {folder}")
+        return 0
+    blank = tournament.verdicts[tournament.verdicts["decision"].isna()]
+    cells = dict.fromkeys([*tournament.missing, *blank[["dictator", "recipient"]].itertuples(False)])
+    print(f"Saved in {out}, with verdicts missing for {listing((' → '.join(c) for c in cells), 6)}.")
+    paradox = tournament.paradoxes.to_numpy().any()
+    again = "The rules hold a paradox: correct one" if paradox else "Run osdg collect again"
+    print(f"{again}, or rule on a cell: osdg ruling {folder} DICTATOR RECIPIENT SHARE|TAKE")
+    return INCOMPLETE
+
+
+def _collect(args: argparse.Namespace) -> int:
+    from osdg_kit import dictator
+
+    if args.out is None and not args.estimate:
+        raise ValueError("Give --out FOLDER, the run folder that will keep the verdicts.")
+    pool = read_pool(args)
+    if args.rules:
+        if args.samples != 1 or args.known:
+            raise ValueError("--samples and --known are for a model; rules give one verdict each.")
+        if args.estimate:
+            print("Rules need no calls.")
+            return 0
+        return report(dictator.resolve(pool, prefer=args.prefer, out=args.out), args.out)
+    model = model_from(args, args.model)
+    settings = {
+        "out": args.out,
+        "samples": args.samples,
+        "known": dictator.load(args.known) if args.known else None,
+        "budget": args.budget,
+        "max_calls": args.max_calls,
+    }
+    if not go_ahead(args, dictator.estimate(pool, model, **settings)):
+        return 0
+    return report(dictator.collect(pool, model, **settings), args.out)
