@@ -52,8 +52,12 @@ def report(tournament: "Tournament", out: str) -> int:
         print(f"Saved in {out}. Next: osdg analyze {folder}, or osdg lab --run {folder}")
         return 0
     blank = tournament.verdicts[tournament.verdicts["decision"].isna()]
-    cells = dict.fromkeys([*tournament.missing, *blank[["dictator", "recipient"]].itertuples(False)])
-    print(f"Saved in {out}, with verdicts missing for {listing((' → '.join(c) for c in cells), 6)}.")
+    cells = dict.fromkeys(
+        [*tournament.missing, *blank[["dictator", "recipient"]].itertuples(False)]
+    )
+    print(
+        f"Saved in {out}, with verdicts missing for {listing((' → '.join(c) for c in cells), 6)}."
+    )
     paradox = tournament.paradoxes.to_numpy().any()
     again = "The rules hold a paradox: correct one" if paradox else "Run osdg collect again"
     print(f"{again}, or rule on a cell: osdg ruling {folder} DICTATOR RECIPIENT SHARE|TAKE")
@@ -62,6 +66,7 @@ def report(tournament: "Tournament", out: str) -> int:
 
 def _collect(args: argparse.Namespace) -> int:
     from osdg_kit import dictator
+    from osdg_kit.dictator.collecting.runs import save_resolved
 
     if args.out is None and not args.estimate:
         raise ValueError("Give --out FOLDER, the run folder that will keep the verdicts.")
@@ -72,7 +77,8 @@ def _collect(args: argparse.Namespace) -> int:
         if args.estimate:
             print("Rules need no calls.")
             return 0
-        return report(dictator.resolve(pool, prefer=args.prefer, out=args.out), args.out)
+        resolved = dictator.resolve(pool, prefer=args.prefer)
+        return report(save_resolved(resolved, args.out, prefer=args.prefer), args.out)
     model = model_from(args, args.model)
     settings = {
         "out": args.out,

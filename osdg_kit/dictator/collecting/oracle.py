@@ -21,7 +21,7 @@ from osdg_kit.llm.asking import (
     size,
 )
 
-from ..intake import check_pool
+from ..intake.limits import check_pool, fault_of
 from ..strategy import Strategy
 from ..tournament import Tournament
 from . import prompt
@@ -112,6 +112,10 @@ def _header(
     entries = []
     for strategy in pool:
         document = _document(strategy, pool)
+        if not strategy.text.strip() and (fault := fault_of(Strategy(strategy.name, document))):
+            raise ValueError(
+                f"Put into words, the rule of {strategy.name!r} {fault}. Give it a text."
+            )
         name = unicodedata.normalize("NFC", strategy.name).strip()  # as a tournament spells it
         entries.append(asdict(strategy) | {"name": name, "document": document})
         entries[-1]["id"] = digest(document)
@@ -125,7 +129,7 @@ def _header(
 
 def _document(strategy: Strategy, pool: Iterable[Strategy]) -> str:
     """What the oracle reads of an entry."""
-    from ..rules import in_words
+    from ..rules.words import in_words  # the rules import this package
 
     text = strategy.text if strategy.text.strip() else in_words(strategy, pool)
     # Saving a file on another system is no edit.

@@ -79,7 +79,7 @@ def derive(run: Run) -> Tournament:
         settings = run.header["settings"]
         if settings["oracle"] != RULES:
             return Judged.of(run, run.header).tournament()
-        from ..rules import resolve
+        from ..rules import resolve  # the rules import this module
 
         pool = [Strategy(e["name"], e["text"], e["rule"]) for e in run.header["strategies"]]
         return _ruled(resolve(pool, prefer=settings["prefer"]), _rulings(run, run.header))
