@@ -7,6 +7,7 @@ dependencies:
   - altair>=6
   - anywidget>=0.9
   - charset-normalizer>=3.3
+  - clingo>=5.7
   - filelock>=3.13
   - ipywidgets>=8.1
   - jupyterlab>=4.2

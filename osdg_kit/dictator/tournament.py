@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from osdg_kit import population
 from osdg_kit._core.checks import listing, one_of
 
 from .payoffs import utilities
@@ -100,14 +101,12 @@ class Tournament:
             strategies=tuple(documents[name] for name in wanted if name in documents),
         )
 
-    def game(self, *, endowment: float = 60, sigma: float | None = None) -> Any:
+    def game(self, *, endowment: float = 60, sigma: float | None = None) -> population.Game:
         """What each strategy earns from a pair of rounds, one in each role.
 
         Taking is worth ln(1 + endowment). A share is worth ln(1 + endowment / 2) to each side,
         or `sigma` times the worth of taking.
         """
-        from osdg_kit import population
-
         take, share = utilities(endowment, sigma)
         d = self._whole().to_numpy()
         names = self.decisions.index.rename(None)
