@@ -84,13 +84,16 @@ def is_entry(member: Member) -> bool:
 
 def read_documents(members: list[Member], encoding: str | None) -> list[Submission]:
     """A submission for each file; one that cannot be read says why."""
-    submissions = []
+    submissions: list[Submission] = []
+    size = 0
     for member, name in zip(members, _names([m.path for m in members]), strict=True):
         text, fault = "", None
         try:
             text = _text(member, encoding)
         except ValueError as error:
             fault = f"cannot be read. {str(error).rstrip('.')}"
+        if (size := size + len(text)) > MAX_BYTES:
+            raise ValueError(f"The documents hold more than the limit of {MAX_BYTES / 1e6:g} MB.")
         submissions.append(Submission(str(member.path), Strategy(name, text), fault=fault))
     return submissions
 
@@ -102,7 +105,7 @@ def _listed(members: Iterator[Member], where: str) -> list[Member]:
             kept.append(member)
         if len(kept) > _MAX_FILES:
             raise ValueError(f"{where} has more than the limit of {_MAX_FILES:,} files.")
-    return sorted(kept, key=lambda member: (member.path.with_suffix("").parts, member.suffix))
+    return sorted(kept, key=lambda member: str(member.path.with_suffix("")).casefold())
 
 
 def _names(paths: list[PurePosixPath]) -> Iterator[str]:

@@ -10,6 +10,9 @@ from .limits import name_key
 
 ADDRESS = re.compile(r"[\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
 
+# Between the words of a name, as a person or a file name spells it.
+_GAP = re.compile(r"[\s_.-]+")
+
 _COLOURS = """Amber Ashen Azure Beige Bronze Cedar Cherry Cobalt Copper Coral Crimson Dusky Ebony
 Emerald Flint Garnet Golden Hazel Indigo Ivory Jade Lemon Lilac Maple Misty Mossy Navy Ochre Olive
 Onyx Pearl Plum Ruby Russet Saffron Sandy Scarlet Silver Slate Snowy Tawny Teal Topaz Umber Violet
@@ -52,17 +55,19 @@ def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[St
     A one-word name may be an ordinary word as well ("Mirror", "Will"), so it is replaced only in
     quotes or as a signature or heading: see `still_named` for the rest.
     """
-    by_key = {name_key(name): pseudonym for name, pseudonym in pseudonyms.items()}
+    by_key = {_loose(name): pseudonym for name, pseudonym in pseudonyms.items()}
+    by_key |= {name_key(name): pseudonym for name, pseudonym in pseudonyms.items()}
     names = sorted(pseudonyms, key=len, reverse=True)
     every = "|".join(map(re.escape, names))
-    long = "|".join(re.escape(name) for name in names if " " in name or "@" in name) or "(?!)"
+    several = (words for name in names if len(words := _GAP.split(name.strip(" _.-"))) > 1)
+    long = "|".join(_GAP.pattern.join(map(re.escape, words)) for words in several) or "(?!)"
     quoted = rf"([\"'“‘])({every})(?=[\"'”’])"
     signed = rf"^([^\w\n]{{0,8}}(?:(?:name|by|from|author):? +)?)({every})(?=[^\w\n]{{0,8}}$)"
 
     def replaced(text: str, *patterns: str) -> str:
         def swap(match: re.Match[str]) -> str:
             before, name = (group for group in match.groups() if group is not None)
-            return before + by_key.get(name_key(name), name)
+            return before + (by_key.get(name_key(name)) or by_key.get(_loose(name), name))
 
         return re.sub("|".join(patterns), swap, text, flags=re.IGNORECASE | re.MULTILINE)
 
@@ -78,5 +83,9 @@ def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[St
 
 def still_named(entry: Strategy, real_name: str) -> bool:
     """Whether a disguised document still holds a word of its author's name."""
-    words = set(re.findall(r"\w{3,}", entry.text))
-    return any(word in words for word in re.findall(r"\w{3,}", real_name) if word[0].isupper())
+    proper = {word.casefold() for word in re.findall(r"\w{3,}", entry.text) if word[0].isupper()}
+    return bool(proper & set(_loose(real_name).split()) - {"the", "share", "take"})
+
+
+def _loose(name: str) -> str:
+    return name_key(_GAP.sub(" ", name))

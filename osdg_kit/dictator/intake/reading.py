@@ -12,7 +12,7 @@ from osdg_kit._core.checks import listing, one_of
 from ..strategy import Strategy
 from . import documents, privacy
 from .forms import read_form
-from .limits import check_pool, name_key
+from .limits import check_count, check_pool, name_key
 from .screening import by_name, choose, doubts
 from .submission import MAX_BYTES, Submission
 
@@ -150,4 +150,5 @@ def _submissions(
         raise ValueError(f"{where} has no .md, .txt or .docx documents, so the pool is empty.")
     if others := [member.path for member in members if not documents.is_entry(member)]:
         notes.append(f"Not read as entries: {listing(others)}.")
+    check_count(len(entries), where)
     return where, documents.read_documents(entries, encoding)
