@@ -30,13 +30,12 @@ def growth(values: np.ndarray, step: float | None) -> np.ndarray:
 
 
 class Catalogue:
-    """Fixed points as columns, each with its case and the number of guesses that led to it."""
+    """Fixed points as columns, each with its case."""
 
     def __init__(self, response: Response) -> None:
         self.response = response
         self.points = np.empty((response.size, 0))
         self.cases = np.empty(0, dtype=int)
-        self.hits = np.empty(0, dtype=int)
         self.guesses = 0
         self._eigenvalues = np.empty((0, response.size), dtype=complex)
 
@@ -47,11 +46,11 @@ class Catalogue:
         """A new catalogue of these points, in this order."""
         other = Catalogue(self.response)
         other.points, other._eigenvalues = self.points[:, order], self.eigenvalues[order]
-        other.cases, other.hits, other.guesses = self.cases[order], self.hits[order], self.guesses
+        other.cases, other.guesses = self.cases[order], self.guesses
         return other
 
     def try_guesses(
-        self, guesses: np.ndarray, cases: np.ndarray | int = 0, *, iterations: int = 30
+        self, guesses: np.ndarray, cases: np.ndarray | int = 0, *, iterations: int = 14
     ) -> None:
         """Add the fixed points that Newton's method finds from `guesses`."""
         cases = np.broadcast_to(cases, guesses.shape[-1])
@@ -64,8 +63,7 @@ class Catalogue:
         cases = np.append(self.cases, cases[found])
         owner = self._first_of_each(points, cases, known)
         kept = np.flatnonzero(owner == np.arange(len(owner)))
-        hits = np.bincount(owner, weights=np.append(self.hits, np.ones(len(found))))
-        self.points, self.cases, self.hits = points[:, kept], cases[kept], hits[kept].astype(int)
+        self.points, self.cases = points[:, kept], cases[kept]
 
     def _first_of_each(self, points: np.ndarray, cases: np.ndarray, known: int) -> np.ndarray:
         """For each root, the first that is the same fixed point.

@@ -6,6 +6,7 @@ from osdg_kit.population.response import Response
 
 # Entries of the Jacobians that are held at one time.
 BATCH = 400_000
+LONGEST_MOVE = 0.5
 
 
 def tolerance(response: Response) -> float:
@@ -14,7 +15,7 @@ def tolerance(response: Response) -> float:
 
 
 def solve(
-    response: Response, guesses: np.ndarray, cases: np.ndarray, *, iterations: int = 30
+    response: Response, guesses: np.ndarray, cases: np.ndarray, *, iterations: int = 14
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fixed points that `guesses` lead to, and which guesses led to one.
 
@@ -47,11 +48,11 @@ def _iterate(
     from much further away than steps in either alone, however sharp the response.
     """
     n = response.size
-    knee = 1 / max(1.0, response.sharpness * KNEE)
+    knee = 1 / max(1.0, response.sharpness)
     roots = np.full((n, len(cases)), np.nan)
     live = np.arange(len(cases))
     close = np.zeros(len(cases), dtype=bool)
-    for iteration in range(iterations + 20):
+    for iteration in range(iterations + 40):
         p = np.exp(np.maximum(logs, -300))
         total = p.sum(axis=1, keepdims=True)
         p /= total
@@ -64,7 +65,7 @@ def _iterate(
         done = close & (size <= 10 * tolerance(response))
         close = size < 1e-6
         # Beside a bifurcation convergence is slow, so guesses that are nearly there go on.
-        going = ~done & (size < (np.inf if iteration < iterations else 1e-3))
+        going = ~done & (size < (np.inf if iteration < iterations else 0.02))
         if not going.all():
             roots[:, live[done]] = f[:, done]
             if not going.any():
@@ -82,13 +83,9 @@ def _iterate(
             move = (np.linalg.pinv(system) @ pull)[:, :, 0].T
         change = error - response.matrices @ move
         change -= (p * change).sum(axis=1, keepdims=True)
-        change *= np.minimum(1, CAP / np.abs(move).max(axis=0))
+        change *= np.minimum(1, LONGEST_MOVE / np.abs(move).max(axis=0))
 
         above = np.maximum(p / knee, 1)
         y = np.minimum(logs - np.log(knee), 0) + (above - 1) + above * change
         logs = np.minimum(y, 0) + np.log1p(np.maximum(y, 0))
     return roots
-
-
-KNEE = 0.25
-CAP = 0.5

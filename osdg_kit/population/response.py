@@ -80,6 +80,13 @@ class Response:
         terms *= (self.masses[:, None, None] * p)[..., None]
         return terms[0] if len(terms) == 1 else terms.sum(axis=0)
 
+    def alone(self, case: int) -> "Response":
+        """The response in one case, with no tilts."""
+        if self.tilts is None:
+            return self
+        # Frequencies sum to 1, so a single tilt can be added to every column.
+        return Response(self.matrices + self.tilts[:, :, [case]], self.masses)
+
     def single_precision(self) -> "Response":
         tilts = None if self.tilts is None else self.tilts.astype(np.float32)
         return Response(self.matrices.astype(np.float32), self.masses.astype(np.float32), tilts)
@@ -140,12 +147,11 @@ class Setting:
     def response(self) -> Response:
         matrices = self.beta * self._utilities
         masses = np.array(list(self.authors.values()))
+        if not self.candidates:
+            return Response(matrices, masses)
         tilts = self.bloc_mass * matrices[:, :, self.candidates]
-        matrices *= 1 - self.bloc_mass
-        if len(self.candidates) > 1:
-            return Response(matrices, masses, tilts)
-        # Frequencies sum to 1, so a single tilt can be added to every column.
-        return Response(matrices + tilts.sum(axis=2, keepdims=True), masses)
+        response = Response((1 - self.bloc_mass) * matrices, masses, tilts)
+        return response if len(self.candidates) > 1 else response.alone(0)
 
     def whole(self, others: np.ndarray, cases: np.ndarray | int = 0) -> np.ndarray:
         """Populations (columns) with the bloc put back in."""
