@@ -130,7 +130,8 @@ def bars(
         tooltip=["strategy:N", alt.Tooltip("label:N", title=axis)],
     )
     body = base.mark_bar().encode(
-        x=alt.X("value:Q", title=axis, scale=scale), color=alt.Color("colour:N", scale=None)
+        x=alt.X("value:Q", title=axis, scale=scale).axis(tickCount=max(2, width // 70)),
+        color=alt.Color("colour:N", scale=None),
     )
     ends = base.transform_calculate(end="max(datum.value, 0)").mark_text(align="left", dx=5)
     return alt.layer(body, ends.encode(x="end:Q", text="label:N")).properties(

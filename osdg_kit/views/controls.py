@@ -59,7 +59,9 @@ class Chips(ipywidgets.Box):
 
     value = traitlets.Tuple()
 
-    def __init__(self, label: str, names: Iterable[str], value: Iterable[str] | None = None):
+    def __init__(
+        self, label: str, names: Iterable[str], value: Iterable[str] | None = None
+    ) -> None:
         self.description, self.options = label, tuple(names)
         self._buttons = [
             ipywidgets.ToggleButton(description=str(name), tooltip=str(name))
@@ -97,3 +99,12 @@ def describe(control: Any) -> str:
     if isinstance(control.value, float | int) and not hasattr(control, "label"):
         return f"{label} = {control.value:g}"
     return f"{label}: {getattr(control, 'label', control.value)}"
+
+
+def beta_slider(value: float, high: float = 60) -> Any:
+    return slider("β", value, 0, max(high, number("beta", value, 0)), 0.1)
+
+
+def step_slider(step: float | None) -> Any:
+    """Its 0 stands for the flow, which `population` calls `step=None`."""
+    return slider("Step (0 is the flow)", step or 0, 0, 1, 0.01)

@@ -1,0 +1,161 @@
+"""Fixed points side by side, in bars and in words."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from osdg_kit import population
+
+from . import charts
+from .controls import beta_slider, step_slider
+from .figure import Figure, table
+from .panel import Panel
+from .theme import FAINT, INK, colours
+
+# A search that keeps up with a slider. The complete one follows when the slider rests.
+QUICK: dict[str, Any] = {"effort": 0, "starts": 16}
+MOST_POINTS = 5
+MOST_ROWS = 14
+_TRACK = 0.93
+
+
+def logit_explorer(game: population.Game, *, beta: float = 20, step: bool = False) -> Panel:
+    """Every logit equilibrium as β moves. `step=True` adds a slider for the dynamic."""
+
+    def draw(beta: float, step: float = 0) -> Iterator[Figure]:
+        for search, pending in ((QUICK, "the basins"), ({}, "")):
+            found = population.equilibria(game, beta=beta, step=step or None, **search)
+            layout = columns_layout("Where the population can come to rest")
+            tables = point_tables(found, basins=not pending)
+            yield Figure(layout, tables, census(found, basins=not pending), pending=pending)
+
+    controls = {"beta": beta_slider(beta)}
+    return Panel(draw, controls | {"step": step_slider(None)} if step else controls)
+
+
+def shown_points(found: population.Equilibria, most: int = MOST_POINTS) -> list[int]:
+    """The points with the largest basins, by welfare: an order that rough basins cannot upset."""
+    summary = found.summary
+    stable, welfare = summary["stable"].to_numpy(), summary["welfare"].to_numpy().round(6)
+    shares = found.frequencies.to_numpy().round(6)
+    kept = range(min(most, len(summary)))
+    return sorted(kept, key=lambda k: (not stable[k], -welfare[k], tuple(-shares[k])))
+
+
+def point_tables(found: population.Equilibria, *, basins: bool) -> dict[str, pd.DataFrame]:
+    points, summary = shown_points(found), found.summary
+    heads = []
+    for number, point in enumerate(points, start=1):
+        stable, basin = summary.at[point, "stable"], summary.at[point, "basin"]
+        detail = f"basin {basin:.0%}, " if basins and stable else ""
+        heads.append(
+            (
+                f"point {number}: {'stable' if stable else 'unstable'}",
+                f"{detail}V = {summary.at[point, 'welfare']:.3f}",
+                bool(stable),
+            )
+        )
+    return column_tables(found.frequencies.iloc[points], heads)
+
+
+def column_tables(
+    shares: pd.DataFrame, heads: Sequence[tuple[str, str, bool]]
+) -> dict[str, pd.DataFrame]:
+    """A column of bars for each row of `shares`, under a title, a detail, and solid or faded."""
+    names, values = list(shares.columns), shares.to_numpy()
+    palette = list(colours(names).values())
+    if len(names) > MOST_ROWS:
+        kept = np.sort(np.argsort(-values.max(axis=0).round(6), kind="stable")[: MOST_ROWS - 1])
+        values = np.column_stack([values[:, kept], 1 - values[:, kept].sum(axis=1)]).clip(0)
+        palette = [palette[k] for k in kept] + [FAINT]
+        names = [names[k] for k in kept] + [f"({len(names) - len(kept)} others together)"]
+    column, row = np.indices(values.shape).reshape(2, -1)
+    share = values.ravel()
+    solid = np.array([head[2] for head in heads])
+    bars = pd.DataFrame(
+        {
+            "strategy": np.array(names, dtype=object)[row],
+            "order": row,
+            "colour": np.array(palette)[row],
+            "left": column,
+            "end": column + _TRACK * share,
+            "right": column + _TRACK,
+            "share": share,
+            "opacity": np.where(solid[column], 1, 0.5),
+        }
+    )
+    titles = pd.DataFrame([head[:2] for head in heads], columns=["title", "detail"])
+    # At least three columns' room, so that bars keep their scale as points come and go.
+    room = max(3, len(heads))
+    return {"bars": bars, "heads": titles.assign(left=range(len(heads)), room=room)}
+
+
+@cache
+def columns_layout(title: str, subtitle: str = "Share of the population on each strategy") -> Any:
+    def across(field: str) -> Any:
+        return alt.X(f"{field}:Q", axis=None, scale=alt.Scale(nice=False))
+
+    rows = table("bars").encode(
+        y=alt.Y("strategy:N", sort=charts.in_order("order"), title=None, axis=charts.name_axis(1))
+    )
+    tips = ["strategy:N", alt.Tooltip("share:Q", format=".4f")]
+    crowded = "datum.share > 0.6"
+    heads = table("heads").encode(x=across("left"), y=alt.value(0))
+    return alt.layer(
+        rows.mark_bar(color="#f4f4f4").encode(x=across("left"), x2="right:Q", tooltip=tips),
+        rows.mark_bar().encode(
+            x=across("left"),
+            x2="end:Q",
+            color=alt.Color("colour:N", scale=None),
+            opacity=alt.Opacity("opacity:Q", scale=None),
+            tooltip=tips,
+        ),
+        rows.transform_filter("datum.share >= 0.005")
+        .mark_text(
+            align=alt.expr(f"{crowded} ? 'right' : 'left'"), dx=alt.expr(f"{crowded} ? -4 : 4")
+        )
+        .encode(
+            x=across("end"),
+            text=alt.Text("share:Q", format=".2f"),
+            color=alt.condition(
+                f"{crowded} && datum.opacity == 1 && luminance(datum.colour) < 0.3",
+                alt.value("white"),
+                alt.value(INK),
+            ),
+        ),
+        heads.mark_text(align="left", dy=-26, fontWeight="bold").encode(text="title:N"),
+        heads.mark_text(align="left", dy=-10, fontSize=12).encode(text="detail:N"),
+        heads.mark_point(opacity=0).encode(x=across("room")),
+    ).properties(title=charts.heading(title, subtitle), width=700, height=alt.Step(24))
+
+
+def leaders(shares: pd.Series, most: int = 3) -> str:
+    """The commonest strategies of a population, in words."""
+    values = shares.to_numpy().round(4)
+    order = [k for k in np.argsort(-values, kind="stable") if values[k] >= values.max() / 5]
+    named = ", ".join(f"{shares.index[k]} {values[k]:.2f}" for k in order[:most])
+    return named + (f" and {len(order) - most} more" if len(order) > most else "")
+
+
+def count(found: population.Equilibria) -> str:
+    total, stable = len(found.summary), int(found.summary["stable"].sum())
+    dynamic = "the flow" if found.step is None else f"steps of {found.step:g}"
+    return f"{total} fixed point{'s' * (total > 1)}, {stable or 'none'} stable under {dynamic}."
+
+
+def census(found: population.Equilibria, *, basins: bool) -> str:
+    """The fixed points in words. Without `basins`, only what a quick search can be held to."""
+    lines = [count(found)]
+    if len(found.summary) > MOST_POINTS:
+        lines[0] += f" The {MOST_POINTS} with the largest basins are shown."
+    if basins and found.unsettled:
+        lines[0] += f" {found.unsettled:.0%} of starts settle nowhere."
+    for number, point in enumerate(shown_points(found), start=1):
+        if found.summary.at[point, "stable"] and number <= 3:
+            basin = f" (basin {found.summary.at[point, 'basin']:.0%})" if basins else ""
+            lines.append(f"Point {number}{basin}: {leaders(found.frequencies.iloc[point])}.")
+    return "\n".join([*lines, *(found.notes if basins else ())])
