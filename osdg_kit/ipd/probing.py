@@ -87,7 +87,7 @@ def probe(
 
     async def game() -> Probe:
         asked = itertools.product([p for p in field if p.name not in known], HISTORIES)
-        questions = (player._question(*history, settings.payoffs) for player, history in asked)
+        questions = (p._question(mine, theirs, settings.payoffs) for p, (mine, theirs) in asked)
         await session.each(session.ask, questions)
         result = gather(field, settings, session, known)
         folder.write_table(ANSWERS, result.answers)

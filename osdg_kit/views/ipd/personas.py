@@ -13,7 +13,7 @@ from ..charts import heading
 from ..controls import Chips, menu
 from ..figure import Figure, table
 from ..panel import Panel
-from ..theme import FAINT, INK
+from ..theme import ACCENT, FAINT
 from .style import MEASURES, WORDS, caveat, checked, coloured, figures, model_colours, personas_in
 
 _NO_MODELS = (
@@ -102,7 +102,7 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
     board = _model_players(result)
     if board.empty:
         return _without_models()
-    factors = {"persona": INK, "model": "#ee7733"}
+    factors = {"persona": "#332288", "model": "#88ccee"}
     base = table("shares").encode(
         y=alt.Y("measure:N", sort=list(MEASURES), title=None, axis=alt.Axis(ticks=False)),
         yOffset=alt.YOffset("factor:N", sort=list(factors)),
@@ -111,9 +111,17 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
     )
     layout = alt.layer(
         base.mark_bar().encode(color=coloured("factor", factors, title=None, orient="top")),
-        base.mark_text(align="left", dx=4).encode(text="label:N"),
+        base.mark_tick(color=ACCENT, thickness=3, opacity=1).encode(x="luck:Q"),
+        base.transform_calculate(end="max(datum.share, datum.luck)")
+        .mark_text(align="left", dx=6)
+        .encode(x="end:Q", text="label:N"),
     ).properties(
-        title=heading("Does the persona or the model explain more?"), width=560, height=300
+        title=heading(
+            "Does the persona or the model explain more?",
+            "A red tick is what the same labels would explain, on average, if dealt at random.",
+        ),
+        width=560,
+        height=300,
     )
 
     def draw(personas: tuple[str, ...]) -> Figure:
@@ -122,6 +130,11 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
         shares = result.variance_explained(personas=personas).rename(columns=WORDS)
         rows = shares.reset_index().melt("factor", var_name="measure", value_name="share")
         rows = rows.assign(label=figures(rows["share"], 3), share=rows["share"].fillna(0))
+        kept = board[board["persona"].isin(personas)]
+        rows["luck"] = [
+            _luck(kept.dropna(subset=MEASURES[measure])[factor]) if label != "–" else None
+            for factor, measure, label in rows[["factor", "measure", "label"]].to_numpy()
+        ]
         lead = shares.loc["persona"] - shares.loc["model"]
         sides = {
             "The persona explains more of": lead > 1e-9,
@@ -132,6 +145,10 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
         return Figure(layout, {"shares": rows}, " ".join(said) or "The two explain the same.")
 
     return Panel(draw, {"personas": Chips("personas", personas_in(board))})
+
+
+def _luck(labels: pd.Series) -> float:
+    return (labels.nunique() - 1) / (len(labels) - 1)
 
 
 def _model_players(result: ipd.Tournament) -> pd.DataFrame:
