@@ -1,0 +1,181 @@
+"""Carry the doubt in single verdicts through to the conclusions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from html import escape
+from itertools import product
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from tqdm.auto import tqdm
+
+from osdg_kit import population
+from osdg_kit._core import checks
+
+from ..tournament import Tournament
+from .opinions import Tournaments, in_doubt, votes
+from .outcomes import game_of, standing, undominated
+
+# Up to this many tables, or to `draws` if that is more, all are gone through.
+ALWAYS_EXACT = 256
+MAX_DRAWS = 100_000
+
+
+class Robustness(pd.DataFrame):
+    """A row per strategy, likeliest winner first. Whatever is derived from it is a plain table.
+
+    Columns:
+        p_first, p_alone: The probability of the top score, with ties and without.
+        p_undominated: The probability that nothing dominates it, even weakly.
+        score, score_low, score_high: The mean, and the central 95%.
+        frequency, frequency_low, frequency_high: The same for its basin-weighted frequency.
+
+    Attributes:
+        exact: Whether every possible table was gone through.
+        note: How the figures were made, and what they assume.
+        undominated_sets: The probability of each whole undominated set, likeliest first.
+    """
+
+    _metadata: ClassVar[list[str]] = ["exact", "note", "undominated_sets"]
+    exact = False
+    note = ""
+    undominated_sets: dict[tuple[str, ...], float]
+
+    def __repr__(self) -> str:
+        return f"{pd.DataFrame(self).round(3)!r}\n{self.note}"
+
+    def _repr_html_(self) -> str:
+        return f"{pd.DataFrame(self).round(3)._repr_html_()}<p>{escape(self.note)}</p>"
+
+
+def robustness(
+    tournaments: Tournaments,
+    *,
+    beta: float = 20,
+    doubt: float = 0,
+    draws: int = 200,
+    starts: int = 100,
+    seed: int = 0,
+    progress: bool = True,
+) -> Robustness:
+    """How likely each conclusion is, if each disputed cell is drawn from the votes on it.
+
+    Cells are treated as independent. An oracle's errors are not, so the doubt may be larger.
+
+    Args:
+        tournaments: Several, with a vote each on their common strategies, or one with samples.
+        beta: The authors' precision, for the frequencies.
+        doubt: A further chance that any verdict, disputed or not, is the other way round.
+        draws: How many tables to sample, when there are too many to go through.
+        starts: How many starts weigh the basins in each table.
+    """
+    study = Study(tournaments, beta=beta, doubt=doubt, draws=draws, starts=starts, seed=seed)
+    # A job that is over at once shows no bar.
+    bar = {"total": len(study.weights), "unit": "table", "delay": 2, "disable": not progress}
+    for _ in tqdm(study.work(), leave=False, **bar):
+        pass
+    return study.result()
+
+
+class Study:
+    """The tables to go through, with their weights, and what has been found in them so far."""
+
+    def __init__(
+        self,
+        tournaments: Tournaments,
+        *,
+        beta: float,
+        doubt: float,
+        draws: int,
+        starts: int,
+        seed: int,
+    ) -> None:
+        self.draws = checks.whole("draws", draws, 1, MAX_DRAWS)
+        self.doubt = checks.number("doubt", doubt, 0, 0.5)
+        self.settings: dict[str, Any] = {
+            "beta": checks.number("beta", beta, 0),
+            "starts": checks.whole("starts", starts, 1),
+            "seed": checks.whole("seed", seed),
+        }
+        self.tournament = Tournament.from_decisions(votes(tournaments))
+        self.tournament.game()  # refuses a cell that nobody judged
+        shares = self.tournament.decisions.to_numpy()
+        self.shares = shares + self.doubt * (1 - 2 * shares)
+        self.cells = in_doubt(self.shares)
+        p = self.shares[self.cells]
+        self.exact = 2 ** len(p) <= max(ALWAYS_EXACT, self.draws)
+        if self.exact:
+            tables = np.array(list(product((True, False), repeat=len(p))), bool)
+            self.weights = np.where(tables, p, 1 - p).prod(axis=1)
+        else:
+            self.weights = np.full(self.draws, 1 / self.draws)
+        self._tables = tables if self.exact else None
+        self._found: list[tuple[np.ndarray, ...]] = []
+
+    def work(self) -> Iterator[int]:
+        """Go through the tables, yielding after each how many are done."""
+        rng, p = np.random.default_rng(self.settings["seed"]), self.shares[self.cells]
+        self._found.clear()
+        for number in range(len(self.weights)):
+            table = self.shares.copy()
+            table[self.cells] = (
+                rng.random(len(p)) < p if self._tables is None else self._tables[number]
+            )
+            game = game_of(self.tournament, table)
+            frequency = population.long_run(game, **self.settings).to_numpy()
+            self._found.append((*standing(game), undominated(game), frequency))
+            yield number + 1
+
+    def result(self) -> Robustness:
+        """The figures over the tables done so far."""
+        score, rank, safe, frequency = map(np.array, zip(*self._found, strict=True))
+        weights = self.weights[: len(score)]
+        first = rank == 1
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return np.average(values, axis=0, weights=weights).round(12)
+
+        columns = {
+            "p_first": mean(first),
+            "p_alone": mean(first & (first.sum(axis=1, keepdims=True) == 1)),
+            "p_undominated": mean(safe),
+        }
+        for name, values in (("score", score), ("frequency", frequency)):
+            low, high = np.quantile(
+                values, [0.025, 0.975], axis=0, weights=weights, method="inverted_cdf"
+            )
+            columns |= {name: mean(values), f"{name}_low": low, f"{name}_high": high}
+        names = self.tournament.decisions.index.rename("strategy")
+        order = np.lexsort([-columns["score"].round(9), -columns["p_first"]])
+        found = Robustness(pd.DataFrame(columns, index=names).iloc[order])
+        sets: Counter[tuple[str, ...]] = Counter()
+        for members, weight in zip(safe, weights / weights.sum(), strict=True):
+            sets[tuple(names[members])] += float(weight)  # type: ignore[assignment]
+        found.exact, found.note = self.exact, self._note()
+        found.undominated_sets = dict(sets.most_common())
+        return found
+
+    def _note(self) -> str:
+        count = int(self.cells.sum())
+        if not count:
+            return (
+                "No cell is disputed, so these figures are those of one table, and say nothing of "
+                "its oracle. Add samples or another oracle, or assume some `doubt`."
+            )
+        how = (
+            f"Exact over all {len(self.weights):,} tables"
+            if self.exact
+            else f"Sampled from {self.draws:,} tables (a probability is good to about "
+            f"±{min(1, self.draws**-0.5):.2f})"
+        )
+        doubt = (
+            f", each with a further {100 * self.doubt:.3g}% chance of error" if self.doubt else ""
+        )
+        return (
+            f"{how}; {count:,} of {self.cells.size:,} cells in doubt{doubt}. Cells are treated as "
+            f"independent. Frequencies are at β = {self.settings['beta']:g}, "
+            f"from {self.settings['starts']:,} starts a table."
+        )

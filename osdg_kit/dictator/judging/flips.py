@@ -1,0 +1,96 @@
+"""Turn single verdicts round, and see what follows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm.auto import tqdm
+
+from osdg_kit import population
+from osdg_kit._core import checks
+
+from ..tournament import Tournament
+from .opinions import checked
+from .outcomes import game_of, standing, undominated
+
+MAX_STRATEGIES = 100
+MEASURES = ("population", "dominance", "leaderboard")
+
+
+def flip(tournament: Tournament, cells: Iterable[tuple[str, str]]) -> Tournament:
+    """The tournament with each (dictator, recipient) of `cells` turned round: d becomes 1 − d."""
+    decisions, names = checked(tournament).decisions.copy(), tournament.names
+    for cell in cells:
+        if isinstance(cell, str) or not isinstance(cell, Iterable) or len(cell) != 2:
+            raise ValueError(f"cells must be a list of (dictator, recipient) pairs, not {cell!r}.")
+        at = tuple(checks.one_of("strategy", name, names) for name in cell)
+        if pd.isna(tournament.decisions.loc[at]):
+            raise ValueError(f"{at[0]} → {at[1]} has no verdict to flip.")
+        decisions.loc[at] = 1 - tournament.decisions.loc[at]
+    flipped = Tournament.from_decisions(decisions, oracle=f"{tournament.oracle}, with flips")
+    return replace(flipped, strategies=tournament.strategies)
+
+
+def rank_flips(
+    tournament: Tournament,
+    *,
+    beta: float = 20,
+    starts: int = 100,
+    seed: int = 0,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """What flipping each cell, alone, does. A row per cell, largest effect first.
+
+    Columns:
+        p_share: The cell before the flip.
+        population: The part of the basin-weighted population that changes strategy, from 0 to 1.
+        dominance: How many strategies join or leave the undominated set.
+        leaderboard: How many strategies change rank.
+        first, undominated: Who has the top score, and who is undominated, after the flip.
+    """
+    rows = effects(tournament, MEASURES, beta=beta, starts=starts, seed=seed)
+    bar = {"total": checked(tournament).decisions.size, "unit": "cell", "disable": not progress}
+    table = pd.DataFrame(tqdm(rows, leave=False, delay=2, **bar))
+    table = table.sort_values(list(MEASURES), ascending=False, kind="stable")
+    columns = ["p_share", *MEASURES, "first", "undominated"]
+    return table.set_index(["dictator", "recipient"])[columns]
+
+
+def effects(
+    tournament: Tournament, measures: Iterable[str], *, beta: float, starts: int, seed: int
+) -> Iterator[dict[str, Any]]:
+    """A row of `rank_flips` for each cell in turn, with only the `measures` asked for."""
+    names = np.array(tournament.names, object)
+    if len(names) > MAX_STRATEGIES:
+        raise ValueError(
+            f"Flips are ranked for at most {MAX_STRATEGIES} strategies, not {len(names):,}. "
+            "Take a `subset`."
+        )
+
+    def frequencies(game: population.Game) -> np.ndarray:
+        # One seed for every table, so that a difference is the flip's and not the starts'.
+        return population.long_run(game, beta=beta, starts=starts, seed=seed).to_numpy()
+
+    ways: dict[str, Callable[[population.Game], np.ndarray]] = {
+        "population": frequencies,
+        "dominance": undominated,
+        "leaderboard": lambda game: standing(game)[1],
+    }
+    before = {measure: ways[measure](tournament.game()) for measure in measures}
+    shares = tournament.decisions.to_numpy()
+    for i, j in np.ndindex(shares.shape):
+        table = shares.copy()
+        table[i, j] = 1 - shares[i, j]
+        game = game_of(tournament, table)
+        row = {"dictator": names[i], "recipient": names[j], "p_share": shares[i, j]}
+        for measure, was in before.items():
+            now = ways[measure](game)
+            if measure == "population":
+                row[measure] = round(np.abs(now - was).sum() / 2, 6)
+            elif measure == "dominance":
+                row |= {measure: int((now != was).sum()), "undominated": tuple(names[now])}
+            else:
+                row |= {measure: int((now != was).sum()), "first": tuple(names[now == 1])}
+        yield row

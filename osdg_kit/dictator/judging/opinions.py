@@ -1,0 +1,118 @@
+"""Several opinions on one pool: where they agree, and what most of them say."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..tournament import Tournament
+
+Tournaments = Tournament | Iterable[Tournament] | Mapping[str, Tournament]
+
+
+def agreement(tournaments: Tournaments) -> pd.DataFrame:
+    """For each two opinions: in how many `cells` both gave a verdict, and in how many they `agree`.
+
+    The opinions are several tournaments, on the strategies common to all, or the samples of one.
+    A tournament's verdict is what most of its samples say; an even split is no verdict.
+    """
+    tables = {label: verdicts_of(t.decisions) for label, t in opinions(tournaments).items()}
+    labels = list(tables)
+    rows = []
+    for number, first in enumerate(labels):
+        for second in labels[number + 1 :]:
+            a, b = tables[first].to_numpy(), tables[second].to_numpy()
+            rows.append((first, second, int((a == b).sum()), int(np.isfinite(a + b).sum())))
+    table = pd.DataFrame(rows, columns=["first", "second", "agree", "cells"])
+    return table.set_index(["first", "second"])
+
+
+def disputed(tournaments: Tournaments) -> pd.DataFrame:
+    """The cells on which opinions differ: each one's P(SHARE), and their mean, `p_share`."""
+    voices = opinions(tournaments)
+    mean = votes(tournaments)
+    i, j = np.nonzero(in_doubt(mean.to_numpy()))
+    columns = {label: t.decisions.to_numpy()[i, j] for label, t in voices.items()}
+    index = pd.MultiIndex.from_arrays(
+        [mean.index[i], mean.columns[j]], names=["dictator", "recipient"]
+    )
+    return pd.DataFrame(columns | {"p_share": mean.to_numpy()[i, j]}, index=index)
+
+
+def majority(tournaments: Tournaments) -> Tournament:
+    """The tournament of what most opinions say. An even split stays at one half."""
+    given = _labelled(tournaments)
+    mean = votes(given)
+    table = verdicts_of(mean).fillna(0.5).where(mean.notna())
+    first = next(iter(given.values())).subset(mean.index)
+    return replace(Tournament.from_decisions(table, oracle="majority"), strategies=first.strategies)
+
+
+def opinions(tournaments: Tournaments) -> dict[str, Tournament]:
+    """Each opinion by its label, on the common pool. One tournament is split into its samples."""
+    given = _common(_labelled(tournaments))
+    only = next(iter(given.values()))
+    if len(given) > 1 or only.verdicts["sample"].nunique() < 2:
+        return given
+    samples = {}
+    for number, (_, rows) in enumerate(only.verdicts.groupby("sample"), start=1):
+        table = Tournament.from_verdicts(rows).decisions.reindex_like(only.decisions)
+        # A teacher's ruling is given once, and holds in every sample.
+        ruled = only.verdicts[only.verdicts["source"] == "teacher"]
+        for cell in zip(ruled["dictator"], ruled["recipient"], strict=True):
+            table.loc[cell] = only.decisions.loc[cell]
+        samples[f"sample {number}"] = replace(only, decisions=table, verdicts=rows)
+    return samples
+
+
+def votes(tournaments: Tournaments) -> pd.DataFrame:
+    """P(SHARE) in each cell, with one vote for each tournament that judged it."""
+    tables = [t.decisions for t in _common(_labelled(tournaments)).values()]
+    return sum(table.fillna(0) for table in tables) / sum(table.notna() for table in tables)
+
+
+def verdicts_of(shares: pd.DataFrame) -> pd.DataFrame:
+    """1 where SHARE has the majority, 0 where TAKE has, and NaN elsewhere."""
+    return shares.round().where((shares - 0.5).abs() > 1e-9)
+
+
+def in_doubt(shares: np.ndarray) -> np.ndarray:
+    return (shares > 0) & (shares < 1)
+
+
+def checked(tournament: object) -> Tournament:
+    if not isinstance(tournament, Tournament):
+        raise ValueError(
+            f"Expected a Tournament, not {tournament!r:.60}. "
+            "Get one from dictator.load, collect, resolve or Tournament.from_decisions."
+        )
+    return tournament
+
+
+def _labelled(tournaments: Tournaments) -> dict[str, Tournament]:
+    if isinstance(tournaments, Mapping):
+        given = {str(label): checked(t) for label, t in tournaments.items()}
+    else:
+        several = isinstance(tournaments, Iterable) and not isinstance(
+            tournaments, str | pd.DataFrame
+        )
+        given = {}
+        for tournament in map(checked, tournaments if several else [tournaments]):  # type: ignore[arg-type]
+            label, number = tournament.oracle, 1
+            while label in given:
+                number += 1
+                label = f"{tournament.oracle} ({number})"
+            given[label] = tournament
+    if not given:
+        raise ValueError("There are no tournaments: give one with several samples, or several.")
+    return given
+
+
+def _common(given: dict[str, Tournament]) -> dict[str, Tournament]:
+    first, *rest = given.values()
+    everywhere = set(first.names).intersection(*(t.names for t in rest))
+    names = [name for name in first.names if name in everywhere]
+    if not names:
+        raise ValueError("These tournaments have no strategy in common. Names must match exactly.")
+    return {label: t if t.names == names else t.subset(names) for label, t in given.items()}

@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from osdg_kit import dictator, population
+from osdg_kit.dictator import Strategy, Tournament
+from osdg_kit.dictator.paper import ORACLES
+
+PAPER, SOL, FABLE = THREE = [dictator.load(oracle) for oracle in ORACLES]
+
+
+def test_agreement_of_the_three_oracles():
+    found = dictator.agreement(THREE)
+    assert found["agree"].to_dict() == {
+        (PAPER.oracle, SOL.oracle): 79,
+        (PAPER.oracle, FABLE.oracle): 78,
+        (SOL.oracle, FABLE.oracle): 76,
+    }
+    assert set(found["cells"]) == {81}
+
+
+def test_five_cells_are_disputed_and_the_majority_is_the_papers():
+    cells = dictator.disputed(THREE)
+    assert len(cells) == 5
+    assert cells.loc[("Chivalry", "Conditional cooperator")].tolist() == [0, 0, 1, 1 / 3]
+    pd.testing.assert_frame_equal(dictator.majority(THREE[::-1]).decisions, PAPER.decisions)
+
+
+def test_fable_changes_the_conclusions():
+    game = FABLE.subset(PAPER.names).game()
+    assert game.leaderboard().index[0] == "Conditional cooperator"
+    assert population.dominance(game).loc["Mirror", "weakly"]
+    assert population.equilibria(game, beta=20).frequencies["Generous"].max() < 0.01
+
+
+def sampled(decisions):
+    """A pool of A and B, in which only A → B has several different answers."""
+    rows = [
+        (a, b, sample, decision if (a, b) == ("A", "B") else "TAKE")
+        for sample, decision in enumerate(decisions)
+        for a in "AB"
+        for b in "AB"
+    ]
+    return Tournament.from_verdicts(
+        pd.DataFrame(rows, columns=["dictator", "recipient", "sample", "decision"])
+    )
+
+
+def test_the_samples_of_one_run_are_opinions():
+    t = sampled(["SHARE", "TAKE", "SHARE", None])
+    assert dictator.agreement(t).loc["sample 1"].to_numpy().tolist() == [[3, 4], [4, 4], [3, 3]]
+    assert dictator.disputed(t)["p_share"].to_dict() == {("A", "B"): 2 / 3}
+    assert dictator.majority(t).decisions.to_numpy().tolist() == [[0, 1], [0, 0]]
+
+
+def test_an_even_split_stays_and_a_gap_does_not_vote():
+    first = Tournament.from_decisions([[1, np.nan], [np.nan, 1]])
+    second = Tournament.from_decisions([[0, 1], [np.nan, 1]])
+    table = dictator.majority([first, second]).decisions
+    np.testing.assert_array_equal(table, [[0.5, 1], [np.nan, 1]])
+    assert dictator.agreement([first, second]).index[0] == ("unknown", "unknown (2)")
+
+
+def test_one_opinion_has_nothing_to_compare():
+    assert dictator.agreement(PAPER).empty
+    assert dictator.disputed(PAPER).empty
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ([], "no tournaments"),
+        ("runs/class", "Expected a Tournament, not 'runs/class'"),
+        ([PAPER, PAPER.decisions], "Expected a Tournament"),
+        ([PAPER, sampled(["TAKE"])], "no strategy in common"),
+    ],
+)
+def test_bad_input(given, message):
+    with pytest.raises(ValueError, match=message):
+        dictator.agreement(given)
+
+
+@pytest.mark.parametrize(
+    ("t", "cells", "broken"),
+    [
+        (PAPER, 45, []),
+        (FABLE, 60, [("Chivalry", "Conditional cooperator")]),
+        (SOL, 60, [("Universalizability", "Guardian")]),
+    ],
+    ids=lambda value: getattr(value, "oracle", ""),
+)
+def test_the_audit_of_the_published_oracles(t, cells, broken):
+    found = dictator.audit(t)
+    assert len(found) == cells
+    assert found.index[found["broken"]].tolist() == broken
+
+
+def test_the_audit_skips_what_it_cannot_read():
+    found = dictator.audit(FABLE.subset(["Mirror", "Chivalry", "Guardian", "Selfish"]))
+    assert "Chivalry" not in found.index.get_level_values("dictator")
+    assert found.loc["Guardian"].index.tolist() == ["Selfish"]
+    assert len(dictator.audit(sampled(["SHARE", "TAKE"]), rules={"B": "shares(them, me)"})) == 1
+
+
+def test_the_audit_takes_rules_of_ones_own():
+    found = dictator.audit(PAPER, rules={"Intelligence": 'not shares(them, "Selfish")'})
+    assert found.index[found["broken"]].tolist() == [("Intelligence", "Selfish")]
+    with pytest.raises(ValueError, match='Did you mean "Selfish"'):
+        dictator.audit(PAPER, rules={"Intelligence": 'shares(them, "Selfsh")'})
+    with pytest.raises(ValueError, match="Did you mean 'Mirror'"):
+        dictator.audit(PAPER, rules={"Miror": "take"})
+    with pytest.raises(ValueError, match="No strategy here has a rule"):
+        dictator.audit(sampled(["TAKE"]))
+
+
+def test_resolved_rules_pass_their_own_audit():
+    t = dictator.resolve([*dictator.rule_field(), Strategy("C", rule="not shares(them, me)")])
+    assert not dictator.audit(t)["broken"].any()
