@@ -9,8 +9,9 @@ from osdg_kit._core import checks
 from osdg_kit.population import dynamics
 from osdg_kit.population.catalogue import Catalogue
 from osdg_kit.population.game import Game, matrix_of, ranks, strategy_index
+from osdg_kit.population.plan import Plan
 from osdg_kit.population.response import Authors, Setting
-from osdg_kit.population.search import MOST_EFFORT, search
+from osdg_kit.population.search import FACES, search
 
 
 def bloc_scan(
@@ -48,11 +49,8 @@ def bloc_scan(
     if not names:
         raise ValueError("candidates is empty.")
     setting = Setting.of_scan(game, beta, authors, names, mass)
-    step, tie = dynamics.checked_step(step), checks.number("tie", tie, 0)
-    starts = dynamics.checked_starts(starts, setting.response, len(names))
-    effort = checks.whole("effort", effort, 0, MOST_EFFORT)
-    horizon = dynamics.checked_horizon(horizon, step, quick=not effort)
-    for_starts, for_search = np.random.default_rng(checks.whole("seed", seed)).spawn(2)
+    plan = Plan.of(setting, step, starts, seed, effort, horizon)
+    tie = checks.number("tie", tie, 0)
 
     def welfares(others: np.ndarray, cases: np.ndarray) -> np.ndarray:
         others = others / others.sum(axis=0, dtype=float)
@@ -60,11 +58,9 @@ def bloc_scan(
 
     catalogue = Catalogue(setting.response)
     for case in range(len(names) if effort else 0):
-        search(catalogue, for_search, effort * (1 if n <= 10 else 0.1), case)
-    # Every candidate meets the same starts, so that chance favours none.
-    origins = np.tile(dynamics.uniform_starts(for_starts, n, starts), len(names))
+        search(catalogue, plan.rng, effort * (1 if n <= FACES else 0.1), case)
+    fates = plan.settle(catalogue, welfares)
     cases = np.arange(len(names)).repeat(starts)
-    fates = dynamics.settle(catalogue, origins, cases, step, horizon, welfares)
 
     at_points = welfares(catalogue.points, catalogue.cases)
     basins = np.bincount(fates.ends + 1, minlength=len(catalogue) + 1)[1:]

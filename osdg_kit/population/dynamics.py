@@ -11,38 +11,26 @@ from osdg_kit.population.catalogue import Catalogue, cells
 from osdg_kit.population.response import Response
 
 UNSETTLED = -1
-MOST_STARTS = 100_000
-MOST_FREQUENCIES = 5_000_000  # starts × strategies × types
 # The flow's shortest and longest steps. A response too sharp for the shortest is followed with
 # a jitter of about that size, which bounds the work at any β.
 SHORTEST, LONGEST = 1e-3, 1.25
 # A start that is nearly at rest when time is up is allowed this many times as long.
 GRACE = 10
 
+# What to measure in populations, given their cases: a column for each.
+Observer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def frequencies(f: np.ndarray, cases: np.ndarray) -> np.ndarray:
+    return f
+
 
 def checked_step(step: float | None) -> float | None:
     return None if step is None else checks.number("step", step, SHORTEST, 1)
 
 
-def checked_horizon(horizon: float | None, step: float | None, *, quick: bool = False) -> float:
-    """The time allowed. A step of size s takes time s."""
-    if horizon is not None:
-        return checks.number("horizon", horizon, 1, 100_000)
-    return max(200.0, 1000 * (step or 0)) / (5 if quick else 1)
-
-
-def checked_starts(starts: int, response: Response, cases: int = 1) -> int:
-    room = MOST_FREQUENCIES // (response.size * len(response.masses) * cases)
-    return checks.whole("starts", starts, 1, min(MOST_STARTS, room))
-
-
 def describe(step: float | None) -> str:
     return "the flow df/dt = F(f) − f" if step is None else f"steps f ← f + {step:g}·(F(f) − f)"
-
-
-def uniform_starts(rng: np.random.Generator, size: int, count: int) -> np.ndarray:
-    draws = rng.standard_exponential((count, size)).T.copy()
-    return draws / draws.sum(axis=0)
 
 
 class Motion:
@@ -119,7 +107,7 @@ def settle(
     cases: np.ndarray,
     step: float | None,
     horizon: float,
-    observe: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda f, cases: f,
+    observe: Observer = frequencies,
 ) -> Fates:
     """Follow `starts` until a fixed point captures them, or time is up.
 

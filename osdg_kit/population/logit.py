@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core import checks
 from osdg_kit.population import display, dynamics, newton
 from osdg_kit.population.catalogue import Catalogue
 from osdg_kit.population.game import Game, strategy_index
 from osdg_kit.population.paths import populations
+from osdg_kit.population.plan import Plan, checked_starts
 from osdg_kit.population.response import Authors, Bloc, Setting
-from osdg_kit.population.search import MOST_EFFORT, search
+from osdg_kit.population.search import search
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +63,7 @@ class Equilibria:
         With a bloc, a start gives the shares of the others.
         """
         f = populations(self._setting.game, starts, "starts")
-        dynamics.checked_starts(f.shape[1], self._setting.response)
+        checked_starts(f.shape[1], self._setting.response)
         catalogue = self._points.selection(np.arange(len(self._points)))
         cases = np.zeros(f.shape[1], dtype=int)
         ends = dynamics.settle(catalogue, f, cases, self.step, max(1, self.horizon)).ends
@@ -123,19 +123,13 @@ def equilibria(
             is longer, and a fifth of it at `effort=0`.
     """
     setting = Setting.of(game, beta, authors, bloc)
-    response, step = setting.response, dynamics.checked_step(step)
-    starts = dynamics.checked_starts(starts, response)
-    effort = checks.whole("effort", effort, 0, MOST_EFFORT)
-    horizon = dynamics.checked_horizon(horizon, step, quick=not effort)
-    for_starts, for_search = np.random.default_rng(checks.whole("seed", seed)).spawn(2)
-
+    response, plan = setting.response, Plan.of(setting, step, starts, seed, effort, horizon)
     catalogue = Catalogue(response)
-    search(catalogue, for_search, effort)
-    origins = dynamics.uniform_starts(for_starts, response.size, starts)
-    fates = dynamics.settle(catalogue, origins, np.zeros(starts, dtype=int), step, horizon)
+    finished = search(catalogue, plan.rng, plan.effort)
+    fates = plan.settle(catalogue)
 
     counts = np.bincount(fates.ends + 1, minlength=len(catalogue) + 1)
-    basin, stable = counts[1:] / starts, catalogue.margins(step) > 0
+    basin, stable = counts[1:] / plan.starts, catalogue.margins(plan.step) > 0
     f = setting.whole(catalogue.points)
     welfare = setting.welfare(f)
     order = np.lexsort([*-f[::-1].round(7), -welfare.round(7), ~stable, -basin])
@@ -160,17 +154,17 @@ def equilibria(
         summary=pd.DataFrame(summary, index=rows),
         by_type=pd.DataFrame(choices, index=types, columns=columns),
         average=_average(setting, fates),
-        unsettled=float(counts[0] / starts),
+        unsettled=float(counts[0] / plan.starts),
         beta=setting.beta,
-        step=step,
-        starts=starts,
+        step=plan.step,
+        starts=plan.starts,
         horizon=fates.horizon,
         guesses=catalogue.guesses,
         index_sum=catalogue.index_sum(),
-        notes=tuple(setting.notes() + _doubts(catalogue, fates.horizon < horizon)),
+        notes=tuple(setting.notes() + _doubts(catalogue, finished, fates.horizon < plan.horizon)),
         _setting=setting,
         _points=catalogue,
-        _effort=effort,
+        _effort=plan.effort,
     )
 
 
@@ -191,13 +185,8 @@ def long_run(
     are many games to get through.
     """
     setting = Setting.of(game, beta, authors, bloc)
-    response, step = setting.response, dynamics.checked_step(step)
-    starts = dynamics.checked_starts(starts, response)
-    (rng,) = np.random.default_rng(checks.whole("seed", seed)).spawn(1)
-    origins = dynamics.uniform_starts(rng, response.size, starts)
-    horizon = dynamics.checked_horizon(horizon, step)
-    cases = np.zeros(starts, dtype=int)
-    return _average(setting, dynamics.settle(Catalogue(response), origins, cases, step, horizon))
+    plan = Plan.of(setting, step, starts, seed, 0, horizon)
+    return _average(setting, plan.settle(Catalogue(setting.response)))
 
 
 def _average(setting: Setting, fates: dynamics.Fates) -> pd.Series:
@@ -206,7 +195,7 @@ def _average(setting: Setting, fates: dynamics.Fates) -> pd.Series:
     return pd.Series(f, index=strategy_index(setting.game), name="frequency")
 
 
-def _doubts(catalogue: Catalogue, cut_short: bool) -> list[str]:
+def _doubts(catalogue: Catalogue, finished: bool, cut_short: bool) -> list[str]:
     notes = []
     total = catalogue.index_sum()
     if total is None:
@@ -215,6 +204,8 @@ def _doubts(catalogue: Catalogue, cut_short: bool) -> list[str]:
         notes.append(
             f"The indices sum to {total}, not 1, so a fixed point was missed. Raise `effort`."
         )
+    elif not finished:
+        notes.append("The search was still finding points when it stopped. Raise `effort`.")
     if cut_short:
         notes.append(
             "The limit on work cut the time short. Use fewer starts to follow them longer."

@@ -115,12 +115,10 @@ class Setting:
         cls, game: Game, beta: float, authors: Authors | None, candidates: list[Any], mass: float
     ) -> "Setting":
         matrix_of(game)
-        if authors is None:
-            authors = {0: 0.5, 0.5: 0.5} if candidates else {0: 1}
         setting = cls(
             game,
             checks.number("beta", beta, 0),
-            _checked_authors(authors),
+            _checked_authors(default_authors(bool(candidates)) if authors is None else authors),
             [position(game, candidate) for candidate in candidates],
             checks.number("The bloc's mass", mass, 0, 1),
         )
@@ -183,6 +181,10 @@ class Setting:
             f"β × the payoffs' range is over {EXACT_SHARPNESS:,.0f}, so rounding may leave "
             "residuals above 1e-9."
         ]
+
+
+def default_authors(around_bloc: bool) -> Authors:
+    return {0: 0.5, 0.5: 0.5} if around_bloc else {0: 1}
 
 
 def _checked_authors(authors: Any) -> dict[float, float]:

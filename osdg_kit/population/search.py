@@ -99,5 +99,5 @@ def _neighbours(response: Response, points: np.ndarray, rng: np.random.Generator
 def _between(rng: np.random.Generator, new: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Guesses between each new point and a few others: a saddle lies between two attractors."""
     ends = new.repeat(min(6, 2 * points.shape[1] - 2), axis=1)
-    weight = rng.uniform(0.2, 0.8, ends.shape[1])
-    return weight * ends + (1 - weight) * points[:, rng.integers(points.shape[1], size=len(weight))]
+    others = rng.choice(points, ends.shape[1], axis=1)
+    return others + rng.uniform(0.2, 0.8, ends.shape[1]) * (ends - others)

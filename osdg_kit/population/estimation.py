@@ -1,0 +1,156 @@
+"""Estimating β from how many people chose each strategy."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri, log_softmax, logsumexp, xlogy
+
+from osdg_kit._core import checks
+from osdg_kit.population import display
+from osdg_kit.population.catalogue import eigenvalues
+from osdg_kit.population.game import Game, strategy_index
+from osdg_kit.population.paths import weights
+from osdg_kit.population.response import Authors, Setting
+from osdg_kit.population.survey import beta_family, survey
+
+# The default upper end of the search, as β × the payoffs' range.
+SHARPNESS = 400
+SAMPLES = 2000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BetaFit:
+    """The β at which some logit equilibrium makes the counts most likely.
+
+    Attributes:
+        beta: The estimate.
+        low, high: The likelihood-ratio interval. `high` is infinite if it reaches `beta_max`.
+        level: The interval's confidence level.
+        table: By strategy, the `observed` counts and those `expected` at that equilibrium.
+        stable: Whether that equilibrium is stable under the flow.
+        log_likelihood: Σ count · log frequency.
+        p_value: The share of samples from that equilibrium that fit it no better than the counts.
+        notes: Whatever limits this result, in sentences.
+    """
+
+    beta: float
+    low: float
+    high: float
+    level: float
+    table: pd.DataFrame
+    stable: bool
+    log_likelihood: float
+    p_value: float
+    notes: tuple[str, ...]
+
+    def _shown(self) -> tuple[list[str], pd.DataFrame]:
+        reach = f"to {self.high:.3g}" if math.isfinite(self.high) else "upwards"
+        first = (
+            f"β = {self.beta:.3g} from {display.count(self.table['observed'].sum(), 'choice')}; "
+            f"{100 * self.level:g}% interval from {self.low:.3g} {reach}."
+        )
+        return [first, *self.notes], self.table.round(2)
+
+    def __repr__(self) -> str:
+        return display.text(*self._shown())
+
+    def _repr_html_(self) -> str:
+        return display.html(*self._shown())
+
+
+def fit_beta(
+    game: Game,
+    counts: Any,
+    *,
+    authors: Authors | None = None,
+    level: float = 0.95,
+    beta_max: float | None = None,
+    seed: int = 0,
+    effort: int = 1,
+) -> BetaFit:
+    """Estimate β, taking the choices as independent draws from one logit equilibrium.
+
+    `counts` says how many chose each strategy, in the game's order or by name (a strategy left
+    out gets 0). The likelihood is maximised along every branch up to `beta_max`, by default
+    400 / the payoffs' range. The other arguments are those of `branches`.
+    """
+    unit = Setting.of(game, 1e-100, authors, None).sharpness * 1e100
+    observed = _checked_counts(game, counts)
+    level = checks.number("level", level, 0.5, 0.9999)
+    if beta_max is None:
+        beta_max = SHARPNESS / unit if unit else 1
+    family = beta_family(Setting.of(game, checks.number("beta_max", beta_max, 0), authors, None))
+    found = survey(family, step=None, seed=seed, effort=effort, name="beta")
+
+    def log_frequencies(x: np.ndarray) -> np.ndarray:
+        # From the logits, because a frequency may be far below the error in x.
+        response = family.response(x[-1])
+        logs = log_softmax(response.logits(x[:-1, None])[:, :, 0], axis=1)
+        return logs[0] if len(logs) == 1 else logsumexp(logs, b=response.masses[:, None], axis=0)
+
+    def scored(x: np.ndarray) -> tuple[float, np.ndarray]:
+        return float(observed @ log_frequencies(x)), x
+
+    def halve(curve: list[tuple[float, np.ndarray]], arcs: set[int]) -> None:
+        for k in sorted(arcs & set(range(len(curve) - 1)), reverse=True):
+            if (middle := found.tracer.between(curve[k][1], curve[k + 1][1], 0.5)) is not None:
+                curve.insert(k + 1, scored(middle))
+
+    # Halve the arcs beside each curve's peak, and then those that cross the interval's edge.
+    curves = [[scored(node.x) for node in curve] for curve in found.curves]
+    for curve in curves:
+        for _ in range(20):
+            peak = max(range(len(curve)), key=lambda k: curve[k][0])
+            halve(curve, {peak - 1, peak})
+    best = max(score for curve in curves for score, _ in curve)
+    edge = best - chdtri(1, 1 - level) / 2
+    for curve in curves:
+        for _ in range(20):
+            halve(curve, set(np.flatnonzero(np.diff([score >= edge for score, _ in curve]))))
+    points = sorted((point for curve in curves for point in curve), key=lambda point: point[1][-1])
+    inside = [x[-1] for score, x in points if score >= edge]
+    x = next(x for score, x in points if score >= best - 1e-13 * max(1, abs(best)))
+
+    f = np.exp(log_frequencies(x))
+    p_value = _p_value(observed, f, best, np.random.default_rng(seed))
+    rates = eigenvalues(family.response(x[-1]), x[:-1, None], np.zeros(1, dtype=int))
+    stable = bool(rates.real.max() < 1)
+    notes = list(found.gaps)
+    if inside[-1] == 1:
+        notes.append(f"The counts set no upper limit: they also fit β = {family.high:.3g}.")
+    if not stable:
+        notes.append("The equilibrium that fits best is unstable.")
+    if p_value < 0.01:
+        notes.append("Even this equilibrium fits the counts badly, so do not lean on the interval.")
+    table = {"observed": observed, "expected": observed.sum() * f}
+    return BetaFit(
+        beta=float(family.value(x[-1])),
+        low=float(family.value(inside[0])),
+        high=float(family.value(inside[-1])) if inside[-1] < 1 else math.inf,
+        level=level,
+        table=pd.DataFrame(table, index=strategy_index(game)),
+        stable=stable,
+        log_likelihood=best,
+        p_value=p_value,
+        notes=tuple(notes),
+    )
+
+
+def _checked_counts(game: Game, counts: Any) -> np.ndarray:
+    columns = weights(game, counts, "counts")
+    if columns.shape[1] != 1:
+        raise ValueError(f"counts must be one row of numbers, not {columns.shape[1]:,}.")
+    if np.abs(columns - columns.round()).max() > 1e-6 or columns.sum() > 1e12:
+        raise ValueError("counts must be whole numbers of people (up to 1e12), not shares.")
+    return columns[:, 0].round().astype(np.int64)
+
+
+def _p_value(observed: np.ndarray, f: np.ndarray, score: float, rng: np.random.Generator) -> float:
+    """By the deviance. β is not refitted to each sample, so this errs towards a good fit."""
+    total = observed.sum()
+    samples = rng.multinomial(total, f / f.sum(), SAMPLES)
+    deviances = (xlogy(samples, samples / total) - xlogy(samples, f)).sum(axis=1)
+    return float(np.mean(deviances >= xlogy(observed, observed / total).sum() - score - 1e-9))

@@ -1,0 +1,66 @@
+"""A one-parameter family of settings, which continuation moves along."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from osdg_kit.population.response import Response, Setting
+
+# Where a family is checked for being affine. No point is a round number.
+_PROBES = (np.arange(1, 17) * 0.6180339887) % 1
+
+
+class Family:
+    """Settings by a coordinate s from 0 to 1, which stands for the parameter `value(s)`.
+
+    With a `scale`, s is logarithmic in the parameter beyond that distance from `low`.
+    """
+
+    def __init__(
+        self,
+        setting_at: Callable[[float], Setting],
+        low: float,
+        high: float,
+        scale: float | None = None,
+    ) -> None:
+        self._setting_at, self.low, self.high, self._scale = setting_at, low, high, scale
+        self.first = setting_at(low)
+        self._ends = self.first.response, self.setting(1).response
+        # Nearly every family is affine, and then building its games one by one is wasted work.
+        self._affine = all(self._is_blend(s) for s in _PROBES)
+
+    def value(self, s: float) -> float:
+        if s >= 1:
+            return self.high
+        if self._scale is None:
+            return self.low + s * (self.high - self.low)
+        return self.low + self._scale * np.expm1(s * np.log1p((self.high - self.low) / self._scale))
+
+    def setting(self, s: float) -> Setting:
+        value = float(self.value(s))
+        setting = self._setting_at(value)
+        if setting.game.strategies != self.first.game.strategies:
+            raise ValueError(
+                "Every game in the family needs the same strategies, in the same order, "
+                f"but those at {value:g} differ from those at {self.low:g}."
+            )
+        return setting
+
+    def response(self, s: float) -> Response:
+        return self._blend(s) if self._affine else self.setting(s).response
+
+    def _blend(self, s: float) -> Response:
+        a, b = self._ends
+        t = (self.value(s) - self.low) / (self.high - self.low)
+        return Response(
+            a.matrices + t * (b.matrices - a.matrices), (1 - t) * a.masses + t * b.masses
+        )
+
+    def _is_blend(self, s: float) -> bool:
+        true = self.setting(s).response
+        if any(end.matrices.shape != true.matrices.shape for end in self._ends):
+            return False
+        blend = self._blend(s)
+        # A constant added to a column changes no choice.
+        gap = np.ptp(true.matrices - blend.matrices, axis=1).max()
+        return bool(max(gap / (1 + true.sharpness), *abs(true.masses - blend.masses)) < 1e-13)

@@ -1,0 +1,129 @@
+"""Finding every curve of fixed points in a family, connected to the others or not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from osdg_kit._core import checks
+from osdg_kit.population.catalogue import Catalogue
+from osdg_kit.population.continuation import BRANCH_POINT, Node, Tracer
+from osdg_kit.population.family import Family
+from osdg_kit.population.response import Setting
+from osdg_kit.population.search import FACES, MOST_EFFORT, search
+
+MOST_STRATEGIES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The curves of a family, and what is known to be missing."""
+
+    tracer: Tracer
+    curves: list[list[Node]]
+    slices: int
+    gaps: list[str]
+
+
+def beta_family(setting: Setting) -> Family:
+    """From β = 0 to the setting's own, on a scale that is logarithmic once β begins to matter."""
+    if not setting.beta:
+        raise ValueError("beta_max must be above 0.")
+
+    def at(beta: float) -> Setting:
+        return Setting(setting.game, beta, setting.authors, setting.candidates, setting.bloc_mass)
+
+    return Family(at, 0, setting.beta, scale=4 * setting.beta / max(setting.sharpness, 1))
+
+
+def survey(family: Family, *, step: float | None, seed: int, effort: int, name: str) -> Survey:
+    """Search slices of the family for fixed points, and follow each that no curve has met.
+
+    Slices are also cut on both sides of every branch point, to catch the curves that leave it.
+    """
+    n = family.first.response.size
+    if n > MOST_STRATEGIES:
+        raise ValueError(
+            f"Branches are followed in games of at most {MOST_STRATEGIES} strategies, not {n:,}."
+        )
+    effort = checks.whole("effort", effort, 0, MOST_EFFORT)
+    rng = np.random.default_rng(checks.whole("seed", seed))
+    tracer = Tracer(family, step, budget=max(effort, 0.25) * 40_000 / (1 + (n / 30) ** 2))
+    inner = int((30 if n <= FACES else 10) * max(effort, 0.25))
+    slices = [0.0, 1.0, *((np.arange(inner) + 0.618) / inner)[::-1]]
+    unfinished = []
+
+    def cut(s: float, near: Node | None = None) -> list[tuple[bool, np.ndarray]]:
+        """The fixed points at `s`, each after whether it is unstable."""
+        catalogue = Catalogue(family.response(s))
+        if near is not None:
+            catalogue.try_guesses(_beside(near, rng))
+        else:
+            search(catalogue, rng, min(effort, 1 if n <= FACES else 0.3))
+            if catalogue.index_sum() not in (1, None):
+                unfinished.append((s, catalogue))
+        unstable = catalogue.margins(step) == 0
+        regular = np.flatnonzero(catalogue.indices())
+        return [(unstable[k], np.append(catalogue.points[:, k], s)) for k in regular]
+
+    # Stable points go first, in case the budget runs out.
+    seeds = cut(0) + sorted((seed for s in slices[1:] for seed in cut(s)), key=lambda seed: seed[0])
+    curves: list[list[Node]] = []
+    starts = ends = np.empty((0, n + 1))
+    junctions: list[np.ndarray] = []
+    for _, x in seeds:  # which grows at each branch point
+        if tracer.budget <= 0:
+            break
+        if tracer.passes(starts, ends, x):
+            continue
+        curve = tracer.curve(x)
+        if len(curve) < 2:
+            continue
+        curves.append(curve)
+        path = np.array([node.x for node in curve])
+        starts, ends = np.vstack([starts, path[:-1]]), np.vstack([ends, path[1:]])
+        for node in curve:
+            if node.kind == BRANCH_POINT and not any(same(node.x, seen) for seen in junctions):
+                junctions.append(node.x)
+                tracer.budget -= 100
+                for s in np.clip(node.x[-1] + np.array([-2e-3, 2e-3]), 0, 1):
+                    seeds += cut(s, node)
+
+    gaps = []
+    if tracer.budget <= 0:
+        gaps.append(
+            "The limit on work was reached, so some branches are missing or cut short. "
+            "Raise `effort`, or narrow the range."
+        )
+    if tracer.stalled:
+        places = sorted({float(f"{family.value(s):.3g}") for s in tracer.stalled})
+        gaps.append(f"A branch could not be followed past {name} = {checks.listing(places, 5)}.")
+    if tracer.budget > 0 and not all(_balanced(tracer, curves, *cut) for cut in unfinished):
+        gaps.append("The indices do not sum to 1 everywhere, so a branch is missing.")
+    return Survey(tracer, curves, len(slices), gaps)
+
+
+def same(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether two curves have met one branch point."""
+    return bool(np.abs(x - y).max() < 1e-4)
+
+
+def _beside(node: Node, rng: np.random.Generator) -> np.ndarray:
+    """Guesses around a branch point, along the directions in which curves can leave it."""
+    _, singular, directions = np.linalg.svd(node.derivative[:, :-1])
+    kernel = directions[singular <= max(1e-3, singular[-1])]
+    count = 16 * len(kernel)
+    moves = kernel.T @ rng.standard_normal((len(kernel), count))
+    moves *= 10 ** rng.uniform(-3, -0.7, count) / np.linalg.norm(moves, axis=0)
+    return np.maximum(node.x[:-1, None] + moves, 1e-12)
+
+
+def _balanced(tracer: Tracer, curves: list[list[Node]], s: float, catalogue: Catalogue) -> bool:
+    """Whether the curves supply the points that the search of a slice missed."""
+    for curve in curves:
+        path = np.array([node.x for node in curve])
+        above = path[:, -1] - s
+        for k in np.flatnonzero((above[:-1] * above[1:] <= 0) & (above[:-1] != above[1:])):
+            x = tracer.between(path[k], path[k + 1], above[k] / (above[k] - above[k + 1]))
+            if x is not None:
+                catalogue.try_guesses(catalogue.response.choices(x[:-1, None]))
+    return catalogue.index_sum() in (1, None)

@@ -1,0 +1,157 @@
+"""Equilibria over a grid of games and settings, here or on a cluster."""
+
+import inspect
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, as_completed
+from itertools import product
+from numbers import Real
+from typing import Any
+
+import pandas as pd
+from tqdm.auto import tqdm
+
+from osdg_kit._core import checks
+from osdg_kit.population import display
+from osdg_kit.population.game import Game, matrix_of
+from osdg_kit.population.logit import equilibria
+from osdg_kit.population.plan import Plan
+from osdg_kit.population.response import Setting, default_authors
+
+MOST_SETTINGS = 100_000
+MOST_TASKS = 1000
+
+Cell = tuple[Game, dict[str, Any]]
+# For each fixed point, its facts and its frequencies.
+Rows = list[tuple[dict[str, Any], dict[Any, float]]]
+
+
+def sweep(
+    games: Game | Mapping[Any, Game] | Iterable[Game],
+    *,
+    executor: Executor | None = None,
+    progress: bool = True,
+    **grid: Any,
+) -> pd.DataFrame:
+    """`equilibria` for every game and every combination of settings: a row per fixed point.
+
+    `games` is a game, a list of them, or a dict of them by name. Each keyword of `equilibria`
+    takes one value or a list: `sweep(game, beta=[5, 20], step=[None, 1], starts=200)`.
+
+    The columns are `setting` (which numbers the grid's cells), `game`, the keywords given,
+    `point`, `stable`, `basin`, `welfare`, `residual`, `unsettled`, `index_sum`, `notes` and
+    one for each strategy. `authors` becomes a column `mass_λ` for each λ, and `bloc` becomes
+    `bloc` and `bloc_mass`.
+
+    `executor` is any `concurrent.futures` executor, such as Dask's `client.get_executor()`.
+    It changes no result.
+    """
+    named = _named(games)
+    parameters = list(inspect.signature(equilibria).parameters.values())[1:]
+    defaults = {parameter.name: parameter.default for parameter in parameters}
+    axes = {checks.one_of("setting", key, defaults): _axis(key, grid[key]) for key in grid}
+    size = len(named) * math.prod(map(len, axes.values()))
+    if size > MOST_SETTINGS:
+        raise ValueError(f"A sweep has at most {MOST_SETTINGS:,} settings, not {size:,}.")
+    if executor is not None and not isinstance(executor, Executor):
+        raise ValueError(
+            f"executor must be a concurrent.futures executor, not a {type(executor).__name__}. "
+            "For Dask, pass client.get_executor()."
+        )
+
+    cells: list[Cell] = []
+    labels = []
+    for (name, game), *values in product(named.items(), *axes.values()):
+        settings = dict(zip(axes, values, strict=True))
+        # A mistake in the last cell should not wait for all the others to run.
+        try:
+            full = defaults | settings
+            Plan.of(
+                Setting.of(game, full.pop("beta"), full.pop("authors"), full.pop("bloc")), **full
+            )
+        except ValueError as error:
+            raise ValueError(f"Game {name!r} with {settings}: {error}") from None
+        labels.append({"setting": len(cells), "game": name, **_labels(settings)})
+        cells.append((game, settings))
+
+    width = math.ceil(size / MOST_TASKS)
+    tasks = {first: cells[first : first + width] for first in range(0, size, width)}
+    results: dict[int, Rows] = {}
+    with tqdm(total=size, unit=" settings", disable=not progress, leave=False) as bar:
+        for first, solved in _run(tasks, executor):
+            results.update(enumerate(solved, first))
+            bar.update(len(solved))
+
+    rows = [(labels[k], *row) for k in range(size) for row in results[k]]
+    where, facts, frequencies = (pd.DataFrame(list(part)) for part in zip(*rows, strict=True))
+    masses = [column for column in where if column.startswith("mass_")]
+    where[masses] = where[masses].fillna(0.0)
+    return display.beside(where.join(facts.astype({"index_sum": "Int64"})), frequencies)
+
+
+def _run(
+    tasks: dict[int, list[Cell]], executor: Executor | None
+) -> Iterator[tuple[int, list[Rows]]]:
+    if executor is None:
+        yield from ((first, _solve(cells)) for first, cells in tasks.items())
+        return
+    futures = {}
+    try:
+        for first, cells in tasks.items():
+            futures[executor.submit(_solve, cells)] = first
+        yield from ((futures[future], future.result()) for future in as_completed(futures))
+    finally:
+        # After an error or an interrupt, leave no work queued.
+        for future in futures:
+            future.cancel()
+
+
+def _solve(cells: list[Cell]) -> list[Rows]:
+    solved = []
+    for game, settings in cells:
+        eq = equilibria(game, **settings)
+        common = {"unsettled": eq.unsettled, "index_sum": eq.index_sum, "notes": " ".join(eq.notes)}
+        points = zip(eq.summary.to_dict("records"), eq.frequencies.to_numpy(), strict=True)
+        solved.append(
+            [
+                ({"point": k, **facts, **common}, dict(zip(game.strategies, f, strict=True)))
+                for k, (facts, f) in enumerate(points)
+            ]
+        )
+    return solved
+
+
+def _named(games: Any) -> dict[Any, Game]:
+    if isinstance(games, pd.DataFrame | str) or not isinstance(games, Iterable):
+        games = [games]
+    named = dict(games.items() if isinstance(games, Mapping | pd.Series) else enumerate(games))
+    if not named:
+        raise ValueError("There are no games to sweep.")
+    for game in named.values():
+        matrix_of(game)
+    return named
+
+
+def _axis(key: str, given: Any) -> Sequence[Any]:
+    if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
+        return [given]
+    values = given if isinstance(given, Sequence) else list(given)
+    if key == "bloc" and len(values) == 2 and isinstance(values[1], Real):
+        return [values]
+    if not len(values):
+        raise ValueError(f"{key} has no values to sweep.")
+    return values
+
+
+def _labels(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings as plain columns."""
+    labels: dict[str, Any] = {}
+    for key, value in settings.items():
+        if key == "authors":
+            types = default_authors(settings.get("bloc") is not None) if value is None else value
+            labels |= {f"mass_{lam:g}": float(mass) for lam, mass in types.items()}
+        elif key == "bloc":
+            labels["bloc"], labels["bloc_mass"] = (None, 0.0) if value is None else value
+        else:
+            labels[key] = value
+    return labels
