@@ -47,9 +47,16 @@ _SENT = ("timestamp", "completion time", "submitted", "submitted at", "date")
 class ColumnsUnclear(ValueError):
     """A form whose columns have to be named; `columns` lists them."""
 
-    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.columns = list(columns)
+    def __init__(self, trouble: str, columns: Sequence[str]) -> None:
+        super().__init__(trouble, columns)
+        self.trouble, self.columns = trouble, list(columns)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.trouble} Its columns are {listing(map(repr, self.columns), 40)}. Say which is "
+            "which with name=, text= and rule= (on the command line, --name-column, "
+            "--text-column and --rule-column)."
+        )
 
 
 def read_form(
@@ -108,12 +115,7 @@ def _columns(table: pd.DataFrame, given: Mapping[str, str | None], where: str) -
     headings = list(table.columns)
 
     def ask(trouble: str) -> ColumnsUnclear:
-        return ColumnsUnclear(
-            f"{where} {trouble}. Its columns are {listing(map(repr, headings), 40)}. Say which is "
-            "which with name=, text= and rule= (on the command line, --name-column, "
-            "--text-column and --rule-column).",
-            headings,
-        )
+        return ColumnsUnclear(f"{where} {trouble}.", headings)
 
     unused = [i for i in range(len(headings)) if not table.iloc[:, i].any()]
     columns: dict[str, int] = {}

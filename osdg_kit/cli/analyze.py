@@ -1,0 +1,115 @@
+"""`osdg analyze`: a tournament's results, printed, as a page, and as tables and charts."""
+
+import argparse
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from osdg_kit.dictator import Tournament
+
+_WIDTH = 100
+
+
+def register(commands: Any) -> None:
+    """Add the subcommand."""
+    parser = commands.add_parser(
+        "analyze",
+        help="print a tournament's leaderboard, dominance and equilibria",
+        description="Print the results of a dictator tournament, and write them as a page, "
+        "tables or charts. It needs no key and calls no model.",
+    )
+    parser.add_argument(
+        "run",
+        nargs="?",
+        metavar="RUN",
+        help="a run folder, a table of verdicts, or a published oracle (default: the paper's)",
+    )
+    parser.add_argument("--beta", type=float, default=20, help="authors' precision (default: 20)")
+    parser.add_argument("--endowment", type=float, default=60, help="what is split (default: 60)")
+    parser.add_argument("--sigma", type=float, help="a share's worth, as a part of taking's")
+    parser.add_argument(
+        "--leave-out", action="append", default=[], metavar="NAME", help="may be given repeatedly"
+    )
+    files = parser.add_argument_group("files to write")
+    files.add_argument("--html", metavar="FILE", help="one page that opens with no network")
+    files.add_argument("--title", help="the page's heading")
+    files.add_argument("--tables", metavar="PATH", help="an .xlsx file, or a folder for CSV files")
+    files.add_argument("--charts", metavar="FOLDER", help="each chart as SVG and as PNG")
+    parser.set_defaults(handler=_analyze)
+
+
+def _analyze(args: argparse.Namespace) -> int:
+    from osdg_kit import population
+    from osdg_kit.dictator.standings import standings
+
+    _spare_the_source(args)
+    tournament = _open(args.run, args.leave_out)
+    payoffs = {"endowment": args.endowment, "sigma": args.sigma}
+    game = tournament.game(**payoffs)
+    found = population.equilibria(game, beta=args.beta)
+    board = standings(tournament, game)
+    print(tournament)
+    print("\nLeaderboard", *_leaderboard(board), sep="\n")
+    print("\nDominance", *_dominance(board), sep="\n")
+    print("\nLogit equilibria", found, sep="\n")
+    if not (args.html or args.tables or args.charts):
+        return 0
+
+    from osdg_kit import views
+
+    print()
+    settings = payoffs | {"beta": args.beta}
+    if args.tables:
+        print("Wrote", *views.save_tables(tournament, args.tables, **settings), sep="\n  ")
+    if args.charts:
+        print("Wrote", *views.save_charts(tournament, args.charts, **settings), sep="\n  ")
+    if args.html:
+        print("Wrote", views.save_page(tournament, args.html, title=args.title, **settings))
+    return 0
+
+
+def _spare_the_source(args: argparse.Namespace) -> None:
+    if args.run and args.tables and (source := Path(args.run).expanduser().resolve()).is_file():
+        target = Path(args.tables).expanduser().resolve()
+        if target == source or (target == source.parent and source.suffix.lower() == ".csv"):
+            raise ValueError(
+                f"--tables {args.tables} could replace {args.run}. Name another place."
+            )
+
+
+def _open(run: str | None, leave_out: list[str]) -> "Tournament":
+    from osdg_kit import dictator
+    from osdg_kit._core.checks import listing, one_of
+
+    tournament = dictator.load(run)
+    unwanted = {one_of("strategy", name, tournament.names) for name in leave_out}
+    if unwanted:
+        tournament = tournament.subset(n for n in tournament.names if n not in unwanted)
+    if missing := tournament.missing:
+        raise ValueError(
+            f"{len(missing):,} of {tournament.decisions.size:,} cells have no verdict: "
+            f"{listing((' → '.join(cell) for cell in missing), 6)}. Run osdg collect again, rule "
+            "on them with osdg ruling, or go on without a strategy with --leave-out NAME."
+        )
+    return tournament
+
+
+def _leaderboard(board: "pd.DataFrame") -> list[str]:
+    # Names come last, so that long ones, and wide scripts, leave the columns straight.
+    return ["rank      score  given  received  strategy"] + [
+        f"{row.rank:4}{row.score:11.4f}{row.given:7.4g}{row.received:10.4g}  {row.Index}"
+        for row in board.itertuples()
+    ]
+
+
+def _dominance(board: "pd.DataFrame") -> list[str]:
+    from osdg_kit.dictator.standings import dominance_in_words
+
+    lines = [f"Undominated: {'; '.join(board.index[~board['weakly']])}"]
+    lines += [
+        f"{name}: {dominance_in_words(row)}" for name, row in board.iterrows() if row["weakly"]
+    ]
+    return [textwrap.fill(line, _WIDTH, subsequent_indent="    ") for line in lines]

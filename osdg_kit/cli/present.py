@@ -1,0 +1,60 @@
+"""`osdg present`: a notebook's text and panels, without its code."""
+
+import argparse
+import importlib.util
+import shlex
+from pathlib import Path
+from typing import Any
+
+from osdg_kit._core.checks import listing
+
+from .lab import add_run_argument, environment, place_course, serve
+
+
+def register(commands: Any) -> None:
+    """Add the subcommand."""
+    parser = commands.add_parser("present", help="show a notebook's panels without its code")
+    parser.add_argument(
+        "notebook",
+        nargs="?",
+        metavar="NOTEBOOK",
+        help="a notebook's number, such as 3, or its file (default: a list of them all)",
+    )
+    add_run_argument(parser)
+    parser.add_argument("--folder", help="your copy of the course (default: as for osdg lab)")
+    parser.add_argument(
+        "--voila",
+        default="",
+        metavar="FLAGS",
+        help="for Voilà itself, such as --voila='--no-browser --port=9000'",
+    )
+    parser.set_defaults(handler=_present)
+
+
+def _present(args: argparse.Namespace) -> int:
+    if importlib.util.find_spec("voila") is None:
+        raise ValueError(
+            "Presenting needs Voilà. Install it beside osdg-kit: python -m pip install voila"
+        )
+    env = environment(args.run)
+    target = _target(args.notebook, args.folder)
+    folder = target if target.is_dir() else target.parent
+    # Without --show_tracebacks, a cell's refusal would not say what is wrong.
+    flags = ["--show_tracebacks=True", *shlex.split(args.voila)]
+    return serve(["voila", str(target), *flags], folder, env)
+
+
+def _target(wanted: str | None, folder: str | None) -> Path:
+    """The notebook, or the course's folder, as the absolute path that Voilà needs."""
+    if wanted and (path := Path(wanted).expanduser()).suffix == ".ipynb" and path.is_file():
+        return path.resolve()
+    course = place_course(folder)
+    if wanted is None:
+        return course[0].parent
+    for notebook in course:
+        if wanted.zfill(2) in (notebook.name[:2], notebook.stem, notebook.name):
+            return notebook
+    raise ValueError(
+        f"There is no notebook {wanted!r}. Give a file, or the number of one of "
+        f"{listing((notebook.stem for notebook in course), len(course))}."
+    )

@@ -1,0 +1,155 @@
+"""A panel that reads a class's entries, from a path or by upload."""
+
+import io
+import os
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import ipywidgets
+import pandas as pd
+import traitlets
+
+from osdg_kit._core.resources import shipped
+from osdg_kit._core.tables import File, Source
+from osdg_kit.dictator.intake import count_tokens, documents
+from osdg_kit.dictator.intake.forms import ColumnsUnclear
+from osdg_kit.dictator.intake.limits import MAX_TOKENS
+from osdg_kit.dictator.intake.reading import IntakeNote, Pool, read_strategies
+
+from .. import charts
+from ..controls import menu, switch
+from ..figure import Figure
+from ..panel import Panel
+from ..theme import GOOD
+
+EXAMPLE = shipped("data", "made_up_class.csv")
+# Run All builds the panel anew. Were it to forget the upload, or the switch for pseudonyms, the
+# cells below would go on with the wrong class, or with real names.
+_remembered: dict[str, dict[str, Any]] = {}
+
+
+def entry_form(source: str | os.PathLike[str] | None = None) -> "EntryForm":
+    """Read entries from `source` (by default a made-up class) or an upload; see `.pool`.
+
+    An upload and the settings last until Reset, or until the kernel stops.
+    """
+    return EntryForm(EXAMPLE if source is None else source)
+
+
+class EntryForm(Panel):
+    """`read_strategies` with a control for each choice."""
+
+    def __init__(self, source: str | os.PathLike[str]) -> None:
+        self._source, self._pool = source, Pool()
+        self._columns = _Columns()
+        upload = _Upload()
+        upload.observe(lambda _: self._columns.offer([]), "value")
+        keep = {"list them": "", "keep the last": "last", "keep the first": "first"}
+        add = {"nothing": "", "the paper's strategies": "paper", "the rule field": "rules"}
+        super().__init__(
+            self._read,
+            {
+                "pseudonyms": switch("Pseudonyms"),
+                "resubmissions": menu("Resubmissions", keep),
+                "skip_bad": switch("Leave out faulty entries"),
+                "add": menu("Add", add),
+                "upload": upload,
+                "columns": self._columns,
+            },
+        )
+        if earlier := _remembered.get(str(source)):
+            self.set(**earlier)
+        for control in self.controls.values():
+            control.observe(lambda _: _remembered.update({str(source): self.settings}), "value")
+
+    @property
+    def pool(self) -> Pool:
+        """The entries as the panel now reads them."""
+        if self.error:
+            raise ValueError(f"The entries have not been read. {self.error}")
+        return self._pool
+
+    def _read(self, upload: File | None, columns: dict[str, Any], **choices: Any) -> Figure:
+        source: Source = upload or self._source
+        options = {key: value for key, value in choices.items() if value}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", IntakeNote)
+            try:
+                self._pool = read_strategies(source, **columns, **options)
+            except ColumnsUnclear as unclear:
+                self._columns.offer(unclear.columns)
+                raise ValueError(f"{unclear.trouble} Choose the columns in the menus.") from None
+        name = source.name if isinstance(source, File) else Path(source).name
+        return _figure(self._pool, "The made-up class" if source == EXAMPLE else name)
+
+
+def _figure(pool: Pool, origin: str) -> Figure:
+    tokens = pd.Series({entry.name: count_tokens(entry.text) for entry in pool})
+    labels = [f"{tokens[entry.name]}{'' if entry.rule else ', no rule'}" for entry in pool]
+    rows = charts.bar_rows(tokens, labels, dict.fromkeys(tokens.index, GOOD))
+    limit = f"The limit is {MAX_TOKENS:,} tokens."
+    layout = charts.bars("entries", len(pool), "What was handed in", "tokens", subtitle=limit)
+    ruled = sum(entry.rule is not None for entry in pool)
+    judge = "No model is needed." if ruled == len(pool) else "A model has to judge them."
+    caption = f"{origin}: {len(pool)} entries, {ruled} with a rule. {judge}"
+    notes = {"For your eyes only": "\n".join(pool.notes)} if pool.notes else {}
+    return Figure(layout.configure_axisY(labelLimit=380), {"entries": rows}, caption, texts=notes)
+
+
+class _Upload(ipywidgets.Box):
+    """An upload button. `value` is the file, or a zip of several; it is never written to disk."""
+
+    value = traitlets.Instance(File, allow_none=True)
+
+    def __init__(self) -> None:
+        accepted = ",".join([*documents.FORMS, *documents.DOCUMENTS, ".zip"])
+        self.button = ipywidgets.FileUpload(
+            accept=accepted, multiple=True, description="Upload entries", layout={"width": "170px"}
+        )
+        super().__init__([self.button])
+        self.button.observe(self._received, "value")
+
+    def _received(self, _: Any) -> None:
+        files = [File(each["name"], bytes(each["content"])) for each in self.button.value]
+        if len(files) > 1:
+            content = io.BytesIO()
+            with zipfile.ZipFile(content, "w") as archive:
+                for file in files:
+                    archive.writestr(file.name, file.data)
+            files = [File("upload.zip", content.getvalue())]
+        if files:
+            self.value = files[0]
+            self.button.value = ()  # So that the same file can be uploaded again after Reset.
+
+
+class _Columns(ipywidgets.Box):
+    """Menus of a form's headings, shown only once its columns could not be told."""
+
+    value = traitlets.Dict()
+
+    def __init__(self) -> None:
+        super().__init__(layout={"flex_flow": "row wrap"})
+        self._headings: list[str] = []
+
+    def offer(self, headings: list[str]) -> None:
+        if headings == self._headings:
+            return
+        self._headings = headings
+        options = {"(find it)": None, "(none)": ""} | {head: head for head in headings if head}
+        menus = {
+            part: menu(
+                f"{part.title()} column", options, self.value.get(part) if headings else None
+            )
+            for part in ("name", "text", "rule")
+        }
+
+        def chosen(_: Any) -> None:
+            self.value = {part: m.value for part, m in menus.items() if m.value is not None}
+
+        for each in menus.values():
+            each.observe(chosen, "value")
+        self.children = list(menus.values()) if headings else []
+        if not headings:
+            self.value = {}

@@ -1,0 +1,118 @@
+"""A tournament's results as spreadsheets and as pictures."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from osdg_kit import dictator, population
+from osdg_kit._core.export import write_tables
+from osdg_kit.dictator.payoffs import utilities
+from osdg_kit.dictator.standings import standings
+
+from .. import charts, fixed_points
+from ..dominance import dominance_explorer
+from ..figure import Figure
+from ..theme import GOOD
+from ..tournament import _payoff_layout
+
+# A chart or a page holds every cell of the matrix, so both grow as the square of the pool.
+MAX_DRAWN = 200
+_LISTS = ("equivalent_to", "exploits")
+
+
+def save_tables(
+    tournament: dictator.Tournament,
+    path: str | os.PathLike[str],
+    *,
+    beta: float = 20,
+    endowment: float = 60,
+    sigma: float | None = None,
+) -> list[Path]:
+    """Write the results as the sheets of an .xlsx file, or as CSV files in a folder."""
+    game = tournament.game(endowment=endowment, sigma=sigma)
+    found = population.equilibria(game, beta=beta)
+    board = standings(tournament, game)
+    properties = tournament.properties().rename_axis("strategy")
+    for rows, column in ((board, "dominated_by"), *((properties, c) for c in _LISTS)):
+        rows[column] = rows[column].map("; ".join)
+    shares = found.frequencies.melt(var_name="strategy", value_name="frequency", ignore_index=False)
+    points = found.summary.assign(beta=beta).join(shares)
+    indexed = {
+        "leaderboard": board[["rank", "score", "given", "received"]],
+        "dominance": board[["weakly", "strictly", "dominated_by"]],
+        "decisions": tournament.decisions.rename_axis("dictator"),
+        "payoffs": game.payoffs.rename_axis("strategy"),
+        "properties": properties,
+        "equilibria": points,
+    }
+    tables = {name: rows.reset_index(allow_duplicates=True) for name, rows in indexed.items()}
+    tables["verdicts"] = tournament.verdicts
+    if tournament.strategies:
+        tables["strategies"] = pd.DataFrame(map(asdict, tournament.strategies))
+    return write_tables(tables, path)
+
+
+def save_charts(
+    tournament: dictator.Tournament,
+    folder: str | os.PathLike[str],
+    *,
+    beta: float = 20,
+    endowment: float = 60,
+    sigma: float | None = None,
+) -> list[Path]:
+    """Write each chart of the results into `folder`, as SVG and as PNG."""
+    check_drawable(tournament)
+    game = tournament.game(endowment=endowment, sigma=sigma)
+    scores = game.leaderboard()["score"]
+    rows = charts.bar_rows(scores, map("{:.2f}".format, scores), dict.fromkeys(scores.index, GOOD))
+    bars = charts.bars("scores", len(scores), "Leaderboard", "score")
+    figures = {
+        "leaderboard": Figure(bars.configure_axisY(labelLimit=400), {"scores": rows}),
+        **matrices(tournament, game, sum(utilities(endowment, sigma))),
+        "equilibria": resting_points(game, beta, f"Logit equilibria at β = {beta:g}"),
+    }
+    return [
+        figure.save(Path(folder).expanduser() / f"{name}.{ending}")
+        for name, figure in figures.items()
+        for ending in ("svg", "png")
+    ]
+
+
+def check_drawable(tournament: dictator.Tournament) -> None:
+    if (count := len(tournament.names)) > MAX_DRAWN:
+        raise ValueError(
+            f"Charts and the page hold at most {MAX_DRAWN} strategies, not {count:,}. Save the "
+            "tables instead, or draw a `subset`."
+        )
+
+
+def matrices(
+    tournament: dictator.Tournament, game: population.Game, most: float
+) -> dict[str, Figure]:
+    """Verdicts, payoffs and dominance, best strategy first. `most` is the largest payoff."""
+    scores = game.leaderboard()["score"]
+    order, count = scores.index, len(scores)
+    ranked = population.Game(game.payoffs.loc[order, order])
+    verdicts = charts.verdict_cells(tournament.decisions.loc[order, order])
+    cells = charts.cells(ranked.payoffs)
+    cells["shade"] = cells["value"] / most
+    rows = charts.bar_rows(scores, map("{:.2f}".format, scores))
+    return {
+        "verdicts": Figure(
+            charts.verdict_matrix("cells", count, "Who shares with whom"), {"cells": verdicts}
+        ),
+        "payoffs": Figure(_payoff_layout(count), {"cells": cells, "scores": rows}),
+        "dominance": dominance_explorer(ranked).figure,
+    }
+
+
+def resting_points(game: population.Game, beta: float, title: str) -> Figure:
+    """Every logit equilibrium at one β."""
+    found = population.equilibria(game, beta=beta)
+    return Figure(
+        fixed_points.columns_layout(title),
+        fixed_points.point_tables(found, basins=True),
+        fixed_points.census(found, basins=True),
+    )

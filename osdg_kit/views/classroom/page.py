@@ -1,0 +1,133 @@
+"""A tournament as one web page that needs no network and no Python."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import vl_convert
+
+from osdg_kit import __version__, dictator
+from osdg_kit._core.checks import listing, number
+from osdg_kit._core.export import write_file
+from osdg_kit.dictator.payoffs import utilities
+from osdg_kit.dictator.standings import dominance_in_words, standings
+
+from .exports import check_drawable, matrices, resting_points
+
+_HERE = Path(__file__).parent
+# The slider's stops. Each is solved here, so a larger pool gets fewer.
+_FINE = (*range(31), 35, 40, 45, 50, 60, 80, 100)
+_COARSE = (*range(0, 21, 2), 25, 30, 40, 50)
+_SPARSE = (0, 2, 5, 10, 20)
+
+
+def save_page(
+    tournament: dictator.Tournament,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    beta: float = 20,
+    endowment: float = 60,
+    sigma: float | None = None,
+) -> Path:
+    """Write the leaderboard, the matrices, the equilibria and every verdict's reasons as HTML."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"A page is saved as .html, not as {Path(path).name!r}.")
+    check_drawable(tournament)
+    beta = number("beta", beta, 0)
+    game = tournament.game(endowment=endowment, sigma=sigma)
+    take, share = utilities(endowment, sigma)
+    board = standings(tournament, game)
+    names = list(board.index)
+    betas = sorted(
+        {beta, *(_FINE if len(names) <= 15 else _COARSE if len(names) <= 60 else _SPARSE)}
+    )
+    heading = "Where the population can come to rest"
+    figures = matrices(tournament, game, take + share)
+    data = _entries(tournament, names) | {
+        "figures": {name: figure.frame for name, figure in figures.items()},
+        "betas": betas,
+        "equilibria": [resting_points(game, stop, heading).frame for stop in betas],
+    }
+    rows = [
+        {**row, "name": name, "standing": dominance_in_words(row, 20)}
+        for name, row in board.iterrows()
+    ]
+    template = jinja2.Template(_read("page.html"), autoescape=True)
+    html = template.render(
+        title=title or "The Open-Strategy Dictator Game",
+        origin=_origin(tournament),
+        rows=rows,
+        take=take,
+        share=share,
+        stops=len(betas),
+        start=betas.index(beta),
+        version=__version__,
+        style=_read("../canvas.css") + _read("page.css"),
+        # With no "<" in it, nothing that anyone wrote can end the element that holds it.
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        script=_script(),
+    )
+    return write_file(path, html.encode("utf-8", "replace"))
+
+
+def _read(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")
+
+
+def _script() -> str:
+    """Vega, the notebooks' own painter and the page's behaviour, as one script."""
+    painter = _read("../canvas.js").replace("export default { render };", "")
+    return vl_convert.javascript_bundle(painter + _read("page.js")).replace(
+        "</script", "<\\/script"
+    )
+
+
+def _entries(tournament: dictator.Tournament, names: list[str]) -> dict[str, Any]:
+    """Documents, verdicts and reasons, by position in `names`."""
+    documents = {entry.name: entry for entry in tournament.strategies}
+    place = {name: position for position, name in enumerate(names)}
+    verdicts = tournament.verdicts
+    marks = {}
+    for row in verdicts[
+        verdicts["source"].eq("teacher") | verdicts["served_by"].ne("")
+    ].itertuples():
+        mark = "teacher's ruling" if row.source == "teacher" else f"answered by {row.served_by}"
+        marks[f"{place[row.dictator]},{place[row.recipient]}"] = mark
+    return {
+        "names": names,
+        "texts": [documents[name].text if name in documents else "" for name in names],
+        "rules": [documents[name].rule if name in documents else None for name in names],
+        "shares": tournament.decisions.loc[names, names].to_numpy().tolist(),
+        "reasons": [[tournament.reasoning(row, column) for column in names] for row in names],
+        "marks": marks,
+    }
+
+
+def _origin(tournament: dictator.Tournament) -> list[str]:
+    """Where the verdicts came from, in sentences."""
+    verdicts = tournament.verdicts
+    judged = verdicts[verdicts["decision"].notna()]
+    sources = judged["source"].value_counts()
+    count = len(tournament.names)
+    said = [f"{count} strateg{'y' if count == 1 else 'ies'} and {len(judged):,} verdicts."]
+    if "rule" in sources:
+        said.append(f"They were derived from {tournament.oracle}; no model was asked.")
+    elif tournament.oracle != "unknown":
+        said.append(f"The oracle was {tournament.oracle}.")
+    if "published" in sources:
+        said.append(
+            f"Michael Glass published {sources['published']:,} of them (The Open-Strategy Dictator "
+            "Game, arXiv:2608.14913). His strategies are shown in paraphrase, and every score is "
+            "recomputed."
+        )
+    if "teacher" in sources:
+        said.append(f"The teacher ruled on {sources['teacher']:,}.")
+    if stand_ins := sorted(set(judged["served_by"]) - {""}):
+        served = judged["served_by"].ne("").sum()
+        said.append(f"{listing(stand_ins)} answered {served:,} in the oracle's place.")
+    if len(judged) < len(verdicts):
+        said.append(f"Samples that gave no verdict: {len(verdicts) - len(judged):,}.")
+    return said

@@ -1,0 +1,114 @@
+"""Who won, and why."""
+
+from functools import cache
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from osdg_kit import dictator
+from osdg_kit._core.checks import listing
+from osdg_kit.dictator.payoffs import utilities
+from osdg_kit.dictator.standings import dominance_in_words, standings
+
+from .. import charts
+from ..controls import menu
+from ..figure import Figure, table
+from ..panel import Panel
+from ..theme import ACCENT, FAINT, GOOD, MUTED
+
+
+def scorecard(tournament: dictator.Tournament) -> Panel:
+    """Shares given against shares received, and one strategy's result in words."""
+    board = standings(tournament, tournament.game())
+    count = len(board)
+    take, share = utilities(60)
+    cost = take - share
+    points = (
+        board.reset_index(names="strategy")
+        .groupby(["given", "received"], as_index=False)
+        .agg(
+            strategy=("strategy", "first"),
+            names=("strategy", lambda names: listing(names, 6)),
+            entries=("strategy", "size"),
+            rank=("rank", "first"),
+            score=("score", "first"),
+        )
+    )
+    documents = {entry.name: entry for entry in tournament.strategies}
+
+    def draw(strategy: str) -> Figure:
+        row = board.loc[strategy]
+        chosen = pd.DataFrame({"strategy": strategy, **row[["given", "received"]]}, index=[0])
+        ends = np.array([0, count])
+        level = pd.DataFrame(
+            {"given": ends, "received": row["received"] + (ends - row["given"]) * cost / share}
+        )
+        standing = dominance_in_words(row, 3)
+        caption = (
+            f"{strategy} ranks {row['rank']} of {count}, and is {standing}.\n"
+            f"Score {row['score']:.2f} = {count * take:.2f} for taking everything "
+            f"− {cost * row['given']:.2f} for {row['given']:g} shares given "
+            f"+ {share * row['received']:.2f} for {row['received']:g} received."
+        )
+        texts = {}
+        if entry := documents.get(strategy):
+            texts["Its document"] = entry.text or "It has only a rule."
+            texts["Its rule"] = entry.rule or "It has none."
+        shared = tournament.decisions[strategy].loc[board.index]
+        for heading, names in (("Shared with it", shared > 0), ("Took from it", shared < 1)):
+            texts[f"{heading} ({names.sum()})"] = " · ".join(
+                name + ("" if shared[name] in (0, 1) else " (sometimes)")
+                for name in board.index[names]
+            )
+        tables = {"points": points, "chosen": chosen, "level": level}
+        return Figure(_layout(count), tables, caption, texts=texts)
+
+    options = {f"{rank}. {name}": name for name, rank in board["rank"].items()}
+    return Panel(
+        draw,
+        {"strategy": menu("Strategy", options)},
+        click=lambda point, _: {"strategy": point["strategy"]} if "strategy" in point else None,
+    )
+
+
+@cache
+def _layout(count: int) -> Any:
+    scale = alt.Scale(domain=[0, count], nice=False, padding=14)
+    axis = alt.Axis(tickMinStep=1)
+    place = {
+        "x": alt.X("given:Q", title="shares given", scale=scale, axis=axis),
+        "y": alt.Y("received:Q", title="shares received", scale=scale, axis=axis),
+    }
+    tips = [
+        alt.Tooltip("names:N", title="strategy"),
+        "rank:Q",
+        alt.Tooltip("score:Q", format=".2f"),
+    ]
+    points, chosen = table("points").encode(**place), table("chosen").encode(**place)
+    right = f"datum.given > {count / 2}"
+    label = {
+        "align": alt.expr(f"{right} ? 'right' : 'left'"),
+        "dy": alt.expr(f"datum.received > {0.94 * count} ? 24 : -22"),
+        "fontSize": 14,
+        "fontWeight": "bold",
+        "limit": 400,
+    }
+    return alt.layer(
+        table("level").mark_line(color=MUTED, strokeDash=[5, 4], clip=True).encode(**place),
+        points.mark_circle(color=GOOD, opacity=1, size=230, stroke=FAINT).encode(tooltip=tips),
+        points.transform_filter("datum.entries > 1")
+        .mark_text(color="white", fontSize=11, fontWeight="bold")
+        .encode(text="entries:Q", tooltip=tips),
+        chosen.mark_point(color=ACCENT, size=560, strokeWidth=3, opacity=1),
+        chosen.mark_text(stroke="white", strokeWidth=4, **label).encode(text="strategy:N"),
+        chosen.mark_text(color=ACCENT, **label).encode(text="strategy:N"),
+    ).properties(
+        title=charts.heading(
+            "A share received is worth five given",
+            "Whatever lies above the dashed line scores more. A number counts entries on one spot.",
+        ),
+        width=760,
+        height=380,
+    )
