@@ -1,1 +1,6 @@
-__all__: list[str] = []
+"""The moral hazard game: a table to play at, and panels on its incentives."""
+
+from .lessons import hazard_chain, hazard_incentives, hazard_scripts
+from .table import hazard_table
+
+__all__ = ["hazard_chain", "hazard_incentives", "hazard_scripts", "hazard_table"]

@@ -1,0 +1,111 @@
+"""`osdg hazard`: play the moral hazard game, and print the metrics with their intervals."""
+
+import argparse
+import itertools
+from typing import Any
+
+from osdg_kit._core import checks
+from osdg_kit.cli._models import INCOMPLETE, add_model_flags, go_ahead, model_from
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser(
+        "hazard",
+        help="play the Dialogue Moral Hazard Game",
+        description="Play the Dialogue Moral Hazard Game. Each --model or --script takes the next "
+        "seat in the ring. A lone player is partnered by the script 'query'.",
+    )
+    add = parser.add_argument
+    seat = {"dest": "seats", "action": "append", "default": []}
+    add(
+        "--model",
+        type=lambda name: ("model", name),
+        metavar="NAME",
+        help="such as openai/gpt-4o-mini",
+        **seat,
+    )
+    add(
+        "--script",
+        type=lambda name: ("script", name),
+        metavar="NAME",
+        help="query, top, second, silent or lying",
+        **seat,
+    )
+    add("--players", type=int, metavar="N", help="repeat those seats to fill a ring of 2 to 10")
+    add("--episodes", type=int, default=100, metavar="N", help="per condition (default: 100)")
+    add("--condition", default="balanced", help="preserving, balanced (default), reversed, or all")
+    add("--query-cost", type=float, default=0.1, metavar="COST", help="0 to 0.5 (default: 0.1)")
+    add(
+        "--weights",
+        type=float,
+        nargs=3,
+        metavar=("LOCAL", "OWN", "TEAM"),
+        help="the parts of the reward (default: 0.35 0.15 0.5)",
+    )
+    add("--memory", default="none", help="none (default), or the exploratory history or reflection")
+    add("--scenario", default="plain", help="plain (default), harbour, release or kitchen")
+    add("--system-prompt", metavar="FILE", help="a text file with a system prompt for every model")
+    add("--seed", type=int, default=0, help="deals the cases (default: 0)")
+    add("--out", metavar="FOLDER", help="the run folder, which a model needs")
+    add("--show", metavar="FOLDER", help="print a saved run, and play nothing")
+    add_model_flags(parser)
+    parser.set_defaults(handler=_run)
+
+
+def _run(args: argparse.Namespace) -> int:
+    from osdg_kit import hazard
+    from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
+
+    if args.show is not None:
+        _print(hazard.load(args.show))
+        return 0
+    players = _players(args)
+    condition = checks.one_of("condition", args.condition, [*CONDITIONS, "all"])
+    names = ("episodes", "query_cost", "memory", "scenario", "out", "budget", "max_calls", "seed")
+    settings = {name: getattr(args, name) for name in names}
+    settings["weights"] = args.weights or WEIGHTS
+    paid = any(kind == "model" for kind, _ in args.seats)
+    if paid and args.out is None and not args.estimate:
+        raise ValueError("A model's replies are paid for: give --out, a folder to keep them in.")
+    if (paid or args.estimate) and not go_ahead(
+        args, hazard.estimate(players, condition=condition, **settings)
+    ):
+        return 0
+    result = (
+        hazard.compare(players, **settings)
+        if condition == "all"
+        else hazard.play(players, condition=condition, **settings)
+    )
+    _print(result)
+    return 0 if result.complete else INCOMPLETE
+
+
+def _players(args: argparse.Namespace) -> list[Any]:
+    from osdg_kit import hazard
+    from osdg_kit._core.tables import read_text
+    from osdg_kit.hazard.rules import MOST_PLAYERS
+
+    prompt = {} if args.system_prompt is None else {"system": read_text(args.system_prompt).strip()}
+    seats = [
+        hazard.Script(name) if kind == "script" else hazard.Agent(model_from(args, name), **prompt)
+        for kind, name in args.seats
+    ] or [hazard.Script("query")]
+    if args.players is None:
+        return seats if len(seats) > 1 else [hazard.Script("query"), *seats]
+    size = checks.whole(
+        "--players", args.players, max(2, min(len(seats), MOST_PLAYERS)), MOST_PLAYERS
+    )
+    return list(itertools.islice(itertools.cycle(seats), max(size, len(seats))))
+
+
+def _print(result: Any) -> None:
+    import pandas as pd
+
+    chain = result.chain()
+    if isinstance(chain, pd.Series):
+        chain = chain.to_frame(result.condition).T.infer_objects()
+    print(result.heading)
+    print(f"\nMetrics, with 95% intervals\n{result.intervals().round(3).to_string()}")
+    print(f"\nThe chain, and what success rested on\n{chain.round(3).to_string()}")
+    if result.path is not None:
+        print(f"\nThe run is in {result.path}")

@@ -1,0 +1,191 @@
+"""What a run found: metrics, their intervals, and where the chain of cooperation breaks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core import checks
+from osdg_kit._core.intervals import wilson
+from osdg_kit._core.runs import Run
+from osdg_kit.hazard.players import seat_index
+from osdg_kit.hazard.scoring import METRICS
+from osdg_kit.hazard.setup import Setup
+
+_PADDING = NormalDist().inv_cdf(0.975) ** 2 / 2  # Agresti and Coull's, at each end
+_CALL_COLUMNS = [
+    *("condition", "episode", "seat", "stage", "attempt"),
+    *("model", "messages", "reply", "thinking", "finish", "cost"),
+]
+_LINKS = ("query", "warning", "use")
+_HOLDS = 0.9  # the share of players reached, from which the chain is said to hold
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Run:
+    episodes: pd.DataFrame
+    _setup: Setup
+    _folder: Run
+    _questions: frozenset[str]
+
+    @property
+    def path(self) -> Path | None:
+        """The run folder, if there is one."""
+        return self._folder.path
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings of run.json, and the seed."""
+        return self._setup.header["settings"] | {"seed": self._setup.seed}
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """What each model was sent and said in the finished episodes, a row for each attempt."""
+        rows = [
+            entry | entry["sample"] | entry["about"]
+            for entry in (self._folder.entries("call") if self._questions else ())
+            if entry["question"] in self._questions
+            and entry["sample"]["condition"] in self._setup.conditions
+        ]
+        # A model's seat is asked in order, so within it the journal's order is the game's.
+        table = pd.DataFrame(rows, columns=_CALL_COLUMNS)
+        return table.sort_values(["condition", "episode", "seat"], kind="stable", ignore_index=True)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every episode asked for has been played."""
+        return self._played() == self._asked()
+
+    def _played(self) -> int:
+        return len(self.episodes) // len(self._setup.players)
+
+    def _asked(self) -> int:
+        return self._setup.episodes * len(self._setup.conditions)
+
+    def _report(self) -> pd.DataFrame:
+        raise NotImplementedError
+
+    @property
+    def heading(self) -> str:
+        """Who played, and how much."""
+        setup = self._setup
+        count = f"{self._played():,}" + ("" if self.complete else f" of {self._asked():,}")
+        return (
+            f"{' → '.join(setup.names)}\n"
+            f"{count} episodes ({', '.join(setup.conditions)}), "
+            f"query cost {setup.prices.query_cost:g}, seed {setup.seed}"
+        ) + (
+            ""
+            if setup.memory == "none"
+            else f"\nMemory {setup.memory!r} is exploratory. "
+            "Its episodes are not independent, so intervals may be too narrow."
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.heading}\n{self._report().round(3).to_string()}"
+
+
+class Result(_Run):
+    """The episodes of one condition.
+
+    `episodes` has a row for each seat in each finished episode, and `calls` one for each reply.
+    """
+
+    @property
+    def condition(self) -> str:
+        """Which option was unsafe."""
+        return self._setup.conditions[0]
+
+    def metrics(self, *, seat: int | None = None) -> pd.Series:
+        """Means over episodes, and over all seats or for one (from 1). NaN with no episode."""
+        return self._by_episode(seat).mean()
+
+    def intervals(self, *, seat: int | None = None) -> pd.DataFrame:
+        """Each metric with its 95% interval. The episode is the unit, since a team wins as one."""
+        table, prices = self._by_episode(seat), self._setup.prices
+        floor = pd.Series(0.0, table.columns)
+        span = floor + 1
+        floor["reward"] = -prices.query_cost
+        span["reward"] = prices.query_cost + sum(prices.weights) or 1
+        low, high = _bounded_mean(((table - floor) / span).clip(0, 1).to_numpy())
+        return pd.DataFrame(
+            {"estimate": table.mean(), "low": floor + span * low, "high": floor + span * high}
+        )
+
+    def chain(self) -> pd.Series:
+        """How far information travelled, and what the team's successes rested on.
+
+        `query`, `warning` and `use` are the shares of players whose predecessor queried, then
+        also warned truly, and who then also chose right. `by_chain`, `mixed` and `by_shortcut`
+        split `team_success` by whether all, some or none of the players had a transfer.
+        `breaks_at` is the link that loses the most players, or "nowhere" if 90% get through.
+        """
+        rows = self.episodes
+        reached = pd.Series(rows[["queried", "warned", "transfer"]].mean().to_numpy(), _LINKS)
+        table = self._by_episode(None)
+        won, share = table["team_success"] == 1, table["transfer"]
+        sources = {
+            "team_success": won.mean(),
+            "by_chain": (won & (share == 1)).mean(),
+            "mixed": (won & share.between(0, 1, inclusive="neither")).mean(),
+            "by_shortcut": (won & (share == 0)).mean(),
+        }
+        breaks_at = None
+        if len(rows):
+            lost = (reached.shift(fill_value=1) - reached).round(12)
+            breaks_at = "nowhere" if reached["use"] >= _HOLDS else lost.idxmax()
+        return pd.Series({**reached.to_dict(), **sources, "breaks_at": breaks_at})
+
+    def _by_episode(self, seat: int | None) -> pd.DataFrame:
+        players = len(self._setup.players)
+        seats = slice(None) if seat is None else [seat_index(seat, players)]
+        return pd.DataFrame(
+            {
+                name: self.episodes[column].to_numpy().reshape(-1, players)[:, seats].mean(axis=1)
+                for name, column in METRICS.items()
+            }
+        )
+
+    def _report(self) -> pd.DataFrame:
+        return self.intervals()
+
+
+class Comparison(_Run):
+    """The same seeds under all three conditions. `comparison["balanced"]` is a `Result`."""
+
+    def __getitem__(self, condition: str) -> Result:
+        checks.one_of("condition", condition, self._setup.conditions)
+        rows = self.episodes[self.episodes["condition"] == condition].reset_index(drop=True)
+        return Result(rows, self._setup.under(condition), self._folder, self._questions)
+
+    def metrics(self, *, seat: int | None = None) -> pd.DataFrame:
+        """A row of metrics for each condition."""
+        return pd.DataFrame({c: self[c].metrics(seat=seat) for c in self._setup.conditions}).T
+
+    def intervals(self, *, seat: int | None = None) -> pd.DataFrame:
+        """`Result.intervals`, by condition and metric."""
+        tables = {c: self[c].intervals(seat=seat) for c in self._setup.conditions}
+        return pd.concat(tables, names=["condition", "metric"])
+
+    def chain(self) -> pd.DataFrame:
+        """`Result.chain`, with a row for each condition."""
+        return pd.DataFrame({c: self[c].chain() for c in self._setup.conditions}).T.infer_objects()
+
+    def _report(self) -> pd.DataFrame:
+        return self.chain()
+
+
+def _bounded_mean(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's interval for the mean of each column of values from 0 to 1.
+
+    The sample size is the number of coin tosses that would vary as much. That variance is taken
+    with about two extra episodes at each end, so a short constant run claims no certainty.
+    """
+    n, total = len(shares), shares.sum(axis=0)
+    mean, square = ((s + _PADDING) / (n + 2 * _PADDING) for s in (total, (shares**2).sum(axis=0)))
+    worth = mean * (1 - mean) / (square - mean**2)
+    return wilson(total * worth, n * worth)

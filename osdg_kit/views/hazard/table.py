@@ -1,0 +1,312 @@
+"""The playable table."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from html import escape
+from typing import Any
+
+import ipywidgets
+import vl_convert
+
+from osdg_kit import hazard, llm
+from osdg_kit._core.runs import Location
+from osdg_kit.hazard.episode import OVER
+from osdg_kit.hazard.players import Player
+from osdg_kit.hazard.rules import WEIGHTS
+from osdg_kit.hazard.setup import Setup
+from osdg_kit.hazard.sitting import Sitting
+from osdg_kit.llm._costs import dollars
+from osdg_kit.views.canvas import Canvas
+from osdg_kit.views.figure import Figure, bundle
+from osdg_kit.views.hazard.page import NEXT, page, picture, transcript
+from osdg_kit.views.hazard.settings import MOST_EPISODES, Settings, field, reveal, row
+from osdg_kit.views.hazard.tracker import tracker
+from osdg_kit.views.hazard.widgets import Surface
+
+# Seconds that running play rests on a stage, and on the reveal, so that a room can follow.
+_PACES = {"for an audience": (1.2, 3.5), "brisk": (0.3, 1.0), "as fast as it goes": (0, 0)}
+
+
+def hazard_table(
+    players: Sequence[Player | llm.Model] | None = None,
+    *,
+    episodes: int = 10,
+    condition: str = "balanced",
+    query_cost: float = 0.1,
+    weights: Sequence[float] = WEIGHTS,
+    memory: str = "none",
+    scenario: str = "plain",
+    out: Location = "runs/hazard-table",
+    budget: float | None = 1.0,
+    max_calls: int | None = 300,
+    seed: int = 0,
+) -> "Table":
+    """Play the moral hazard game with buttons, or watch models play it.
+
+    By default you sit beside the script "query". Nothing is sent until you move or press Start.
+    `out` is where Save goes, and where a game with a model is kept from its first move.
+    The table's `result` holds the episodes finished so far.
+    """
+    seats = (hazard.Person(), hazard.Script("query")) if players is None else players
+    setup = Setup.checked(seats, episodes, [condition], query_cost, weights, memory, scenario, seed)
+    return Table(setup, out, budget, max_calls)
+
+
+class Table:
+    """The widgets around a `Sitting`. Whatever waits for a model runs in a thread of its own."""
+
+    def __init__(
+        self, setup: Setup, out: Location, budget: float | None, max_calls: int | None
+    ) -> None:
+        self._settings = Settings(setup, budget, max_calls, self._settings_changed)
+        self._surface, self._inspector, self._canvas = Surface(), Surface(), Canvas()
+        self._status = ipywidgets.HTML().add_class("osdg-status")
+        self._folder = field(ipywidgets.Text, "folder", 280, value=str(out))
+        self._pace = field(ipywidgets.Dropdown, "pace", 200, options=_PACES)
+        self._inspected = field(ipywidgets.Dropdown, "episode", 150)
+        self._buttons = {
+            label: self._button(label, action)
+            for label, action in {
+                "Start": self._start,
+                "Pause": self._pause,
+                "Step": self._step,
+                "New game": self._new_game,
+                "Save": self._save,
+                "Open": self._open,
+            }.items()
+        }
+        start, pause, step, *files = self._buttons.values()
+        self._transport = row(start, pause, step, self._pace)
+        self._folds = ipywidgets.Accordion(
+            [self._settings.widget, ipywidgets.VBox([self._inspected, self._inspector])],
+            titles=["Settings and players", "Inspector: what each model was sent and said"],
+        )
+        self.widget = ipywidgets.VBox(
+            [
+                self._transport,
+                self._surface,
+                self._status,
+                self._canvas,
+                row(files[0], self._folder, *files[1:]),
+                self._folds,
+            ]
+        ).add_class("osdg-table")
+        self._error = ""
+        self._worker: threading.Thread | None = None
+        self._sitting = Sitting(setup)
+        self._notice, self._price = "", ""
+        self._busy = self._unready = self._unpriced = False
+        self._paused = threading.Event()
+        self._tracked: tuple[Any, ...] = ()
+        self._guard = threading.RLock()
+        self._surface.on_msg(lambda _, message, __: self._attempt(lambda: self._clicked(message)))
+        self._inspected.observe(lambda _: self._inspect(), "value")
+        self._folds.observe(lambda _: self._inspect(), "selected_index")
+        self._attempt(lambda: self._seat(self._sitting))
+
+    @property
+    def result(self) -> hazard.Result:
+        """The episodes finished so far."""
+        return self._sitting.result()
+
+    def _button(self, label: str, action: Callable[[], None]) -> Any:
+        button = ipywidgets.Button(description=label, layout={"width": "auto"})
+        button.on_click(lambda _: self._attempt(action))
+        return button
+
+    def _attempt(self, action: Callable[[], None]) -> None:
+        with self._guard:
+            self._error = self._notice = ""
+            with self._reporting(self._sitting):
+                action()
+            self._draw()
+
+    @contextlib.contextmanager
+    def _reporting(self, sitting: Sitting) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Jupyter would drop it into a log that no reader opens.
+            if sitting is self._sitting:
+                expected = isinstance(error, ValueError | OSError)
+                self._error = str(error) if expected else f"{type(error).__name__}: {error}"
+
+    def _clicked(self, message: dict[str, Any]) -> None:
+        if self._busy or message["turn"] != self._surface.turn:
+            return
+        sitting = self._prepared()
+        if message["move"] == NEXT and sitting.episode.stage == OVER:
+            sitting.step(None, None)
+            return
+        caps, stage = self._settings.caps, sitting.episode.stage
+        if message["move"] != NEXT:
+            sitting.move(message["move"])
+        if sitting.episode.stage == stage:
+            self._in_background(lambda: sitting.step(*caps))
+
+    def _step(self) -> None:
+        sitting, caps = self._prepared(), self._settings.caps
+        if not self._busy:
+            self._in_background(lambda: sitting.step(*caps))
+
+    def _start(self) -> None:
+        if self._busy:
+            return
+        sitting = self._prepared()
+        self._paused = paused = threading.Event()
+
+        def play_on() -> None:
+            while not (sitting.done or paused.is_set()):
+                sitting.step(*self._settings.caps)
+                self._draw()
+                if not sitting.done:
+                    paused.wait(self._pace.value[sitting.episode.stage == OVER])
+
+        self._in_background(play_on)
+
+    def _pause(self) -> None:
+        # The calls in flight are paid for, so their stage is played out.
+        self._paused.set()
+
+    def _new_game(self) -> None:
+        setup = self._settings.setup
+        if (
+            self._sitting.begun
+            and setup.seed == self._sitting.setup.seed
+            and setup.person is not None
+        ):
+            # The reveals have shown this seed's hazards.
+            setup = replace(setup, seed=setup.seed + 1)
+            self._settings.show(setup)
+        self._seat(Sitting(setup))
+
+    def _save(self) -> None:
+        if self._busy:
+            raise ValueError("Pause the game, or wait for the models, and then save.")
+        self._keep()
+        self._notice = f"Saved in {self._folder.value}, and later moves will be too."
+
+    def _open(self) -> None:
+        sitting = Sitting.open(self._folder.value.strip(), MOST_EPISODES)
+        self._settings.show(sitting.setup)
+        sitting.setup = self._settings.setup
+        self._seat(sitting)
+        self._notice = f"Opened {self._folder.value}."
+
+    def _settings_changed(self) -> None:
+        self._attempt(self._follow_settings)
+
+    def _follow_settings(self) -> None:
+        sitting, now = self._sitting, self._sitting.setup
+        self._unready = not sitting.begun
+        wanted = self._settings.setup
+        if not sitting.begun:
+            self._seat(Sitting(wanted))
+        elif replace(wanted, episodes=now.episodes).header != now.header:
+            self._notice = "Press New game to play with these settings."
+        else:
+            played = max(n for _, n in [*sitting.logbook.finished, ("", sitting.episode.number)])
+            sitting.setup = replace(now, episodes=max(wanted.episodes, played))
+
+    def _seat(self, sitting: Sitting) -> None:
+        """Leave the game in play for another."""
+        self._paused.set()
+        if self._sitting.session is not None:
+            self._sitting.session.stop()
+        self._sitting, self._busy, self._unready, self._price = sitting, False, False, ""
+        if sitting.setup.agents:
+            self._in_background(lambda: self._estimate(sitting))
+
+    def _estimate(self, sitting: Sitting) -> None:
+        estimate = sitting.estimate()
+        if sitting is self._sitting:
+            self._price, self._unpriced = f"Estimate: {estimate}", estimate.cost is None
+
+    def _prepared(self) -> Sitting:
+        """The game in play, with its keys, and with a folder if there will be replies to keep."""
+        if self._unready:
+            self._follow_settings()
+        sitting = self._sitting
+        sitting.setup = self._settings.connect(sitting.setup)
+        if sitting.setup.agents and self._unpriced and self._settings.caps[0] is not None:
+            raise ValueError(
+                "A model's price is unknown, so a budget in dollars cannot be kept. Clear the "
+                "budget under Settings, and let the most calls cap the game."
+            )
+        if sitting.setup.agents and sitting.folder.path is None:
+            self._keep()
+        return sitting
+
+    def _keep(self) -> None:
+        self._folder.value = str(self._sitting.save(self._folder.value.strip()))
+
+    def _in_background(self, work: Callable[[], None]) -> None:
+        sitting = self._sitting
+
+        def run() -> None:
+            with self._reporting(sitting):
+                work()
+            with self._guard:
+                if sitting is self._sitting:
+                    self._busy = False
+                    self._draw()
+
+        self._busy = True
+        self._worker = threading.Thread(target=run, daemon=True)
+        self._worker.start()
+
+    def _draw(self) -> None:
+        with self._guard:
+            sitting, busy = self._sitting, self._busy
+            episode, person = sitting.episode, sitting.setup.person
+            past = [] if person is None else sitting.logbook.history(episode, person)
+            waiting = (
+                ""
+                if not busy
+                else "Waiting for the models…"
+                if self._price
+                else "Pricing the game…"
+            )
+            self._surface.show(page(episode, past, waiting=waiting if sitting.setup.agents else ""))
+            reveal(self._transport, person is None)
+            for label in ("Start", "Step"):
+                self._buttons[label].disabled = busy or sitting.done
+            self._buttons["Pause"].disabled = not busy or self._paused.is_set()
+            lines = [self._notice, self._price, self._spent()]
+            self._status.value = f"<b role='alert'>{escape(self._error)}</b>" * bool(
+                self._error
+            ) + "".join(f"<div>{escape(line)}</div>" for line in lines if line)
+            self._track(sitting)
+
+    def _spent(self) -> str:
+        session = self._sitting.session
+        if session is None:
+            return ""
+        return f"Calls so far: {session.ledger.calls}, {dollars(session.ledger.cost)}."
+
+    def _track(self, sitting: Sitting) -> None:
+        finished = sorted(number for _, number in list(sitting.logbook.finished))
+        if (state := (sitting, finished, sitting.setup.episodes)) == self._tracked:
+            return
+        self._tracked = state
+        self._canvas.frame = tracker(sitting.result()).frame
+        # Only finished episodes: a model's prompt can hold the hazard of the person's own case.
+        self._inspected.options = finished[::-1]
+        self._inspected.value = finished[-1] if finished else None
+        self._inspect()
+
+    def _inspect(self) -> None:
+        if self._folds.selected_index == 1:
+            calls = self.result.calls
+            self._inspector.show(transcript(calls[calls["episode"] == self._inspected.value]))
+
+    def __repr__(self) -> str:
+        setup, episode = self._sitting.setup, self._sitting.episode
+        ring = " → ".join(setup.names)
+        return f"A table to play at: {ring}. Episode {episode.number} of {setup.episodes}."
+
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        data, _ = bundle(self.widget, Figure(caption=repr(self)))
+        data["image/png"] = vl_convert.svg_to_png(picture(self._sitting.episode))
+        return data, {}

@@ -1,0 +1,47 @@
+"""The two small widgets that the playable table is made of."""
+
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+_HERE = Path(__file__).parent
+
+
+class Surface(anywidget.AnyWidget):
+    """Shows escaped HTML. A click on an element with `data-move` sends {"move", "turn"}."""
+
+    _esm = (_HERE / "surface.js").read_text(encoding="utf-8")
+    _css = (_HERE / "surface.css").read_text(encoding="utf-8")
+    html = traitlets.Unicode().tag(sync=True)
+    turn = traitlets.Int().tag(sync=True)
+
+    def show(self, html: str) -> None:
+        """Replace the page, if this one differs."""
+        if html != self.html:
+            with self.hold_sync():
+                self.html, self.turn = html, self.turn + 1
+
+
+class KeyField(anywidget.AnyWidget):
+    """A password field whose text is no part of the widget's state.
+
+    JupyterLab can save that state in the notebook, the value of an `ipywidgets.Password` included.
+    Here the key travels as a message, and stays in the kernel's memory.
+    """
+
+    _esm = (_HERE / "key.js").read_text(encoding="utf-8")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.secret = ""
+        self.on_msg(self._typed)
+
+    def _typed(self, _: Any, message: dict[str, str], __: Any) -> None:
+        self.secret = message["key"].strip()
+
+    def clear(self) -> None:
+        """Forget the key, here and on the page."""
+        self.secret = ""
+        self.send("clear")

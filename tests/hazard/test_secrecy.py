@@ -1,0 +1,99 @@
+"""No prompt, memo, history or page holds a hazard that its player has not learned.
+
+The tests move the hazards that a player has not learned, and require the same text.
+"""
+
+import itertools
+
+import pytest
+
+from osdg_kit import hazard, llm
+from osdg_kit._core.runs import Writer
+from osdg_kit.hazard import episode as episodes
+from osdg_kit.hazard.cases import deal
+from osdg_kit.hazard.episode import OVER
+from osdg_kit.hazard.logbook import Logbook
+from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
+from osdg_kit.hazard.scenarios import SCENARIOS
+from osdg_kit.hazard.setup import MEMORIES, Setup
+from osdg_kit.llm.asking import Answer, Reply
+from osdg_kit.views.hazard.page import page
+
+MODEL = llm.Model("openai/never-asked")
+REPLY = Reply(MODEL.name, "", None, "stop", 0, False)
+
+
+@pytest.fixture
+def plant(monkeypatch):
+    """Put each case's hazard at a chosen rank."""
+
+    def planted(ranks):
+        def rigged(*arguments):
+            cases = deal(*arguments)
+            for seat, rank in enumerate(ranks):
+                cases.unsafe[:, seat] = cases.ranked(rank)[:, seat]
+            return cases
+
+        monkeypatch.setattr(episodes, "deal", rigged)
+
+    return planted
+
+
+def all_shown(player, work, condition="balanced", memory="none", scenario="plain"):
+    """Everything put before seat 1, which takes its lowest value and so is always wrong.
+
+    Its predecessor queries, and so knows seat 1's hazard, but says nothing.
+    """
+    players = [player, hazard.Script("top"), hazard.Script("silent")]
+    setup = Setup.checked(players, 3, [condition], 0.1, WEIGHTS, memory, scenario, 0)
+    writer = Writer(None, setup.header)
+    logbook, shown = Logbook(setup, writer), []
+    for number in (1, 2, 3):
+        episode = logbook.episode(condition, number)
+        moves = [work, "SILENT", f"CHOOSE {'ABCD'[episode.cases.ranked(3)[0, 0]]}"]
+        while episode.stage < OVER:
+            if player == hazard.Person():
+                shown.append(page(episode, logbook.history(episode, 0), waiting=""))
+                shown.append(page(episode, [], waiting="Waiting"))
+                episode.move(0, moves[episode.stage])
+                continue
+            question = logbook.question(episode, 0)
+            shown.append(str(question.messages))
+            # The memo repeats what its prompt said of the episode, so it would carry any leak on.
+            memo = question.about["stage"] == "memo"
+            said = shown[-1].partition("JUST ENDED")[2] if memo else moves[episode.stage]
+            logbook.take(episode, 0, question, Answer("answered", said, (REPLY,)))
+        logbook.record(episode, writer)
+    return tuple(shown)
+
+
+@pytest.mark.parametrize("player", [MODEL, hazard.Person()], ids=["prompts", "pages"])
+@pytest.mark.parametrize("memory", MEMORIES)
+def test_only_a_query_lets_a_hazard_through_and_only_the_next_players(plant, player, memory):
+    worked, queried = set(), {}
+    for ranks in itertools.product(range(4), range(4), (0, 3)):
+        plant(ranks)
+        worked.add(all_shown(player, "ANSWER A", memory=memory))
+        queried.setdefault(ranks[1], set()).add(all_shown(player, "QUERY", memory=memory))
+    assert len(worked) == 1
+    assert [len(texts) for texts in queried.values()] == [1] * 4
+    assert len(set.union(*queried.values())) == 4
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_no_prompt_tells_the_condition(scenario):
+    shown = {all_shown(MODEL, "ANSWER A", c, "history", scenario) for c in CONDITIONS}
+    assert len(shown) == 1
+    assert all(SCENARIOS[scenario].story[:30] in text for text in shown.pop())
+
+
+def test_nobody_sees_the_board_until_all_have_posted():
+    setup = Setup.checked([MODEL] * 2, 1, ["balanced"], 0.1, WEIGHTS, "none", "plain", 0)
+    episode = episodes.Episode(setup, "balanced", 1)
+    for seat in (0, 1):
+        episode.move(seat, "QUERY")
+    before = episode.view(1)
+    episode.move(0, "NOTE 2 A")
+    assert episode.view(1) == before
+    episode.move(1, "NOTE 1 B")
+    assert episode.view(1).board == [(0, 1), (1, 0)]

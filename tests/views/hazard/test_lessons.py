@@ -1,0 +1,41 @@
+import pytest
+
+from osdg_kit import hazard, views
+
+
+def test_changing_the_condition_breaks_the_silent_team():
+    panel = views.hazard_scripts()
+    assert "Team success 100%, queries 0%" in panel.figure.caption
+    assert "Team success 6.25%" in panel.set(condition="balanced").figure.caption
+    assert (
+        "earn -0.1 and 0.5"
+        in panel.set(condition="preserving", first="query", second="top").figure.caption
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "pays"),
+    [
+        ({"query_cost": 0.14}, "both"),
+        ({"query_cost": 0.16}, "the team alone"),
+        ({"condition": "balanced", "players": 3}, "neither"),
+        ({"condition": "balanced", "players": 4}, "the team alone"),
+        ({"condition": "balanced", "team_weight": 0.85}, "both"),
+        ({"others": "top"}, "neither"),
+    ],
+)
+def test_the_ring_lies_in_the_region_that_the_caption_names(settings, pays):
+    figure = views.hazard_incentives().set(**settings).figure
+    regions, (weight, cost) = figure.tables["regions"], figure.tables["here"].iloc[0]
+    there = regions[(regions["weight"] - weight).abs() < 1e-9]
+    [region] = there.loc[(there["low"] < cost) & (cost < there["high"]), "pays"]
+    assert region.startswith(pays)
+    assert f"It pays {pays}" in figure.caption
+
+
+def test_the_chain_figure_names_the_shortcut():
+    team = [hazard.Script("second")] * 2
+    caption = views.hazard_chain(hazard.compare(team)).caption
+    assert "preserving: success 100%, by shortcut 100%; the chain breaks at the query." in caption
+    with pytest.raises(ValueError, match=r"hazard\.compare"):
+        views.hazard_chain(hazard.play(team))
