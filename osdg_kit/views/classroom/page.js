@@ -1,4 +1,4 @@
-// Follows canvas.js, and uses its `render` and `element`. All text enters through textContent.
+// Follows canvas.js, and uses its `render`. All text enters through textContent.
 
 const results = JSON.parse(document.getElementById("results").textContent);
 const { names, shares } = results;
@@ -29,7 +29,18 @@ function verdict(i, j) {
 }
 
 function reasons(i, j) {
-  return results.reasons[i][j] ?? "These verdicts came without the oracle's reasons.";
+  return results.reasons[i][j] ?? "";
+}
+
+// A derivation's depth shows in its indents, so a line that wraps has to keep its own.
+function quote(parent, text) {
+  const block = child(parent, "div", "", "quoted");
+  for (const line of text.split("\n")) {
+    const indent = Math.min(line.search(/[^ ]|$/), 32);
+    const node = child(block, "div", `${line.slice(indent)}\n`);
+    node.style.marginInlineStart = `${indent / 3}em`;
+    node.dir = "auto";
+  }
 }
 
 function mark(i, j) {
@@ -43,12 +54,14 @@ function list(id, heading, cells, other) {
   column.replaceChildren();
   child(column, "h3", heading(`${sharing} of ${names.length}`));
   for (const cell of cells.sort(([i, j], [k, l]) => shares[k][l] - shares[i][j])) {
-    const line = child(column, "details");
-    const summary = child(line, "summary");
-    child(summary, "span", verdict(...cell), `verdict ${shares[cell[0]][cell[1]] % 1 ? "" : verdict(...cell)}`);
+    const why = reasons(...cell);
+    const line = child(column, why ? "details" : "div", "", "line");
+    const summary = why ? child(line, "summary") : line;
+    const said = verdict(...cell);
+    child(summary, "span", said, said.includes("%") ? "verdict" : `verdict ${said}`);
     child(summary, "bdi", names[cell[other]]);
     child(summary, "span", mark(...cell), "aside");
-    child(line, "div", reasons(...cell), "quoted");
+    if (why) quote(line, why);
   }
 }
 
@@ -58,8 +71,8 @@ function showEntry() {
   const me = chosen.selectedIndex;
   const holder = document.getElementById("document");
   holder.replaceChildren();
-  if (results.texts[me]) child(holder, "div", results.texts[me], "quoted").dir = "auto";
-  if (results.rules[me]) child(holder, "div", `Rule: ${results.rules[me]}`, "quoted");
+  if (results.texts[me]) quote(holder, results.texts[me]);
+  if (results.rules[me]) quote(holder, `Rule: ${results.rules[me]}`);
   list("received", (count) => `${count} shared with it`, names.map((_, i) => [i, me]), 0);
   list("given", (count) => `It shared with ${count}`, names.map((_, j) => [me, j]), 1);
 }
@@ -87,9 +100,11 @@ followLink();
 
 const matrix = results.figures.verdicts;
 const paintVerdicts = figure("verdicts", matrix, ({ i, j }) => {
-  const cells = JSON.parse(matrix.tables.cells).map((c) => ({ ...c, marked: c.i === i && c.j === j }));
+  const cells = JSON.parse(matrix.tables.cells);
+  for (const cell of cells) cell.marked = cell.i === i && cell.j === j;
   const heading = `${names[i]} → ${names[j]}: ${verdict(i, j)}${mark(i, j)}`;
-  paintVerdicts({ ...matrix, tables: { cells: JSON.stringify(cells) }, texts: [[heading, reasons(i, j)]] });
+  const texts = [[heading, reasons(i, j)]];
+  paintVerdicts({ ...matrix, tables: { cells: JSON.stringify(cells) }, texts });
 });
 figure("payoffs", results.figures.payoffs);
 figure("dominance", results.figures.dominance);

@@ -60,6 +60,7 @@ def save_page(
         title=title or "The Open-Strategy Dictator Game",
         origin=_origin(tournament),
         rows=rows,
+        explained=any(map(any, data["reasons"])),
         take=take,
         share=share,
         stops=len(betas),
@@ -118,10 +119,11 @@ def _origin(tournament: dictator.Tournament) -> list[str]:
     elif tournament.oracle != "unknown":
         said.append(f"The oracle was {tournament.oracle}.")
     if "published" in sources:
+        which = "The verdicts" if len(sources) == 1 else f"{sources['published']:,} verdicts"
         said.append(
-            f"Michael Glass published {sources['published']:,} of them (The Open-Strategy Dictator "
-            "Game, arXiv:2608.14913). His strategies are shown in paraphrase, and every score is "
-            "recomputed."
+            f"{which} were published by Michael Glass (The Open-Strategy Dictator Game, "
+            "arXiv:2608.14913). The paper's strategies are shown in paraphrase, and every score "
+            "is recomputed."
         )
     if "teacher" in sources:
         said.append(f"The teacher ruled on {sources['teacher']:,}.")
