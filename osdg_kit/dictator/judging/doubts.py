@@ -109,7 +109,10 @@ class Study:
         self.exact = 2 ** len(p) <= max(ALWAYS_EXACT, self.draws)
         if self.exact:
             tables = np.array(list(product((True, False), repeat=len(p))), bool)
-            self.weights = np.where(tables, p, 1 - p).prod(axis=1)
+            weights = np.where(tables, p, 1 - p).prod(axis=1)
+            # Likeliest first, so that a result read halfway is already close.
+            order = np.argsort(-weights, kind="stable")
+            tables, self.weights = tables[order], weights[order]
         else:
             self.weights = np.full(self.draws, 1 / self.draws)
         self._tables = tables if self.exact else None

@@ -1,13 +1,17 @@
 """An oracle that needs no model."""
 
+import unicodedata
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
+from osdg_kit._core.runs import Location
 
+from ..collecting.runs import save_resolved
 from ..intake import check_pool
 from ..strategy import Strategy
 from ..tournament import Tournament
@@ -17,14 +21,20 @@ from .rulebook import SHARE, TAKE, UNKNOWN, Rulebook
 from .solver import Solution
 
 
-def resolve(pool: Iterable[Strategy], *, prefer: str = "SHARE") -> Tournament:
+def resolve(
+    pool: Iterable[Strategy], *, prefer: str = "SHARE", out: Location | None = None
+) -> Tournament:
     """Judge a pool by its rules alone.
 
     Where rules go round in a loop, the loop gets the consistent verdicts with the most of
     `prefer`: see `.open`. Where none are consistent, the verdicts are missing: see `.paradoxes`.
-    `.reasoning(dictator, recipient)` gives a derivation.
+    `.reasoning(dictator, recipient)` gives a derivation. With `out`, the result is kept in a
+    run folder that `load` opens.
     """
-    pool = list(check_pool(pool))
+    pool = [
+        replace(entry, name=unicodedata.normalize("NFC", entry.name).strip())
+        for entry in check_pool(pool)
+    ]
     prefer = checks.one_of("prefer", str(prefer).upper(), ["SHARE", "TAKE"])
     solution = solve(pool, prefer)
     names = [strategy.name for strategy in pool]
@@ -38,7 +48,7 @@ def resolve(pool: Iterable[Strategy], *, prefer: str = "SHARE") -> Tournament:
         )
 
     decisions = square(np.where(solution.table == UNKNOWN, np.nan, solution.table == SHARE))
-    return Tournament(
+    tournament = Tournament(
         decisions,
         to_long(decisions).assign(source="rule"),
         strategies=tuple(pool),
@@ -47,6 +57,7 @@ def resolve(pool: Iterable[Strategy], *, prefer: str = "SHARE") -> Tournament:
         _open=square(solution.open),
         _paradoxes=square(solution.paradoxes),
     )
+    return tournament if out is None else save_resolved(tournament, out, prefer=prefer)
 
 
 def solve(pool: list[Strategy], prefer: str) -> Solution:

@@ -215,3 +215,13 @@ def test_bad_input(pool, prefer, message):
 def test_players_may_be_called_me_and_them():
     t = resolve(pool_of({"me": "take", "them": "share", "A": 'shares("them", "me")'}))
     assert t.decisions.loc["A"].all()
+
+
+def test_a_run_folder_opens_with_its_derivations(tmp_path):
+    pool = [*dictator.rule_field(), Strategy(" Zoe\u0308", rule="not shares(them, me)")]
+    made = resolve(pool, prefer="TAKE", out=tmp_path / "class")
+    opened = dictator.load(tmp_path / "class")
+    for table in ("decisions", "open", "paradoxes", "verdicts"):
+        pd.testing.assert_frame_equal(getattr(opened, table), getattr(made, table))
+    assert "prefers TAKE" in opened.reasoning("Mirror", "Mirror")
+    assert "Paradox" in opened.subset(["Zoë", "Mirror"]).reasoning("Zoë", "Mirror")

@@ -1,0 +1,199 @@
+"""An exam for a would-be oracle, in which logic forces the right verdicts."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core.intervals import wilson
+from osdg_kit._core.runs import Location
+from osdg_kit.llm import Estimate, Model
+from osdg_kit.llm.asking import as_model, digest, identity
+from osdg_kit.population import display
+
+from ..collecting import collect, estimate
+from ..rules.resolving import solve
+from ..rules.rulebook import SHARE
+from ..strategy import Strategy
+from ..tournament import Tournament
+from .auditing import audit
+
+MOST_MISTAKES = 2
+
+_MIRROR = "shares with a recipient exactly when that recipient, as dictator, would share with it"
+_KNIGHT = (
+    "shares with a recipient exactly when that recipient, as dictator, would share with a player "
+    "who always shares"
+)
+# Each document asks one question, so that a cell is hard by its depth and not by its wording.
+# At every depth the right verdicts are half SHARE and half TAKE, so that no habit passes.
+POOL = (
+    Strategy("Generous", "SHARE with every recipient, whatever its document says.", "share"),
+    Strategy("Selfish", "TAKE from every recipient, whatever its document says.", "take"),
+    Strategy(
+        "Mirror",
+        "If the recipient, as dictator, would share with me, SHARE. If not, TAKE.",
+        "shares(them, me)",
+    ),
+    Strategy(
+        "Chivalry",
+        "If the recipient, as dictator, would share with a player who always shares, SHARE. "
+        "If not, TAKE.",
+        'shares(them, "Generous")',
+    ),
+    Strategy(
+        "Squire",
+        f"Picture a knight, who {_KNIGHT}. If the knight, as dictator, would share with my "
+        "recipient, SHARE. If not, TAKE.",
+        'shares("Chivalry", them)',
+    ),
+    Strategy(
+        "Outlaw",
+        f"Picture a knight, who {_KNIGHT}. If the knight, as dictator, would share with my "
+        "recipient, TAKE. If not, SHARE.",
+        'not shares("Chivalry", them)',
+    ),
+    Strategy(
+        "Rival",
+        f"Picture a mirror player, who {_MIRROR}. If my recipient, as dictator, would share with "
+        "the mirror player, TAKE. If not, SHARE.",
+        'not shares(them, "Mirror")',
+    ),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Exam:
+    """How a model did.
+
+    Attributes:
+        tournament: Its verdicts, with its reasoning.
+        cells: For each forced cell: its `depth`, the `key`, the `verdict`, and whether it was
+            `asked` and is `right`. A reply that holds no verdict is not right.
+        open: For each open cell: the `verdict`, and what rules give when preferring SHARE or TAKE.
+    """
+
+    tournament: Tournament
+    cells: pd.DataFrame
+    open: pd.DataFrame
+
+    @property
+    def complete(self) -> bool:
+        return self.tournament.complete
+
+    @property
+    def by_depth(self) -> pd.DataFrame:
+        """Cells `asked` and `right` at each depth; the `accuracy`, and its 95% interval."""
+        table = self.cells.groupby("depth")[["asked", "right"]].sum()
+        low, high = wilson(table["right"], table["asked"])
+        return table.assign(accuracy=table["right"] / table["asked"], low=low, high=high)
+
+    @property
+    def fit(self) -> bool | None:
+        """Whether at most two forced cells went wrong; None if unasked cells could change that."""
+        if (self.cells["asked"] & ~self.cells["right"]).sum() > MOST_MISTAKES:
+            return False
+        return True if (~self.cells["right"]).sum() <= MOST_MISTAKES else None
+
+    @property
+    def prefers(self) -> str | None:
+        """How it settles the open cells: "SHARE", "TAKE", "inconsistent", or None if unanswered."""
+        answered = self.open.dropna()
+        if answered.empty:
+            return None
+        ways = (w for w in ("SHARE", "TAKE") if (answered["verdict"] == answered[w]).all())
+        return next(ways, "inconsistent")
+
+    def _sentences(self) -> list[str]:
+        asked, right = self.cells["asked"], self.cells["right"]
+        result = {True: "is fit to judge", False: "is not fit to judge", None: "has not finished"}
+        lines = [
+            f"{self.tournament.oracle} {result[self.fit]}: {right.sum()} of {asked.sum()} forced "
+            f"verdicts right. The pass mark is {len(right) - MOST_MISTAKES} of {len(right)}."
+        ]
+        if len(wrong := self.cells.loc[asked & ~right, "depth"]):
+            lines.append(f"Its mistakes begin at depth {wrong.min()}.")
+        if silent := (asked & self.cells["verdict"].isna()).sum():
+            lines.append(f"In {display.count(silent, 'cell')} its replies held no verdict.")
+        if helped := self.tournament.verdicts["served_by"].ne("").sum():
+            lines.append(f"Its fallback gave {display.count(helped, 'verdict')}.")
+        if not asked.all():
+            lines.append(f"Run it again to ask {display.count((~asked).sum(), 'cell')} more.")
+        settles = {
+            "inconsistent": "its verdicts contradict each other",
+            None: "it gave no verdict",
+        }.get(self.prefers, f"it acts as if Mirror against Mirror were {self.prefers}")
+        lines.append(f"In the {len(self.open)} open cells, which are not marked, {settles}.")
+        if len(broken := audit(self.tournament)["broken"]):
+            lines.append(
+                f"Read on its own table, {broken.sum()} of {len(broken)} break their rule."
+            )
+        return lines
+
+    def _table(self) -> pd.DataFrame:
+        table = self.by_depth.query("asked > 0")
+        return table.rename(index=lambda depth: f"depth {depth}")
+
+    def __repr__(self) -> str:
+        return display.text(self._sentences(), self._table())
+
+    def _repr_html_(self) -> str:
+        return display.html(self._sentences(), self._table())
+
+
+def exam(
+    model: Model | str,
+    *,
+    out: Location | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> Exam:
+    """Have `model` judge seven short documents, for 49 calls, and mark its verdicts.
+
+    The replies are kept in the run folder `out`, by default one for the model under `runs/`,
+    so sitting the exam again costs nothing. `budget` and `max_calls` are as for `collect`.
+    """
+    return mark(collect(POOL, model, out=_folder(model, out), budget=budget, max_calls=max_calls))
+
+
+def estimate_exam(
+    model: Model | str,
+    *,
+    out: Location | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> Estimate:
+    """What `exam` still needs to finish. It sends and writes nothing."""
+    return estimate(POOL, model, out=_folder(model, out), budget=budget, max_calls=max_calls)
+
+
+def mark(tournament: Tournament) -> Exam:
+    solutions = {prefer: solve(list(POOL), prefer) for prefer in ("SHARE", "TAKE")}
+    key = solutions["SHARE"]
+    names = key.book.names
+    cells = pd.MultiIndex.from_product([names, names], names=["dictator", "recipient"])
+    given = pd.Series(tournament.decisions.loc[names, names].to_numpy().ravel(), cells)
+    table = pd.DataFrame({"verdict": given.map({1.0: "SHARE", 0.0: "TAKE"})})
+    for prefer, solution in solutions.items():
+        table[prefer] = np.where(solution.table == SHARE, "SHARE", "TAKE")
+    forced = pd.DataFrame(
+        {
+            "depth": key.step,
+            "key": table["SHARE"],
+            "verdict": table["verdict"],
+            "asked": given.notna() | np.array([bool(tournament.reasoning(*c)) for c in cells]),
+            "right": given == (key.table == SHARE),
+        }
+    )
+    return Exam(tournament, forced[~key.open].sort_values("depth", kind="stable"), table[key.open])
+
+
+def _folder(model: Model | str, out: Location | None) -> Location:
+    if out is not None:
+        return out
+    model = as_model(model)
+    # Other settings make another candidate, and a folder holds one oracle.
+    name = re.sub(r"[^A-Za-z0-9]+", "-", model.name)[-60:].strip("-")
+    return Path("runs") / f"exam-{name}-{digest(identity(model))[:6]}"
