@@ -38,6 +38,7 @@ _NO_CREDIT = re.compile(
     r"|(out of|any|available) credits",
     re.I,
 )
+_FILTERED = re.compile(r"moderation|flagged|safety system|content[_ ](filter|policy)", re.I)
 _BAD_KEY = re.compile(r"api[_ ]key[_ ](not valid|invalid)|(incorrect|invalid) api[_ ]key", re.I)
 _NO_MODEL = re.compile(
     r"not a valid model|invalid model|model[^.]{0,80}(not found|not exist)", re.I
@@ -80,7 +81,7 @@ def diagnose(error: Exception) -> Failure:
         kind = "timeout"
     elif status == 402 or _NO_CREDIT.search(said):
         kind = "account"
-    elif status == 403 and re.search("moderation|flagged", said):
+    elif status in (400, 403) and _FILTERED.search(said):
         kind = "refusal"
     elif status in (401, 403) or _BAD_KEY.search(said):
         kind = "key"

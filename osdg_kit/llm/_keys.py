@@ -1,5 +1,7 @@
 """Find keys, and keep them out of everything that is written or shown."""
 
+import base64
+import io
 import ipaddress
 import os
 import re
@@ -8,6 +10,8 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from dotenv import dotenv_values, find_dotenv
+
+from osdg_kit._core.tables import read_text
 
 _SECRET_NAME = re.compile(r"key|secret|password|credential|authorization|headers|token$", re.I)
 # Shorter values are stand-ins such as "ollama", which may well be words of a reply.
@@ -22,7 +26,8 @@ def load_env_file() -> None:
             del os.environ[name]
     _from_file.clear()
     if path := find_dotenv(usecwd=True):
-        for name, found in dotenv_values(path, encoding="utf-8-sig").items():
+        # PowerShell writes UTF-16, and Notepad a byte-order mark.
+        for name, found in dotenv_values(stream=io.StringIO(read_text(path))).items():
             if found and not os.environ.get(name):
                 os.environ[name] = _from_file[name] = found
 
@@ -33,6 +38,16 @@ def public_address(address: str | None) -> str | None:
         return None
     parts = urlsplit(address)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def split_login(address: str | None) -> tuple[str | None, dict[str, str]]:
+    """An address without its user and password, and the header that carries them instead."""
+    parts = urlsplit(address or "")
+    login, _, host = parts.netloc.rpartition("@")
+    if not login:
+        return address, {}
+    header = {"Authorization": f"Basic {base64.b64encode(unquote(login).encode()).decode()}"}
+    return parts._replace(netloc=host).geturl(), header
 
 
 def public_options(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -58,7 +73,7 @@ def secrets_of(keys: Iterable[str | None], address: str | None, options: Mapping
     parts = urlsplit(address or "")
     found = [*keys, parts.username, parts.password, unquote(parts.password or "")]
     found += [value for name, value in parse_qsl(parts.query) if _SECRET_NAME.search(name)]
-    found += _secret_values(options, False)
+    found += [*_secret_values(options, False), *split_login(address)[1].values()]
     long = {text for text in found if text and len(text) >= _SHORTEST_SECRET}
     return sorted(long, key=len, reverse=True)
 

@@ -6,18 +6,20 @@ import logging
 import os
 import re
 import time
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 from ._failures import Failure, ProviderError, diagnose
-from ._keys import is_local, load_env_file, public_address, scrub, secrets_of
+from ._keys import is_local, load_env_file, public_address, scrub, secrets_of, split_login
 from ._model import Model
 
 # Every call has a token limit, since a budget has to know the most that a call can cost.
 TOKEN_LIMIT = 4096
 REASONING_TOKEN_LIMIT = 16384
+CONNECT_TIMEOUT = 5
 
 # Where litellm's own check names no variable, or names two of which one will do.
 _KEY_NAMES = {
@@ -42,6 +44,8 @@ def _litellm() -> ModuleType:
     litellm.suppress_debug_info = True
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    # litellm's own types make pydantic warn, about nothing that a user can mend.
+    warnings.filterwarnings("ignore", "Pydantic serializer|Items? .* `ReadOnly`", UserWarning)
     return litellm
 
 
@@ -102,15 +106,21 @@ class Provider:
         self, messages: list[dict[str, str]], parameters: Mapping[str, Any]
     ) -> dict[str, Any] | Failure:
         """Make one request. A reply comes back as fields for the journal."""
+        import httpx  # litellm's dependency
+
         started = time.monotonic()
+        address, login = split_login(self.model.api_base)
+        if login:
+            headers = {**login, **parameters.get("extra_headers", {})}
+            parameters = {**parameters, "extra_headers": headers}
         try:
             response = await _litellm().acompletion(
                 model=self.route,
                 messages=[dict(message) for message in messages],  # litellm edits them in place
-                api_base=self.model.api_base,
+                api_base=address,
                 api_key=self._key,
                 max_tokens=self.limit,
-                timeout=self.model.timeout,
+                timeout=httpx.Timeout(self.model.timeout, connect=CONNECT_TIMEOUT),
                 # litellm's own retries ignore Retry-After, and repeat a refused key.
                 num_retries=0,
                 max_retries=0,

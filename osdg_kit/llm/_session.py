@@ -38,6 +38,7 @@ class _Lane:
 
     slots: asyncio.Semaphore
     not_before: float = 0.0
+    alive: bool = False
     failures_in_a_row: int = 0
     dropped: set[str] = field(default_factory=set)
 
@@ -281,7 +282,7 @@ class Session:
             if outcome is None:
                 return False
             if not isinstance(outcome, Failure):
-                lane.failures_in_a_row = 0
+                lane.alive, lane.failures_in_a_row = True, 0
                 self._journal(question, attempt, provider, sent, outcome)
                 return True
             refused = {name for name in optional & sent.keys() if name in outcome.detail}
@@ -293,7 +294,9 @@ class Session:
             self.failures += 1
             tries += 1
             wait = outcome.retry_after or 0.0
-            if tries >= TRIES.get(outcome.kind, 1) or wait > LONGEST_WAIT:
+            # An address that has never answered is more likely wrong than down for a moment.
+            allowed = 2 if outcome.kind == "dead" and not lane.alive else TRIES.get(outcome.kind, 1)
+            if tries >= allowed or wait > LONGEST_WAIT:
                 self._give_up(outcome, lane, provider)
                 return False
             # Retry-After speaks for the account, so every call to this model waits.
@@ -316,7 +319,7 @@ class Session:
         lane.failures_in_a_row += 1
         message = provider.explain(failure)
         if (
-            failure.kind not in ("busy", "timeout", "length")
+            failure.kind not in ("busy", "timeout", "length", "request")
             or provider.model.name not in self._heard_from
             or lane.failures_in_a_row >= FAILURES_IN_A_ROW
         ):

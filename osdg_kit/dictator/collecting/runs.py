@@ -40,7 +40,7 @@ def give_ruling(
     """
     if decision is not None:
         decision = one_of("verdict", str(decision).strip().upper(), DECISIONS)
-    read_run(run, GAME)
+    open_run(run)  # refuses what is no sound run, before anything is written
     with Writer(run, {"game": GAME}) as folder:
         ids = {entry["name"]: entry["id"] for entry in folder.header["strategies"]}
         folder.append(

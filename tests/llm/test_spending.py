@@ -1,0 +1,107 @@
+"""Caps, prices and estimates."""
+
+import pytest
+
+from osdg_kit import llm
+from osdg_kit.llm.asking import estimate_calls, size
+from tests.endpoint import Reply, cut_off, garble, limit, refuse
+
+# A reply that runs to the limit costs one dollar.
+DEAR = {"price": (0, 10_000), "max_tokens": 100}
+
+
+def answered(answers):
+    return sum(answer.ok for answer in answers)
+
+
+def test_max_calls_caps_the_folder_over_models_and_runs(endpoint, ask, capsys):
+    endpoint.latency = 0.02
+    models = [endpoint.model(), endpoint.model("anthropic/other")]
+    for cap, calls in [(0, 0), (5, 5), (5, 5), (3, 5), (12, 12), (None, 20)]:
+        assert answered(ask(models, range(10), max_calls=cap)) == calls
+        assert len(endpoint.requests) == calls
+    assert "cap of 12 calls" in capsys.readouterr().err
+
+
+def test_follow_ups_count_against_the_cap_and_retries_do_not(endpoint, ask, journal):
+    endpoint.queue(garble(), limit())
+    assert answered(ask(endpoint.model(concurrency=1), range(10), max_calls=3)) == 2
+    assert (len(journal()), len(endpoint.requests)) == (3, 4)
+
+
+def test_a_budget_counts_calls_in_flight(endpoint, ask, journal):
+    endpoint.reply, endpoint.latency = lambda request: Reply("YES", tokens=(1, 100)), 0.05
+    models = [endpoint.model(**DEAR), endpoint.model("openai/other", **DEAR)]
+    for budget, calls in [(0.5, 0), (3.5, 3), (3.5, 3), (7, 7)]:
+        assert answered(ask(models, range(20), budget=budget)) == calls
+    assert sum(entry["cost"] for entry in journal()) == 7
+    assert len(endpoint.requests) == 7
+
+
+def test_a_budget_is_used_up_to_one_worst_call(endpoint, ask, capsys):
+    endpoint.reply = lambda request: Reply("YES", tokens=(1, 25))
+    assert answered(ask(endpoint.model(**DEAR), range(20), budget=3)) == 9
+    shown = capsys.readouterr().err
+    assert "9/20" in shown
+    assert "0 failed, $2.25" in shown
+    assert "budget of $3.00: $2.25 is spent, and the next call could cost $1.00" in shown
+
+
+def test_a_listed_price_is_used(endpoint, ask, journal):
+    endpoint.queue(Reply("YES", tokens=(1000, 100)))
+    ask(endpoint.model("openai/gpt-4o-mini"), budget=1)
+    assert journal()[0]["cost"] == pytest.approx((1000 * 0.15 + 100 * 0.60) / 1e6)
+
+
+def test_an_unknown_price_is_never_zero(endpoint, ask, journal, name, capsys):
+    ask(endpoint.model(name))
+    assert journal()[0]["cost"] is None
+    assert "cost unknown" in capsys.readouterr().err
+    for model in (endpoint.model(name), endpoint.model(price=(1, 1), fallback="openai/spare")):
+        with pytest.raises(ValueError, match=r"price of .* is unknown"):
+            ask(model, ["more"], budget=5)
+    assert len(endpoint.requests) == 1
+
+
+def test_a_price_given_later_counts_the_earlier_calls(endpoint, ask):
+    endpoint.reply = lambda request: Reply("YES", tokens=(1, 100))
+    ask(endpoint.model(), range(2))
+    assert answered(ask(endpoint.model(**DEAR), range(9), budget=3)) == 3
+
+
+def test_a_server_that_counts_no_tokens_cannot_escape_the_budget(endpoint, ask, journal):
+    endpoint.reply = lambda request: Reply("YES" + " " * 81, tokens=(0, 0))
+    assert answered(ask(endpoint.model(**DEAR), range(9), budget=3)) == 3
+    assert journal()[0]["cost"] is None
+
+
+@pytest.mark.parametrize("cap", [{"budget": -1}, {"budget": float("nan")}, {"max_calls": 2.5}])
+def test_a_bad_cap_is_named(endpoint, ask, cap):
+    with pytest.raises(ValueError, match=next(iter(cap))):
+        ask(endpoint.model(), **cap)
+
+
+def test_an_estimate_is_arithmetic_on_the_price():
+    model = llm.Model("openai/x", price=(2, 10), max_tokens=1000)
+    estimate = estimate_calls(model, 100, prompt_bytes=4000, reply_tokens=50)
+    assert (estimate.calls, estimate.worst_calls) == (100, 300)
+    assert estimate.cost == pytest.approx(100 * (1000 * 2 + 50 * 10) / 1e6)
+    assert repr(estimate) == "100 calls, about $0.25. At worst 300 calls, $6.90."
+    thinker = llm.Model("openai/x", price=(2, 10), reasoning_effort="high")
+    assert estimate_calls(thinker, 100, prompt_bytes=4000, reply_tokens=50).cost == 1.25
+    unknown = estimate + estimate_calls(llm.Model("openai/x"), 1, prompt_bytes=1, reply_tokens=1)
+    assert repr(unknown) == "101 calls, cost unknown. At worst 303 calls, cost unknown."
+
+
+def test_the_worst_run_costs_no_more_than_the_worst_case(endpoint, ask, journal):
+    def worst(request):
+        bad = refuse() if len(request.messages) == 5 else cut_off("é" * 5000)
+        return Reply(bad.text, bad.finish, tokens=(len(request.prompt.encode()), 200))
+
+    endpoint.reply = worst
+    spare = endpoint.model("openai/spare", price=(7, 9), max_tokens=200)
+    model = endpoint.model(price=(3, 5), max_tokens=200, fallback=spare)
+    estimate = estimate_calls(model, 1, prompt_bytes=size([{"content": "Well?"}]), reply_tokens=1)
+    ask(model)
+    assert len(journal()) == estimate.worst_calls == 6
+    assert 0.8 < sum(entry["cost"] for entry in journal()) / estimate.worst_cost <= 1
