@@ -47,12 +47,12 @@ def test_estimate_then_cap_then_finish(command, endpoint, capsys, tmp_path):
 
 def test_flags_reach_the_provider(command, endpoint):
     endpoint.queue(refuse())
-    flags = "--samples 2 --temperature 0.5 --max-tokens 99 --option top_p=0.9 --option user=me"
+    flags = "--samples 2 --temperature 0.5 --max-tokens 99 --option top_p=0.9 --option stop=END"
     more = "--constrained --fallback openai/spare --concurrency 1"
     assert main([*command, *flags.split(), *more.split()]) == 0
     body = endpoint.requests[0].body
-    sent = [body[name] for name in ("temperature", "max_tokens", "top_p", "user")]
-    assert sent == [0.5, 99, 0.9, "me"]
+    sent = [body[name] for name in ("temperature", "max_tokens", "top_p", "stop")]
+    assert sent == [0.5, 99, 0.9, "END"]
     assert body["response_format"]["type"] == "json_schema"
     assert [request.model for request in endpoint.requests].count("spare") == 1
     assert len(endpoint.requests) == 19

@@ -22,6 +22,8 @@ from osdg_kit.llm.asking import (
 )
 
 from ..intake.limits import check_pool, fault_of
+from ..rules.rulebook import parse_all
+from ..rules.words import in_words
 from ..strategy import Strategy
 from ..tournament import Tournament
 from . import prompt
@@ -109,6 +111,8 @@ def _header(
             f"{len(pool):,} entries with {samples:,} samples make {verdicts:,} verdicts, past the "
             f"limit of {MAX_VERDICTS:,}."
         )
+    # Only a rule that stands in for a text is read.
+    parse_all({e.name: e.rule or "" for e in pool if not e.text.strip()}, [e.name for e in pool])
     entries = []
     for strategy in pool:
         document = _document(strategy, pool)
@@ -129,8 +133,6 @@ def _header(
 
 def _document(strategy: Strategy, pool: Iterable[Strategy]) -> str:
     """What the oracle reads of an entry."""
-    from ..rules.words import in_words  # the rules import this package
-
     text = strategy.text if strategy.text.strip() else in_words(strategy, pool)
     # Saving a file on another system is no edit.
     text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()

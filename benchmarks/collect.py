@@ -1,0 +1,72 @@
+"""How close `dictator.collect` comes to the calls a second that its concurrency allows.
+
+The scripted test endpoint runs in another process on loopback and answers after 200 ms. Each
+figure is a whole `collect`, with its journal and table, in calls over wall-clock seconds, after
+one warm-up call has imported litellm. The baseline is the same code, one call at a time. Then the
+largest run, a class of forty, is run again with nothing to ask, and loaded.
+"""
+
+import contextlib
+import io
+import multiprocessing
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.report import report
+from osdg_kit import dictator, llm
+from tests.endpoint import Endpoint
+from tests.scripted_oracle import judge, numbered_pool
+
+LATENCY = 0.2
+
+
+def serve(pipe):
+    with Endpoint(judge, latency=LATENCY) as endpoint:
+        pipe.send(endpoint.url)
+        pipe.recv()
+
+
+def collect(url, out, entries, concurrency):
+    """Wall-clock and processor seconds."""
+    model = llm.Model("openai/test-endpoint", api_base=url, concurrency=concurrency)
+    wall, processor = time.perf_counter(), time.process_time()
+    with contextlib.redirect_stderr(io.StringIO()):
+        assert dictator.collect(numbered_pool(entries), model, out=out).complete
+    return time.perf_counter() - wall, time.process_time() - processor
+
+
+def measure(url, folder):
+    collect(url, folder / "warm-up", 1, 1)
+    baseline = f"{25 / collect(url, folder / 'serial', 5, 1)[0]:.1f}, one at a time"
+    for concurrency, target in ((16, 0.8), (64, None)):
+        out = folder / str(concurrency)
+        wall, processor = collect(url, out, 40, concurrency)
+        rate, possible = 1600 / wall, concurrency / LATENCY
+        yield (
+            f"calls a second at concurrency {concurrency}",
+            f"{rate:.1f} ({rate / possible:.0%} of {possible:.0f})",
+            baseline,
+            f"{target * possible:.0f}" if target else "",
+            rate >= target * possible if target else None,
+        )
+    yield "processor time per call", f"{processor / 1600 * 1000:.1f} ms", "", "", None
+    again = collect(url, out, 40, 64)[0]
+    yield "running a finished class of forty again", f"{again:.2f} s", f"{wall:.1f} s", "", None
+    start = time.perf_counter()
+    dictator.load(out)
+    yield "loading it", f"{time.perf_counter() - start:.2f} s", "", "", None
+
+
+def main():
+    ours, theirs = multiprocessing.Pipe()
+    server = multiprocessing.Process(target=serve, args=(theirs,), daemon=True)
+    server.start()
+    with tempfile.TemporaryDirectory() as folder:
+        report("Collecting verdicts", list(measure(ours.recv(), Path(folder))))
+    ours.send("stop")
+    server.join()
+
+
+if __name__ == "__main__":
+    main()
