@@ -24,7 +24,7 @@ BIN = HOME / ("Scripts" if os.name == "nt" else "bin")
 def install():
     done = HOME / "installed"
     if not done.exists():
-        venv.create(HOME, with_pip=True)
+        venv.create(HOME, clear=True, symlinks=os.name != "nt", with_pip=True)
         packages = ["torch==2.13.0", "transformers[serving]", "pillow", "requests"]
         subprocess.run([BIN / "python", "-m", "pip", "install", "-q", *packages], check=True)
         done.touch()

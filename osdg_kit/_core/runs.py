@@ -148,10 +148,10 @@ class Writer(Run):
             self.header = json.loads(_encode({**self.header, **fields}))
             self._replace(HEADER, _encode(self.header, indent=2) + b"\n")
 
-    def write_table(self, name: str, table: pd.DataFrame, *, index: bool = False) -> None:
-        """Replace the table `name`, such as "verdicts.csv", in one step."""
+    def write_table(self, name: str, table: pd.DataFrame, *, index: bool = False) -> bool:
+        """Replace the table `name`, such as "verdicts.csv", in one step, and say whether it was."""
         if self.path is None:
-            return
+            return False
         text = table.to_csv(index=index, lineterminator="\r\n")
         try:
             self._replace(name, text.encode("utf-8", "backslashreplace"))
@@ -161,6 +161,8 @@ class Writer(Run):
                 "lost. Close it and run this again, which repeats no call.",
                 stacklevel=2,
             )
+            return False
+        return True
 
     def close(self) -> None:
         """Let another writer in."""

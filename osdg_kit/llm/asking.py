@@ -1,5 +1,6 @@
 """What the games use to ask models. It is internal to osdg-kit, and may change."""
 
+from ._costs import dollars as dollars
 from ._costs import estimate_calls as estimate_calls
 from ._costs import size as size
 from ._ledger import check_caps as check_caps

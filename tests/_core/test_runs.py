@@ -128,7 +128,7 @@ def test_a_table_that_excel_holds_stays_whole(folder, monkeypatch):
         before = contents(folder)
         monkeypatch.setattr(os, "replace", held)
         with pytest.warns(UserWarning, match="open in Excel"):
-            writer.write_table("t.csv", pd.DataFrame({"a": [2]}))
+            assert not writer.write_table("t.csv", pd.DataFrame({"a": [2]}))
     assert contents(folder) == before
 
 

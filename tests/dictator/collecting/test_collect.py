@@ -16,7 +16,9 @@ LATE = Strategy("Late", "Always take, politely.")
 def only(endpoint, pair, reply):
     """Have the endpoint treat one ordered pair differently."""
     texts = tuple(entry.text for entry in pair)
-    endpoint.reply = lambda request: reply(request) if documents(request) == texts else judge(request)
+    endpoint.reply = lambda request: (
+        reply(request) if documents(request) == texts else judge(request)
+    )
 
 
 @pytest.mark.parametrize("name", ["openai/test-endpoint", "anthropic/test-endpoint"])

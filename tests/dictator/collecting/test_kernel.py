@@ -31,7 +31,9 @@ def test_an_interrupt_stops_new_calls_and_the_cell_goes_on_when_run_again(endpoi
 
     with run_kernel() as kernel:
         threading.Thread(target=press_stop, daemon=True).start()
-        reply = kernel.execute_interactive(cell, output_hook=watch, timeout=300, stop_on_error=False)
+        reply = kernel.execute_interactive(
+            cell, output_hook=watch, timeout=300, stop_on_error=False
+        )
         assert (reply["content"]["ename"], told.is_set()) == ("KeyboardInterrupt", True)
         assert len(endpoint.requests) == dictator.load(out).verdicts["decision"].count() == 24
         reply = kernel.execute_interactive(cell, output_hook=watch, timeout=300)

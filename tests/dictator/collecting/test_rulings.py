@@ -49,7 +49,9 @@ def test_a_ruled_gap_is_not_asked_again(endpoint, out):
 def test_a_ruling_follows_a_renaming_and_lapses_with_an_edit(endpoint, out, entries, standing):
     dictator.collect(POOL, endpoint.model(), out=out)
     dictator.give_ruling(out, "Picky", "Giver", "TAKE")
-    assert rulings(dictator.collect([GIVER, KEEPER, *entries], endpoint.model(), out=out)) == standing
+    assert (
+        rulings(dictator.collect([GIVER, KEEPER, *entries], endpoint.model(), out=out)) == standing
+    )
 
 
 def test_a_folder_of_rules_reopens_whole(out):
