@@ -66,7 +66,6 @@ def report(tournament: "Tournament", out: str) -> int:
 
 def _collect(args: argparse.Namespace) -> int:
     from osdg_kit import dictator
-    from osdg_kit.dictator.collecting.runs import save_resolved
 
     if args.out is None and not args.estimate:
         raise ValueError("Give --out FOLDER, the run folder that will keep the verdicts.")
@@ -77,8 +76,7 @@ def _collect(args: argparse.Namespace) -> int:
         if args.estimate:
             print("Rules need no calls.")
             return 0
-        resolved = dictator.resolve(pool, prefer=args.prefer)
-        return report(save_resolved(resolved, args.out, prefer=args.prefer), args.out)
+        return report(dictator.resolve(pool, prefer=args.prefer, out=args.out), args.out)
     model = model_from(args, args.model)
     settings = {
         "out": args.out,
