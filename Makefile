@@ -33,7 +33,7 @@ test-conda:
 	$(CONDA) run --prefix $(CURDIR)/.venv-conda python -m pytest --nbval --nbval-current-env notebooks tests/llm
 
 test-model: .venv/.installed-dev
-	bash tests/real_model.sh
+	$(BIN)/python -m tests.real_model
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "osdg-kit needs Python 3.11 or later: make PYTHON=python3.12")'

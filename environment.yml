@@ -9,7 +9,9 @@ dependencies:
   - charset-normalizer>=3.3
   - clingo>=5.7
   - filelock>=3.13
+  - httpx>=0.23
   - ipywidgets>=8.1
+  - jinja2>=3.1
   - jupyterlab>=4.2
   - litellm>=1.82.6,!=1.82.7,!=1.82.8
   - numpy>=2

@@ -10,6 +10,7 @@ import pandas as pd
 from osdg_kit._core import tables
 from osdg_kit._core.checks import listing
 
+from .collecting.runs import open_run
 from .paper import ORACLES, published
 from .tournament import Tournament
 
@@ -35,8 +36,6 @@ def load(source: str | os.PathLike[str] | None = None) -> Tournament:
         path = path.parent
     if path.is_dir():
         if (path / "run.json").exists() or not (path / "rounds.jsonl").exists():
-            from .collecting.runs import open_run
-
             return open_run(path)
         path /= "rounds.jsonl"
     if path.suffix.lower() == ".jsonl":

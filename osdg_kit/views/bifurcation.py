@@ -1,7 +1,5 @@
 """Bifurcation diagrams: every curve of fixed points along β, σ or a mass, under its slider."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise

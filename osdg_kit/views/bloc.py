@@ -89,7 +89,9 @@ def _ranking_layout(count: int) -> Any:
         height=height,
     )
     right = rows(None)
-    change = alt.X("deterrence:Q", title="change in V outside the bloc").axis(tickCount=3)
+    change = alt.X("deterrence:Q", title="change in V outside the bloc", stack=None).axis(
+        tickCount=3
+    )
     deterrence = alt.layer(
         # A scale that never shrinks to nothing, so that no effect looks like no effect.
         *(right.mark_point(opacity=0).encode(x=alt.datum(edge)) for edge in (-0.05, 0.05)),

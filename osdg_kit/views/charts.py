@@ -46,7 +46,7 @@ def cells(matrix: pd.DataFrame) -> pd.DataFrame:
 def grid(name: str, count: int, rows: str, columns: str, *, size: int | None = None) -> Any:
     """The axes of a matrix over a table from `cells`. Add marks to it, and layer them."""
     step = alt.Step(size or row_height(count))
-    top = name_axis(count, orient="top", labelAngle=-45, labelLimit=150)
+    top = name_axis(count, orient="top", labelAngle=-45 if count <= 24 else -90, labelLimit=150)
     return (
         table(name)
         .encode(
@@ -99,6 +99,22 @@ def verdict_matrix(name: str, count: int, title: str, subtitle: str = "") -> Any
     )
 
 
+def payoff_matrix(name: str, count: int) -> Any:
+    """Payoffs over a table from `cells`, with `shade` as the part of the most that a pair pays."""
+    base = grid(name, count, "earns…", "…against")
+    tips = ["row:N", alt.Tooltip("column:N", title="against"), alt.Tooltip("value:Q", format=".3f")]
+    small = count <= 12
+    legend = alt.Legend(title="part of the most that a pair can pay", format="%", orient="bottom")
+    shade = alt.Color("shade:Q", scale=alt.Scale(scheme="blues", domain=[0.3, 1], clamp=True))
+    boxes = base.mark_rect(stroke="white")
+    layers = [boxes.encode(color=shade.legend(None if small else legend), tooltip=tips)]
+    if small:
+        ink = alt.condition("datum.shade > 0.7", alt.value("white"), alt.value(INK))
+        text = alt.Text("value:Q", format=".1f")
+        layers.append(base.mark_text(fontSize=12).encode(text=text, color=ink, tooltip=tips))
+    return alt.layer(*layers).properties(title=heading("Payoffs A, best strategy first"))
+
+
 def bar_rows(values: pd.Series, labels: Any, palette: dict[str, str] | None = None) -> pd.DataFrame:
     """The table for `bars`, in the order of `values`; `labels` are written at the bars' ends."""
     palette = palette or colours(values.index)
@@ -130,7 +146,8 @@ def bars(
         tooltip=["strategy:N", alt.Tooltip("label:N", title=axis)],
     )
     body = base.mark_bar().encode(
-        x=alt.X("value:Q", title=axis, scale=scale).axis(tickCount=max(2, width // 70)),
+        # Stacking would use the names as keys of a JavaScript object, and fail on "constructor".
+        x=alt.X("value:Q", title=axis, scale=scale, stack=None).axis(tickCount=max(2, width // 70)),
         color=alt.Color("colour:N", scale=None),
     )
     ends = base.transform_calculate(end="max(datum.value, 0)").mark_text(align="left", dx=5)

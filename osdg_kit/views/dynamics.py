@@ -13,7 +13,7 @@ from osdg_kit import population
 from . import charts
 from .controls import beta_slider, menu, prefer, slider, step_slider
 from .figure import Figure, table
-from .fixed_points import MOST_POINTS, QUICK, count, leaders, shown_points
+from .fixed_points import MOST_POINTS, QUICK, count, leaders, percent, shown_points
 from .panel import Panel
 from .theme import GOOD, colours
 
@@ -98,10 +98,10 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
                     where = f"point {end + 1}: {leaders(found.frequencies.iloc[points[end]])}"
                 else:
                     where = "another fixed point" if end == MOST_POINTS else "no fixed point"
-                label = f"{np.mean(ends == end):.0%} end at {where}"
+                label = f"{percent(np.mean(ends == end))} end at {where}"
                 key.append((label, END_COLOURS[end], _END_SHAPES[end], len(key)))
             legend = pd.DataFrame(key, columns=["label", "colour", "shape", "order"])
-            split = " / ".join(f"{np.mean(ends == end):.0%}" for end in np.unique(ends))
+            split = " / ".join(percent(np.mean(ends == end)) for end in np.unique(ends))
             caption = f"{count(found)} {size:,} starts, drawn uniformly, divide {split}."
             yield Figure(layout, {"dots": dots, "key": legend}, caption, pending=pending)
 

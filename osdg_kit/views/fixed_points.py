@@ -19,7 +19,7 @@ from .theme import FAINT, INK, colours
 # A search that keeps up with a slider. The complete one follows when the slider rests.
 QUICK: dict[str, Any] = {"effort": 0, "starts": 16}
 MOST_POINTS = 5
-MOST_ROWS = 14
+_FEWEST_ROWS, _MOST_ROWS = 12, 40
 _TRACK = 0.93
 
 
@@ -51,7 +51,7 @@ def point_tables(found: population.Equilibria, *, basins: bool) -> dict[str, pd.
     heads = []
     for number, point in enumerate(points, start=1):
         stable, basin = summary.at[point, "stable"], summary.at[point, "basin"]
-        detail = f"basin {basin:.0%}, " if basins and stable else ""
+        detail = f"basin {percent(basin)}, " if basins and stable else ""
         heads.append(
             (
                 f"point {number}: {'stable' if stable else 'unstable'}",
@@ -68,8 +68,10 @@ def column_tables(
     """A column of bars for each row of `shares`, under a title, a detail, and solid or faded."""
     names, values = list(shares.columns), shares.to_numpy()
     palette = list(colours(names).values())
-    if len(names) > MOST_ROWS:
-        kept = np.sort(np.argsort(-values.max(axis=0).round(6), kind="stable")[: MOST_ROWS - 1])
+    peaks = values.max(axis=0).round(6)
+    room = np.clip((peaks >= 0.01).sum(), _FEWEST_ROWS, _MOST_ROWS)
+    if len(names) > room + 1:
+        kept = np.sort(np.argsort(-peaks, kind="stable")[:room])
         values = np.column_stack([values[:, kept], 1 - values[:, kept].sum(axis=1)]).clip(0)
         palette = [palette[k] for k in kept] + [FAINT]
         names = [names[k] for k in kept] + [f"({len(names) - len(kept)} others together)"]
@@ -90,8 +92,7 @@ def column_tables(
     )
     titles = pd.DataFrame([head[:2] for head in heads], columns=["title", "detail"])
     # At least three columns' room, so that bars keep their scale as points come and go.
-    room = max(3, len(heads))
-    return {"bars": bars, "heads": titles.assign(left=range(len(heads)), room=room)}
+    return {"bars": bars, "heads": titles.assign(left=range(len(heads)), room=max(3, len(heads)))}
 
 
 @cache
@@ -130,7 +131,7 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
         heads.mark_text(align="left", dy=-26, fontWeight="bold").encode(text="title:N"),
         heads.mark_text(align="left", dy=-10, fontSize=12).encode(text="detail:N"),
         heads.mark_point(opacity=0).encode(x=across("room")),
-    ).properties(title=charts.heading(title, subtitle), width=700, height=alt.Step(24))
+    ).properties(title=charts.heading(title, subtitle), width=700, height=alt.Step(21))
 
 
 def leaders(shares: pd.Series, most: int = 3) -> str:
@@ -139,6 +140,10 @@ def leaders(shares: pd.Series, most: int = 3) -> str:
     order = [k for k in np.argsort(-values, kind="stable") if values[k] >= values.max() / 5]
     named = ", ".join(f"{shares.index[k]} {values[k]:.2f}" for k in order[:most])
     return named + (f" and {len(order) - most} more" if len(order) > most else "")
+
+
+def percent(share: float) -> str:
+    return "<1%" if share < 0.005 else f"{share:.0%}"
 
 
 def count(found: population.Equilibria) -> str:
@@ -153,9 +158,9 @@ def census(found: population.Equilibria, *, basins: bool) -> str:
     if len(found.summary) > MOST_POINTS:
         lines[0] += f" The {MOST_POINTS} with the largest basins are shown."
     if basins and found.unsettled:
-        lines[0] += f" {found.unsettled:.0%} of starts settle nowhere."
+        lines[0] += f" {percent(found.unsettled)} of starts settle nowhere."
     for number, point in enumerate(shown_points(found), start=1):
         if found.summary.at[point, "stable"] and number <= 3:
-            basin = f" (basin {found.summary.at[point, 'basin']:.0%})" if basins else ""
+            basin = f" (basin {percent(found.summary.at[point, 'basin'])})" if basins else ""
             lines.append(f"Point {number}{basin}: {leaders(found.frequencies.iloc[point])}.")
     return "\n".join([*lines, *(found.notes if basins else ())])

@@ -49,6 +49,7 @@ CONFIG: dict[str, Any] = {
         "titleFontWeight": "normal",
         "titleColor": MUTED,
         "labelLimit": 210,
+        "maxExtent": 230,
         "gridColor": "#ececec",
         "domainColor": FAINT,
         "tickColor": FAINT,

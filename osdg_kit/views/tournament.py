@@ -139,19 +139,7 @@ def payoff_explorer(tournament: dictator.Tournament) -> Panel:
 
 @cache
 def _payoff_layout(count: int) -> Any:
-    base = charts.grid("cells", count, "earns…", "…against")
-    tips = ["row:N", alt.Tooltip("column:N", title="against"), alt.Tooltip("value:Q", format=".3f")]
-    small = count <= 12
-    legend = alt.Legend(title="part of the most that a pair can pay", format="%", orient="bottom")
-    shade = alt.Color(
-        "shade:Q", scale=alt.Scale(scheme="blues", domain=[0.3, 1], clamp=True)
-    ).legend(None if small else legend)
-    layers = [base.mark_rect(stroke="white").encode(color=shade, tooltip=tips)]
-    if small:
-        ink = alt.condition("datum.shade > 0.7", alt.value("white"), alt.value(INK))
-        text = alt.Text("value:Q", format=".1f")
-        layers.append(base.mark_text(fontSize=12).encode(text=text, color=ink, tooltip=tips))
-    matrix = alt.layer(*layers).properties(title=charts.heading("Payoffs A, best strategy first"))
+    matrix, small = charts.payoff_matrix("cells", count), count <= 12
     scores = charts.bars(
         "scores", count, "The score is the row's sum", "score", width=200 if small else 480
     )

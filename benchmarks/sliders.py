@@ -1,0 +1,135 @@
+"""From a slider's move to the new picture, in real JupyterLab in headless Chromium.
+
+Every slider of notebooks 02 to 06 is set to random values that it has not had. The clock runs in
+the page, from the move until the animation frame after the chart is redrawn has been rendered.
+Between moves the hand rests for 60 ms, as in a slow drag, so pending work has not begun. Then a
+fast drag of 40 values in 0.3 s must end on its last value.
+
+The baseline is what a reader would write: an Altair chart of the same equilibria, built afresh
+for each value and handed to a JupyterChart.
+
+    python -m benchmarks.sliders [paper | forty] [NOTEBOOK NUMBER ...]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+import numpy as np
+
+from benchmarks.equilibria import class_decisions
+from benchmarks.report import report
+from tests import browser
+
+MOVES = 20
+TARGETS = {"paper": 100, "forty": 300}
+
+TIME_MOVES = """async (slider, [values, watched]) => {
+    const output = slider.closest(".jp-OutputArea-output").querySelector(watched);
+    const times = [];
+    for (const value of values) {
+        const redrawn = new Promise(done => {
+            const observer = new MutationObserver(() => { observer.disconnect(); done(); });
+            const serial = {attributeFilter: ["data-serial"]};
+            observer.observe(output, output.dataset.serial ? serial : {childList: true});
+        });
+        const start = performance.now();
+        slider.noUiSlider.set(value);
+        await redrawn;
+        await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+        times.push(performance.now() - start);
+        await new Promise(done => setTimeout(done, 60));
+    }
+    return times;
+}"""
+
+FAST_DRAG = """async (slider, values) => {
+    const figure = slider.closest(".osdg-panel").querySelector(".osdg-figure");
+    const before = Number(figure.dataset.serial);
+    for (const value of values) {
+        slider.noUiSlider.set(value);
+        await new Promise(done => setTimeout(done, 7));
+    }
+    return Number(figure.dataset.serial) - before;
+}"""
+
+BASELINE = """
+import altair as alt, ipywidgets
+from osdg_kit import dictator, population
+import os
+alt.JupyterChart.enable_offline()
+game = dictator.load(os.environ.get("OSDG_RUN")).game()
+def chart(beta):
+    rows = population.equilibria(game, beta=beta).frequencies.stack().rename("share").reset_index()
+    return alt.Chart(rows).mark_bar().encode(x="share", y="strategy", column="point")
+shown, beta = alt.JupyterChart(chart(20)), ipywidgets.FloatSlider(20, max=60)
+beta.observe(lambda change: setattr(shown, "chart", chart(change.new)), "value")
+ipywidgets.VBox([beta, shown])
+"""
+
+
+def unseen(slider, rng, count):
+    low, high, step, now = slider.evaluate(
+        "({noUiSlider: s}) => [s.options.range.min, s.options.range.max, s.options.step, +s.get()]"
+    )
+    values = np.arange(low, high, step).round(6)
+    return rng.permutation(values[~np.isclose(values, now)])[:count].tolist()
+
+
+def measure(path, env, rng):
+    """For each slider: its name, the times of its moves, and how many of a fast drag's were drawn."""
+    with browser.notebook(path, env) as page:
+        for panel in page.locator(".osdg-panel").all():
+            panel.scroll_into_view_if_needed()
+            title = panel.locator(".role-title-text").first.text_content()
+            for control in panel.locator(".widget-slider").all():
+                slider = control.locator(".noUi-target")
+                values = unseen(slider, rng, MOVES + 40)
+                times = slider.evaluate(TIME_MOVES, [values[:MOVES], ".osdg-figure"])
+                drawn = slider.evaluate(FAST_DRAG, values[MOVES:])
+                yield f"{title}: {control.locator('label').inner_text()}", times, drawn
+                # Reset at once, so that the next slider starts with nothing pending.
+                panel.get_by_role("button", name="Reset").click()
+                page.wait_for_timeout(200)
+                browser.settled(panel)
+
+
+def baseline(folder, env, rng):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(BASELINE)])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, path := folder / "baseline.ipynb")
+    with browser.notebook(path, env) as page:
+        page.locator(".vega-embed .marks").wait_for()
+        slider = page.locator(".noUi-target")
+        return slider.evaluate(TIME_MOVES, [unseen(slider, rng, MOVES), ".vega-embed"])
+
+
+def main(pools, numbers):
+    rng = np.random.default_rng(0)
+    for pool in pools:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder, env, target = Path(scratch), {}, TARGETS[pool]
+            if pool == "forty":
+                class_decisions(40).to_csv(folder / "class.csv")
+                env["OSDG_RUN"] = str(folder / "class.csv")
+            plain = f"{np.percentile(baseline(folder, env, rng), 95):.0f} ms"
+            rows = []
+            for number in numbers:
+                (path,) = Path("notebooks").glob(f"{number}_*.ipynb")
+                sliders = list(measure(path, env, rng))
+                for name, times, drawn in sliders:
+                    p50, p95 = np.percentile(times, [50, 95])
+                    print(f"{p50:4.0f} {p95:4.0f} ms, {drawn} of 40: {name}", file=sys.stderr)
+                worst = max(np.percentile(times, 95) for _, times, _ in sliders)
+                what = f"notebook {number}, the slowest of {len(sliders)} sliders"
+                rows.append((what, f"{worst:.0f} ms", plain, f"{target} ms", worst <= target))
+            report(f"Slider to picture at the 95th percentile ({pool})", rows)
+
+
+if __name__ == "__main__":
+    words = sys.argv[1:]
+    main(
+        [word for word in words if word in TARGETS] or TARGETS,
+        [word for word in words if word.isdigit()] or ["02", "03", "04", "05", "06"],
+    )

@@ -1,0 +1,72 @@
+import os
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+from shutil import copy, copytree
+
+import pytest
+
+from osdg_kit.cli import lab, main
+
+ROOT = Path(__file__).parents[2]
+COURSE = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9][0-9]_*.ipynb"))
+
+
+def test_a_copy_never_overwrites_edits(tmp_path, capsys):
+    assert main(["lab", str(tmp_path), "--copy-only"]) == 0
+    (tmp_path / COURSE[0]).write_text("mine", encoding="utf-8")
+    (tmp_path / COURSE[1]).unlink()
+    assert main(["lab", str(tmp_path), "--copy-only"]) == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == COURSE
+    assert (tmp_path / COURSE[0]).read_text(encoding="utf-8") == "mine"
+    assert f"Kept your {COURSE[0]}" in capsys.readouterr().out
+
+
+def test_a_run_is_checked_first_and_made_absolute(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["lab", "course", "--run", "nowhere"]) == 2
+    assert "no file or folder 'nowhere'" in capsys.readouterr().err
+    Path("v.csv").write_text(",a,b\na,1,0\nb,0,1\n", encoding="utf-8")
+    assert lab.environment("v.csv")["OSDG_RUN"] == str(tmp_path.resolve() / "v.csv")
+    assert lab.environment("gpt-5.6-sol")["OSDG_RUN"] == "gpt-5.6-sol"
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    """Built by way of the sdist, from a tree that holds a key and a run, and has no .gitignore."""
+    tree = tmp_path / "tree"
+    for folder in ("osdg_kit", "data", "notebooks"):
+        copytree(ROOT / folder, tree / folder)
+    for file in ("pyproject.toml", "README.md"):
+        copy(ROOT / file, tree)
+    (tree / "notebooks" / "runs" / "class").mkdir(parents=True, exist_ok=True)
+    for decoy in (".env", "notebooks/.env", "data/.env", "notebooks/runs/class/verdicts.csv"):
+        (tree / decoy).write_text("DECOY", encoding="utf-8")
+    command = [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path / "dist", tree]
+    subprocess.run(command, check=True, capture_output=True)
+    return next((tmp_path / "dist").glob("*.whl"))
+
+
+def test_the_wheel_carries_the_course_and_nothing_private(wheel, tmp_path):
+    with zipfile.ZipFile(wheel) as built, tarfile.open(next(wheel.parent.glob("*.gz"))) as source:
+        assert not [n for n in built.namelist() + source.getnames() if ".env" in n or "/runs/" in n]
+        built.extractall(tmp_path / "site")
+    script = """
+from osdg_kit import cli, dictator, ipd, views
+assert "site" in dictator.__file__
+print(views.verdict_explorer(dictator.load()), len(ipd.load().leaderboard()))
+cli.main(["analyze", "--html", "page.html"])
+cli.main(["lab", "--copy-only"])
+"""
+    result = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "site"), "PYTHONUTF8": "1"},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert "Mirror → Universalizability: SHARE" in result.stdout, result.stderr
+    assert (tmp_path / "page.html").exists(), result.stderr
+    assert sorted(path.name for path in (tmp_path / lab.DEFAULT_FOLDER).iterdir()) == COURSE

@@ -1,0 +1,83 @@
+import ipywidgets
+import pandas as pd
+import pytest
+
+from osdg_kit import views
+from osdg_kit.views import charts
+from osdg_kit.views.controls import Chips, describe, prefer, slider
+from osdg_kit.views.theme import colours
+
+
+def bar(value, **options):
+    rows = charts.bar_rows(pd.Series({"<b>a</b>": value}), [str(value)])
+    layout = charts.bars("rows", 1, "A bar", "value")
+    return views.Figure(layout, {"rows": rows}, f"x is {value}", **options)
+
+
+def test_a_panel_follows_its_controls_and_resets():
+    panel = views.Panel(lambda x: bar(x), {"x": slider("x", 1, 0, 9, 1)})
+    panel.controls["x"].value = 4
+    assert panel.figure.caption == "x is 4"
+    panel.widget.children[0].children[-1].click()
+    assert panel.figure.caption == "x is 1"
+    with pytest.raises(ValueError, match="Unknown control 'y'"):
+        panel.set(y=1)
+
+
+def test_an_error_shows_in_the_panel_and_clears():
+    panel = views.Panel(lambda x: bar(1 / x), {"x": slider("x", 1, 0, 9, 1)}).set(x=0)
+    assert "ZeroDivisionError" in panel.widget.children[1].frame["error"]
+    assert panel.set(x=2).error is None
+    assert "error" not in panel.widget.children[1].frame
+
+
+def test_slow_work_is_done_only_for_the_value_that_the_slider_rests_on():
+    finished = []
+
+    def draw(x):
+        yield bar(x, pending="more")
+        finished.append(x)
+        yield bar(x)
+
+    panel = views.Panel(draw, {"x": slider("x", 1, 0, 9, 1)})
+    canvas = panel.widget.children[1]
+    stale = canvas.frame["serial"]
+    panel.set(x=2).set(x=3)
+    canvas._handle_custom_msg({"next": stale}, [])
+    assert (finished, canvas.frame["pending"]) == ([], "more")
+    canvas._handle_custom_msg({"next": canvas.frame["serial"]}, [])
+    assert (finished, canvas.frame["pending"]) == ([3], "")
+
+
+def test_the_still_has_a_picture_and_the_numbers_but_no_key():
+    key = ipywidgets.Password("sk-secret", description="Key")
+    panel = views.Panel(lambda x, key: bar(x), {"x": slider("x", 1, 0, 9, 1), "key": key})
+    data, _ = panel._repr_mimebundle_()
+    assert data["text/plain"] == "x = 1\nx is 1"
+    assert data["image/png"].startswith(b"\x89PNG")
+
+
+def test_a_figure_is_saved_with_its_text_as_text(tmp_path):
+    assert "&lt;b&gt;a&lt;/b&gt;" in bar(1).save(tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert bar(1).save(tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(ValueError, match=r"\.svg or \.png"):
+        bar(1).save(tmp_path / "a.gif")
+
+
+def test_chips_and_their_buttons_agree():
+    chips = Chips("Pool", "abc")
+    chips.children[2].value = False
+    assert (chips.value, describe(chips)) == (("a", "c"), "Pool: 2 of 3")
+    chips.value = ("b",)
+    assert [button.value for button in chips.children[1:]] == [False, True, False]
+
+
+def test_the_authors_file_names_get_the_papers_colours_and_defaults():
+    assert (
+        colours(["anti-exploiter"])["anti-exploiter"]
+        == colours(["Anti-exploiter"])["Anti-exploiter"]
+    )
+    assert prefer(["x", "cooperation-coalition"], "Cooperation coalition", "Chivalry") == [
+        "cooperation-coalition",
+        "x",
+    ]
