@@ -44,8 +44,6 @@ class EntryForm(Panel):
     def __init__(self, source: str | os.PathLike[str]) -> None:
         self._source, self._pool = source, Pool()
         self._columns = _Columns()
-        upload = _Upload()
-        upload.observe(lambda _: self._columns.offer([]), "value")
         keep = {"list them": "", "keep the last": "last", "keep the first": "first"}
         add = {"nothing": "", "the paper's strategies": "paper", "the rule field": "rules"}
         super().__init__(
@@ -55,7 +53,7 @@ class EntryForm(Panel):
                 "resubmissions": menu("Resubmissions", keep),
                 "skip_bad": switch("Leave out faulty entries"),
                 "add": menu("Add", add),
-                "upload": upload,
+                "upload": _Upload(),
                 "columns": self._columns,
             },
         )
@@ -74,13 +72,15 @@ class EntryForm(Panel):
     def _read(self, upload: File | None, columns: dict[str, Any], **choices: Any) -> Figure:
         source: Source = upload or self._source
         options = {key: value for key, value in choices.items() if value}
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", IntakeNote)
-            try:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", IntakeNote)
                 self._pool = read_strategies(source, **columns, **options)
-            except ColumnsUnclear as unclear:
-                self._columns.offer(unclear.columns)
-                raise ValueError(f"{unclear.trouble} Choose the columns in the menus.") from None
+        except ColumnsUnclear as unclear:
+            self._columns.offer(unclear.columns)
+            raise ValueError(f"{unclear.trouble} Choose the columns in the menus.") from None
+        if not columns:
+            self._columns.offer([])
         name = source.name if isinstance(source, File) else Path(source).name
         return _figure(self._pool, "The made-up class" if source == EXAMPLE else name)
 
@@ -131,17 +131,16 @@ class _Columns(ipywidgets.Box):
 
     def __init__(self) -> None:
         super().__init__(layout={"flex_flow": "row wrap"})
-        self._headings: list[str] = []
 
     def offer(self, headings: list[str]) -> None:
-        if headings == self._headings:
+        if not headings:
+            self.children = []
             return
-        self._headings = headings
         options = {"(find it)": None, "(none)": ""} | {head: head for head in headings if head}
+        # A choice made for another file stays in view, since it still applies.
+        options |= {head: head for head in self.value.values() if head}
         menus = {
-            part: menu(
-                f"{part.title()} column", options, self.value.get(part) if headings else None
-            )
+            part: menu(f"{part.title()} column", options, self.value.get(part))
             for part in ("name", "text", "rule")
         }
 
@@ -150,6 +149,4 @@ class _Columns(ipywidgets.Box):
 
         for each in menus.values():
             each.observe(chosen, "value")
-        self.children = list(menus.values()) if headings else []
-        if not headings:
-            self.value = {}
+        self.children = list(menus.values())

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def save_page(
     )
     heading = "Where the population can come to rest"
     figures = matrices(tournament, game, take + share)
-    data = _entries(tournament, names) | {
+    data: dict[str, Any] = _entries(tournament, names) | {
         "figures": {name: figure.frame for name, figure in figures.items()},
         "betas": betas,
         "equilibria": [resting_points(game, stop, heading).frame for stop in betas],
@@ -78,6 +79,7 @@ def _read(name: str) -> str:
     return (_HERE / name).read_text(encoding="utf-8")
 
 
+@cache
 def _script() -> str:
     """Vega, the notebooks' own painter and the page's behaviour, as one script."""
     painter = _read("../canvas.js").replace("export default { render };", "")

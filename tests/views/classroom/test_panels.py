@@ -1,0 +1,82 @@
+import datetime
+
+import pandas as pd
+import pytest
+
+from osdg_kit import dictator, views
+from osdg_kit.views.classroom import entries
+
+
+@pytest.fixture(autouse=True)
+def fresh_kernel(monkeypatch):
+    monkeypatch.setattr(entries, "_remembered", {})
+
+
+def upload(form, **files):
+    now = datetime.datetime.now(datetime.UTC)
+    form.controls["upload"].button.value = tuple(
+        {
+            "name": name.replace("_", "."),
+            "content": memoryview(text.encode()),
+            "type": "",
+            "size": len(text),
+            "last_modified": now,
+        }
+        for name, text in files.items()
+    )
+
+
+def test_the_default_is_labelled_as_made_up():
+    form = views.entry_form()
+    assert form.figure.caption.startswith("The made-up class: 40 entries, 40 with a rule.")
+    assert len(form.set(add="paper").pool) == 49
+
+
+def test_a_faulty_upload_never_leaves_the_previous_pool_in_its_place():
+    form = views.entry_form()
+    upload(form, week_csv="name,text\nA,old\nB,\nA,new\n")
+    with pytest.raises(ValueError, match=r"(?s)row 2, row 4.*row 3 \(B\) is empty"):
+        _ = form.pool
+    form.set(resubmissions="last", skip_bad=True)
+    assert form.pool == [dictator.Strategy("A", "new")]
+    assert "Left out: row 3 (B)" in form.figure.texts["For your eyes only"]
+
+
+def test_unclear_columns_are_asked_for():
+    form = views.entry_form()
+    upload(form, a_csv="Équipe;Réponse\nA;Partager.\n")
+    assert "Choose the columns" in form.figure.caption
+    name, text, _ = form.controls["columns"].children
+    name.value, text.value = "Équipe", "Réponse"
+    assert form.pool == views.entry_form().pool == [dictator.Strategy("A", "Partager.")]
+    upload(form, a_csv="Équipe;Réponse\nA;Partager.\nB;Prendre.\n")
+    assert [entry.name for entry in form.pool] == ["A", "B"]
+    upload(form, one_md="Share.", two_txt="Take.")
+    assert [entry.name for entry in form.pool] == ["one", "two"]
+
+
+def test_running_the_cell_again_keeps_the_upload_and_the_pseudonyms_until_reset():
+    first = views.entry_form()
+    upload(first, a_csv="name,text\nA,Share.\n")
+    first.set(pseudonyms=True)
+    again = views.entry_form()
+    assert list(again.pool.real_names.values()) == ["A"]
+    again.reset()
+    assert len(views.entry_form().pool) == 40
+
+
+def test_the_scorecard_accounts_for_a_published_score():
+    figure = views.scorecard(dictator.load()).set(strategy="Selfish").figure
+    assert "ranks 9 of 9, and is weakly dominated by Cooperation coalition" in figure.caption
+    assert "40.43 = 37.00 for taking everything − 0.00 for 0 shares given + 3.43" in figure.caption
+    assert figure.texts["Shared with it (1)"] == "Generous"
+    assert figure.tables["points"]["entries"].sum() == 9
+
+
+def test_the_scorecard_of_split_samples_with_no_documents():
+    table = pd.DataFrame([[1, 0.5], [1, 0]], index=["A", "B"], columns=["A", "B"])
+    figure = views.scorecard(dictator.Tournament.from_decisions(table)).set(strategy="B").figure
+    assert figure.texts == {
+        "Shared with it (1)": "A (sometimes)",
+        "Took from it (2)": "A (sometimes) · B",
+    }
