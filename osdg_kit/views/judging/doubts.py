@@ -1,0 +1,106 @@
+"""The conclusions, with the doubt of the verdicts carried through."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from osdg_kit._core.checks import listing
+from osdg_kit.dictator.judging.doubts import Robustness, Study
+from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, votes
+
+from .. import charts
+from ..controls import slider
+from ..figure import Figure, table
+from ..panel import Panel
+from ..theme import colours
+from . import parts
+
+# With nothing disputed, start from about as often as the published oracles differ.
+_ASSUMED_PERCENT = 3.0
+_WIDTH = 135
+
+
+def robustness_explorer(tournaments: Tournaments, *, beta: float = 20, draws: int = 200) -> Panel:
+    """`dictator.robustness` as a chart, with a slider for further doubt in every verdict."""
+    mean = votes(tournaments)
+    palette = colours(mean.index)
+    first, batch = (8, 32) if len(mean) <= parts.ROOMY else (3, 12) if len(mean) <= 100 else (1, 1)
+    finished: dict[float, Figure] = {}
+
+    def figure(found: Robustness, pending: str = "") -> Figure:
+        # A fixed order, so that rows stay put while the figures sharpen.
+        rows = pd.DataFrame(found).loc[names].rename_axis("row").reset_index()
+        rows = rows.assign(i=rows.index, colour=rows["row"].map(palette))
+        members, chance = next(iter(found.undominated_sets.items()))
+        caption = (
+            f"Likeliest first: {found.index[0]}, {found['p_first'].iloc[0]:.3f} "
+            f"(alone, {found['p_alone'].iloc[0]:.3f}). "
+            f"Likeliest undominated set, {chance:.3f}: {listing(members, 4)}.\n{found.note}"
+        )
+        caption += parts.left_out(names, len(mean), "best")
+        return Figure(_layout(len(names)), {"rows": rows}, caption, pending=pending)
+
+    def study(percent: float) -> Study:
+        return Study(tournaments, beta=beta, doubt=percent / 100, draws=draws, starts=100, seed=0)
+
+    def draw(doubt: float) -> Iterator[Figure]:
+        if doubt not in finished:
+            tables = study(doubt)
+            for done in tables.work():
+                if (left := len(tables.weights) - done) and (done == first or done % batch == 0):
+                    yield figure(tables.result(), f"{left:,} more tables")
+            finished[doubt] = figure(tables.result())
+        yield finished[doubt]
+
+    names = list(study(0).tournament.game().leaderboard().index[: parts.MOST_SHOWN])
+    start = 0.0 if in_doubt(mean.to_numpy()).any() else _ASSUMED_PERCENT
+    return Panel(draw, {"doubt": slider("Further doubt in every verdict, %", start, 0, 20, 0.5)})
+
+
+@cache
+def _layout(size: int) -> Any:
+    colour = alt.Color("colour:N", scale=None)
+
+    def base(labels: bool, *fields: str) -> Any:
+        tips = [alt.Tooltip(f"{field}:Q", format=".3f") for field in fields]
+        return table("rows").encode(
+            y=parts.rows_axis(size, labels=labels),
+            tooltip=[alt.Tooltip("row:N", title="strategy"), *tips],
+        )
+
+    def column(title: str, *layers: Any) -> Any:
+        heading = alt.Title(title, frame="group", fontSize=14)
+        return alt.layer(*layers, title=heading, width=_WIDTH, height=alt.Step(parts.step(size)))
+
+    def chance(field: str, title: str, labels: bool) -> Any:
+        x = alt.X(f"{field}:Q", title="probability", scale=alt.Scale(domain=[0, 1]))
+        rows = base(labels, field).encode(x=x.axis(values=[0, 0.5, 1], format="~g"))
+        text = rows.mark_text(align="left", dx=3, fontSize=12 if size <= 24 else 11)
+        text = text.encode(text=alt.Text(f"{field}:Q", format=".2f"))
+        bars = rows.mark_bar().encode(color=colour)
+        return column(title, bars, text.transform_filter(f"datum.{field} >= 0.005"))
+
+    def interval(field: str, title: str) -> Any:
+        rows = base(False, field, f"{field}_low", f"{field}_high").encode(color=colour)
+
+        def x(name: str) -> Any:
+            scale = alt.Scale(zero=field == "frequency")
+            return alt.X(f"{name}:Q", title="mean and central 95%", scale=scale).axis(tickCount=3)
+
+        return column(
+            title,
+            rows.mark_rule(strokeWidth=3).encode(x=x(f"{field}_low"), x2=f"{field}_high:Q"),
+            rows.mark_circle(size=80 if size <= 24 else 45, opacity=1).encode(x=x(field)),
+        )
+
+    return alt.hconcat(
+        chance("p_first", "Top score", labels=True),
+        chance("p_undominated", "Undominated", labels=False),
+        interval("score", "Score"),
+        interval("frequency", "Share of population"),
+        title=charts.heading("Which conclusions survive the doubt"),
+        spacing=22,
+    )
