@@ -20,7 +20,6 @@ from .style import (
     WORDS,
     caveat,
     checked,
-    coloured,
     figures,
     persona_colours,
     shares,
@@ -32,17 +31,22 @@ def ipd_leaderboard(result: ipd.Tournament) -> Panel:
     board = checked(result).leaderboard()
     colours = persona_colours(board)
     layout = board_layout(
-        len(board), tuple((colours | {"no model": NO_MODEL}).items()) if colours else ()
+        len(board), tuple((colours | {"rule or script": NO_MODEL}).items()) if colours else ()
     )
 
     def draw(order: str) -> Figure:
         rows = board.sort_values(order, ascending=False, kind="stable")
-        return Figure(layout, board_tables(rows), winners(board) + caveat(result))
+        return Figure(layout, board_tables(rows), summary(board) + caveat(result))
 
     return Panel(draw, {"order": menu("order by", {**MEASURES, "wins": "wins"}, "mean_score")})
 
 
-def winners(board: pd.DataFrame) -> str:
+def summary(board: pd.DataFrame) -> str:
+    starred = (board["note"] != "") & board["nearest_classic"].notna()
+    return _winners(board) + " * A tie, or a trait left out: hover for which." * int(starred.any())
+
+
+def _winners(board: pd.DataFrame) -> str:
     played = board.dropna(subset="mean_score")
     if played.empty:
         return "No match has finished."
@@ -69,11 +73,11 @@ def board_tables(
         {
             "player": board.index,
             "order": range(len(board)),
-            "rank": board["rank"].to_numpy(float, na_value=float("nan")),
+            "place": figures(board["rank"], 0),
             "score": board["mean_score"].to_numpy(),
             "label": figures(board["mean_score"], 3),
             "wins": board["wins"].to_numpy(),
-            "persona": board["persona"].astype(object).fillna("no model").to_numpy(),
+            "persona": board["persona"].astype(object).fillna("rule or script").to_numpy(),
             "colour": [(colours or {}).get(name, NO_MODEL) for name in board.index],
             "nearest": near,
             "note": board["note"].to_numpy(),
@@ -101,33 +105,34 @@ def board_layout(count: int, personas: tuple[tuple[str, str], ...] = ()) -> Any:
         )
         return text.properties(width=width, title=head)
 
-    scores = rows("board", name_axis(min(count, 24))).encode(
-        tooltip=["player:N", "rank:Q", alt.Tooltip("label:N", title="mean score per turn")]
+    scores = rows("board", name_axis(min(count, 24), labelPadding=5)).encode(
+        tooltip=["player:N", alt.Tooltip("label:N", title="mean score per turn")]
     )
-    colour = alt.Color("colour:N", scale=None)
+    # Fill, not colour, which the traits' shading has taken.
+    fill = alt.Fill("colour:N", scale=None)
     if personas:
-        colour = coloured("persona", dict(personas), orient="bottom", title=None, columns=6)
-    x = alt.X("score:Q", title="mean score per turn", axis=alt.Axis(orient="top", tickCount=4))
+        scale = alt.Scale(domain=[name for name, _ in personas], range=[c for _, c in personas])
+        fill = alt.Fill("persona:N", scale=scale).legend(orient="bottom", title=None, columns=6)
+    x = alt.X(
+        "score:Q", title="mean score per turn", axis=alt.Axis(orient="top", tickCount=4, grid=False)
+    )
     ends = scores.transform_calculate(end="max(datum.score, 0)").mark_text(align="left", dx=4)
-    bars = scores.mark_bar().encode(x=x, color=colour) + ends.encode(x="end:Q", text="label:N")
+    bars = scores.mark_bar().encode(x=x, fill=fill) + ends.encode(x="end:Q", text="label:N")
     top = alt.Axis(orient="top", labelAngle=-30, ticks=False, domain=False, labelColor=MUTED)
     grid = rows("traits").encode(x=alt.X("trait:N", sort=list(ipd.TRAITS), title=None, axis=top))
     traits = shares(
-        grid, ["player:N", "trait:N", alt.Tooltip("label:N", title="value")], low="#f7f7f7"
+        grid, ["player:N", "trait:N", alt.Tooltip("label:N", title="value")], neutral=True
     )
-    return (
-        alt.hconcat(
-            bars.properties(width=200),
-            column("wins", "wins", 30, "center"),
-            traits.properties(width=alt.Step(46)),
-            column("nearest", "nearest classic (distance)", 160, "left").encode(
-                tooltip=["player:N", "nearest:N", "note:N"]
-            ),
-            spacing=10,
-        )
-        .resolve_scale(color="independent")
-        .properties(title=heading("Who scores most, and how each player behaves"))
-    )
+    return alt.hconcat(
+        bars.properties(width=200),
+        column("place", "rank", 30, "center"),
+        column("wins", "wins", 30, "center"),
+        traits.properties(width=alt.Step(46)),
+        column("nearest", "nearest classic (distance)", 160, "left").encode(
+            tooltip=["player:N", "nearest:N", "note:N"]
+        ),
+        spacing=10,
+    ).properties(title=heading("Who scores most, and how each player behaves"))
 
 
 def ipd_intervals(result: ipd.Tournament, *, measure: str = "mean_score") -> Panel:

@@ -13,7 +13,7 @@ from ..charts import heading
 from ..controls import Chips, menu
 from ..figure import Figure, table
 from ..panel import Panel
-from ..theme import ACCENT, FAINT
+from ..theme import FAINT
 from .style import MEASURES, WORDS, caveat, checked, coloured, figures, model_colours, personas_in
 
 _NO_MODELS = (
@@ -31,10 +31,12 @@ def score_by_persona(result: ipd.Tournament) -> Panel:
     @cache
     def layout(measure: str) -> Any:
         x, y = _axes(board, measure)
+        bar = 0.62 * _width(board) / board["persona"].nunique()
         means = table("means").encode(x=x, y=y, tooltip=["persona:N", "label:N"])
         return alt.layer(
-            means.mark_bar(color=FAINT, width=alt.RelativeBandSize(0.85)),
-            means.mark_text(y="height", dy=-12, fontSize=15, fontWeight="bold").encode(
+            # A thick rule, because a bar would shrink to one model's share of the band.
+            means.mark_rule(color=FAINT, strokeWidth=bar, clip=True).encode(y2=alt.datum(0)),
+            means.mark_text(dy=-12, fontSize=15, fontWeight="bold").encode(
                 y=alt.value(320), text="label:N"
             ),
             _points(board, measure),
@@ -102,19 +104,19 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
     board = _model_players(result)
     if board.empty:
         return _without_models()
-    factors = {"persona": "#332288", "model": "#88ccee"}
+    factors = {"persona": "#555555", "model": "#c4c4c4"}
     base = table("shares").encode(
-        y=alt.Y("measure:N", sort=list(MEASURES), title=None, axis=alt.Axis(ticks=False)),
+        y=alt.Y(
+            "measure:N", sort=list(MEASURES), title=None, axis=alt.Axis(ticks=False, labelPadding=6)
+        ),
         yOffset=alt.YOffset("factor:N", sort=list(factors)),
         x=alt.X("share:Q", title="share of the variance explained", scale=alt.Scale(domain=[0, 1])),
         tooltip=["measure:N", "factor:N", alt.Tooltip("label:N", title="share")],
     )
     layout = alt.layer(
-        base.mark_bar().encode(color=coloured("factor", factors, title=None, orient="top")),
-        base.mark_tick(color=ACCENT, thickness=3, opacity=1).encode(x="luck:Q"),
-        base.transform_calculate(end="max(datum.share, datum.luck)")
-        .mark_text(align="left", dx=6)
-        .encode(x="end:Q", text="label:N"),
+        base.mark_bar().encode(color=coloured("factor", factors, title=None, orient="bottom")),
+        base.mark_tick(color="#e8433a", thickness=3, opacity=1).encode(x="luck:Q"),
+        base.mark_text(align="left").encode(x=alt.value(570), text="label:N"),
     ).properties(
         title=heading(
             "Does the persona or the model explain more?",

@@ -15,9 +15,9 @@ from ..charts import heading, in_order, name_axis
 from ..controls import Chips, menu, prefer, slider
 from ..figure import Figure, table
 from ..panel import Panel
-from ..theme import ACCENT, BAD, GOOD, INK, MUTED, PALETTE
-from .leaderboard import board_layout, board_tables, winners
-from .style import NO_MODEL, STATES, coloured
+from ..theme import ACCENT, BAD, GOOD, INK, MUTED, colours
+from .leaderboard import board_layout, board_tables, summary
+from .style import STATES, coloured
 
 _YOU = "Your player"
 _NOISES = np.array([0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2])
@@ -64,13 +64,14 @@ def _match(match: pd.DataFrame, player: str, opponent: str) -> Figure:
         pd.DataFrame({"who": name, "seat": seat, "move": match[move], "points": match[score]})
         for seat, (name, move, score) in enumerate(sides)
     ).reset_index()
-    lead = (match["score"] - match["opponent_score"]).cumsum().rename("lead").reset_index()
+    rows["total"] = rows.groupby("seat")["points"].cumsum()
     peace = (match["move"] + match["opponent_move"] == "CC").sum()
     caption = (
-        f"{names[0]} {match['score'].sum():g}, {names[1]} {match['opponent_score'].sum():g}. "
+        f"{names[0]} scores {match['score'].sum():g}, and "
+        f"{names[1]} scores {match['opponent_score'].sum():g}. "
         f"Both cooperated in {peace:,} of {len(match):,} rounds."
     )
-    return Figure(_match_layout(len(match) <= 50), {"moves": rows, "lead": lead}, caption)
+    return Figure(_match_layout(len(match) <= 50), {"moves": rows}, caption)
 
 
 @cache
@@ -81,7 +82,12 @@ def _match_layout(lettered: bool) -> Any:
     )
     base = table("moves").encode(
         x=alt.X("round:O", axis=None),
-        y=alt.Y("who:N", sort=in_order("seat"), title=None, axis=name_axis(2, minExtent=140)),
+        y=alt.Y(
+            "who:N",
+            sort=in_order("seat"),
+            title=None,
+            axis=name_axis(2, minExtent=140, labelPadding=5),
+        ),
         tooltip=["who:N", "round:O", "move:N", "points:Q"],
     )
     tiles = base.mark_rect(stroke="white" if lettered else None).encode(
@@ -92,22 +98,21 @@ def _match_layout(lettered: bool) -> Any:
     if lettered:
         ink = alt.condition("datum.move == 'C'", alt.value("white"), alt.value(INK))
         tiles += base.mark_text().encode(text="move:N", color=ink)
-    lead = (
-        table("lead")
-        .mark_bar(color=NO_MODEL)
+    dashes = alt.Scale(range=[[1, 0], [5, 4]])
+    totals = (
+        table("moves")
+        .mark_line(color=INK, strokeWidth=2.5)
         .encode(
             x=x,
-            y=alt.Y(
-                "lead:Q",
-                title="upper row's lead in points",
-                axis=alt.Axis(tickCount=4, tickMinStep=1),
+            y=alt.Y("total:Q", title="points so far", axis=alt.Axis(tickCount=4)),
+            strokeDash=alt.StrokeDash("who:N", sort=in_order("seat"), scale=dashes).legend(
+                orient="bottom", title=None, symbolSize=500, symbolStrokeWidth=2.5
             ),
-            tooltip=["round:O", "lead:Q"],
         )
     )
     return alt.vconcat(
         tiles.properties(width=690, height=alt.Step(32)),
-        lead.properties(width=690, height=150),
+        totals.properties(width=690, height=170),
         spacing=12,
     ).properties(title=heading("One match, move by move", "Blue is C, orange is D."))
 
@@ -165,10 +170,10 @@ def ipd_sandbox(players: Any) -> Panel:
 
 def _board(result: ipd.Tournament) -> Figure:
     board = result.leaderboard()
-    caption = winners(board)
+    caption = summary(board)
     if _YOU in board.index:
         rank, score = board.loc[_YOU, ["rank", "mean_score"]]
-        caption = f"{_YOU} is ranked {rank} of {len(board)}, with {score:.3f} a turn. {caption}"
+        caption = f"{_YOU} is ranked {rank:.0f} of {len(board)}, with {score:.3f} a turn. {caption}"
     layout = board_layout(min(len(board), 13))
     return Figure(layout, board_tables(board, {_YOU: ACCENT}), " ".join([caption, *result.notes]))
 
@@ -177,8 +182,7 @@ def noise_explorer(players: Any) -> Panel:
     """Every player's score as moves slip more often."""
     field = _scripted(players)
     # Python players cost a call a move, where memory-one players cost almost nothing.
-    repetitions = 200 if all(isinstance(p, ipd.MemoryOne) for p in field.values()) else 20
-    colours = dict(zip(field, [*PALETTE, "#999933", "#aa4499", INK] * len(field), strict=False))
+    repetitions = 500 if all(isinstance(p, ipd.MemoryOne) for p in field.values()) else 20
 
     @cache
     def scores(noise: float) -> pd.Series:
@@ -190,7 +194,7 @@ def noise_explorer(players: Any) -> Panel:
         "noise:Q", title="noise: the chance that a move is flipped", axis=alt.Axis(format="%")
     )
     y = alt.Y("mean_score:Q", title="mean score per turn", scale=alt.Scale(zero=False))
-    colour = coloured("player", colours).legend(None)
+    colour = coloured("player", colours(field)).legend(None)
     tips = ["player:N", alt.Tooltip("noise:Q", format=".1%"), alt.Tooltip("label:N", title="score")]
     now = table("now").encode(color=colour, tooltip=tips)
     ranked = now.encode(y=alt.Y("player:N", sort=in_order("order"), axis=None))

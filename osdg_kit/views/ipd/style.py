@@ -55,19 +55,20 @@ def coloured(field: str, colours: dict[str, str], **legend: Any) -> Any:
     return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(**legend) if colours else None)
 
 
-def shares(base: Any, tips: list[Any], *, size: int = 12, low: str = BAD) -> Any:
-    """Cells shaded by a `value` from 0 to 1, each with its `label` unless `size` is 0."""
-    scale = alt.Scale(domain=[0, 0.5, 1], range=[low, "#f7f7f7", GOOD], interpolate="rgb")
-    if low != BAD:
-        scale = alt.Scale(domain=[0, 1], range=[low, "#404040"], interpolate="rgb")
+def shares(base: Any, tips: list[Any], *, size: int = 12, neutral: bool = False) -> Any:
+    """Cells shaded by a `value` from 0 to 1, each with its `label` unless `size` is 0.
+
+    The shades run from D's colour to C's, or in grey where the value is not about those.
+    """
+    shades = ["#fbfbfb", "#d5d5d5", "#a3a3a3"] if neutral else [BAD, "#f7f7f7", GOOD]
+    scale = alt.Scale(domain=[0, 0.5, 1], range=shades, interpolate="rgb")
     shade = alt.Color("value:Q", scale=scale, legend=None)
     boxes = base.mark_rect(stroke="white", invalid=None).encode(
         color=alt.condition("isValid(datum.value)", shade, alt.value("white")), tooltip=tips
     )
     if not size:
         return boxes
-    dark = f"datum.value > {0.8 if low == BAD else 0.6}"
-    ink = alt.condition(dark, alt.value("white"), alt.value(INK))
+    ink = alt.condition("datum.value > 0.8", alt.value(INK if neutral else "white"), alt.value(INK))
     return boxes + base.mark_text(fontSize=size).encode(text="label:N", color=ink, tooltip=tips)
 
 
@@ -78,5 +79,5 @@ def figures(values: Any, digits: int = 2) -> list[str]:
 def caveat(result: ipd.Tournament) -> str:
     """What a caption must add about where its numbers come from."""
     if result.published:
-        return " Published by Alair Ferguson Hautzinger."
+        return " Data: Hautzinger (2026)."
     return "" if result.complete else " " + result.notes[0]
