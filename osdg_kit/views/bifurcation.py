@@ -16,7 +16,7 @@ from osdg_kit.dictator.payoffs import utilities
 from . import charts
 from .controls import Chips, beta_slider, prefer, slider
 from .figure import Figure, table
-from .fixed_points import QUICK, census
+from .fixed_points import QUICK, census, share_scale, telling
 from .panel import Panel
 from .theme import INK, MUTED, colours
 
@@ -105,7 +105,9 @@ def _diagram(
 
     def draw(at: float, shown: tuple[str, ...], **rest: float) -> Iterator[Figure]:
         key = tuple(rest.values())
-        layout = _layout(title, axis, moved.min, moved.max, shown, decisions is not None)
+        layout = _layout(
+            title, axis, moved.min, moved.max, shown, len(names), decisions is not None
+        )
 
         def figure(search: Mapping[str, Any], pending: str) -> Figure:
             found = population.equilibria(**point(at, **rest), **search)
@@ -122,8 +124,9 @@ def _diagram(
             followed[key] = follow(**rest)
         yield figure({"starts": 200}, "")
 
+    settings = {name: control.value for name, control in controls.items()}
     wanted = _NORMS if decisions is None else (*_NORMS, "Selfish")
-    chosen = set(prefer(game.leaderboard().index, *wanted))
+    chosen = set(prefer(telling(game, point(**settings)["beta"]), *wanted))
     return Panel(
         draw, {**controls, "shown": Chips("Show", names, [n for n in names if n in chosen])}
     )
@@ -199,10 +202,10 @@ def _regimes(
 
 @cache
 def _layout(
-    title: str, axis: str, low: float, high: float, shown: tuple[str, ...], shaded: bool
+    title: str, axis: str, low: float, high: float, shown: tuple[str, ...], size: int, shaded: bool
 ) -> Any:
     x = alt.X("x:Q", title=axis, scale=alt.Scale(domain=[low, high], nice=False))
-    y = alt.Y("y:Q", title="share of the population", scale=alt.Scale(domain=[0, 1]))
+    y = alt.Y("y:Q", title="share of the population", scale=share_scale(size))
     palette = colours(shown)
     scale = alt.Scale(domain=list(palette), range=list(palette.values()))
     stroke = alt.Stroke("strategy:N", title=None, scale=scale).legend(symbolType="stroke")

@@ -43,7 +43,7 @@ def menu(label: str, options: Mapping[str, Any] | Iterable[str], value: Any = No
 
 def prefer(names: Iterable[str], *wanted: str) -> list[str]:
     """A default for each `wanted`: its namesake in the pool, or else the first strategy unused."""
-    pool = list(names)
+    pool = list(dict.fromkeys(names))
     namesakes = {plain(name): name for name in pool}
     found = [namesakes.get(plain(name)) for name in wanted]
     spare = itertools.cycle([name for name in pool if name not in found] or pool)

@@ -26,7 +26,9 @@ def row_comparison(game: population.Game) -> Panel:
     """Two strategies against every opponent, as an author of type λ values them."""
     names, own = game.strategies, game.payoffs.to_numpy()
     ranked = list(game.leaderboard().index)
-    best, worst = prefer([ranked[0], *ranked[:0:-1]], "Cooperation coalition", "Selfish")
+    (worst,) = prefer(ranked[::-1], "Selfish")
+    rivals = population.dominance(game).at[worst, "dominated_by"]
+    best = next(name for name in ranked if name in rivals or not rivals)
 
     def draw(lam: float, first: str, second: str) -> Figure:
         values = own + lam * own.T
@@ -72,10 +74,10 @@ def _comparison_layout(count: int, first: str, second: str) -> Any:
 
     keys = [f"{first}", f"{second} "]
     inks = [colours([first, second])[name] for name in (first, second)]
-    size = 9 * charts.row_height(count)
+    size = 5 * charts.row_height(count)
 
-    def marks(field: str, key: str, size: float) -> Any:
-        return base.mark_point(filled=True, opacity=1, size=size, stroke="white").encode(
+    def marks(field: str, key: str, **look: Any) -> Any:
+        return base.mark_point(filled=False, opacity=1, **look).encode(
             x=across(field),
             color=alt.ColorDatum(key, scale={"domain": keys, "range": inks}),
             shape=alt.ShapeDatum(key, scale={"domain": keys, "range": ["circle", "diamond"]}),
@@ -85,8 +87,8 @@ def _comparison_layout(count: int, first: str, second: str) -> Any:
     return (
         alt.layer(
             base.mark_rule(color=MUTED, strokeWidth=2).encode(x=across("a"), x2="b:Q"),
-            marks("a", keys[0], size),
-            marks("b", keys[1], size / 2),
+            marks("b", keys[1], size=2.6 * size, strokeWidth=2),
+            marks("a", keys[0], size=size / 4, strokeWidth=6),
             base.mark_text(align="right").encode(x=alt.value(600), text="label:N"),
         )
         .properties(

@@ -13,7 +13,16 @@ from osdg_kit import population
 from . import charts
 from .controls import beta_slider, menu, prefer, slider, step_slider
 from .figure import Figure, table
-from .fixed_points import MOST_POINTS, QUICK, count, leaders, percent, shown_points
+from .fixed_points import (
+    MOST_POINTS,
+    NUMERALS,
+    QUICK,
+    count,
+    leaders,
+    percent,
+    share_scale,
+    shown_points,
+)
 from .panel import Panel
 from .theme import GOOD, colours
 
@@ -49,7 +58,7 @@ def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
         moving = abs(values[-1] - values[-2]).max() / (times[-1] - times[-2]) > 1e-3
         caption = f"At time {times[-1]:.0f}, {'still moving' if moving else 'at rest'}: "
         caption += f"{leaders(end, 5)}."
-        return Figure(_trajectory_layout(), {"lines": lines, "end": bars}, caption)
+        return Figure(_trajectory_layout(len(names)), {"lines": lines, "end": bars}, caption)
 
     (favourite,) = prefer(game.leaderboard().index, "Chivalry")
     controls = {
@@ -62,15 +71,15 @@ def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
 
 
 @cache
-def _trajectory_layout() -> Any:
+def _trajectory_layout(size: int) -> Any:
     lines = table("lines").mark_line(strokeWidth=2.5)
     lines = lines.encode(
         x=alt.X("time:Q", title="time, in generations of authors", scale=alt.Scale(nice=False)),
-        y=alt.Y("share:Q", title="share of the population", scale=alt.Scale(domain=[0, 1])),
+        y=alt.Y("share:Q", title="share of the population", scale=share_scale(size)),
         color=alt.Color("colour:N", scale=None),
         detail="line:N",
     ).properties(title=charts.heading("The way there"), width=450, height=270)
-    return lines | charts.bars("end", _LINES, "Where it ends", "share", width=140, domain=(0, 1))
+    return lines | charts.bars("end", _LINES, "Where it ends", "share", width=140)
 
 
 def basin_explorer(game: population.Game, *, beta: float = 20, step: float | None = 1) -> Panel:
@@ -95,7 +104,7 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
             points, key = shown_points(found), []
             for end in np.unique(ends):
                 if end < MOST_POINTS:
-                    where = f"point {end + 1}: {leaders(found.frequencies.iloc[points[end]])}"
+                    where = f"point {NUMERALS[end]}: {leaders(found.frequencies.iloc[points[end]])}"
                 else:
                     where = "another fixed point" if end == MOST_POINTS else "no fixed point"
                 label = f"{percent(np.mean(ends == end))} end at {where}"
@@ -105,7 +114,12 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
             caption = f"{count(found)} {size:,} starts, drawn uniformly, divide {split}."
             yield Figure(layout, {"dots": dots, "key": legend}, caption, pending=pending)
 
-    across, up = prefer(game.leaderboard().index, "Cooperation coalition", "Chivalry")
+    # By default, the strategy whose head start most favours the largest basin, and the least.
+    first = population.equilibria(game, beta=beta, step=step, **QUICK).destinations(starts) == 0
+    pull = np.argsort(-((first - first.mean()) @ starts).round(6), kind="stable")
+    across, up = prefer(
+        [names[k] for k in pull[[0, -1]]] + names, "Cooperation coalition", "Chivalry"
+    )
     controls = {
         "beta": beta_slider(beta),
         "step": step_slider(step),

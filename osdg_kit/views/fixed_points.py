@@ -18,7 +18,9 @@ from .theme import FAINT, INK, colours
 
 # A search that keeps up with a slider. The complete one follows when the slider rests.
 QUICK: dict[str, Any] = {"effort": 0, "starts": 16}
-MOST_POINTS = 5
+# Not digits: these count by welfare, and the rows of `equilibria` count by basin.
+NUMERALS = ("I", "II", "III", "IV", "V")
+MOST_POINTS = len(NUMERALS)
 _FEWEST_ROWS, _MOST_ROWS = 12, 40
 _TRACK = 0.93
 
@@ -49,7 +51,7 @@ def shown_points(found: population.Equilibria, most: int = MOST_POINTS) -> list[
 def point_tables(found: population.Equilibria, *, basins: bool) -> dict[str, pd.DataFrame]:
     points, summary = shown_points(found), found.summary
     heads = []
-    for number, point in enumerate(points, start=1):
+    for number, point in zip(NUMERALS, points, strict=False):
         stable, basin = summary.at[point, "stable"], summary.at[point, "basin"]
         detail = f"basin {percent(basin)}, " if basins and stable else ""
         heads.append(
@@ -77,6 +79,8 @@ def column_tables(
         names = [names[k] for k in kept] + [f"({len(names) - len(kept)} others together)"]
     column, row = np.indices(values.shape).reshape(2, -1)
     share = values.ravel()
+    # In a large pool every share is small, so a full bar is the largest share and not 1.
+    length = share if len(peaks) <= _FEWEST_ROWS else share / share.max()
     solid = np.array([head[2] for head in heads])
     bars = pd.DataFrame(
         {
@@ -84,7 +88,7 @@ def column_tables(
             "order": row,
             "colour": np.array(palette)[row],
             "left": column,
-            "end": column + _TRACK * share,
+            "end": column + _TRACK * length,
             "right": column + _TRACK,
             "share": share,
             "opacity": np.where(solid[column], 1, 0.5),
@@ -104,7 +108,7 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
         y=alt.Y("strategy:N", sort=charts.in_order("order"), title=None, axis=charts.name_axis(1))
     )
     tips = ["strategy:N", alt.Tooltip("share:Q", format=".4f")]
-    crowded = "datum.share > 0.6"
+    crowded = "datum.end - datum.left > 0.55"
     heads = table("heads").encode(x=across("left"), y=alt.value(0))
     return alt.layer(
         rows.mark_bar(color="#f4f4f4").encode(x=across("left"), x2="right:Q", tooltip=tips),
@@ -142,6 +146,18 @@ def leaders(shares: pd.Series, most: int = 3) -> str:
     return named + (f" and {len(order) - most} more" if len(order) > most else "")
 
 
+def telling(game: population.Game, beta: float) -> list[str]:
+    """The strategies, those that differ most between fixed points first, and else by score."""
+    shares = population.equilibria(game, beta=beta, **QUICK).frequencies
+    spread = (shares.max() - shares.min()).round(4)
+    return sorted(game.leaderboard().index, key=lambda name: -spread[name])
+
+
+def share_scale(count: int) -> Any:
+    """From 0 to 1, unless the pool is so large that every share would hug the axis."""
+    return alt.Scale(domain=[0, 1]) if count <= _FEWEST_ROWS else alt.Scale(zero=True)
+
+
 def percent(share: float) -> str:
     return "<1%" if share < 0.005 else f"{share:.0%}"
 
@@ -159,8 +175,8 @@ def census(found: population.Equilibria, *, basins: bool) -> str:
         lines[0] += f" The {MOST_POINTS} with the largest basins are shown."
     if basins and found.unsettled:
         lines[0] += f" {percent(found.unsettled)} of starts settle nowhere."
-    for number, point in enumerate(shown_points(found), start=1):
-        if found.summary.at[point, "stable"] and number <= 3:
+    for number, point in zip(NUMERALS[:3], shown_points(found), strict=False):
+        if found.summary.at[point, "stable"]:
             basin = f" (basin {percent(found.summary.at[point, 'basin'])})" if basins else ""
             lines.append(f"Point {number}{basin}: {leaders(found.frequencies.iloc[point])}.")
     return "\n".join([*lines, *(found.notes if basins else ())])

@@ -13,7 +13,16 @@ from osdg_kit import population
 from . import charts
 from .controls import beta_slider, menu, prefer, slider
 from .figure import Figure, table
-from .fixed_points import QUICK, column_tables, columns_layout, count, leaders, shown_points
+from .fixed_points import (
+    NUMERALS,
+    QUICK,
+    column_tables,
+    columns_layout,
+    count,
+    leaders,
+    shown_points,
+    telling,
+)
 from .panel import Panel
 from .theme import INK
 
@@ -37,14 +46,14 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
             found = population.equilibria(game, beta=beta, authors=authors, **search)
             points = shown_points(found, min(2, max(1, int(found.summary["stable"].sum()))))
             rows, heads = [], []
-            for number, point in enumerate(points, start=1):
+            for number, point in zip(NUMERALS, points, strict=False):
                 choices, stable = found.by_type.loc[point], bool(found.summary.at[point, "stable"])
                 for kind, mass in authors.items():
                     rows.append(choices.loc[kind].to_numpy())
                     heads.append((f"λ = {kind:g}", f"point {number}, mass {mass:.2f}", stable))
             lines = [count(found)] + [
                 f"Point {number}, all types together: {leaders(found.frequencies.iloc[point])}."
-                for number, point in enumerate(points, start=1)
+                for number, point in zip(NUMERALS, points, strict=False)
             ]
             tables = column_tables(pd.DataFrame(rows, columns=game.strategies), heads)
             yield Figure(layout, tables, "\n".join(lines), pending=pending)
@@ -87,7 +96,7 @@ def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
                 pending = "" if done else "the rest of the map"
                 yield Figure(_map_layout(strategy), tables, caption, pending=pending)
 
-    (watched,) = prefer(game.leaderboard().index, "Chivalry")
+    (watched,) = prefer(telling(game, beta), "Chivalry")
     controls = {
         "beta": beta_slider(beta),
         "lam": _middle_slider(),

@@ -27,7 +27,17 @@ _STRATEGIES = {
     "guardian": "#aa4499",
     "enforcer": "#ee7733",
 }
-PALETTE = ("#332288", "#ee7733", "#117733", "#88ccee", "#882255", "#ddcc77", "#44aa99", "#cc6677")
+PALETTE = (
+    "#332288",
+    "#ee7733",
+    "#117733",
+    "#88ccee",
+    "#882255",
+    "#ddcc77",
+    "#44aa99",
+    "#cc6677",
+    "#999933",
+)
 
 CONFIG: dict[str, Any] = {
     "font": "Arial, Liberation Sans, sans-serif",
