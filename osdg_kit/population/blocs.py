@@ -11,7 +11,7 @@ from osdg_kit.population.catalogue import Catalogue
 from osdg_kit.population.game import Game, matrix_of, ranks, strategy_index
 from osdg_kit.population.plan import Plan
 from osdg_kit.population.response import Authors, Setting
-from osdg_kit.population.search import FACES, search
+from osdg_kit.population.search import FACES, Search
 
 
 def bloc_scan(
@@ -57,8 +57,15 @@ def bloc_scan(
         return np.array([setting.welfare(setting.whole(others, cases)), setting.welfare(others)])
 
     catalogue = Catalogue(setting.response)
-    for case in range(len(names) if effort else 0):
-        search(catalogue, plan.rng, effort * (1 if n <= FACES else 0.1), case)
+    # Only stable points matter here. In a large game the corners lead to those that the
+    # starts would miss, for far less than a search.
+    if effort > (n > FACES):
+        for case in range(len(names)):
+            Search(catalogue, plan.rng, effort - (n > FACES), case).run()
+    elif effort:
+        corners = np.eye(n)[:, plan.rng.permutation(n)[: min(64, starts)]]
+        cases = np.arange(len(names)).repeat(corners.shape[1])
+        dynamics.settle(catalogue, np.tile(corners, len(names)), cases, plan.step, 20, grace=1)
     fates = plan.settle(catalogue, welfares)
     cases = np.arange(len(names)).repeat(starts)
 

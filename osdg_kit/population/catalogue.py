@@ -50,12 +50,12 @@ class Catalogue:
         return other
 
     def try_guesses(
-        self, guesses: np.ndarray, cases: np.ndarray | int = 0, *, iterations: int = 14
+        self, guesses: np.ndarray, cases: np.ndarray | int = 0, pace: newton.Pace = newton.BOLD
     ) -> None:
         """Add the fixed points that Newton's method finds from `guesses`."""
         cases = np.broadcast_to(cases, guesses.shape[-1])
         self.guesses += len(cases)
-        roots, found = newton.solve(self.response, guesses, cases, iterations=iterations)
+        roots, found = newton.solve(self.response, guesses, cases, pace)
         if not len(found):
             return
         known = len(self)

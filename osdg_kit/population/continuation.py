@@ -1,5 +1,6 @@
 """Pseudo-arclength continuation: following one curve of fixed points, through its folds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from osdg_kit.population import newton
 from osdg_kit.population.catalogue import growth
-from osdg_kit.population.family import Family
+from osdg_kit.population.response import Response
 
 FOLD, BRANCH_POINT, HOPF, FLIP = "fold", "branch point", "Hopf", "flip"
 # Steps along a curve, and the angle in radians through which it may turn in one.
@@ -33,10 +34,22 @@ class Node:
 
 
 class Tracer:
-    """Follows the curves of one family, within a budget of evaluations."""
+    """Follows the curves of a family of responses, within a budget of evaluations.
 
-    def __init__(self, family: Family, step: float | None, budget: float) -> None:
-        self.family, self.step, self.budget = family, step, budget
+    A `blind` tracer ignores stability and bifurcations, whose eigenvalues are most of the cost.
+    """
+
+    def __init__(
+        self,
+        response_at: Callable[[float], Response],
+        budget: float,
+        *,
+        step: float | None = None,
+        blind: bool = False,
+    ) -> None:
+        self.response_at, self.budget, self.step, self.blind = response_at, budget, step, blind
+        self.low, self.high = 0.0, 1.0
+        self.longest = 4 * LONGEST if blind else LONGEST
         self.stalled: list[float] = []
 
     def curve(self, x: np.ndarray) -> list[Node]:
@@ -72,7 +85,7 @@ class Tracer:
         here, length = seed, LONGEST / 4
         while self.budget > 0:
             s, rise = here.x[-1], here.tangent[-1]
-            if (s <= 0 and rise < 0) or (s >= 1 and rise > 0):
+            if (s <= self.low and rise < 0) or (s >= self.high and rise > 0):
                 break
             there = self._advance(here, length)
             closed = (
@@ -81,7 +94,7 @@ class Tracer:
                 and self.passes(here.x[None], there.x[None], seed.x)
             )
             there = seed if closed else there
-            events = None if there is None else self._events(here, there)
+            events = [] if there is None or self.blind else self._events(here, there)
             if there is None or events is None:
                 length /= 2
                 if length < SHORTEST:
@@ -92,14 +105,14 @@ class Tracer:
             if closed:
                 return nodes, True
             turn = np.linalg.norm(there.tangent - here.tangent)
-            here, length = there, min(LONGEST, length * min(2, 0.6 * TURN / (turn + 1e-9)))
+            here, length = there, min(self.longest, length * min(2, 0.6 * TURN / (turn + 1e-9)))
         return nodes, False
 
     def _advance(self, here: Node, length: float) -> Node | None:
         """Predict along the tangent, and correct across it. None if the step was too long."""
         guess, normal = here.x + length * here.tangent, here.tangent
-        if not 0 <= guess[-1] <= 1:
-            edge = float(guess[-1] > 1)
+        if not self.low <= guess[-1] <= self.high:
+            edge = self.low if guess[-1] < self.low else self.high
             length = (edge - here.x[-1]) / here.tangent[-1]
             guess, normal = here.x + length * here.tangent, np.eye(len(guess))[-1]
             guess[-1] = edge
@@ -107,9 +120,6 @@ class Tracer:
         if found is None or np.linalg.norm(found[0] - guess) > 0.6 * TURN * length + 1e-10:
             return None
         there = self._node(*found, here.tangent)
-        if np.abs(there.eigenvalues - 1).min() < 1e-7 and normal is not here.tangent:
-            # The span ends at a bifurcation, where there may be no one tangent.
-            return replace(there, tangent=here.tangent, rates=np.copysign(there.rates, here.rates))
         return there if np.linalg.norm(there.tangent - here.tangent) <= TURN else None
 
     def _events(self, a: Node, b: Node) -> list[Node] | None:
@@ -175,13 +185,13 @@ class Tracer:
     def _correct(self, x: np.ndarray, normal: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Newton's method in the plane through `x` across `normal`: a point and its derivative."""
         for _ in range(8):
-            if not 0 <= x[-1] <= 1:
+            if not self.low <= x[-1] <= self.high:
                 break
             error, derivative, tolerance = self._linearised(x)
             if np.abs(error).max() <= tolerance:
                 return x, derivative
             move = _solve(np.vstack([derivative, normal]), np.append(error, 0))
-            if not np.abs(move).max() < LONGEST:
+            if not np.abs(move).max() < self.longest:
                 break
             if not normal[:-1].any():
                 move[-1] = 0
@@ -192,11 +202,11 @@ class Tracer:
         """F(f, s) − f, its derivative by x, and how small it can be made."""
         self.budget -= 1
         f, s = x[:-1, None], x[-1]
-        response = self.family.response(s)
+        response = self.response_at(s)
         choices = response.choices(f)
         image = response.mixed(choices)
         shift = np.copysign(1e-7 / max(1, response.sharpness / 100), 0.5 - s)
-        by_s = (self.family.response(s + shift)(f) - image) / shift
+        by_s = (self.response_at(s + shift)(f) - image) / shift
         derivative = np.hstack([response.jacobians(choices)[0] - np.eye(len(f)), by_s])
         return (image - f)[:, 0], derivative, newton.tolerance(response)
 
@@ -204,10 +214,13 @@ class Tracer:
         self.budget -= 1
         unit = np.eye(len(x))
         tangent = _solve(np.vstack([derivative, heading]), unit[-1])
+        tangent /= np.linalg.norm(tangent)
+        if self.blind:
+            return Node(x, np.empty(0), tangent, np.empty(0), np.empty(0))
         values = np.linalg.eigvals(derivative[:, :-1] + unit[:-1, :-1]).astype(complex)
         rates = growth(values, self.step)
         order = np.argsort(-rates)
-        return Node(x, derivative, tangent / np.linalg.norm(tangent), values[order], rates[order])
+        return Node(x, derivative, tangent, values[order], rates[order])
 
 
 def stable_arcs(curve: list[Node]) -> list[bool]:

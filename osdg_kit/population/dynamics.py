@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from osdg_kit._core import checks
+from osdg_kit.population import newton
 from osdg_kit.population.catalogue import Catalogue, cells
 from osdg_kit.population.response import Response
 
@@ -16,6 +17,8 @@ UNSETTLED = -1
 SHORTEST, LONGEST = 1e-3, 1.25
 # A start that is nearly at rest when time is up is allowed this many times as long.
 GRACE = 10
+# The limit on work, in steps of one frequency: some seconds' worth.
+WORK = 3e8
 
 # What to measure in populations, given their cases: a column for each.
 Observer = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -69,18 +72,20 @@ class Motion:
     def _flow(self) -> np.ndarray:
         """A step of the Bogacki–Shampine pair, taken back where its error is too large."""
         f, h, k1 = self.f, self.stride, self.velocity
-        k2 = self._velocity(f + (0.5 * h) * k1)
-        k3 = self._velocity(f + (0.75 * h) * k2)
-        slope = k1 + 1.5 * k2 + 2 * k3
-        moved = f + (h * (2 / 9)) * slope
+        k2 = self._velocity(_plus(f, 0.5 * h, k1))
+        k3 = self._velocity(_plus(f, 0.75 * h, k2))
+        slope = _plus(k2, 4 / 3, k3)
+        moved = _plus(f, h / 3, _plus(slope, 2 / 3, k1))
         k4 = self._velocity(moved)
-        error = np.abs(-5 / 9 * k1 + 2 / 3 * k2 + 8 / 9 * k3 - k4).max(axis=0) * h / 8
+        slope -= _plus(k1, 1.8, k4) * (5 / 6)
+        error = np.abs(slope, out=slope).max(axis=0) * h / 12
         # Near rest the error must shrink with the speed, or a population would hover there.
         allowed = np.minimum(self.accuracy, 0.05 * h * np.abs(k1).max(axis=0))
         ratio = error / (allowed + 10 * np.finfo(f.dtype).eps)
         refused = (ratio > 1) & (h > 1.01 * SHORTEST)
         if refused.any():
-            moved, k4 = np.where(refused, f, moved), np.where(refused, k1, k4)
+            back = np.flatnonzero(refused)
+            moved[:, back], k4[:, back] = f[:, back], k1[:, back]
         self.f, self.velocity = moved, k4
         factor = np.minimum(np.maximum(0.8 / np.cbrt(ratio + 1e-9), 0.2), 3)
         self.stride = np.minimum(np.maximum(h * factor, SHORTEST), LONGEST)
@@ -90,6 +95,13 @@ class Motion:
         self.f, self.velocity = self.f.take(columns, axis=1), self.velocity.take(columns, axis=1)
         self.cases, self.time = self.cases[columns], self.time[columns]
         self.stride = self.stride[columns]
+
+
+def _plus(a: np.ndarray, factor: np.ndarray | float, b: np.ndarray) -> np.ndarray:
+    """a + factor · b, with one new array instead of two."""
+    result = factor * b
+    result += a
+    return result
 
 
 @dataclass(frozen=True)
@@ -108,6 +120,7 @@ def settle(
     step: float | None,
     horizon: float,
     observe: Observer = frequencies,
+    grace: float = GRACE,
 ) -> Fates:
     """Follow `starts` until a fixed point captures them, or time is up.
 
@@ -124,7 +137,7 @@ def settle(
     live = np.arange(len(cases))
     sums, watched = np.zeros_like(averages), np.zeros(len(cases))
     # The work is bounded, and counted in steps so that every machine gives the same answer.
-    effort, budget, reached = 0.0, 4e8 * max(1, horizon / 200), horizon
+    effort, budget, reached = 0.0, WORK * max(1, horizon / 200), horizon
     steps = 0
     while len(live):
         watching = motion.time.max() > 0.4 * horizon or effort > budget / 2
@@ -136,12 +149,12 @@ def settle(
                 sums += weight * observe(motion.f, motion.cases)
                 watched += weight
         steps += batch
-        cost = motion.f.size * len(response.masses) / (3 if large else 1) + 5000
+        cost = motion.f.size * len(response.masses) * (1 + response.size / 100) / (1 + large) + 8000
         effort += batch * cost * (1 if step is None else 0.2)
 
         speed = np.abs(motion.velocity).max(axis=0)
         found = traps.catch(motion.f, motion.cases, speed)
-        over = motion.time >= np.where(speed < 1e-3, GRACE * horizon, horizon)
+        over = motion.time >= np.where(speed < 1e-3, grace * horizon, horizon)
         if effort > budget and (found == UNSETTLED).any():
             reached = min(horizon, float(motion.time[found == UNSETTLED].min()))
             over[:] = True
@@ -167,7 +180,8 @@ class _Traps:
         self.catalogue, self.step = catalogue, step
         # F is nearly linear within about 1 / sharpness of a point.
         linear = 1 / max(100, catalogue.response.sharpness)
-        self.reach = linear if step else max(linear, 3 * SHORTEST)
+        jitter = SHORTEST * np.clip(catalogue.response.sharpness / 1000, 3, 15)
+        self.reach = linear if step else max(linear, jitter)
         self.radii = np.empty(0)
         self.wait = self.failures = 0
 
@@ -185,7 +199,7 @@ class _Traps:
         slow = slow[np.sort(cells(f[:, slow], cases[slow], 0.1)[0])]
         slow = slow[: max(4, 4000 // len(f))]
         known = len(self.catalogue)
-        self.catalogue.try_guesses(f[:, slow].astype(float), cases[slow], iterations=8)
+        self.catalogue.try_guesses(f[:, slow].astype(float), cases[slow], newton.Pace(0.5, 8))
         self.failures = 0 if len(self.catalogue) > known else self.failures + 1
         self.wait = 2 ** min(self.failures, 3)
         return found if self.failures else self._holding(f, cases, speed)

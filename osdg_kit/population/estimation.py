@@ -119,7 +119,8 @@ def fit_beta(
     rates = eigenvalues(family.response(x[-1]), x[:-1, None], np.zeros(1, dtype=int))
     stable = bool(rates.real.max() < 1)
     notes = list(found.gaps)
-    if inside[-1] == 1:
+    unbounded = inside[-1] == found.tracer.high
+    if unbounded:
         notes.append(f"The counts set no upper limit: they also fit β = {family.high:.3g}.")
     if not stable:
         notes.append("The equilibrium that fits best is unstable.")
@@ -129,7 +130,7 @@ def fit_beta(
     return BetaFit(
         beta=float(family.value(x[-1])),
         low=float(family.value(inside[0])),
-        high=float(family.value(inside[-1])) if inside[-1] < 1 else math.inf,
+        high=math.inf if unbounded else float(family.value(inside[-1])),
         level=level,
         table=pd.DataFrame(table, index=strategy_index(game)),
         stable=stable,

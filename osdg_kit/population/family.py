@@ -34,7 +34,8 @@ class Family:
             return self.high
         if self._scale is None:
             return self.low + s * (self.high - self.low)
-        return self.low + self._scale * np.expm1(s * np.log1p((self.high - self.low) / self._scale))
+        span = self.high - self.low
+        return self.low + span * logarithmic(s, span / self._scale)
 
     def setting(self, s: float) -> Setting:
         value = float(self.value(s))
@@ -64,3 +65,8 @@ class Family:
         # A constant added to a column changes no choice.
         gap = np.ptp(true.matrices - blend.matrices, axis=1).max()
         return bool(max(gap / (1 + true.sharpness), *abs(true.masses - blend.masses)) < 1e-13)
+
+
+def logarithmic(s: float, ratio: float) -> float:
+    """From 0 to 1 as `s` is: in even steps below 1 / `ratio`, and in even ratios above it."""
+    return np.expm1(s * np.log1p(ratio)) / ratio

@@ -13,7 +13,7 @@ from osdg_kit.population.game import Game, strategy_index
 from osdg_kit.population.paths import populations
 from osdg_kit.population.plan import Plan, checked_starts
 from osdg_kit.population.response import Authors, Bloc, Setting
-from osdg_kit.population.search import search
+from osdg_kit.population.search import Search
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,8 +125,16 @@ def equilibria(
     setting = Setting.of(game, beta, authors, bloc)
     response, plan = setting.response, Plan.of(setting, step, starts, seed, effort, horizon)
     catalogue = Catalogue(response)
-    finished = search(catalogue, plan.rng, plan.effort)
+    search = Search(catalogue, plan.rng, plan.effort)
+    search.begin()
+    # The starts come before the rest of the search, because they find stable points for it.
     fates = plan.settle(catalogue)
+    finished = search.finish()
+    if not len(catalogue):
+        raise ValueError(
+            "There is a fixed point, but the search did not find it: the response is too rugged "
+            "at this beta. Lower beta, raise effort, or use long_run for the time average."
+        )
 
     counts = np.bincount(fates.ends + 1, minlength=len(catalogue) + 1)
     basin, stable = counts[1:] / plan.starts, catalogue.margins(plan.step) > 0
@@ -205,7 +213,7 @@ def _doubts(catalogue: Catalogue, finished: bool, cut_short: bool) -> list[str]:
             f"The indices sum to {total}, not 1, so a fixed point was missed. Raise `effort`."
         )
     elif not finished:
-        notes.append("The search was still finding points when it stopped. Raise `effort`.")
+        notes.append("The search reached its limit on work, so there may be more. Raise `effort`.")
     if cut_short:
         notes.append(
             "The limit on work cut the time short. Use fewer starts to follow them longer."

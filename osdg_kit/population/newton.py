@@ -1,12 +1,24 @@
 """Newton's method for fixed points of the logit response, from many guesses at once."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from osdg_kit.population.response import Response
 
 # Entries of the Jacobians that are held at one time.
 BATCH = 400_000
-LONGEST_MOVE = 0.5
+
+
+class Pace(NamedTuple):
+    """The longest move, relative to the population's length, and how many moves are allowed."""
+
+    stride: float
+    moves: int
+
+
+# Long moves find most points soonest. Short ones are needed where many strategies interact.
+BOLD, CAUTIOUS = Pace(1.2, 14), Pace(0.4, 36)
 
 
 def tolerance(response: Response) -> float:
@@ -15,7 +27,7 @@ def tolerance(response: Response) -> float:
 
 
 def solve(
-    response: Response, guesses: np.ndarray, cases: np.ndarray, *, iterations: int = 14
+    response: Response, guesses: np.ndarray, cases: np.ndarray, pace: Pace
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fixed points that `guesses` lead to, and which guesses led to one.
 
@@ -28,7 +40,7 @@ def solve(
     with np.errstate(all="ignore"):
         for first in range(0, len(cases), width):
             part = slice(first, first + width)
-            roots[:, part] = _iterate(response, logs[:, :, part], cases[part], iterations)
+            roots[:, part] = _iterate(response, logs[:, :, part], cases[part], pace)
         found = np.flatnonzero(residuals(response, roots, cases) <= tolerance(response))
     return roots[:, found], found
 
@@ -38,9 +50,7 @@ def residuals(response: Response, f: np.ndarray, cases: np.ndarray) -> np.ndarra
     return np.abs(response(f, cases) - f).max(axis=0)
 
 
-def _iterate(
-    response: Response, logs: np.ndarray, cases: np.ndarray, iterations: int
-) -> np.ndarray:
+def _iterate(response: Response, logs: np.ndarray, cases: np.ndarray, pace: Pace) -> np.ndarray:
     """Solve log p = logits(f) − constant for each type's choices p, where f is their mixture.
 
     That equation is nearly linear in p where p is large, and in log p where it is small. So
@@ -52,7 +62,7 @@ def _iterate(
     roots = np.full((n, len(cases)), np.nan)
     live = np.arange(len(cases))
     close = np.zeros(len(cases), dtype=bool)
-    for iteration in range(iterations + 40):
+    for iteration in range(pace.moves + 40):
         p = np.exp(np.maximum(logs, -300))
         total = p.sum(axis=1, keepdims=True)
         p /= total
@@ -65,13 +75,13 @@ def _iterate(
         done = close & (size <= 10 * tolerance(response))
         close = size < 1e-6
         # Beside a bifurcation convergence is slow, so guesses that are nearly there go on.
-        going = ~done & (size < (np.inf if iteration < iterations else 0.02))
+        going = ~done & (size < (np.inf if iteration < pace.moves else 0.02))
         if not going.all():
             roots[:, live[done]] = f[:, done]
             if not going.any():
                 break
             live, cases, close = live[going], cases[going], close[going]
-            logs, p, error = logs[:, :, going], p[:, :, going], error[:, :, going]
+            logs, p, error, f = (array[..., going] for array in (logs, p, error, f))
 
         system = response.jacobians(p)
         # The small shift keeps an exactly singular system solvable.
@@ -83,7 +93,7 @@ def _iterate(
             move = (np.linalg.pinv(system) @ pull)[:, :, 0].T
         change = error - response.matrices @ move
         change -= (p * change).sum(axis=1, keepdims=True)
-        change *= np.minimum(1, LONGEST_MOVE / np.abs(move).max(axis=0))
+        change *= np.minimum(1, pace.stride * np.sqrt((f * f).sum(0) / (move * move).sum(0)))
 
         above = np.maximum(p / knee, 1)
         y = np.minimum(logs - np.log(knee), 0) + (above - 1) + above * change

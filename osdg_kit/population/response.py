@@ -179,7 +179,7 @@ class Setting:
             return []
         return [
             f"β × the payoffs' range is over {EXACT_SHARPNESS:,.0f}, so rounding may leave "
-            "residuals above 1e-9."
+            "residuals above 1e-9, and starts that would settle may be counted as unsettled."
         ]
 
 

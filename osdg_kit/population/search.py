@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from osdg_kit.population import newton
 from osdg_kit.population.catalogue import Catalogue
+from osdg_kit.population.continuation import Tracer
+from osdg_kit.population.family import logarithmic
 from osdg_kit.population.response import Response
 
 MOST_EFFORT = 100
@@ -11,49 +14,117 @@ MOST_EFFORT = 100
 FACES = 10
 
 
-def search(catalogue: Catalogue, rng: np.random.Generator, effort: float, case: int = 0) -> bool:
-    """Add the fixed points of one case to `catalogue`. False if it stopped while finding more.
+class Search:
+    """Adds the fixed points of one case to a catalogue. Its work is bounded by `effort`."""
 
-    The first round tries the faces. Each later one looks around the points that the last one
-    found. It ends when a round finds nothing new and the indices sum to 1.
-    """
-    response = catalogue.response.alone(case)
-    n, types = response.size, len(response.masses)
-    if response.sharpness < 1:
-        # F is a contraction, so there is one fixed point, and any guess finds it.
-        catalogue.try_guesses(np.full((n, 1), 1 / n), case)
-        return True
-    # A guess costs about n² up to a hundred strategies.
-    allowance = catalogue.guesses + max(effort, 0.02) * _allowance(n)
-    scattered = int(max(effort, 0.25) * (48 if n <= FACES else 128 if n <= 100 else 16))
-    guesses = [np.full((n, 1), 1 / n), _scattered(rng, 1, n, scattered)]
-    if n <= FACES + np.log2(max(effort, 1)):
-        faces = _faces(response)
-        guesses.append(faces if effort else _some(rng, faces, 64))
-        scattered += int(effort * faces.shape[1] * (types > 1))
-    explored = 0
-    for attempt in range(1000):
-        batch = np.concatenate([np.broadcast_to(g, (types, *g.shape[-2:])) for g in guesses], 2)
-        room = int(allowance - catalogue.guesses)
-        catalogue.try_guesses(_some(rng, batch, max(room // 2, 16)) if attempt else batch, case)
-        points = catalogue.points[:, catalogue.cases == case]
-        balanced = catalogue.index_sum(case) in (1, None)
-        if balanced and (points.shape[1] == explored or not effort):
-            return True
-        if catalogue.guesses >= allowance:
-            break
-        if points.shape[1] == explored:
-            explored, scattered = 0, min(2 * scattered, 4096)
-        guesses = [_scattered(rng, types, n, scattered)]
-        if points.shape[1]:
-            new = _some(rng, points[:, explored:], max(1, room // (n * types)))
-            guesses += [_neighbours(response, new, rng), _between(rng, new, points)]
-        explored = points.shape[1]
-    return False
+    def __init__(
+        self, catalogue: Catalogue, rng: np.random.Generator, effort: float, case: int = 0
+    ) -> None:
+        self.catalogue, self.rng, self.effort, self.case = catalogue, rng, effort, case
+        self.response = catalogue.response.alone(case)
+        self.n, self.types = n, _ = self.response.size, len(self.response.masses)
+        # The guesses left, and how many of each round's are random. One costs about n².
+        if n <= FACES:
+            self.room, self.scattered = int(max(effort, 0.02) * 40_000), 48
+        else:
+            self.room = int(max(effort, 0.1) * min(900, 16 + 3_000_000 / n**2))
+            self.scattered = min(96, 4 + 200_000 // n**2)
+        self.scattered = max(2, int(max(effort, 0.25) * self.scattered))
+
+    def run(self) -> None:
+        self.begin()
+        self.finish()
+
+    def begin(self) -> None:
+        """Try the centre, the faces, and some random guesses."""
+        guesses = [np.full((self.n, 1), 1 / self.n)]
+        # Below that sharpness F is a contraction: it has one fixed point, and any guess finds it.
+        if self.response.sharpness >= 1:
+            guesses.append(_scattered(self.rng, 1, self.n, self.scattered))
+            if self.n <= FACES + np.log2(max(self.effort, 1)):
+                faces = _faces(self.response)
+                guesses.append(faces if self.effort else _some(self.rng, faces, 64))
+                # Types may sit on different faces, which only random guesses reach.
+                self.scattered += int(self.effort * faces.shape[1] * (self.types > 1))
+        self._try(guesses, newton.BOLD)
+
+    def finish(self) -> bool:
+        """Look around each point, until nothing new turns up and the indices sum to 1.
+
+        False if the work ran out first.
+        """
+        explored, rounds, traced = 0, 0, False
+        while True:
+            points, balanced = self._points(), self._balanced()
+            fresh = points[:, explored:]
+            done = balanced and not (fresh.size and self.effort and self.response.sharpness >= 1)
+            if done and (traced or self.effort < 2):
+                return True
+            if not traced and (done or self.room <= 0 or (rounds >= 2 and not fresh.size)):
+                self._trace()
+                traced = True
+                continue
+            if self.room <= 0:
+                return False
+            if not fresh.size:
+                fresh, self.scattered = points, min(2 * self.scattered, 4096)
+            guesses = [_scattered(self.rng, self.types, self.n, self.scattered)]
+            if fresh.size:
+                fresh = _some(self.rng, fresh, max(1, self.room // (self.n * self.types)))
+                guesses.append(_neighbours(self.response, fresh, self.rng))
+                guesses.append(_between(self.rng, fresh, points))
+            explored, rounds = points.shape[1], rounds + 1
+            cautious = (rounds % 2 and not balanced) or (self.n > FACES and rounds == 1)
+            pace = newton.CAUTIOUS if cautious else newton.BOLD
+            self._try(guesses, pace, most=max(self.room * 7 // pace.moves, 8))
+
+    def _points(self) -> np.ndarray:
+        return self.catalogue.points[:, self.catalogue.cases == self.case]
+
+    def _balanced(self) -> bool:
+        return self.catalogue.index_sum(self.case) in (1, None)
+
+    def _try(self, guesses: list[np.ndarray], pace: newton.Pace, most: int = 10**9) -> None:
+        batch = np.concatenate(
+            [np.broadcast_to(g, (self.types, *g.shape[-2:])) for g in guesses], 2
+        )
+        batch = _some(self.rng, batch, most)
+        self.room -= batch.shape[2] * pace.moves // newton.BOLD.moves
+        self.catalogue.try_guesses(batch, self.case, pace)
+
+    def _trace(self) -> None:
+        """Find missing points by following curves in β.
+
+        The curve from β = 0 ends at a fixed point. Followed down in β, each other point's curve
+        turns back, and ends at a point of the opposite index.
+        """
+        response, n = self.response, self.n
+        ratio = max(response.sharpness, 1) / 4
+        todo = np.vstack([self._points(), np.ones(self._points().shape[1])]).T[::-1]
+        if not self.effort and len(todo):
+            return
+        tracer = Tracer(
+            lambda s: Response(logarithmic(s, ratio) * response.matrices, response.masses),
+            # With no point at all, the first curve is worth a long wait.
+            max(self.effort, 0 if len(todo) else 4) * _tracing_budget(n),
+            blind=True,
+        )
+        reached = np.empty((0, n + 1))
+        for x in [np.append(np.full(n, 1 / n), 0), *todo]:
+            if tracer.budget <= 0 or (self._balanced() and self.effort < 2):
+                break
+            if len(reached) and np.abs(reached - x).max(axis=1).min() < 1e-7:
+                continue
+            curve = tracer.curve(x)
+            ends = np.array([curve[0].x, curve[-1].x])
+            reached = np.vstack([reached, ends])
+            ends = ends[ends[:, -1] == 1, :-1]
+            if len(ends):
+                self.catalogue.try_guesses(response.choices(ends.T), self.case)
 
 
-def _allowance(n: int) -> int:
-    return 40_000 if n <= FACES else 1500 if n <= 50 else max(24, 4_000_000 // n**2 + 60)
+def _tracing_budget(n: int) -> float:
+    return 60_000 if n <= FACES else min(2000, 1e8 / n**2)
 
 
 def _some(rng: np.random.Generator, guesses: np.ndarray, most: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from osdg_kit.population.catalogue import Catalogue
 from osdg_kit.population.continuation import BRANCH_POINT, Node, Tracer
 from osdg_kit.population.family import Family
 from osdg_kit.population.response import Setting
-from osdg_kit.population.search import FACES, MOST_EFFORT, search
+from osdg_kit.population.search import FACES, MOST_EFFORT, Search
 
 MOST_STRATEGIES = 100
 
@@ -47,9 +47,9 @@ def survey(family: Family, *, step: float | None, seed: int, effort: int, name: 
         )
     effort = checks.whole("effort", effort, 0, MOST_EFFORT)
     rng = np.random.default_rng(checks.whole("seed", seed))
-    tracer = Tracer(family, step, budget=max(effort, 0.25) * 40_000 / (1 + (n / 30) ** 2))
+    tracer = Tracer(family.response, max(effort, 0.25) * 30_000 / (1 + (n / 35) ** 2), step=step)
     inner = int((30 if n <= FACES else 10) * max(effort, 0.25))
-    slices = [0.0, 1.0, *((np.arange(inner) + 0.618) / inner)[::-1]]
+    slices = ((np.arange(inner) + 0.618) / inner)[::-1]
     unfinished = []
 
     def cut(s: float, near: Node | None = None) -> list[tuple[bool, np.ndarray]]:
@@ -58,15 +58,21 @@ def survey(family: Family, *, step: float | None, seed: int, effort: int, name: 
         if near is not None:
             catalogue.try_guesses(_beside(near, rng))
         else:
-            search(catalogue, rng, min(effort, 1 if n <= FACES else 0.3))
+            Search(catalogue, rng, min(effort, 1 if n <= FACES else 0.3)).run()
+            if s in (0, 1) and (np.abs(catalogue.eigenvalues - 1) < 1e-3).any():
+                # At a bifurcation a curve may have no one tangent, so the span stops just short.
+                inside = abs(s - 1e-3)
+                tracer.low, tracer.high = (tracer.low, inside) if s else (inside, tracer.high)
+                return cut(inside)
             if catalogue.index_sum() not in (1, None):
                 unfinished.append((s, catalogue))
         unstable = catalogue.margins(step) == 0
-        regular = np.flatnonzero(catalogue.indices())
+        # Beside a bifurcation a point is too blurred to tell which curve it is on.
+        regular = np.flatnonzero(np.abs(catalogue.eigenvalues - 1).min(axis=1) > 1e-4)
         return [(unstable[k], np.append(catalogue.points[:, k], s)) for k in regular]
 
     # Stable points go first, in case the budget runs out.
-    seeds = cut(0) + sorted((seed for s in slices[1:] for seed in cut(s)), key=lambda seed: seed[0])
+    seeds = cut(0) + sorted((seed for s in [1, *slices] for seed in cut(s)), key=lambda x: x[0])
     curves: list[list[Node]] = []
     starts = ends = np.empty((0, n + 1))
     junctions: list[np.ndarray] = []
@@ -85,7 +91,7 @@ def survey(family: Family, *, step: float | None, seed: int, effort: int, name: 
             if node.kind == BRANCH_POINT and not any(same(node.x, seen) for seen in junctions):
                 junctions.append(node.x)
                 tracer.budget -= 100
-                for s in np.clip(node.x[-1] + np.array([-2e-3, 2e-3]), 0, 1):
+                for s in np.clip(node.x[-1] + np.array([-2e-3, 2e-3]), tracer.low, tracer.high):
                     seeds += cut(s, node)
 
     gaps = []
@@ -99,7 +105,7 @@ def survey(family: Family, *, step: float | None, seed: int, effort: int, name: 
         gaps.append(f"A branch could not be followed past {name} = {checks.listing(places, 5)}.")
     if tracer.budget > 0 and not all(_balanced(tracer, curves, *cut) for cut in unfinished):
         gaps.append("The indices do not sum to 1 everywhere, so a branch is missing.")
-    return Survey(tracer, curves, len(slices), gaps)
+    return Survey(tracer, curves, inner + 2, gaps)
 
 
 def same(x: np.ndarray, y: np.ndarray) -> bool:
