@@ -43,8 +43,9 @@ class Run:
         for number, line in enumerate(self._lines(), start=1):
             entry = _decode(line)
             if entry is None:
-                # A kill can tear only the last line, which then has no newline.
-                if line.strip() and line.endswith(b"\n"):
+                if not line.endswith(b"\n"):
+                    return  # torn by a kill, or still being written
+                if line.strip():
                     raise ValueError(
                         f"Line {number} of {JOURNAL} in {self.path} is damaged. Delete that "
                         "line and keep the others: only what it held will be asked again."

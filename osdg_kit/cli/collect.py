@@ -28,7 +28,8 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--known",
         metavar="RUN",
-        help="keep this tournament's verdicts between entries that are in it unchanged",
+        help="keep a tournament's verdicts between entries that are in it unchanged: a run "
+        "folder, or a published oracle such as claude-opus-4-6",
     )
     parser.add_argument(
         "--prefer",

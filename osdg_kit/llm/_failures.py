@@ -22,11 +22,11 @@ TRIES: dict[Kind, int] = {"limit": 8, "busy": 6, "dead": 4, "timeout": 3}
 _ADVICE: dict[Kind, str] = {
     "key": "the provider refused the key. Check {key}",
     "account": "the account has no credit left. Add credit, then run this again",
-    "model": "the provider does not know this model. Check its name{address}",
+    "model": "the provider does not know this model. Check its name",
     "request": "the provider refused the request. Change or remove the option that it names",
     "length": "the prompt and the token limit do not fit in the model's context. Lower "
     "max_tokens, or use a model with a longer context",
-    "dead": "nothing answers. Check the network, and that the server is running{address}",
+    "dead": "nothing answers. Check the network, and that the server is running",
     "timeout": "no reply came in time. Raise timeout, or lower concurrency",
     "limit": "the provider's rate limit holds. Lower concurrency, or run this again later",
     "busy": "the provider keeps failing. Run this again later",
@@ -55,10 +55,13 @@ class Failure:
 
     def explain(self, model: str, key: str, address: str | None) -> str:
         """One message for the user."""
-        where = f", and api_base ({address})" if address else ""
-        advice = _ADVICE[self.kind].format(key=key, address=where)
+        advice = _ADVICE[self.kind].format(key=key)
+        if address and self.kind in ("model", "dead", "busy"):
+            advice += f". Is {address} the right address?"
+        else:
+            advice += "."
         wait = f" It asks for a wait of {self.retry_after:,.0f} s." if self.retry_after else ""
-        return f"{model}: {advice}.{wait} The provider said: {self.detail}"
+        return f"{model}: {advice}{wait} The provider said: {self.detail}"
 
 
 def diagnose(error: Exception) -> Failure:

@@ -113,6 +113,9 @@ class Provider:
         if login:
             headers = {**login, **parameters.get("extra_headers", {})}
             parameters = {**parameters, "extra_headers": headers}
+        if "reasoning_effort" in parameters and self.provider in ("openai", "openrouter"):
+            # Else litellm refuses it for every model that is not on its list.
+            parameters = {"allowed_openai_params": ["reasoning_effort"], **parameters}
         try:
             response = await _litellm().acompletion(
                 model=self.route,

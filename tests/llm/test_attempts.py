@@ -149,6 +149,12 @@ def test_options_pass_through(endpoint, ask):
     assert not {"temperature", "response_format"} & reasoning.keys()
 
 
+@pytest.mark.parametrize("unlisted", ["openai/mine", "openrouter/maker/new"])
+def test_reasoning_effort_reaches_a_model_that_litellm_does_not_know(endpoint, ask, unlisted):
+    ask(endpoint.model(unlisted, reasoning_effort="high"))
+    assert endpoint.requests[0].body["reasoning_effort"] == "high"
+
+
 def test_each_model_fills_its_own_limit_and_no_more(endpoint, ask):
     def when_five_are_in_flight(request):
         endpoint.wait_for(2)
