@@ -1,5 +1,6 @@
 """Panels on the scripts' exact results, and the chart of a comparison."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -7,12 +8,13 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from osdg_kit import hazard
-from osdg_kit.hazard.rules import CONDITIONS, MOST_COST, MOST_PLAYERS, WEIGHTS
+from osdg_kit import hazard, population
+from osdg_kit.hazard.rules import CONDITIONS, MOST_COST, MOST_PLAYERS, WEIGHTS, Weights
 from osdg_kit.hazard.scripts import SCRIPTS
 from osdg_kit.views.charts import bar_rows, bars, heading
 from osdg_kit.views.controls import menu, slider
 from osdg_kit.views.figure import Figure, table
+from osdg_kit.views.fixed_points import QUICK, beta_slider, census, columns_layout, point_tables
 from osdg_kit.views.panel import Panel
 from osdg_kit.views.theme import ACCENT, BAD, FAINT, GOOD, INK, MUTED
 
@@ -126,9 +128,7 @@ def hazard_incentives(
 
 def _incentives(query_cost: float, team_weight: float, **ring: Any) -> Figure:
     def gain(weight: float, cost: float) -> pd.Series:
-        rest = (1 - weight) / (1 - WEIGHTS.team)
-        weights = (WEIGHTS.local * rest, WEIGHTS.own * rest, weight)
-        return hazard.incentives(query_cost=cost, weights=weights, **ring)
+        return hazard.incentives(query_cost=cost, weights=_weights(weight), **ring)
 
     # A free query's gain is the most that it could cost, and is linear in the weight.
     weight = np.linspace(0, 1, 401)
@@ -196,6 +196,45 @@ def _incentives_layout() -> Any:
         subtitle="One player turns from “top” to “query”",
     )
     return alt.hconcat(plane, gains).resolve_scale(color="independent")
+
+
+def hazard_survival(
+    *,
+    condition: str = "balanced",
+    query_cost: float = 0.1,
+    team_weight: float = WEIGHTS.team,
+    beta: float = 20,
+) -> Panel:
+    """The logit equilibria of `hazard.game`, as its prices and its condition change."""
+    return Panel(
+        _survival,
+        {
+            "team_weight": slider("team weight", team_weight, 0, 1, 0.01),
+            "query_cost": slider("query cost", query_cost, 0, MOST_COST, 0.01),
+            "beta": beta_slider(beta),
+            "condition": menu("condition", CONDITION_MENU, condition),
+        },
+    )
+
+
+def _survival(team_weight: float, beta: float, **settings: Any) -> Iterator[Figure]:
+    game = hazard.game(weights=_weights(team_weight), **settings)
+    dominated = population.dominance(game).loc["query", "weakly"]
+    for search, pending in ((QUICK, "the basins"), ({}, "")):
+        found = population.equilibria(game, beta=beta, **search)
+        most = found.frequencies.loc[found.summary["stable"], "query"].to_numpy().max(initial=0)
+        caption = (
+            f"The script “query” is {'' if dominated else 'not '}dominated. "
+            f"Its largest share at a stable point is {most:.0%}.\n"
+            + census(found, basins=not pending)
+        )
+        layout = columns_layout("Does anyone still query?")
+        yield Figure(layout, point_tables(found, basins=not pending), caption, pending=pending)
+
+
+def _weights(team: float) -> Weights:
+    rest = (1 - team) / (1 - WEIGHTS.team)
+    return Weights(WEIGHTS.local * rest, WEIGHTS.own * rest, team)
 
 
 def hazard_chain(comparison: hazard.Comparison) -> Figure:
