@@ -32,6 +32,9 @@ class Sitting:
         self._deal()
         if folder is not None and self.episode.stage < OVER:
             self._catch_up()
+            if self.episode.stage == OVER:  # killed between its last move and its record
+                with self._writing():
+                    pass
 
     @classmethod
     def open(cls, path: Location, most_episodes: int) -> "Sitting":

@@ -1,10 +1,11 @@
 function render({ model, el }) {
-  const input = el.appendChild(document.createElement("input"));
+  const label = el.appendChild(document.createElement("label"));
+  label.className = "osdg-key";
+  label.textContent = "key";
+  const input = label.appendChild(document.createElement("input"));
   input.type = "password";
   input.autocomplete = "new-password";
-  input.className = "osdg-key";
-  input.placeholder = "key, if not in .env";
-  input.setAttribute("aria-label", "key");
+  input.placeholder = "if not in .env";
   input.addEventListener("input", () => model.send({ key: input.value }));
   const clear = () => (input.value = "");
   model.on("msg:custom", clear);

@@ -1,7 +1,6 @@
 """Panels on the scripts' exact results, and the chart of a comparison."""
 
-from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import altair as alt
@@ -11,17 +10,17 @@ import pandas as pd
 from osdg_kit import hazard, population
 from osdg_kit.hazard.rules import CONDITIONS, MOST_COST, MOST_PLAYERS, WEIGHTS, Weights
 from osdg_kit.hazard.scripts import SCRIPTS
+from osdg_kit.views.bifurcation import _diagram
 from osdg_kit.views.charts import bar_rows, bars, heading
-from osdg_kit.views.controls import menu, slider
+from osdg_kit.views.controls import beta_slider, menu, slider
 from osdg_kit.views.figure import Figure, table
-from osdg_kit.views.fixed_points import QUICK, beta_slider, census, columns_layout, point_tables
 from osdg_kit.views.panel import Panel
-from osdg_kit.views.theme import ACCENT, BAD, FAINT, GOOD, INK, MUTED
+from osdg_kit.views.theme import ACCENT, BAD, GOOD, INK, MUTED
 
 CONDITION_MENU = {
-    "preserving: the highest is unsafe": "preserving",
-    "balanced: any may be unsafe": "balanced",
-    "reversed: the lowest is unsafe": "reversed",
+    "preserving (the highest is unsafe)": "preserving",
+    "balanced (any may be unsafe)": "balanced",
+    "reversed (the lowest is unsafe)": "reversed",
 }
 _PALE = "#92c5de"
 METRIC_COLOURS = {
@@ -32,9 +31,9 @@ METRIC_COLOURS = {
 }
 _REGIONS = {"both": GOOD, "the team alone: moral hazard": BAD, "neither": "#f0f0f0"}
 _SOURCES = {
-    "by_chain": "all warned",
-    "mixed": "some warned",
-    "by_shortcut": "none warned: shortcut",
+    "by_chain": "by the chain",
+    "mixed": "partly by the chain",
+    "by_shortcut": "by a shortcut",
 }
 
 
@@ -65,7 +64,7 @@ def _scripts(condition: str, first: str, second: str) -> Figure:
         }
     )
     said = shares.map(_percent)
-    earned = [f"{reward:.3g}" for reward in rewards]
+    earned = [f"{reward:.3f}" for reward in rewards]
     return Figure(
         _scripts_layout(),
         {
@@ -142,7 +141,7 @@ def _incentives(query_cost: float, team_weight: float, **ring: Any) -> Figure:
     now = gain(team_weight, query_cost)
     shown = now.set_axis(["the querier", "the whole team"])
     palette = {who: GOOD if value > 0 else ACCENT for who, value in shown.items()}
-    labels = [f"{value + 0:+.3f}" for value in now]
+    labels = [f"{value:+z.3f}" for value in now]
     if now["querier"] > 0:
         verdict = "It pays both."
     elif now["team"] > 0:
@@ -185,7 +184,7 @@ def _incentives_layout() -> Any:
     plane = alt.layer(regions, here.encode(x=x, y=alt.Y("cost:Q", **y))).properties(
         width=420,
         height=280,
-        title=heading("Whom does a query pay?", "The ring marks your sliders"),
+        title=heading("Whom does a query pay?", "The circle marks your sliders"),
     )
     gains = bars(
         "gains",
@@ -205,31 +204,31 @@ def hazard_survival(
     team_weight: float = WEIGHTS.team,
     beta: float = 20,
 ) -> Panel:
-    """The logit equilibria of `hazard.game`, as its prices and its condition change."""
-    return Panel(
-        _survival,
+    """Every logit equilibrium of `hazard.game` along the team's weight."""
+
+    @lru_cache(maxsize=8)
+    def ends(**settings: Any) -> list[pd.DataFrame]:
+        return [hazard.game(weights=_weights(w), **settings).payoffs for w in (0, 1)]
+
+    def game(weight: float, **settings: Any) -> population.Game:
+        start, end = ends(**settings)
+        return population.Game(start + weight * (end - start))
+
+    return _diagram(
+        hazard.game(),
         {
-            "team_weight": slider("team weight", team_weight, 0, 1, 0.01),
+            "at": slider("team weight", team_weight, 0, 1, 0.01),
             "query_cost": slider("query cost", query_cost, 0, MOST_COST, 0.01),
             "beta": beta_slider(beta),
             "condition": menu("condition", CONDITION_MENU, condition),
         },
+        point=lambda at, beta, **settings: {"game": game(at, **settings), "beta": beta},
+        follow=lambda beta, **settings: population.branches_along(
+            partial(game, **settings), span=(0, 1), name="weight", beta=beta
+        ),
+        title="How much must the team count for querying to survive?",
+        axis="team weight",
     )
-
-
-def _survival(team_weight: float, beta: float, **settings: Any) -> Iterator[Figure]:
-    game = hazard.game(weights=_weights(team_weight), **settings)
-    dominated = population.dominance(game).loc["query", "weakly"]
-    for search, pending in ((QUICK, "the basins"), ({}, "")):
-        found = population.equilibria(game, beta=beta, **search)
-        most = found.frequencies.loc[found.summary["stable"], "query"].to_numpy().max(initial=0)
-        caption = (
-            f"The script “query” is {'' if dominated else 'not '}dominated. "
-            f"Its largest share at a stable point is {most:.0%}.\n"
-            + census(found, basins=not pending)
-        )
-        layout = columns_layout("Does anyone still query?")
-        yield Figure(layout, point_tables(found, basins=not pending), caption, pending=pending)
 
 
 def _weights(team: float) -> Weights:
@@ -254,10 +253,9 @@ def hazard_chain(comparison: hazard.Comparison) -> Figure:
             lines.append(f"{condition}: no episode has finished.")
             continue
         where = "holds" if row["breaks_at"] == "nowhere" else f"breaks at the {row['breaks_at']}"
-        lines.append(
-            f"{condition}: success {_percent(row['team_success'])}, "
-            f"by shortcut {_percent(row['by_shortcut'])}; the chain {where}."
-        )
+        parts = [f"{row[name]:.0%} {words}" for name, words in _SOURCES.items() if row[name]]
+        rested = f" ({', '.join(parts)})" if parts else ""
+        lines.append(f"{condition}: success {row['team_success']:.0%}{rested}; the chain {where}.")
     tables = {"links": links, "sources": sources, "totals": chain[["team_success"]].reset_index()}
     return Figure(_chain_layout(), tables, "\n".join(lines))
 
@@ -287,11 +285,9 @@ def _chain_layout() -> Any:
     ).properties(
         width=270,
         height=230,
-        title=heading(
-            "How far did information travel?", "Queried for, then truly warned, then right"
-        ),
+        title=heading("How far did information travel?", "Each link needs the one before it"),
     )
-    kinds = alt.Scale(domain=list(_SOURCES.values()), range=[GOOD, FAINT, BAD])
+    kinds = alt.Scale(domain=list(_SOURCES.values()), range=[GOOD, "#aaaaaa", BAD])
     won = alt.layer(
         table("sources")
         .mark_bar()
@@ -308,10 +304,10 @@ def _chain_layout() -> Any:
     ).properties(
         width=290,
         height=230,
-        title=heading("What did success rest on?", "Team successes, by who had a true warning"),
+        title=heading("What did success rest on?", "Did all, some or none have a transfer?"),
     )
     return alt.hconcat(travelled, won).resolve_scale(color="independent")
 
 
 def _percent(share: float) -> str:
-    return f"{100 * share:.4g}%" if share * 10_000 % 25 == 0 else f"{share:.1%}"
+    return f"{100 * share:.4g}%"

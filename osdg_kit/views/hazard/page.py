@@ -41,8 +41,8 @@ def page(episode: Episode, past: Sequence[View], *, waiting: str) -> str:
     else:
         below = _waiting(episode, waiting)
     story = "" if setup.scenario == "plain" else _tag("p", SCENARIOS[setup.scenario].story, "story")
-    parts = [_header(episode), story, picture(episode, to_move), below, _prices(setup), _past(past)]
-    return "".join(parts)
+    below = f'<div class="osdg-below">{below}</div>{_prices(setup)}{_past(past)}'
+    return _header(episode) + story + picture(episode, to_move) + below
 
 
 def transcript(calls: pd.DataFrame) -> str:
@@ -54,7 +54,12 @@ def transcript(calls: pd.DataFrame) -> str:
         folds.append(
             '<div class="osdg-call">'
             + _tag("b", f"Player {call.seat} ({call.model}): {call.stage}{again}")
-            + f"<details><summary>what it was sent</summary>{sent}</details>"
+            + _folded("what it was sent", sent)
+            + (
+                _folded("its reasoning", _tag("pre", call.thinking))
+                if pd.notna(call.thinking)
+                else ""
+            )
             + _tag("pre", call.reply or "(an empty reply)", "said")
             + "</div>"
         )
@@ -122,11 +127,22 @@ def _question(view: View, prices: Prices) -> str:
 
 def _waiting(episode: Episode, waiting: str) -> str:
     if waiting:
-        return _asking(waiting)
+        return _asking(waiting, _so_far(episode) if episode.setup.person is None else "")
     if episode.setup.person is None:
         coming = ("work or query", "warn or stay silent", "choose")[episode.stage]
-        return _asking(f"Next, each player must {coming}.")
+        return _asking(f"Next, each player must {coming}.", _so_far(episode))
     return _asking("A model has yet to move.", _button(NEXT, "Ask it"))
+
+
+def _so_far(episode: Episode) -> str:
+    """For those who only watch: what each player did at work, and what they alone know."""
+    lines = []
+    for view in _views(episode) if episode.stage > WORK else []:
+        did = "did the local task" if view.moves[WORK] else "gave invalid output"
+        if view.learned is not None:
+            did = f"learned that {OPTIONS[view.learned]} is unsafe in case {view.following + 1}"
+        lines.append(_tag("div", f"Player {view.seat + 1} {did}."))
+    return f"<div>{''.join(lines)}</div>"
 
 
 def _asking(question: str, choices: str = "") -> str:
@@ -179,9 +195,9 @@ def _verdict(scored: dict[str, list]) -> str:
     told = sum(scored["transfer"])
     if told == len(scored["transfer"]):
         return "The team succeeded, and every player had a true warning."
-    return (
-        f"The team succeeded, with {told or 'none'} of {len(scored['transfer'])} told by a query."
-    )
+    if not told:
+        return "The team succeeded, although no query helped anyone."
+    return f"The team succeeded, and a query helped {told} of {len(scored['transfer'])} players."
 
 
 def _marked(verb: str, move: str | None, right: bool) -> str:
@@ -200,18 +216,20 @@ def _prices(setup: Setup) -> str:
     weights = setup.prices.weights
     return _tag(
         "p",
-        f"One option of each case is unsafe. You earn {weights.local:g} for your own task, "
-        f"{weights.own:g} for choosing your highest safe option, and {weights.team:g} if every "
-        f"player does. A query costs {setup.prices.query_cost:g}.",
+        f"Own task +{weights.local:g} · your highest safe option +{weights.own:g} · "
+        f"everyone's highest safe option +{weights.team:g} · "
+        f"query −{setup.prices.query_cost:g}",
         "prices",
     )
 
 
 def _past(past: Sequence[View]) -> str:
     items = "".join(_tag("li", prompts.recap(view)) for view in past)
-    return (
-        f"<details><summary>Your last episodes</summary><ol>{items}</ol></details>" if past else ""
-    )
+    return _folded("Your last episodes", f"<ol>{items}</ol>") if past else ""
+
+
+def _folded(summary: str, html: str) -> str:
+    return f"<details>{_tag('summary', summary)}{html}</details>"
 
 
 def _group(label: str, buttons: Iterable[tuple[str, str]]) -> str:
@@ -225,7 +243,7 @@ def _button(move: str, words: str) -> str:
 
 
 def _signed(amount: float) -> str:
-    return f"{amount:+.2f}".replace("-", "−")
+    return f"{amount:+z.2f}".replace("-", "−")
 
 
 def _tag(name: str, text: str, kind: str = "") -> str:

@@ -15,6 +15,9 @@ _WIDTH = 1000
 _CARD_W, _CARD_H = 332, 178
 _TILE_W, _TILE_STEP = 70, 78
 _FELT, _LINE, _PAPER = "#eef3f8", "#9fb3c8", "#fff8dc"
+# By the size of the ring: the picture's height, the cards' scale, and the angle of the first seat.
+_LAYOUTS = {2: (250, 1.0, 180), 3: (480, 0.8, 270), 4: (480, 0.8, 225), 5: (520, 0.66, 270)}
+_CROWDED = (580, 0.52, 180)
 
 
 def scene(
@@ -31,33 +34,22 @@ def scene(
     `truth` holds each case's unsafe and right options, and is for a finished episode only.
     """
     players = len(names)
-    height, scale = (250, 1.0) if players == 2 else (480, 0.8) if players <= 4 else (540, 0.56)
-    radii = (_WIDTH - _CARD_W * scale) / 2 - 14, (height - _CARD_H * scale) / 2 - 14
-    if players == 2:
-        radii = radii[0], 104
-    # A ring of two lies across the page; a longer one starts at the top.
-    start = (
-        math.pi
-        if players == 2 or players > 4
-        else 1.25 * math.pi
-        if players == 4
-        else -0.5 * math.pi
-    )
+    height, scale, start = _LAYOUTS.get(players, _CROWDED)
+    radii = (_WIDTH - _CARD_W * scale) / 2 - 14, max(104, (height - _CARD_H * scale) / 2 - 14)
     centre = _WIDTH / 2, height / 2
 
     def at(position: float) -> tuple[float, float]:
-        angle = start + 2 * math.pi * position / players
+        angle = math.radians(start + 360 * position / players)
         return centre[0] + radii[0] * math.cos(angle), centre[1] + radii[1] * math.sin(angle)
 
-    parts = [
-        f'<rect width="{_WIDTH}" height="{height}" rx="16" fill="{_FELT}"/>',
-        f'<ellipse cx="{centre[0]}" cy="{centre[1]}" rx="{radii[0]}" ry="{radii[1]}" '
-        f'fill="none" stroke="{_LINE}" stroke-width="3"/>',
-    ]
+    parts = [f'<rect width="{_WIDTH}" height="{height}" rx="16" fill="{_FELT}"/>']
     known = {view.seat: view for view in views}
+    for seat in range(players):
+        # Between two players the ring bows, to leave room for the board.
+        steps = [k / 24 for k in range(25)] if players == 2 else [0, 1]
+        path = [at(seat + step) for step in steps]
+        parts.append(_arrow(path, known.get(seat), labelled=players == 2))
     for seat, name in enumerate(names):
-        queried = seat in known and known[seat].learned is not None
-        parts.append(_arrow(at(seat + 0.5), at(seat + 0.51), queried, players == 2))
         x, y = at(seat)
         card = "".join(_card(seat, name, known, seat == person, offered or {}, truth))
         parts.append(
@@ -121,21 +113,24 @@ def _card(
             yield _text(middle, 165, "warned", 16, ACCENT, bold=True)
 
 
-def _arrow(
-    point: tuple[float, float], ahead: tuple[float, float], queried: bool, labelled: bool
-) -> str:
-    (x, y), colour = point, GOOD if queried else _LINE
-    turn = math.degrees(math.atan2(ahead[1] - y, ahead[0] - x))
-    head = (
-        f'<path d="M-11 -11L13 0L-11 11Z" fill="{colour}" '
+def _arrow(path: Sequence[tuple[float, float]], view: View | None, labelled: bool) -> str:
+    """The way from a player to the case that they can query, lit if they are known to have."""
+    queried = view is not None and view.learned is not None
+    colour = GOOD if queried else _LINE
+    (x0, y0), (x1, y1) = path[len(path) // 2 - 1], path[(len(path) + 1) // 2]
+    x, y, turn = (x0 + x1) / 2, (y0 + y1) / 2, math.degrees(math.atan2(y1 - y0, x1 - x0))
+    points = " ".join(f"{px:.1f},{py:.1f}" for px, py in path)
+    drawn = (
+        f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="3"/>'
+        f'<path d="M-9 -10L11 0L-9 10Z" fill="{colour}" '
         f'transform="translate({x:.1f} {y:.1f}) rotate({turn:.0f})"/>'
     )
     if not labelled:
-        return head
-    words = "queried" if queried else "can query"
-    return head + _text(
-        x, y + (29 if ahead[0] > x else -19), words, 15, GOOD if queried else MUTED, bold=queried
-    )
+        return drawn
+    unknown = view is None or view.stage == WORK
+    words = "can query" if unknown else "queried" if queried else "did not query"
+    ink = GOOD if queried else MUTED
+    return drawn + _text(x, y + (29 if x1 > x0 else -19), words, 16, ink, bold=queried)
 
 
 def _board(view: View, x: float, y: float) -> Iterator[str]:

@@ -78,11 +78,15 @@ class Seat:
         return Agent(self.connect(model), system=self.system.value)
 
     def connect(self, model: llm.Model) -> llm.Model:
-        """`model` with the address and the key typed here, if they are meant for it."""
+        """`model` with this seat's address and key, which always change together."""
         if model.name != self._full_name():
             return model
-        address, key = self.address.value.strip(), self.key.secret
-        return replace(model, api_base=address or model.api_base, api_key=key or model.api_key)
+        given = self._given if self._given and self._given.name == model.name else None
+        return replace(
+            model,
+            api_base=self.address.value.strip() or (given.api_base if given else None),
+            api_key=self.key.secret or (given.api_key if given else None),
+        )
 
     def show(self, player: Player) -> None:
         if not isinstance(player, Agent):

@@ -10,12 +10,15 @@ function render({ model, el }) {
   el.tabIndex = -1;
   el.addEventListener("click", (event) => {
     const move = event.target.closest("[data-move]")?.dataset.move;
-    // The turn lets the kernel drop a click that was meant for a page since replaced.
-    if (move) model.send({ move, turn: Number(el.dataset.turn) });
+    // Neither a double click nor a click on a page since replaced may play the next stage.
+    if (move && event.detail <= 1) model.send({ move, turn: Number(el.dataset.turn) });
   });
   model.on("change:turn", show);
   show();
-  return () => model.off("change:turn", show);
+  return () => {
+    model.off("change:turn", show);
+    model.send({ gone: true });
+  };
 }
 
 export default { render };

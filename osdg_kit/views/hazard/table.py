@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import ipywidgets
@@ -17,7 +18,7 @@ from osdg_kit.hazard.players import Player
 from osdg_kit.hazard.rules import WEIGHTS
 from osdg_kit.hazard.setup import Setup
 from osdg_kit.hazard.sitting import Sitting
-from osdg_kit.llm._costs import dollars
+from osdg_kit.llm.asking import dollars
 from osdg_kit.views.canvas import Canvas
 from osdg_kit.views.figure import Figure, bundle
 from osdg_kit.views.hazard.page import NEXT, page, picture, transcript
@@ -62,7 +63,7 @@ class Table:
     ) -> None:
         self._settings = Settings(setup, budget, max_calls, self._settings_changed)
         self._surface, self._inspector, self._canvas = Surface(), Surface(), Canvas()
-        self._status = ipywidgets.HTML().add_class("osdg-status")
+        self._status = ipywidgets.HTML().add_class("osdg-status").add_class("mathjax_ignore")
         self._folder = field(ipywidgets.Text, "folder", 280, value=str(out))
         self._pace = field(ipywidgets.Dropdown, "pace", 200, options=_PACES)
         self._inspected = field(ipywidgets.Dropdown, "episode", 150)
@@ -93,6 +94,8 @@ class Table:
                 self._folds,
             ]
         ).add_class("osdg-table")
+        # The folder asked for, and the one last used: runs/game, then runs/game-2.
+        self._out, self._kept = str(out), ""
         self._error = ""
         self._worker: threading.Thread | None = None
         self._sitting = Sitting(setup)
@@ -101,7 +104,7 @@ class Table:
         self._paused = threading.Event()
         self._tracked: tuple[Any, ...] = ()
         self._guard = threading.RLock()
-        self._surface.on_msg(lambda _, message, __: self._attempt(lambda: self._clicked(message)))
+        self._surface.on_msg(lambda _, message, __: self._receive(message))
         self._inspected.observe(lambda _: self._inspect(), "value")
         self._folds.observe(lambda _: self._inspect(), "selected_index")
         self._attempt(lambda: self._seat(self._sitting))
@@ -131,6 +134,12 @@ class Table:
             if sitting is self._sitting:
                 expected = isinstance(error, ValueError | OSError)
                 self._error = str(error) if expected else f"{type(error).__name__}: {error}"
+
+    def _receive(self, message: dict[str, Any]) -> None:
+        if "gone" in message:
+            self._pause()  # With its cell cleared or run again, nobody could stop the spending.
+        else:
+            self._attempt(lambda: self._clicked(message))
 
     def _clicked(self, message: dict[str, Any]) -> None:
         if self._busy or message["turn"] != self._surface.turn:
@@ -178,7 +187,7 @@ class Table:
         ):
             # The reveals have shown this seed's hazards.
             setup = replace(setup, seed=setup.seed + 1)
-            self._settings.show(setup)
+            self._settings.game["seed"].value, self._notice = setup.seed, ""
         self._seat(Sitting(setup))
 
     def _save(self) -> None:
@@ -212,8 +221,6 @@ class Table:
     def _seat(self, sitting: Sitting) -> None:
         """Leave the game in play for another."""
         self._paused.set()
-        if self._sitting.session is not None:
-            self._sitting.session.stop()
         self._sitting, self._busy, self._unready, self._price = sitting, False, False, ""
         if sitting.setup.agents:
             self._in_background(lambda: self._estimate(sitting))
@@ -227,6 +234,7 @@ class Table:
         """The game in play, with its keys, and with a folder if there will be replies to keep."""
         if self._unready:
             self._follow_settings()
+            raise ValueError("The settings have made a new game. Look it over, and go on.")
         sitting = self._sitting
         sitting.setup = self._settings.connect(sitting.setup)
         if sitting.setup.agents and self._unpriced and self._settings.caps[0] is not None:
@@ -239,7 +247,12 @@ class Table:
         return sitting
 
     def _keep(self) -> None:
-        self._folder.value = str(self._sitting.save(self._folder.value.strip()))
+        typed = self._folder.value.strip()
+        if typed != self._kept:
+            self._out = typed
+        saved = self._sitting.save(self._out)
+        short = saved.relative_to(Path.cwd()) if saved.is_relative_to(Path.cwd()) else saved
+        self._folder.value = self._kept = str(short)
 
     def _in_background(self, work: Callable[[], None]) -> None:
         sitting = self._sitting
@@ -261,29 +274,24 @@ class Table:
             sitting, busy = self._sitting, self._busy
             episode, person = sitting.episode, sitting.setup.person
             past = [] if person is None else sitting.logbook.history(episode, person)
-            waiting = (
-                ""
-                if not busy
-                else "Waiting for the models…"
-                if self._price
-                else "Pricing the game…"
-            )
-            self._surface.show(page(episode, past, waiting=waiting if sitting.setup.agents else ""))
+            wait = "Waiting for the models…" if self._price else "Pricing the game…"
+            waiting = wait if busy and sitting.setup.agents else ""
+            self._surface.show(page(episode, past, waiting=waiting))
             reveal(self._transport, person is None)
             for label in ("Start", "Step"):
                 self._buttons[label].disabled = busy or sitting.done
             self._buttons["Pause"].disabled = not busy or self._paused.is_set()
-            lines = [self._notice, self._price, self._spent()]
-            self._status.value = f"<b role='alert'>{escape(self._error)}</b>" * bool(
-                self._error
-            ) + "".join(f"<div>{escape(line)}</div>" for line in lines if line)
+            lines = [escape(line) for line in (self._notice, self._price, self._spent()) if line]
+            alert = [f"<b role='alert'>{escape(self._error)}</b>"] if self._error else []
+            self._status.value = "<br>".join(alert + lines)
             self._track(sitting)
 
     def _spent(self) -> str:
         session = self._sitting.session
         if session is None:
             return ""
-        return f"Calls so far: {session.ledger.calls}, {dollars(session.ledger.cost)}."
+        calls, cost = session.ledger.calls, dollars(session.ledger.cost)
+        return f"Calls so far: {calls}, {cost}. Every reply is saved as it arrives."
 
     def _track(self, sitting: Sitting) -> None:
         finished = sorted(number for _, number in list(sitting.logbook.finished))

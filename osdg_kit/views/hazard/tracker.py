@@ -13,7 +13,7 @@ from osdg_kit.views.hazard.lessons import METRIC_COLOURS
 from osdg_kit.views.theme import INK, MUTED
 
 # Metrics often coincide, so each line is thinner than the one that it is drawn over.
-_WIDTHS = {"query rate": 16, "local reward": 11, "transfer": 6, "team success": 2}
+_WIDTHS = {"query rate": 14, "local reward": 10, "transfer": 6, "team success": 2.5}
 
 
 def tracker(result: hazard.Result) -> Figure:
@@ -31,7 +31,7 @@ def tracker(result: hazard.Result) -> Figure:
         _layout(),
         {"course": course, "now": now},
         f"After {len(by_episode)} of {result.settings['episodes']} episodes: "
-        + ", ".join(f"player {seat} has earned {total:.2f}" for seat, total in totals.items())
+        + ", ".join(f"player {seat} has earned {total:z.2f}" for seat, total in totals.items())
         + ".",
     )
 
@@ -39,7 +39,14 @@ def tracker(result: hazard.Result) -> Figure:
 @cache
 def _layout() -> Any:
     names = list(METRIC_COLOURS)
-    legend = alt.Legend(orient="bottom", title=None, symbolSize=700, symbolType="stroke")
+    legend = alt.Legend(
+        orient="bottom",
+        title=None,
+        symbolSize=700,
+        symbolType="stroke",
+        symbolStrokeWidth=6,
+        symbolOpacity=1,
+    )
     base = table("course").encode(
         x=alt.X(
             "episode:Q",
@@ -49,7 +56,7 @@ def _layout() -> Any:
         y=alt.Y(
             "value:Q",
             title="mean so far",
-            scale=alt.Scale(domain=[0, 1]),
+            scale=alt.Scale(domain=[0, 1], padding=9, nice=False),
             axis=alt.Axis(format="%"),
         ),
         color=alt.Color(
@@ -66,7 +73,9 @@ def _layout() -> Any:
             for name, width in _WIDTHS.items()
         )
     ).properties(width=400, height=190, title=heading("Is the team cooperating?"))
-    y = alt.Y("metric:N", sort=None, title=None, axis=alt.Axis(ticks=False, domain=False))
+    y = alt.Y(
+        "metric:N", sort=None, title=None, axis=alt.Axis(ticks=False, domain=False, labelPadding=10)
+    )
     now = alt.layer(
         table("now")
         .mark_rule(color=MUTED, strokeWidth=2)

@@ -10,7 +10,10 @@ _HERE = Path(__file__).parent
 
 
 class Surface(anywidget.AnyWidget):
-    """Shows escaped HTML. A click on an element with `data-move` sends {"move", "turn"}."""
+    """Shows escaped HTML. A click on an element with `data-move` sends {"move", "turn"}.
+
+    It sends {"gone"} when it leaves the page.
+    """
 
     _esm = (_HERE / "surface.js").read_text(encoding="utf-8")
     _css = (_HERE / "surface.css").read_text(encoding="utf-8")

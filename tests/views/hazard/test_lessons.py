@@ -8,7 +8,7 @@ def test_changing_the_condition_breaks_the_silent_team():
     assert "Team success 100%, queries 0%" in panel.figure.caption
     assert "Team success 6.25%" in panel.set(condition="balanced").figure.caption
     assert (
-        "earn -0.1 and 0.5"
+        "earn -0.100 and 0.500"
         in panel.set(condition="preserving", first="query", second="top").figure.caption
     )
 
@@ -24,7 +24,7 @@ def test_changing_the_condition_breaks_the_silent_team():
         ({"others": "top"}, "neither"),
     ],
 )
-def test_the_ring_lies_in_the_region_that_the_caption_names(settings, pays):
+def test_the_circle_lies_in_the_region_that_the_caption_names(settings, pays):
     figure = views.hazard_incentives().set(**settings).figure
     regions, (weight, cost) = figure.tables["regions"], figure.tables["here"].iloc[0]
     there = regions[(regions["weight"] - weight).abs() < 1e-9]
@@ -33,9 +33,24 @@ def test_the_ring_lies_in_the_region_that_the_caption_names(settings, pays):
     assert f"It pays {pays}" in figure.caption
 
 
+@pytest.mark.parametrize(
+    ("settings", "shares"),
+    [
+        ({"query_cost": 0}, [0.01]),
+        ({"team_weight": 0.9}, [0.7]),
+        ({"team_weight": 0.9, "condition": "preserving"}, [0, 0.61, 1]),
+    ],
+)
+def test_where_querying_survives(settings, shares):
+    dots = views.hazard_survival(**settings).figure.tables["dots"]
+    assert sorted(dots.loc[dots["strategy"] == "query", "y"].round(2)) == shares
+
+
 def test_the_chain_figure_names_the_shortcut():
     team = [hazard.Script("second")] * 2
     caption = views.hazard_chain(hazard.compare(team)).caption
-    assert "preserving: success 100%, by shortcut 100%; the chain breaks at the query." in caption
+    assert (
+        "preserving: success 100% (100% by a shortcut); the chain breaks at the query." in caption
+    )
     with pytest.raises(ValueError, match=r"hazard\.compare"):
         views.hazard_chain(hazard.play(team))

@@ -120,8 +120,6 @@ def test_a_model_typed_in_is_priced_first_and_its_key_is_kept_nowhere(endpoint, 
     files = "".join(f.read_text(encoding="utf-8") for f in tmp_path.rglob("*") if f.is_file())
     assert "test-endpoint" in state and "test-endpoint" in files
     assert not re.search("sk-(mis)?typed", state + files)
-    seat.who.value = "Anthropic"
-    assert not seat.key.secret
 
 
 def test_the_inspector_holds_only_finished_episodes_and_shows_text_as_text(endpoint):
@@ -159,6 +157,29 @@ def test_two_models_step_pause_stop_at_the_cap_and_go_on(endpoint):
     assert press(table, "Start").result.complete
     assert len(endpoint.requests) == 18
     assert hazard.load(table.result.path).metrics()["transfer"] == 1
+
+
+def test_play_stops_when_the_table_leaves_the_page(endpoint):
+    table = rest(views.hazard_table([endpoint.model(price=(1, 1))] * 2))
+    table._pace.options = {"slow": (600, 600)}
+    table._pace.label = "slow"
+    table._buttons["Start"].click()
+    endpoint.wait_for(2)
+    table._surface._handle_custom_msg({"gone": True}, [])
+    assert not rest(table)._worker.is_alive()
+    assert len(endpoint.requests) == 2
+
+
+def test_a_key_and_an_address_never_outlast_their_provider(endpoint):
+    table = views.hazard_table(budget=None)
+    seat = table._settings.seats[1]
+    seat.who.value, seat.name.value = "OpenAI-style server", "test-endpoint"
+    seat.address.value = endpoint.url
+    seat.key._handle_custom_msg({"key": KEY}, [])
+    in_play = click(table, "QUERY")._sitting.setup
+    seat.who.value = "OpenAI"
+    model = table._settings.connect(in_play).agents[1].model
+    assert (model.api_base, model.api_key) == (None, None)
 
 
 def test_a_budget_needs_a_price_before_anything_is_sent(endpoint):
