@@ -17,11 +17,11 @@ from .submission import Submission
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 # What people type into an optional question that they are not answering.
 _NO_RULE = re.compile(r"(n/?a|none|no|no rule|nil)?[\s.\-–—/]*", re.IGNORECASE)
-_RESUBMISSIONS = (
+HOW_TO_KEEP_ONE = (
     "To keep one submission under each name, pass resubmissions='last' or 'first' "
     "(on the command line, --resubmissions last)."
 )
-_SKIP = (
+HOW_TO_SKIP = (
     "Mend the faulty entries in the file, or leave them out with skip_bad=True "
     "(on the command line, --skip-bad)."
 )
@@ -56,13 +56,13 @@ def choose(
             )
         elif len(rivals) > 1 and keep is None:
             problems.append(f"{places}: more than one entry is named {rivals[0].shown!r}.")
-            remedies.add(_RESUBMISSIONS)
+            remedies.add(HOW_TO_KEEP_ONE)
         for submission in group:
             if submission.fault and skip:
                 notes.append(f"Left out: {submission} {submission.fault}.")
             elif submission.fault and (submission is choice or keep is None):
                 problems.append(f"{submission} {submission.fault}.")
-                remedies.add(_SKIP)
+                remedies.add(HOW_TO_SKIP)
             elif choice and submission is not choice:
                 notes.append(f"Left out: {submission}, in favour of {choice.place}.")
         if choice:

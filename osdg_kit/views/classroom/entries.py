@@ -17,6 +17,7 @@ from osdg_kit.dictator.intake import count_tokens, documents
 from osdg_kit.dictator.intake.forms import ColumnsUnclear
 from osdg_kit.dictator.intake.limits import MAX_TOKENS
 from osdg_kit.dictator.intake.reading import IntakeNote, Pool, read_strategies
+from osdg_kit.dictator.intake.screening import HOW_TO_KEEP_ONE, HOW_TO_SKIP
 
 from .. import charts
 from ..controls import menu, switch
@@ -25,6 +26,10 @@ from ..panel import Panel
 from ..theme import GOOD
 
 EXAMPLE = shipped("data", "made_up_class.csv")
+_REMEDIES = {
+    HOW_TO_KEEP_ONE: "Choose under Resubmissions which to keep.",
+    HOW_TO_SKIP: "Mend the file and upload it again, or tick Leave out faulty entries.",
+}
 # Run All builds the panel anew. Were it to forget the upload, or the switch for pseudonyms, the
 # cells below would go on with the wrong class, or with real names.
 _remembered: dict[str, dict[str, Any]] = {}
@@ -70,6 +75,7 @@ class EntryForm(Panel):
         return self._pool
 
     def _read(self, upload: File | None, columns: dict[str, Any], **choices: Any) -> Figure:
+        self._figure = Figure()  # Another file's chart must not stand above this one's faults.
         source: Source = upload or self._source
         options = {key: value for key, value in choices.items() if value}
         try:
@@ -79,6 +85,9 @@ class EntryForm(Panel):
         except ColumnsUnclear as unclear:
             self._columns.offer(unclear.columns)
             raise ValueError(f"{unclear.trouble} Choose the columns in the menus.") from None
+        except ValueError as error:
+            lines = (_REMEDIES.get(line, line) for line in str(error).splitlines())
+            raise ValueError("\n".join(lines)) from None
         if not columns:
             self._columns.offer([])
         name = source.name if isinstance(source, File) else Path(source).name

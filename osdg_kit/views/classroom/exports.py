@@ -15,7 +15,6 @@ from .. import charts, fixed_points
 from ..dominance import dominance_explorer
 from ..figure import Figure
 from ..theme import GOOD
-from ..tournament import _payoff_layout
 
 # A chart or a page holds every cell of the matrix, so both grow as the square of the pool.
 MAX_DRAWN = 200
@@ -92,18 +91,17 @@ def matrices(
     tournament: dictator.Tournament, game: population.Game, most: float
 ) -> dict[str, Figure]:
     """Verdicts, payoffs and dominance, best strategy first. `most` is the largest payoff."""
-    scores = game.leaderboard()["score"]
-    order, count = scores.index, len(scores)
+    order = game.leaderboard().index
+    count = len(order)
     ranked = population.Game(game.payoffs.loc[order, order])
     verdicts = charts.verdict_cells(tournament.decisions.loc[order, order])
     cells = charts.cells(ranked.payoffs)
     cells["shade"] = cells["value"] / most
-    rows = charts.bar_rows(scores, map("{:.2f}".format, scores))
     return {
         "verdicts": Figure(
             charts.verdict_matrix("cells", count, "Who shares with whom"), {"cells": verdicts}
         ),
-        "payoffs": Figure(_payoff_layout(count), {"cells": cells, "scores": rows}),
+        "payoffs": Figure(charts.payoff_matrix("cells", count), {"cells": cells}),
         "dominance": dominance_explorer(ranked).figure,
     }
 

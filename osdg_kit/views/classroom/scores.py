@@ -16,7 +16,7 @@ from .. import charts
 from ..controls import menu
 from ..figure import Figure, table
 from ..panel import Panel
-from ..theme import ACCENT, FAINT, GOOD, MUTED
+from ..theme import ACCENT, GOOD, MUTED
 
 
 def scorecard(tournament: dictator.Tournament) -> Panel:
@@ -76,7 +76,7 @@ def scorecard(tournament: dictator.Tournament) -> Panel:
 @cache
 def _layout(count: int) -> Any:
     scale = alt.Scale(domain=[0, count], nice=False, padding=14)
-    axis = alt.Axis(tickMinStep=1)
+    axis = alt.Axis(tickCount=min(count, 8), format="d")
     place = {
         "x": alt.X("given:Q", title="shares given", scale=scale, axis=axis),
         "y": alt.Y("received:Q", title="shares received", scale=scale, axis=axis),
@@ -97,7 +97,7 @@ def _layout(count: int) -> Any:
     }
     return alt.layer(
         table("level").mark_line(color=MUTED, strokeDash=[5, 4], clip=True).encode(**place),
-        points.mark_circle(color=GOOD, opacity=1, size=230, stroke=FAINT).encode(tooltip=tips),
+        points.mark_circle(color=GOOD, opacity=1, size=190).encode(tooltip=tips),
         points.transform_filter("datum.entries > 1")
         .mark_text(color="white", fontSize=11, fontWeight="bold")
         .encode(text="entries:Q", tooltip=tips),
@@ -110,5 +110,5 @@ def _layout(count: int) -> Any:
             "Whatever lies above the dashed line scores more. A number counts entries on one spot.",
         ),
         width=760,
-        height=380,
+        height=420,
     )
