@@ -17,7 +17,7 @@ from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.settings import Settings
 
 MAX_MATCHES = 2_000_000
-MAX_MOVES = 100_000_000
+MAX_MOVES = 50_000_000
 # Matches played at once: few enough for the processor's cache, or for the library's large players.
 _BLOCK, _LIBRARY_BLOCK = 8192, 256
 

@@ -48,15 +48,10 @@ def write_tables(folder: Writer, result: Tournament) -> None:
     columns = (*names[matches.pairs.T], matches.repetition, matches.rounds, moves[::2], moves[1::2])
     table = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
     table.insert(0, "match", table.index + 1)
-    folder.write_table(MATCHES, table)
+    written = folder.write_table(MATCHES, table)
     folder.write_table("moves.csv", result.moves)
     folder.write_table("leaderboard.csv", result.leaderboard(), index=True)
     folder.write_table("cooperation.csv", result.cooperation(), index=True)
-    # A file that Excel holds open is not replaced, and must not pass for the new one.
-    assert folder.path is not None
-    written = (folder.path / MATCHES).read_bytes() == table.to_csv(
-        index=False, lineterminator="\r\n"
-    ).encode()
     folder.update(tables_current=written, notes=result._notes)
 
 

@@ -1,5 +1,6 @@
 """Open the published tournament, a run folder or a table of moves. None of this needs a key."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,12 @@ def load(source: Location | pd.DataFrame | None = None) -> Any:
     """
     if source is None:
         return Published()
-    if isinstance(source, str | Path) and str(source) and not Path(source).expanduser().exists():
-        raise ValueError(f"There is no run folder or file of moves at {source}.")
-    if isinstance(source, str | Path) and not Path(source).expanduser().is_file():
-        return _open(read_run(source, folders.GAME))
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if not path.exists():
+            raise ValueError(f"There is no run folder or file of moves at {source}.")
+        if path.is_dir():
+            return _open(read_run(source, folders.GAME))
     matches, _ = read_moves(source)
     return Tournament(matches, matches.rounds, Settings(), {}, (_FROM_MOVES,))
 

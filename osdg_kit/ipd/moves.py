@@ -61,6 +61,10 @@ def read_moves(moves: Moves) -> tuple[Matches, np.ndarray]:
     number = (~goes_on).cumsum().to_numpy() - 1
     listed = np.zeros(2 * number[-1] + 2, bool)
     listed[2 * number + rows["seat"]] = True
+    # A misspelt name would otherwise pass for one more player.
+    alone = ~(again | again.shift(-1, fill_value=False))
+    both = listed.reshape(-1, 2).all(axis=1)[number]
+    refuse(alone & both, "has one row for this round and two for others. Check the names near it")
     heads, turns, number = rows[~goes_on], rows[~again], number[~again]
     order = np.argsort(np.concatenate([2 * number, 2 * number + 1]), kind="stable")
     own = np.concatenate([turns["a"], turns["b"]])[order].astype(np.uint8)
@@ -105,7 +109,7 @@ def _coded(table: pd.DataFrame, where: str) -> tuple[tuple[str, ...], pd.DataFra
 def _text(column: pd.Series) -> pd.Series:
     codes, values = pd.factorize(column)
     # An empty cell has the code −1, and so takes the last text.
-    return pd.Series(pd.Index([*(str(value).strip() for value in values), ""])[codes])
+    return pd.Series(pd.Index([*(" ".join(str(value).split()) for value in values), ""])[codes])
 
 
 def _refuse(where: str, row: object, fault: str) -> NoReturn:

@@ -114,13 +114,13 @@ def gather(
 ) -> Probe:
     """The models' answers from the journal, beside those `known` for the other players."""
     rows = []
-    for player, (place, history) in itertools.product(field, enumerate(HISTORIES)):
+    for player, (place, (mine, theirs)) in itertools.product(field, enumerate(HISTORIES)):
         if isinstance(player, ModelPlayer):
-            move = session.recall(player._question(*history, settings.payoffs)).value
+            move = session.recall(player._question(mine, theirs, settings.payoffs)).value
             chance = np.nan if move is None else float(move == "C")
         else:
             chance = known[player.name][place]
-        rows.append((player.name, *history, state_after(*history), chance))
+        rows.append((player.name, mine, theirs, state_after(mine, theirs), chance))
     return Probe(pd.DataFrame(rows, columns=["player", "mine", "theirs", "state", "cooperates"]))
 
 

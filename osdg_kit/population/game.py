@@ -149,6 +149,6 @@ def _numbers(frame: pd.DataFrame) -> np.ndarray:
 
 def _number(cell: Any) -> float:
     try:
-        return float(cell)
+        return np.nan if isinstance(cell, complex) else float(cell)
     except (TypeError, ValueError, OverflowError):
         return np.nan

@@ -77,7 +77,7 @@ class Equilibria:
             f"{display.count(len(self.summary), 'fixed point')} at β = {self.beta:g}"
             f"{self._setting.describe()}: {self.summary['stable'].sum()} stable "
             f"under {self.dynamic}.",
-            f"Basins are shares of {display.count(self.starts, 'start')}, followed to time "
+            f"Basins are shares of {display.count(self.starts, 'start')}, followed up to time "
             f"{self.horizon:,.0f}; {self.unsettled:.1%} did not settle.",
             f"{looked}{'; the indices sum to 1' if self.index_sum == 1 else ''}.",
             *self.notes,

@@ -81,6 +81,9 @@ class Plan:
 
 def checked_starts(starts: int, response: Response, cases: int = 1) -> int:
     room = MOST_FREQUENCIES // (response.size * len(response.masses) * cases)
-    if not room:
-        raise ValueError("This game is too large to scan whole. Name fewer candidates.")
+    if cases > 1 and room < checks.whole("starts", starts, 1):
+        raise ValueError(
+            f"This scan has room for {room:,} starts a candidate, not {starts:,}. "
+            "Name fewer candidates, or use fewer starts."
+        )
     return checks.whole("starts, in a game of this size,", starts, 1, min(MOST_STARTS, room))

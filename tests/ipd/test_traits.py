@@ -113,7 +113,7 @@ def test_a_tournament_and_its_moves_give_the_same_tables(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_from_a_spreadsheet_reads_like_a_clean_one(tmp_path, encoding):
     lines = ["My tournament", "", "Match;Round;Player;Opponent;Move;Opponent Move"]
-    lines += ["1;1;NA;Zoë · 007;c;Defect", ";;;;;", "1;2;NA;Zoë · 007; d ;C"]
+    lines += ["1;1;NA;Zoë · 007;c;Defect", ";;;;;", "1;2;NA;Zoë\xa0·  007; d ;C"]
     (file := tmp_path / "moves.csv").write_bytes("\r\n".join(lines).encode(encoding))
     board = ipd.load(file).leaderboard()
     assert board["mean_score"].to_dict() == {"NA": 2.5, "Zoë · 007": 2.5}
@@ -134,6 +134,7 @@ def changed(column, row, value):
         (changed("player", 3, NAN), "row 3: player is empty"),
         (changed("round", 0, 1.5), "row 0: round is '1.5', where a whole number"),
         (changed("move", 0, "D"), "two rows for this round that disagree"),
+        (changed("player", 2, "Me"), "row 3: me against other 0 has one row for this round"),
         (changed("round", [4, 5], 4), "no row for the round before"),
         (pd.concat([table(("C", "C"))] * 2), "has this round twice"),
         (table(("C", "C")).drop(columns="round"), "no column 'round'"),
