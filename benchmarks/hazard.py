@@ -10,10 +10,9 @@ after one episode has paid for litellm's import. The baseline makes one call at 
 """
 
 import tempfile
-import time
 import tracemalloc
 
-from benchmarks.report import report
+from benchmarks.report import report, seconds
 from osdg_kit import hazard
 from osdg_kit.hazard.episode import Episode
 from osdg_kit.hazard.rules import WEIGHTS
@@ -25,39 +24,33 @@ EPISODES = 100_000
 LATENCY = 0.2
 
 
-def timed(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def scripted(players, saved=False):
     ring = [hazard.Script(rule) for rule in ("query", "top")] * (players // 2)
     setup = Setup.checked(ring, EPISODES, ["balanced"], 0.1, WEIGHTS, "none", "plain", 0)
-    stepped = timed(lambda: [Episode(setup, "balanced", n).outcomes() for n in range(1, 2001)])
+    stepped = seconds(lambda: [Episode(setup, "balanced", n).outcomes() for n in range(1, 2001)])
     with tempfile.TemporaryDirectory() as folder:
         out = folder if saved else None
-        seconds = timed(lambda: hazard.play(ring, episodes=EPISODES, out=out).intervals())
+        took = seconds(lambda: hazard.play(ring, episodes=EPISODES, out=out).intervals())
     tracemalloc.start()
     hazard.play(ring, episodes=EPISODES).intervals()
     peak = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
     return (
         f"{EPISODES:,} scripted episodes, ring of {players}" + (", saved" if saved else ""),
-        f"{seconds:.2f} s" + ("" if saved else f", {peak:.0f} MB"),
+        f"{took:.2f} s" + ("" if saved else f", {peak:.0f} MB"),
         f"{stepped * EPISODES / 2000:.0f} s one at a time",
         "10 s",
-        seconds <= 10,
+        took <= 10,
     )
 
 
 def calls_a_second(concurrency, episodes):
     with Endpoint(querier, latency=LATENCY) as endpoint, tempfile.TemporaryDirectory() as out:
         ring = [endpoint.model(concurrency=concurrency)] * 2
-        seconds = timed(lambda: hazard.play(ring, episodes=episodes, out=out))
+        took = seconds(lambda: hazard.play(ring, episodes=episodes, out=out))
         assert len(endpoint.requests) == 6 * episodes
         assert endpoint.peak <= concurrency
-    return 6 * episodes / seconds
+    return 6 * episodes / took
 
 
 if __name__ == "__main__":

@@ -1,4 +1,12 @@
-"""One table format for every benchmark, ready for docs/performance.md."""
+"""One clock and one table format for every benchmark, ready for docs/performance.md."""
+
+import statistics
+import timeit
+
+
+def seconds(work, tries=1):
+    """The median of `tries` runs, by the wall clock."""
+    return statistics.median(timeit.repeat(work, "gc.enable()", repeat=tries, number=1))
 
 
 def report(title, rows):

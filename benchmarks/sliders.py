@@ -18,7 +18,7 @@ from pathlib import Path
 import nbformat
 import numpy as np
 
-from benchmarks.equilibria import class_decisions
+from benchmarks.pools import class_decisions
 from benchmarks.report import report
 from tests import browser
 

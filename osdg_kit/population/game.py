@@ -85,8 +85,13 @@ def position(game: Game, strategy: Hashable) -> int:
 
 
 def ranks(values: np.ndarray, *, tie: float) -> np.ndarray:
-    """Competition ranks (1, 2, 2, 4): one more than the number of values better by over `tie`."""
-    return 1 + (values[None, :] > values[:, None] + tie).sum(axis=1)
+    """Competition ranks (1, 2, 2, 4). Values within `tie` of the best of a rank share it."""
+    rank, leader = np.empty(len(values), dtype=int), None
+    for place, k in enumerate(np.argsort(-values, kind="stable"), start=1):
+        if leader is None or values[k] < values[leader] - tie:
+            rank[k], leader = place, k
+        rank[k] = rank[leader]
+    return rank
 
 
 def _labelled(payoffs: Any) -> pd.DataFrame:

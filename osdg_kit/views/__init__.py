@@ -1,27 +1,92 @@
 """Charts and live panels: about one for each section of the course."""
 
-from .bifurcation import beta_diagram as beta_diagram
-from .bifurcation import mass_diagram as mass_diagram
-from .bifurcation import sigma_diagram as sigma_diagram
-from .bloc import bloc_explorer as bloc_explorer
-from .bloc import bloc_table as bloc_table
-from .classroom import *  # noqa: F403
-from .dominance import dominance_explorer as dominance_explorer
-from .dominance import row_comparison as row_comparison
-from .dominance import tremble_explorer as tremble_explorer
-from .dynamics import basin_explorer as basin_explorer
-from .dynamics import trajectory_explorer as trajectory_explorer
-from .figure import Figure as Figure
-from .fixed_points import logit_explorer as logit_explorer
-from .hazard import *  # noqa: F403
-from .ipd import *  # noqa: F403
-from .judging import *  # noqa: F403
-from .mixtures import mixture_explorer as mixture_explorer
-from .mixtures import mixture_map as mixture_map
-from .panel import Panel as Panel
-from .portrait import phase_portrait as phase_portrait
-from .portrait import textbook_explorer as textbook_explorer
-from .tournament import exchange_rate as exchange_rate
-from .tournament import payoff_explorer as payoff_explorer
-from .tournament import property_chart as property_chart
-from .tournament import verdict_explorer as verdict_explorer
+from .bifurcation import beta_diagram, mass_diagram, sigma_diagram
+from .bloc import bloc_explorer, bloc_table
+from .classroom import entry_form, save_charts, save_page, save_tables, scorecard
+from .dominance import dominance_explorer, row_comparison, tremble_explorer
+from .dynamics import basin_explorer, trajectory_explorer
+from .figure import Figure
+from .fixed_points import logit_explorer
+from .hazard import hazard_chain, hazard_incentives, hazard_scripts, hazard_survival, hazard_table
+from .ipd import (
+    cooperation_matrix,
+    ipd_intervals,
+    ipd_leaderboard,
+    ipd_sandbox,
+    match_viewer,
+    noise_explorer,
+    persona_or_model,
+    persona_slope,
+    player_designer,
+    response_table,
+    score_by_persona,
+    strategy_space,
+)
+from .judging import (
+    entry_explorer,
+    flip_explorer,
+    flip_ranking,
+    loop_explorer,
+    oracle_comparison,
+    oracle_outcomes,
+    robustness_explorer,
+    rule_workshop,
+)
+from .mixtures import mixture_explorer, mixture_map
+from .panel import Panel
+from .portrait import phase_portrait, textbook_explorer
+from .tournament import exchange_rate, payoff_explorer, property_chart, verdict_explorer
+
+__all__ = [
+    "Figure",
+    "Panel",
+    "basin_explorer",
+    "beta_diagram",
+    "bloc_explorer",
+    "bloc_table",
+    "cooperation_matrix",
+    "dominance_explorer",
+    "entry_explorer",
+    "entry_form",
+    "exchange_rate",
+    "flip_explorer",
+    "flip_ranking",
+    "hazard_chain",
+    "hazard_incentives",
+    "hazard_scripts",
+    "hazard_survival",
+    "hazard_table",
+    "ipd_intervals",
+    "ipd_leaderboard",
+    "ipd_sandbox",
+    "logit_explorer",
+    "loop_explorer",
+    "mass_diagram",
+    "match_viewer",
+    "mixture_explorer",
+    "mixture_map",
+    "noise_explorer",
+    "oracle_comparison",
+    "oracle_outcomes",
+    "payoff_explorer",
+    "persona_or_model",
+    "persona_slope",
+    "phase_portrait",
+    "player_designer",
+    "property_chart",
+    "response_table",
+    "robustness_explorer",
+    "row_comparison",
+    "rule_workshop",
+    "save_charts",
+    "save_page",
+    "save_tables",
+    "score_by_persona",
+    "scorecard",
+    "sigma_diagram",
+    "strategy_space",
+    "textbook_explorer",
+    "trajectory_explorer",
+    "tremble_explorer",
+    "verdict_explorer",
+]

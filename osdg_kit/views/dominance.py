@@ -72,7 +72,8 @@ def _comparison_layout(count: int, first: str, second: str) -> Any:
         scale = alt.Scale(zero=False, padding=16)
         return alt.X(f"{field}:Q", title="value to the author, (1 − λ)·A + λ·W", scale=scale)
 
-    keys = [f"{first}", f"{second} "]
+    # The spaces keep the keys apart, and from JavaScript's own names, such as "constructor".
+    keys = [f"{first} ", f"{second}  "]
     inks = [colours([first, second])[name] for name in (first, second)]
     size = 5 * charts.row_height(count)
 

@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import re
+import socket
 import subprocess
 import sys
 
@@ -37,7 +38,10 @@ def test_a_panel_of_the_chosen_run_is_live_and_its_code_is_hidden(tmp_path):
     nbformat.write(talk, tmp_path / "talk.ipynb")
     (tmp_path / "v.csv").write_text(",Kind,Mean\nKind,1,1\nMean,0,0\n", encoding="utf-8")
     command = [sys.executable, "-m", "osdg_kit", "present", "talk.ipynb", "--run", "v.csv"]
-    command.append("--voila=--no-browser --port=0 --Voila.ip=127.0.0.1")
+    # Given port 0, Voilà does not say which port it got.
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command.append(f"--voila=--no-browser --port={port} --Voila.ip=127.0.0.1")
     env = os.environ | {"PYTHONIOENCODING": "utf-8"}
     with (
         browser.chromium() as page,

@@ -64,7 +64,7 @@ def test_committed_as_still_pictures(path):
 @each()
 def test_uses_public_views_and_links_to_real_notebooks(path):
     code = "\n".join([cell.source for cell in cells(path, "code")] + solutions(path))
-    assert set(re.findall(r"\bviews\.(\w+)", code)) <= set(dir(views))
+    assert set(re.findall(r"\bviews\.(\w+)", code)) <= set(views.__all__)
     prose = "\n".join(cell.source for cell in cells(path, "markdown"))
     links = set(re.findall(r"\]\((?!https?:|#)([^)#]+)", prose))
     assert links <= {other.name for other in COURSE}

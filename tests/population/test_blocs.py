@@ -21,7 +21,7 @@ def test_the_paper(paper, mass, welfare, stable_points):
     assert scan.at["Conditional cooperator", "stable_points"] == stable_points
     assert scan.index[-2:].tolist() == ["Generous", "Selfish"]
     assert scan.at["Generous", "rank"] == 8
-    assert scan.loc[SHOWN[:3], "rank"].tolist() == [1, 1, 1]
+    assert scan.loc[SHOWN[:3], "rank"].tolist() == [1, 1, 4 if mass == 0.05 else 1]
     assert scan["best"].max() == pytest.approx(2 * np.log(31), abs=1e-5)
     assert not scan["time_average"].any()
 

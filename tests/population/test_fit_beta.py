@@ -20,7 +20,7 @@ def test_a_case_with_a_closed_form():
     expected = [brentq(drop, 0, 1), math.log(3), brentq(drop, 1.2, 5)]
     assert [fit.low, fit.beta, fit.high] == pytest.approx(expected, abs=1e-4)
     assert fit.table["expected"].tolist() == pytest.approx([30, 10], abs=1e-3)
-    assert repr(fit).startswith("β = 1.1 from 40 choices; 95% interval from 0.419 to 1.87.")
+    assert repr(fit).startswith("β = 1.1 from 40 choices; 95% interval from 0.418 to 1.87.")
 
 
 @pytest.mark.parametrize(

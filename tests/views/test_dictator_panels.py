@@ -1,5 +1,7 @@
 """What the panels say on the paper's pool, the notebooks' things to try included."""
 
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,10 +85,11 @@ AWKWARD = ["<img src=x onerror=alert(1)>", "stable", "a.b['c\"]", "constructor"]
 
 
 @pytest.mark.parametrize("name", ON_TOURNAMENTS + ON_GAMES)
-@pytest.mark.parametrize("size", [1, 4])
-def test_a_panel_draws_any_pool(name, size):
+@pytest.mark.parametrize("pool", [AWKWARD[:1], AWKWARD[-1:], AWKWARD], ids=["tag", "key", "all"])
+def test_a_panel_draws_any_pool(name, pool):
+    size = len(pool)
     shares = np.array([[1, 0, 1, 0], [1, 1, 1, 1], [0, 0, 0, 0], [0.5, 1, 0, 1]])[:size, :size]
-    table = pd.DataFrame(shares, index=AWKWARD[:size], columns=AWKWARD[:size])
+    table = pd.DataFrame(shares, index=pool, columns=pool)
     drawn = panel(name, dictator.Tournament.from_decisions(table))
     figure = drawn.figure
     assert drawn.error is None, figure.caption
@@ -95,4 +98,4 @@ def test_a_panel_draws_any_pool(name, size):
     else:
         picture = vl_convert.vegalite_to_svg(figure.to_dict())
         assert "<img" not in picture
-        assert "&lt;img" in picture
+        assert any(html.escape(entry[:8], quote=False) in picture for entry in pool)

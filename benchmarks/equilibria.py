@@ -1,0 +1,131 @@
+"""Logit equilibria: speed against a plain loop, growth with the pool, and completeness.
+
+The baseline is what a reader would write: iterate f ← F(f) from one start at a time, until a step
+is below 1e-10, for at most 1,000 steps. Where it would take minutes it is timed on fewer starts
+and scaled. Times are by the wall clock, the median of several. Memory is the peak resident size
+of a fresh process, with Python and the libraries included.
+
+    python -m benchmarks.equilibria
+"""
+
+import multiprocessing
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+from benchmarks.pools import class_decisions, random_decisions
+from benchmarks.report import report, seconds
+from osdg_kit import dictator, population
+from tests.population.reference import Plain, missing, random_case
+
+STARTS = 2000
+SEEDS = range(5)
+
+
+def plain_loop(game, starts, beta=20):
+    payoffs, ends = game.payoffs.to_numpy(), []
+    for f in np.random.default_rng(0).dirichlet(np.ones(len(payoffs)), starts):
+        for _ in range(1000):
+            logits = beta * (payoffs @ f)
+            weights = np.exp(logits - logits.max())
+            f, before = weights / weights.sum(), f
+            if np.abs(f - before).max() < 1e-10:
+                ends.append(f)
+                break
+    return ends
+
+
+def baseline(game, starts=50):
+    return seconds(lambda: plain_loop(game, starts)) * STARTS / starts
+
+
+def game_of(decisions):
+    return dictator.Tournament.from_decisions(decisions).game()
+
+
+def paper():
+    game = dictator.load().game()
+    found = population.equilibria(game, step=1)
+    assert missing(plain_loop(game, 100), found.frequencies) == 0
+    assert found.summary["stable"].tolist() == [True, True, False]
+    plain = seconds(lambda: plain_loop(game, STARTS), tries=3)
+    ours = seconds(lambda: population.equilibria(game, step=1), tries=21)
+    yield (
+        "the paper's game, `step=1`, 2,000 starts",
+        f"{ours * 1000:.0f} ms ({plain / ours:.0f}× faster), 3 points",
+        f"{plain:.2f} s, 2 points",
+        "25× faster",
+        plain >= 25 * ours,
+    )
+    for what, work in [
+        ("the same, under the flow", lambda: population.equilibria(game)),
+        ("its `branches`, to β = 100", lambda: population.branches(game)),
+    ]:
+        yield what, f"{seconds(work, tries=3) * 1000:.0f} ms", "", "", None
+
+
+def forty():
+    for what, decisions, analysis, target in [
+        ("a class of forty: `equilibria`", class_decisions, population.equilibria, 0.5),
+        ("a class of forty: `bloc_scan`", class_decisions, population.bloc_scan, 5),
+        ("forty with random verdicts: `equilibria`", random_decisions, population.equilibria, 5),
+    ]:
+        games = [game_of(decisions(40, seed)) for seed in SEEDS]
+        times = [seconds(lambda g=game, run=analysis: run(g), tries=3) for game in games]
+        plain = f"{np.median([baseline(game) for game in games]):.1f} s"
+        yield (
+            f"{what}, median (slowest) of {len(games)} pools",
+            f"{np.median(times):.2f} s ({max(times):.2f} s)",
+            plain if analysis is population.equilibria else "",
+            f"{target} s",
+            max(times) <= target,
+        )
+
+
+def analyse(size):
+    game = game_of(class_decisions(size))
+    times = [
+        seconds(lambda: population.equilibria(game)),
+        seconds(lambda: population.dominance(game)),
+    ]
+    return *times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+
+
+def growth():
+    for size in (40, 100, 200, 400, 1000):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            solving, dominance, peak = fresh.submit(analyse, size).result()
+        yield (
+            f"a class of {size:,}: `equilibria` + `dominance`",
+            f"{solving:.2f} + {dominance:.2f} s, {peak:.0f} MB",
+            f"{baseline(game_of(class_decisions(size)), 20):.1f} s",
+            *(("30 s, 1 GB", solving + dominance <= 30 and peak <= 1000), ("", None))[size != 400],
+        )
+
+
+def completeness(games=120, tries=300):
+    missed = beyond = points = 0
+    ours = theirs = 0.0
+    for seed in range(1000, 1000 + games):
+        game, settings = random_case(seed)
+        start = time.perf_counter()
+        found = population.equilibria(game, **settings).frequencies.to_numpy()
+        middle = time.perf_counter()
+        roots = Plain(game, **settings).roots(tries)
+        ours, theirs = ours + middle - start, theirs + time.perf_counter() - middle
+        missed, beyond = missed + missing(roots, found), beyond + missing(found, roots)
+        points += len(found)
+    yield (
+        f"points in {games} random games of 2 to 10 strategies",
+        f"{points:,} in {ours:.0f} s, missing {missed} of the baseline's",
+        f"a root finder from {tries} starts: {points - beyond + missed:,} in {theirs:.0f} s",
+        "none missing",
+        missed == 0,
+    )
+
+
+if __name__ == "__main__":
+    parts = (paper, forty, growth, completeness)
+    report("Equilibria", (row for part in parts for row in part()))
