@@ -47,14 +47,15 @@ class Motion:
         step: float | None,
         accuracy: float = 1e-3,
     ) -> None:
-        self.response, self.cases, self.step, self.accuracy = response, cases, step, accuracy
+        self.response, self.cases = response.among(cases), cases
+        self.step, self.accuracy = step, accuracy
         self.f = f.astype(response.matrices.dtype, order="C")
         self.velocity = self._velocity(self.f)
         self.time = np.zeros(len(cases))
         self.stride = np.full(len(cases), step or 0.05, dtype=self.f.dtype)
 
     def _velocity(self, f: np.ndarray) -> np.ndarray:
-        velocity = self.response(f, self.cases)
+        velocity = self.response(f)
         velocity -= f
         return velocity
 
@@ -94,7 +95,7 @@ class Motion:
     def keep(self, columns: np.ndarray) -> None:
         self.f, self.velocity = self.f.take(columns, axis=1), self.velocity.take(columns, axis=1)
         self.cases, self.time = self.cases[columns], self.time[columns]
-        self.stride = self.stride[columns]
+        self.stride, self.response = self.stride[columns], self.response.among(columns)
 
 
 def _plus(a: np.ndarray, factor: np.ndarray | float, b: np.ndarray) -> np.ndarray:
@@ -110,6 +111,7 @@ class Fates:
 
     ends: np.ndarray  # its fixed point's place in the catalogue, or UNSETTLED
     averages: np.ndarray  # a column each: what was observed at that point, or its time average
+    last: np.ndarray  # a column each: where an unsettled one was when its time was up
     horizon: float  # the time that every start was allowed
 
 
@@ -134,7 +136,7 @@ def settle(
     traps = _Traps(catalogue, step)
     ends = np.full(len(cases), UNSETTLED)
     averages = np.zeros(observe(starts[:, :1], cases[:1]).shape[:1] + ends.shape)
-    live = np.arange(len(cases))
+    live, last = np.arange(len(cases)), starts.copy()
     sums, watched = np.zeros_like(averages), np.zeros(len(cases))
     # The work is bounded, and counted in steps so that every machine gives the same answer.
     effort, budget, reached = 0.0, WORK * max(1, horizon / 200), horizon
@@ -142,9 +144,10 @@ def settle(
     while len(live):
         watching = motion.time.max() > 0.4 * horizon or effort > budget / 2
         batch = min(6 + steps // 8, 48) // 2 * 2
-        for _ in range(batch):
+        for number in range(batch):
             elapsed = motion.advance()
-            if watching:
+            # The flow is smooth enough to sample. Steps could fall into time with the sampling.
+            if watching and (step or number % 4 == 0):
                 weight = elapsed * ((motion.time > horizon / 2) | (effort > budget / 2))
                 sums += weight * observe(motion.f, motion.cases)
                 watched += weight
@@ -162,15 +165,16 @@ def settle(
         lost = over & (found == UNSETTLED)
         if lost.any():
             # The last position counts a little, in case the work ran out before any was watched.
-            last = observe(motion.f[:, lost], motion.cases[lost])
-            averages[:, live[lost]] = (sums[:, lost] + 1e-9 * last) / (watched[lost] + 1e-9)
+            last[:, live[lost]] = motion.f[:, lost]
+            seen = observe(motion.f[:, lost], motion.cases[lost])
+            averages[:, live[lost]] = (sums[:, lost] + 1e-9 * seen) / (watched[lost] + 1e-9)
         going = np.flatnonzero(~over & (found == UNSETTLED))
         if len(going) < len(live):
             motion.keep(going)
             live, sums, watched = live[going], sums.take(going, axis=1), watched[going]
     settled = ends != UNSETTLED
     averages[:, settled] = observe(catalogue.points, catalogue.cases)[:, ends[settled]]
-    return Fates(ends, averages, reached)
+    return Fates(ends, averages, last, reached)
 
 
 class _Traps:
@@ -183,7 +187,8 @@ class _Traps:
         jitter = SHORTEST * np.clip(catalogue.response.sharpness / 1000, 3, 15)
         self.reach = linear if step else max(linear, jitter)
         self.radii = np.empty(0)
-        self.wait = self.failures = 0
+        # Known points get a head start, which spares most calls of Newton's method.
+        self.wait, self.failures = 4 if len(catalogue) else 0, 0
 
     def catch(self, f: np.ndarray, cases: np.ndarray, speed: np.ndarray) -> np.ndarray:
         """The point that holds each population, or UNSETTLED."""

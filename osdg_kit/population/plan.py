@@ -12,7 +12,9 @@ from osdg_kit.population.search import MOST_EFFORT
 
 MOST_STARTS = 100_000
 MOST_FREQUENCIES = 5_000_000  # starts × strategies × types × candidates
-SCOUTS = 200
+# Fewer starts than this are all followed to the end.
+FEW_STARTS = 600
+FEWEST_SCOUTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,29 +56,37 @@ class Plan:
         draws = np.random.default_rng(self.seed).standard_exponential(shape).T
         origins = np.tile(draws / draws.sum(axis=0), self.cases)
         cases = np.arange(self.cases).repeat(self.starts)
-        if self.starts < 3 * SCOUTS or self.effort > 1:
+        scouts = max(FEWEST_SCOUTS, self.starts // 10)
+        if len(cases) < FEW_STARTS or self.effort > 1:
             return dynamics.settle(catalogue, origins, cases, self.step, self.horizon, observe)
-
-        def follow(which: np.ndarray, horizon: float) -> dynamics.Fates:
-            # Always from the origin, so that a start's fate does not depend on when it is asked.
-            return dynamics.settle(
-                catalogue, origins[:, which], cases[which], self.step, horizon, observe
-            )
 
         # Following every start round a cycle is most of the cost, and says little. So those
         # still moving after a fifth of the time go on only if any of a sample then settles.
-        first = follow(np.arange(len(cases)), self.horizon / 5)
-        ends, averages, horizon = first.ends, first.averages, self.horizon
-        for case in np.unique(cases[ends == dynamics.UNSETTLED]):
-            moving = np.flatnonzero((ends == dynamics.UNSETTLED) & (cases == case))
-            for group in np.split(moving, [SCOUTS] if len(moving) > SCOUTS else []):
-                later = follow(group, self.horizon)
-                ends[group], averages[:, group] = later.ends, later.averages
-                horizon = min(horizon, later.horizon)
-                if (later.ends == dynamics.UNSETTLED).all():
-                    averages[:, moving[SCOUTS:]] = later.averages.mean(axis=1, keepdims=True)
-                    break
-        return dynamics.Fates(ends, averages, horizon)
+        first = dynamics.settle(catalogue, origins, cases, self.step, self.horizon / 5, observe)
+        ends, averages, last = first.ends, first.averages, first.last
+        rest, horizon = self.horizon - first.horizon, self.horizon
+
+        def follow(which: np.ndarray) -> None:
+            nonlocal horizon
+            later = dynamics.settle(
+                catalogue, last[:, which], cases[which], self.step, rest, observe
+            )
+            ends[which], averages[:, which] = later.ends, later.averages
+            last[:, which] = later.last
+            horizon = min(horizon, self.horizon - (rest - later.horizon))
+
+        moving = ends == dynamics.UNSETTLED
+        sample = moving & (moving.reshape(self.cases, -1).cumsum(axis=1).ravel() <= scouts)
+        if sample.any():
+            follow(np.flatnonzero(sample))
+        hopeful = np.isin(cases, cases[sample & (ends != dynamics.UNSETTLED)])
+        if (others := moving & ~sample & hopeful).any():
+            follow(np.flatnonzero(others))
+        cycling = moving & ~sample & ~hopeful
+        for case in np.unique(cases[cycling]):
+            own = cases == case
+            averages[:, cycling & own] = averages[:, sample & own].mean(axis=1, keepdims=True)
+        return dynamics.Fates(ends, averages, last, horizon)
 
 
 def checked_starts(starts: int, response: Response, cases: int = 1) -> int:

@@ -47,10 +47,10 @@ class Response:
         return bool(reach > 0.85 * np.log(np.finfo(self.matrices.dtype).max))
 
     def logits(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
-        """Type × strategy × population."""
+        """Type × strategy × population. Without `cases`, each population has its own tilt."""
         logits = self.matrices @ f
-        if self.tilts is not None and cases is not None:
-            logits += self.tilts.take(cases, axis=2)
+        if self.tilts is not None:
+            logits += self.tilts if cases is None else self.tilts.take(cases, axis=2)
         return logits
 
     def choices(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
@@ -86,6 +86,12 @@ class Response:
             return self
         # Frequencies sum to 1, so a single tilt can be added to every column.
         return Response(self.matrices + self.tilts[:, :, [case]], self.masses)
+
+    def among(self, cases: np.ndarray) -> "Response":
+        """The response with a tilt for each of `cases`, looked up once."""
+        if self.tilts is None:
+            return self
+        return Response(self.matrices, self.masses, self.tilts.take(cases, axis=2))
 
     def single_precision(self) -> "Response":
         tilts = None if self.tilts is None else self.tilts.astype(np.float32)

@@ -101,7 +101,8 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
                     "shape": np.array(_END_SHAPES)[ends],
                 }
             )
-            points, key = shown_points(found), []
+            points = shown_points(found)
+            key: list[tuple[str, str, str, int]] = []
             for end in np.unique(ends):
                 if end < MOST_POINTS:
                     where = f"point {NUMERALS[end]}: {leaders(found.frequencies.iloc[points[end]])}"

@@ -103,10 +103,9 @@ def bundle(
 
 def _captioned(figure: Figure, text: str) -> dict[str, Any]:
     spec = figure.to_dict()
-    outer = {key: spec.pop(key) for key in ("$schema", "config", "datasets") if key in spec}
+    top_level = spec.keys() & {"$schema", "config", "datasets", "params"}
+    outer = {key: spec.pop(key) for key in top_level}
     spec.pop("autosize", None)
-    if "params" in spec:
-        outer["params"] = spec.pop("params")
     lines = [part for line in text.splitlines() for part in textwrap.wrap(line, 125)]
     note = {"text": lines, "orient": "bottom", "fontSize": 13, "fontWeight": "normal"}
     return outer | {"vconcat": [spec], "title": note | {"color": MUTED, "lineHeight": 18}}
