@@ -17,6 +17,7 @@ dependencies:
   - numpy>=2
   - openpyxl>=3.1
   - pandas>=2.2
+  - platformdirs>=3
   - python-docx>=1.1
   - python-dotenv>=1
   - scipy>=1.13

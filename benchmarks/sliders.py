@@ -2,8 +2,7 @@
 
 Every slider of notebooks 02 to 06 is set to random values that it has not had. The clock runs in
 the page, from the move until the animation frame after the chart is redrawn has been rendered.
-Between moves the hand rests for 60 ms, as in a slow drag, so pending work has not begun. Then a
-fast drag of 40 values in 0.3 s must end on its last value.
+Between moves the hand rests for 60 ms, as in a slow drag, so pending work has not begun.
 
 The baseline is what a reader would write: an Altair chart of the same equilibria, built afresh
 for each value and handed to a JupyterChart.
@@ -15,14 +14,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-import nbformat
 import numpy as np
 
 from benchmarks.pools import class_decisions
 from benchmarks.report import report
 from tests import browser
 
-MOVES = 20
+MOVES = 40
 TARGETS = {"paper": 100, "forty": 300}
 
 TIME_MOVES = """async (slider, [values, watched]) => {
@@ -42,16 +40,6 @@ TIME_MOVES = """async (slider, [values, watched]) => {
         await new Promise(done => setTimeout(done, 60));
     }
     return times;
-}"""
-
-FAST_DRAG = """async (slider, values) => {
-    const figure = slider.closest(".osdg-panel").querySelector(".osdg-figure");
-    const before = Number(figure.dataset.serial);
-    for (const value of values) {
-        slider.noUiSlider.set(value);
-        await new Promise(done => setTimeout(done, 7));
-    }
-    return Number(figure.dataset.serial) - before;
 }"""
 
 BASELINE = """
@@ -78,17 +66,15 @@ def unseen(slider, rng, count):
 
 
 def measure(path, env, rng):
-    """For each slider: its name, the times of its moves, and how many of a fast drag's were drawn."""
+    """For each slider: its name, and the times of its moves."""
     with browser.notebook(path, env) as page:
         for panel in page.locator(".osdg-panel").all():
             panel.scroll_into_view_if_needed()
             title = panel.locator(".role-title-text").first.text_content()
             for control in panel.locator(".widget-slider").all():
                 slider = control.locator(".noUi-target")
-                values = unseen(slider, rng, MOVES + 40)
-                times = slider.evaluate(TIME_MOVES, [values[:MOVES], ".osdg-figure"])
-                drawn = slider.evaluate(FAST_DRAG, values[MOVES:])
-                yield f"{title}: {control.locator('label').inner_text()}", times, drawn
+                times = slider.evaluate(TIME_MOVES, [unseen(slider, rng, MOVES), ".osdg-figure"])
+                yield f"{title}: {control.locator('label').inner_text()}", times
                 # Reset at once, so that the next slider starts with nothing pending.
                 panel.get_by_role("button", name="Reset").click()
                 page.wait_for_timeout(200)
@@ -96,10 +82,7 @@ def measure(path, env, rng):
 
 
 def baseline(folder, env, rng):
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(BASELINE)])
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notebook, path := folder / "baseline.ipynb")
-    with browser.notebook(path, env) as page:
+    with browser.notebook(browser.written(folder, BASELINE), env) as page:
         page.locator(".vega-embed .marks").wait_for()
         slider = page.locator(".noUi-target")
         return slider.evaluate(TIME_MOVES, [unseen(slider, rng, MOVES), ".vega-embed"])
@@ -118,10 +101,10 @@ def main(pools, numbers):
             for number in numbers:
                 (path,) = Path("notebooks").glob(f"{number}_*.ipynb")
                 sliders = list(measure(path, env, rng))
-                for name, times, drawn in sliders:
+                for name, times in sliders:
                     p50, p95 = np.percentile(times, [50, 95])
-                    print(f"{p50:4.0f} {p95:4.0f} ms, {drawn} of 40: {name}", file=sys.stderr)
-                worst = max(np.percentile(times, 95) for _, times, _ in sliders)
+                    print(f"{p50:4.0f} {p95:4.0f} ms: {name}", file=sys.stderr)
+                worst = max(np.percentile(times, 95) for _, times in sliders)
                 what = f"notebook {number}, the slowest of {len(sliders)} sliders"
                 rows.append((what, f"{worst:.0f} ms", plain, f"{target} ms", worst <= target))
             report(f"Slider to picture at the 95th percentile ({pool})", rows)

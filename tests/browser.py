@@ -16,6 +16,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import nbformat
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -87,6 +88,14 @@ def _address(home, server):
                 return json.loads(text)["url"]
         time.sleep(0.1)
     raise RuntimeError((home / "log").read_text(encoding="utf-8"))
+
+
+def written(folder, *sources):
+    """The file of a new notebook of these code cells."""
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "cells.ipynb")
+    return folder / "cells.ipynb"
 
 
 @contextmanager
@@ -161,6 +170,7 @@ if __name__ == "__main__":
     source, target = Path(sys.argv[1]), Path(sys.argv[2])
     target.mkdir(parents=True, exist_ok=True)
     with notebook(source) as shown:
+        shown.set_viewport_size({"width": 1280, "height": 2400})
         outputs = shown.locator(".jp-OutputArea-output:has(.osdg-figure)")
         for index, output in enumerate(outputs.all()):
             output.screenshot(path=(picture := target / f"{source.stem[:2]}-{index}.png"))

@@ -22,7 +22,8 @@ METADATA = {
 
 def compact(png: str) -> str:
     """The picture in 256 colours, which is all that a chart needs, at a third of the size."""
-    picture = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
+    drawn = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGBA")
+    picture = Image.alpha_composite(Image.new("RGBA", drawn.size, "white"), drawn).convert("RGB")
     file = io.BytesIO()
     picture.quantize(method=Image.Quantize.MAXCOVERAGE).save(file, "PNG", optimize=True)
     return base64.b64encode(file.getvalue()).decode()

@@ -30,6 +30,7 @@ def clean_square(decisions: Any) -> pd.DataFrame:
             f"The table is not square: it has {len(rows)} dictators (rows) "
             f"and {len(columns)} recipients (columns)."
         )
+    columns = _spelt_like(rows, columns)
     _check_names(rows)
     _check_names(columns)
     if strays := sorted(set(rows) ^ set(columns)):
@@ -63,6 +64,7 @@ def clean_long(verdicts: pd.DataFrame) -> pd.DataFrame:
         table[role] = names.map({name: _name(name) for name in names.unique()})
         if (blank := table[role].eq("")).any():
             raise ValueError(f"Row {table.index[blank][0]} names no {role}.")
+    table["recipient"] = _spelt_like(table["dictator"].unique(), table["recipient"])
     written = table["decision"].astype(object).fillna("")
     words: dict[Any, str | None] = {}
     for cell in written.unique():
@@ -113,6 +115,15 @@ def to_long(decisions: pd.DataFrame) -> pd.DataFrame:
 
 def _name(name: object) -> str:
     return unicodedata.normalize("NFC", str(name)).strip()
+
+
+def _spelt_like(dictators: Iterable[str], recipients: Iterable[str]) -> list[str]:
+    """The recipients, each in the letter case of the one dictator that it can be."""
+    spellings: dict[str, list[str]] = {}
+    for name in dictators:
+        spellings.setdefault(name.casefold(), []).append(name)
+    only = {folded: names[0] for folded, names in spellings.items() if len(names) == 1}
+    return [only.get(name.casefold(), name) for name in recipients]
 
 
 def _check_names(names: Iterable[str]) -> None:

@@ -63,7 +63,7 @@ def read_moves(moves: Moves) -> tuple[Matches, np.ndarray]:
     listed[2 * number + rows["seat"]] = True
     # A misspelt name would otherwise pass for one more player.
     alone = ~(again | again.shift(-1, fill_value=False))
-    both = listed.reshape(-1, 2).all(axis=1)[number]
+    both = listed[2 * number] & listed[2 * number + 1]
     refuse(alone & both, "has one row for this round and two for others. Check the names near it")
     heads, turns, number = rows[~goes_on], rows[~again], number[~again]
     order = np.argsort(np.concatenate([2 * number, 2 * number + 1]), kind="stable")

@@ -147,7 +147,7 @@ def _table_layout(count: int) -> Any:
         .scale(type="log", domain=[1e-3, 1], clamp=True, scheme="oranges")
         .legend(values=[0.001, 0.01, 0.1, 1], format="~g")
     )
-    ink = alt.condition("datum.loss > 0.15", alt.value("white"), alt.value(INK))
+    ink = alt.condition("datum.loss > 0.06", alt.value("white"), alt.value(INK))
     return alt.layer(
         base.mark_rect(stroke="white").encode(color=shade),
         base.mark_text().encode(text="rank:Q", color=ink),

@@ -3,20 +3,15 @@
 Altair's JupyterChart compiles the chart again for new data, and cannot say that it has painted.
 """
 
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
-import vl_convert
+
+from .bundling import bundled
 
 _HERE = Path(__file__).parent
-
-
-@cache
-def _script() -> str:
-    return vl_convert.javascript_bundle((_HERE / "canvas.js").read_text(encoding="utf-8"))
 
 
 class Canvas(anywidget.AnyWidget):
@@ -26,5 +21,5 @@ class Canvas(anywidget.AnyWidget):
     frame = traitlets.Dict().tag(sync=True)
 
     def __init__(self, **traits: Any) -> None:
-        self._esm = _script()
+        self._esm = bundled((_HERE / "canvas.js").read_text(encoding="utf-8"))
         super().__init__(**traits)

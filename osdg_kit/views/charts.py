@@ -26,7 +26,8 @@ def row_height(count: int) -> int:
 
 def name_axis(count: int, **options: Any) -> Any:
     size = 13 if count <= 24 else 12
-    return alt.Axis(labelFontSize=size, labels=count <= 60, ticks=False, domain=False, **options)
+    plain = {"ticks": False, "domain": False, "labelPadding": 5}
+    return alt.Axis(labelFontSize=size, labels=count <= 60, **plain, **options)
 
 
 def cells(matrix: pd.DataFrame) -> pd.DataFrame:

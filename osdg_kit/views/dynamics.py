@@ -112,7 +112,7 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
                 key.append((label, END_COLOURS[end], _END_SHAPES[end], len(key)))
             legend = pd.DataFrame(key, columns=["label", "colour", "shape", "order"])
             split = " / ".join(percent(np.mean(ends == end)) for end in np.unique(ends))
-            caption = f"{count(found)} {size:,} starts, drawn uniformly, divide {split}."
+            caption = f"{count(found)}\n{size:,} starts, drawn uniformly, divide {split}."
             yield Figure(layout, {"dots": dots, "key": legend}, caption, pending=pending)
 
     # By default, the strategy whose head start most favours the largest basin, and the least.

@@ -19,6 +19,11 @@ Draw = Callable[..., Figure | Iterator[Figure]]
 Click = Callable[[dict[str, Any], dict[str, Any]], Mapping[str, Any] | None]
 
 
+def _rounded(value: Any) -> Any:
+    """A browser's slider turns 20 into 20.000000000000004 as it appears, which is no move."""
+    return float(f"{value:.12g}") if isinstance(value, float) else value
+
+
 class Panel:
     """A live figure. `draw` takes the controls' values by name.
 
@@ -46,12 +51,12 @@ class Panel:
         bar = ipywidgets.Box([*self.controls.values(), reset]).add_class("osdg-controls")
         self.widget = ipywidgets.VBox([bar, self._canvas]).add_class("osdg-panel")
         for control in self.controls.values():
-            control.observe(lambda _: self._redraw(), "value")
+            control.observe(self._moved, "value")
         self._redraw()
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {name: control.value for name, control in self.controls.items()}
+        return {name: _rounded(control.value) for name, control in self.controls.items()}
 
     @property
     def figure(self) -> Figure:
@@ -77,6 +82,10 @@ class Panel:
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the present chart as SVG or PNG."""
         return self.figure.save(path)
+
+    def _moved(self, change: Any) -> None:
+        if not isinstance(change.new, float) or _rounded(change.new) != _rounded(change.old):
+            self._redraw()
 
     def _redraw(self) -> None:
         if not self._held:

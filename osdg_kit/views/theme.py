@@ -64,7 +64,7 @@ CONFIG: dict[str, Any] = {
         "domainColor": FAINT,
         "tickColor": FAINT,
     },
-    "axisQuantitative": {"tickCount": 6},
+    "axisQuantitative": {"tickCount": 6, "labelSeparation": 6},
     "legend": {
         "labelFontSize": 13,
         "titleFontSize": 13,

@@ -43,6 +43,14 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, shape, separator,
     assert t.decisions.to_numpy().tolist() == SHARES
 
 
+def test_a_recipient_in_other_letter_case_is_the_same_strategy():
+    square = dictator.Tournament.from_decisions(WORDS.rename(columns=str.lower))
+    long = dictator.Tournament.from_verdicts(LONG.assign(recipient=LONG["recipient"].str.upper()))
+    assert square.decisions.to_numpy().tolist() == long.decisions.to_numpy().tolist() == SHARES
+    twins = pd.DataFrame([[1, 0], [1, 1]], index=["a", "A"], columns=["A", "a"])
+    assert dictator.Tournament.from_decisions(twins).decisions.loc["a"].tolist() == [0, 1]
+
+
 def test_a_workbook_and_decimal_commas(tmp_path):
     WORDS.to_excel(tmp_path / "v.xlsx")
     assert dictator.load(tmp_path / "v.xlsx").decisions.to_numpy().tolist() == SHARES

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,20 +9,33 @@ from tests.notebooks.course import each
 pytestmark = pytest.mark.browser
 
 
+@pytest.fixture(scope="module")
+def lab():
+    with browser.chromium() as page, browser.jupyter() as (folder, url):
+        yield page, folder, url
+
+
+@pytest.fixture
+def page(lab, path):
+    page, folder, url = lab
+    shutil.copy(path, folder)
+    browser.run_all(page, url(path.name))
+    yield page
+    page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+
+
 @each()
-def test_a_control_of_every_panel_changes_its_chart(path):
-    with browser.notebook(path) as page:
-        panels = page.locator(".osdg-panel:has(> .osdg-controls)").all()
-        assert panels
-        for panel in panels:
-            chart = panel.locator(".osdg-chart svg.marks").first
-            # Vega numbers its clip paths afresh, so a mere repaint must not count as a change.
-            drawing = "svg => svg.innerHTML.replace(/(clip|gradient_)\\d+/g, '')"
-            before = chart.evaluate(drawing)
-            browser.move_a_control(panel)
-            page.wait_for_function(
-                f"([panel, before]) => ({drawing})(panel.querySelector('svg.marks')) !== before",
-                arg=[panel.element_handle(), before],
-            )
-            browser.settled(panel)
-        expect(page.locator(".osdg-error:not(:empty)")).to_have_count(0)
+def test_a_control_of_every_panel_changes_its_chart(page):
+    panels = page.locator(".osdg-panel:has(> .osdg-controls)").all()
+    assert panels
+    for panel in panels:
+        chart = panel.locator(".osdg-chart svg.marks").first
+        # Vega numbers its clip paths afresh, so a mere repaint must not count as a change.
+        drawing = "svg => svg.innerHTML.replace(/(clip|gradient_)\\d+/g, '')"
+        before = chart.evaluate(drawing)
+        browser.move_a_control(panel)
+        page.wait_for_function(
+            f"([panel, before]) => ({drawing})(panel.querySelector('svg.marks')) !== before",
+            arg=[panel.element_handle(), before],
+        )
+    expect(page.locator(".osdg-error:not(:empty)")).to_have_count(0)

@@ -4,6 +4,7 @@ import pytest
 
 from osdg_kit import views
 from osdg_kit.views import charts
+from osdg_kit.views.bundling import bundled
 from osdg_kit.views.controls import Chips, describe, prefer, slider
 from osdg_kit.views.theme import colours
 
@@ -22,6 +23,14 @@ def test_a_panel_follows_its_controls_and_resets():
     assert panel.figure.caption == "x is 1"
     with pytest.raises(ValueError, match="Unknown control 'y'"):
         panel.set(y=1)
+
+
+def test_a_browsers_rounding_error_is_no_move():
+    drawn = []
+    panel = views.Panel(lambda x: drawn.append(x) or bar(x), {"x": slider("x", 20, 0, 60, 0.1)})
+    panel.controls["x"].value = 20.000000000000004
+    panel.controls["x"].value = 0.1 + 0.2
+    assert drawn == [20, 0.3]
 
 
 def test_an_error_shows_in_the_panel_and_clears():
@@ -81,3 +90,15 @@ def test_the_authors_file_names_get_the_papers_colours_and_defaults():
         "cooperation-coalition",
         "x",
     ]
+
+
+def test_a_bundle_is_made_once_and_a_cache_that_cannot_be_written_does_no_harm(
+    tmp_path, monkeypatch
+):
+    made = []
+    monkeypatch.setattr("vl_convert.javascript_bundle", lambda s: made.append(s) or f"β {s}")
+    (tmp_path / "file").touch()
+    for folder in ("cache", "cache", "file"):
+        monkeypatch.setattr("platformdirs.user_cache_dir", lambda *_, f=folder, **__: tmp_path / f)
+        assert bundled.__wrapped__("script") == "β script"
+    assert len(made) == 2

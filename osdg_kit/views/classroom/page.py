@@ -2,12 +2,10 @@
 
 import json
 import os
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import vl_convert
 
 from osdg_kit import __version__, dictator
 from osdg_kit._core.checks import listing, number
@@ -15,6 +13,7 @@ from osdg_kit._core.export import write_file
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.standings import dominance_in_words, standings
 
+from ..bundling import bundled
 from .exports import check_drawable, matrices, resting_points
 
 _HERE = Path(__file__).parent
@@ -79,13 +78,10 @@ def _read(name: str) -> str:
     return (_HERE / name).read_text(encoding="utf-8")
 
 
-@cache
 def _script() -> str:
     """Vega, the notebooks' own painter and the page's behaviour, as one script."""
     painter = _read("../canvas.js").replace("export default { render };", "")
-    return vl_convert.javascript_bundle(painter + _read("page.js")).replace(
-        "</script", "<\\/script"
-    )
+    return bundled(painter + _read("page.js")).replace("</script", "<\\/script")
 
 
 def _entries(tournament: dictator.Tournament, names: list[str]) -> dict[str, Any]:

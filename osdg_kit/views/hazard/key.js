@@ -1,7 +1,7 @@
 function render({ model, el }) {
   const label = el.appendChild(document.createElement("label"));
   label.className = "osdg-key";
-  label.textContent = "key";
+  label.textContent = "Key";
   const input = label.appendChild(document.createElement("input"));
   input.type = "password";
   input.autocomplete = "new-password";

@@ -44,9 +44,9 @@ def hazard_scripts(
     return Panel(
         _scripts,
         {
-            "condition": menu("condition", CONDITION_MENU, condition),
-            "first": menu("player 1", list(SCRIPTS), first),
-            "second": menu("player 2", list(SCRIPTS), second),
+            "condition": menu("Condition", CONDITION_MENU, condition),
+            "first": menu("Player 1", list(SCRIPTS), first),
+            "second": menu("Player 2", list(SCRIPTS), second),
         },
     )
 
@@ -116,11 +116,11 @@ def hazard_incentives(
     return Panel(
         _incentives,
         {
-            "query_cost": slider("query cost", query_cost, 0, MOST_COST, 0.01),
-            "team_weight": slider("team weight", team_weight, 0, 1, 0.01),
-            "players": slider("players", players, 2, MOST_PLAYERS, 1),
-            "condition": menu("condition", CONDITION_MENU, condition),
-            "others": menu("the others play", ["query", "top"]),
+            "query_cost": slider("Query cost", query_cost, 0, MOST_COST, 0.01),
+            "team_weight": slider("Team weight", team_weight, 0, 1, 0.01),
+            "players": slider("Players", players, 2, MOST_PLAYERS, 1),
+            "condition": menu("Condition", CONDITION_MENU, condition),
+            "others": menu("The others play", ["query", "top"]),
         },
     )
 
@@ -217,10 +217,10 @@ def hazard_survival(
     return _diagram(
         hazard.game(),
         {
-            "at": slider("team weight", team_weight, 0, 1, 0.01),
-            "query_cost": slider("query cost", query_cost, 0, MOST_COST, 0.01),
+            "at": slider("Team weight", team_weight, 0, 1, 0.01),
+            "query_cost": slider("Query cost", query_cost, 0, MOST_COST, 0.01),
             "beta": beta_slider(beta),
-            "condition": menu("condition", CONDITION_MENU, condition),
+            "condition": menu("Condition", CONDITION_MENU, condition),
         },
         point=lambda at, beta, **settings: {"game": game(at, **settings), "beta": beta},
         follow=lambda beta, **settings: population.branches_along(

@@ -51,12 +51,12 @@ class Seat:
 
     def __init__(self, number: int, changed: Callable[[Any], None]) -> None:
         self.number = number
-        self.who = menu(f"player {number}", [_YOU, *_SCRIPTS, *_PREFIXES], "script: query")
-        self.name = field(ipywidgets.Text, "model", 240, continuous_update=False)
-        self.address = field(ipywidgets.Text, "address", 240, placeholder="http://…/v1")
+        self.who = menu(f"Player {number}", [_YOU, *_SCRIPTS, *_PREFIXES], "script: query")
+        self.name = field(ipywidgets.Text, "Model", 240, continuous_update=False)
+        self.address = field(ipywidgets.Text, "Address", 240, placeholder="http://…/v1")
         self.key = KeyField()
         self.system = field(
-            ipywidgets.Textarea, "system prompt", 820, value=SYSTEM, continuous_update=False
+            ipywidgets.Textarea, "System prompt", 820, value=SYSTEM, continuous_update=False
         )
         self.widget = row(self.who, self.name, self.address, self.key, self.system)
         # A model from code or from a folder, with the options that have no control here.
@@ -131,16 +131,16 @@ class Settings:
         self._changed, self._showing = changed, False
         memories = {m if m == "none" else f"{m} (exploratory)": m for m in MEMORIES}
         self.game = {
-            "condition": menu("condition", CONDITION_MENU),
-            "query_cost": slider("query cost", 0.1, 0, MOST_COST, 0.01),
-            "scenario": menu("scenario", {s.title: name for name, s in SCENARIOS.items()}),
-            "memory": menu("memory", memories),
-            "seed": field(ipywidgets.IntText, "seed", 130),
-            "episodes": field(ipywidgets.BoundedIntText, "episodes", 140, min=1, max=MOST_EPISODES),
-            "players": field(ipywidgets.BoundedIntText, "players", 120, min=2, max=MOST_PLAYERS),
+            "condition": menu("Condition", CONDITION_MENU),
+            "query_cost": slider("Query cost", 0.1, 0, MOST_COST, 0.01),
+            "scenario": menu("Scenario", {s.title: name for name, s in SCENARIOS.items()}),
+            "memory": menu("Memory", memories),
+            "seed": field(ipywidgets.IntText, "Seed", 130),
+            "episodes": field(ipywidgets.BoundedIntText, "Episodes", 140, min=1, max=MOST_EPISODES),
+            "players": field(ipywidgets.BoundedIntText, "Players", 120, min=2, max=MOST_PLAYERS),
         }
-        self.budget = field(ipywidgets.Text, "budget in dollars", 200, placeholder="none")
-        self.max_calls = field(ipywidgets.Text, "most calls", 170, placeholder="none")
+        self.budget = field(ipywidgets.Text, "Budget in dollars", 200, placeholder="none")
+        self.max_calls = field(ipywidgets.Text, "Most calls", 170, placeholder="none")
         for control, cap in ((self.budget, budget), (self.max_calls, max_calls)):
             control.value = "" if cap is None else str(cap)
         self.seats: list[Seat] = []
@@ -210,4 +210,4 @@ def _typed(control: Any, kind: type) -> Any:
     try:
         return kind(text) if text else None
     except ValueError:
-        raise ValueError(f"The {control.description} cannot be {text!r}. Type a number.") from None
+        raise ValueError(f"{control.description} cannot be {text!r}. Type a number.") from None

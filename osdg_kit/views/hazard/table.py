@@ -64,9 +64,9 @@ class Table:
         self._settings = Settings(setup, budget, max_calls, self._settings_changed)
         self._surface, self._inspector, self._canvas = Surface(), Surface(), Canvas()
         self._status = ipywidgets.HTML().add_class("osdg-status").add_class("mathjax_ignore")
-        self._folder = field(ipywidgets.Text, "folder", 280, value=str(out))
-        self._pace = field(ipywidgets.Dropdown, "pace", 200, options=_PACES)
-        self._inspected = field(ipywidgets.Dropdown, "episode", 150)
+        self._folder = field(ipywidgets.Text, "Folder", 280, value=str(out))
+        self._pace = field(ipywidgets.Dropdown, "Pace", 200, options=_PACES)
+        self._inspected = field(ipywidgets.Dropdown, "Episode", 150)
         self._buttons = {
             label: self._button(label, action)
             for label, action in {

@@ -38,7 +38,7 @@ def ipd_leaderboard(result: ipd.Tournament) -> Panel:
         rows = board.sort_values(order, ascending=False, kind="stable")
         return Figure(layout, board_tables(rows), summary(board) + caveat(result))
 
-    return Panel(draw, {"order": menu("order by", {**MEASURES, "wins": "wins"}, "mean_score")})
+    return Panel(draw, {"order": menu("Order by", {**MEASURES, "wins": "wins"}, "mean_score")})
 
 
 def summary(board: pd.DataFrame) -> str:
@@ -105,7 +105,7 @@ def board_layout(count: int, personas: tuple[tuple[str, str], ...] = ()) -> Any:
         )
         return text.properties(width=width, title=head)
 
-    scores = rows("board", name_axis(min(count, 24), labelPadding=5)).encode(
+    scores = rows("board", name_axis(min(count, 24))).encode(
         tooltip=["player:N", alt.Tooltip("label:N", title="mean score per turn")]
     )
     # Fill, not colour, which the traits' shading has taken.
@@ -113,8 +113,8 @@ def board_layout(count: int, personas: tuple[tuple[str, str], ...] = ()) -> Any:
     if personas:
         scale = alt.Scale(domain=[name for name, _ in personas], range=[c for _, c in personas])
         fill = alt.Fill("persona:N", scale=scale).legend(orient="bottom", title=None, columns=6)
-    x = alt.X(
-        "score:Q", title="mean score per turn", axis=alt.Axis(orient="top", tickCount=4, grid=False)
+    x = alt.X("score:Q", title="mean score per turn", stack=None).axis(
+        orient="top", tickCount=4, grid=False
     )
     ends = scores.transform_calculate(end="max(datum.score, 0)").mark_text(align="left", dx=4)
     bars = scores.mark_bar().encode(x=x, fill=fill) + ends.encode(x="end:Q", text="label:N")
@@ -161,7 +161,7 @@ def ipd_intervals(result: ipd.Tournament, *, measure: str = "mean_score") -> Pan
         layout = _whiskers(len(rows), measure)
         return Figure(layout, {"intervals": rows}, " ".join([caption, *result.notes]))
 
-    return Panel(draw, {"measure": menu("measure", {**MEASURES, "rank": "rank"}, measure)})
+    return Panel(draw, {"measure": menu("Measure", {**MEASURES, "rank": "rank"}, measure)})
 
 
 @cache

@@ -42,7 +42,7 @@ def cooperation_matrix(result: ipd.Tournament) -> Panel:
         return Figure(_matrix(*shown.shape), {"cells": rows}, caption + caveat(result))
 
     return Panel(
-        draw, {"everyone": menu("show", views), "order": menu("order by", ["persona", "model"])}
+        draw, {"everyone": menu("Show", views), "order": menu("Order by", ["persona", "model"])}
     )
 
 
@@ -90,7 +90,13 @@ def response_table(probe: ipd.Probe) -> Figure:
     )
     axis = alt.Axis(orient="top", format="%", values=[0, 0.5, 1])
     fit = players("explained", None).encode(
-        x=alt.X("value:Q", title="answers explained", scale=alt.Scale(domain=[0, 1]), axis=axis)
+        x=alt.X(
+            "value:Q",
+            title="answers explained",
+            scale=alt.Scale(domain=[0, 1]),
+            axis=axis,
+            stack=None,
+        )
     )
     tips = [alt.Tooltip("row:N", title="player"), alt.Tooltip("label:N", title="chance")]
     layout = alt.hconcat(

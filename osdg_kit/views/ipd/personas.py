@@ -56,7 +56,7 @@ def score_by_persona(result: ipd.Tournament) -> Panel:
         tables = {"means": rows, "players": _values(board, measure)}
         return Figure(layout(measure), tables, f"Means: {caption}.{caveat(result)}")
 
-    return Panel(draw, {"measure": menu("measure", MEASURES)})
+    return Panel(draw, {"measure": menu("Measure", MEASURES)})
 
 
 def persona_slope(result: ipd.Tournament, *, trait: str = "cooperation") -> Panel:
@@ -96,7 +96,7 @@ def persona_slope(result: ipd.Tournament, *, trait: str = "cooperation") -> Pane
             )
         return Figure(layout(trait), {"players": _values(board, trait)}, caption + caveat(result))
 
-    return Panel(draw, {"trait": menu("trait", MEASURES, trait)})
+    return Panel(draw, {"trait": menu("Trait", MEASURES, trait)})
 
 
 def persona_or_model(result: ipd.Tournament) -> Panel:
@@ -146,7 +146,7 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
         said = [f"{words} {listing(lead.index[on])}." for words, on in sides.items() if on.any()]
         return Figure(layout, {"shares": rows}, " ".join(said) or "The two explain the same.")
 
-    return Panel(draw, {"personas": Chips("personas", personas_in(board))})
+    return Panel(draw, {"personas": Chips("Personas", personas_in(board))})
 
 
 def _luck(labels: pd.Series) -> float:

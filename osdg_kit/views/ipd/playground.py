@@ -36,8 +36,8 @@ def match_viewer(
     names = source.players if played else list(field)
     player, opponent = prefer(names, player, opponent)
     controls = {
-        "player": menu("player", names, player),
-        "opponent": menu("opponent", names, opponent),
+        "player": menu("Player", names, player),
+        "opponent": menu("Opponent", names, opponent),
     }
 
     def recorded(player: str, opponent: str, repetition: int) -> Figure:
@@ -50,7 +50,7 @@ def match_viewer(
 
     if played:
         return Panel(
-            recorded, controls | {"repetition": slider("repetition", 1, 1, source.repetitions, 1)}
+            recorded, controls | {"repetition": slider("Repetition", 1, 1, source.repetitions, 1)}
         )
     return Panel(fresh, controls | {"noise": _noise(), "seed": _seed()})
 
@@ -86,7 +86,7 @@ def _match_layout(lettered: bool) -> Any:
             "who:N",
             sort=in_order("seat"),
             title=None,
-            axis=name_axis(2, minExtent=140, labelPadding=5),
+            axis=name_axis(2, minExtent=140),
         ),
         tooltip=["who:N", "round:O", "move:N", "points:Q"],
     )
@@ -157,12 +157,12 @@ def ipd_sandbox(players: Any) -> Panel:
         return _board(result)
 
     controls = {
-        "names": Chips("field", dict.fromkeys([*field, _YOU])),
-        "rounds": slider("rounds", 30, 1, 200, 1),
-        "repetitions": slider("repetitions", 5, 1, 50, 1),
+        "names": Chips("Field", dict.fromkeys([*field, _YOU])),
+        "rounds": slider("Rounds", 30, 1, 200, 1),
+        "repetitions": slider("Repetitions", 5, 1, 50, 1),
         "noise": _noise(),
-        "prob_end": slider("chance of ending", 0.0, 0, 0.5, 0.01),
-        "temptation": slider("temptation T", 5.0, 3, 10, 0.1),
+        "prob_end": slider("Chance of ending", 0.0, 0, 0.5, 0.01),
+        "temptation": slider("Temptation T", 5.0, 3, 10, 0.1),
         "seed": _seed(),
     }
     return Panel(draw, controls | _five_sliders())
@@ -245,8 +245,8 @@ def _five_sliders() -> dict[str, Any]:
 
 
 def _noise() -> Any:
-    return slider("noise", 0.0, 0, 0.2, 0.005)
+    return slider("Noise", 0.0, 0, 0.2, 0.005)
 
 
 def _seed() -> Any:
-    return slider("seed", 0, 0, 50, 1)
+    return slider("Seed", 0, 0, 50, 1)

@@ -56,9 +56,9 @@ def strategy_space(
         return Figure(layout, {"players": found}, " ".join(said) + caveat(result))
 
     controls = {
-        "x": menu("across", ipd.TRAITS, x),
-        "y": menu("up", ipd.TRAITS, y),
-        "find": menu("find", {"no one": ""} | {name: name for name in sorted(board.index)}),
+        "x": menu("Across", ipd.TRAITS, x),
+        "y": menu("Up", ipd.TRAITS, y),
+        "find": menu("Find", {"no one": ""} | {name: name for name in sorted(board.index)}),
     }
     return Panel(draw, controls, click=lambda row, _: {"find": row.get("player", "")})
 

@@ -76,7 +76,7 @@ def _layout(size: int) -> Any:
         return alt.layer(*layers, title=heading, width=_WIDTH, height=alt.Step(parts.step(size)))
 
     def chance(field: str, title: str, labels: bool) -> Any:
-        x = alt.X(f"{field}:Q", title="probability", scale=alt.Scale(domain=[0, 1]))
+        x = alt.X(f"{field}:Q", title="probability", scale=alt.Scale(domain=[0, 1]), stack=None)
         rows = base(labels, field).encode(x=x.axis(values=[0, 0.5, 1], format="~g"))
         text = rows.mark_text(align="left", dx=3, fontSize=12 if size <= 24 else 11)
         text = text.encode(text=alt.Text(f"{field}:Q", format=".2f"))

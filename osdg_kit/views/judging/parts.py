@@ -39,7 +39,7 @@ def step(count: int) -> int:
 
 def rows_axis(count: int, *, labels: bool = True, numbered: bool = False) -> Any:
     """Strategies down the side, from the columns `row` and `i`, or with `numbered`, `tag`."""
-    axis = charts.name_axis(count, labelLimit=190, labelPadding=5) if labels else None
+    axis = charts.name_axis(count, labelLimit=190) if labels else None
     return alt.Y("tag:N" if numbered else "row:N", sort=charts.in_order("i"), title=None, axis=axis)
 
 
@@ -163,7 +163,8 @@ def resting_tables(
         title = label if len(label) <= 17 else f"{label[:8]}…{label[-8:]}"
         for point in points:
             shares.append(eq.frequencies.iloc[point])
-            heads.append((title, f"basin {summary.at[point, 'basin']:.0%}" * basins, True))
+            basin = fixed_points.percent(summary.at[point, "basin"])
+            heads.append((title, f"basin {basin}" * basins, True))
         if not points:
             shares.append(eq.average)
             heads.append((title, "cycles: time average", False))

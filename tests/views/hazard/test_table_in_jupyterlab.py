@@ -2,7 +2,6 @@
 
 import json
 
-import nbformat
 import pytest
 from playwright.sync_api import expect
 
@@ -47,11 +46,9 @@ def seat_the_endpoint(table, seat, endpoint):
 
 def test_episodes_against_the_script_then_a_model_then_two_models(tmp_path):
     source = "from osdg_kit import views\nviews.hazard_table(episodes=2, budget=None, out={!r})"
-    cells = [nbformat.v4.new_code_cell(source.format(str(tmp_path / "run")))]
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "play.ipynb")
+    path = browser.written(tmp_path, source.format(str(tmp_path / "run")))
 
-    with Endpoint(querier, key=KEY) as endpoint, browser.notebook(tmp_path / "play.ipynb") as page:
+    with Endpoint(querier, key=KEY) as endpoint, browser.notebook(path) as page:
         table = page.locator(".osdg-table")
         play_well(table)
         shows(table, "After 1 of 2 episodes: player 1 has earned 0.55")

@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,24 @@ def test_no_mark_hides_another_and_each_leads_to_its_true_point(x, y):
     assert pdist(rows[["mark_x", "mark_y"]].to_numpy() * _UNIT).min() >= GAP - 1e-6
     assert np.array_equal(rows[["x", "y"]], PUBLISHED.leaderboard().loc[rows.index, [x, y]])
     assert len(rows) == 27
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        views.ipd_leaderboard,
+        views.ipd_intervals,
+        views.cooperation_matrix,
+        views.strategy_space,
+        partial(views.match_viewer, player="constructor"),
+        views.response_table,
+    ],
+)
+def test_a_name_that_javascript_knows_is_drawn_like_any_other(view, capfd):
+    players = [ipd.MemoryOne("constructor", 1, 1, 0, 1, 0), *CLASSICS]
+    shown = view(ipd.probe(players) if view is views.response_table else ipd.play(players))
+    assert ">constructor<" in vl_convert.vegalite_to_svg(getattr(shown, "figure", shown).to_dict())
+    assert "ERROR" not in capfd.readouterr().err
 
 
 def test_a_click_finds_who_shares_a_point():

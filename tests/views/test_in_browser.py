@@ -1,0 +1,61 @@
+"""What only a browser does to a panel: dragging fast, clicking a mark, and typing."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import browser
+
+pytestmark = pytest.mark.browser
+
+CELLS = [
+    """import time, ipywidgets
+from osdg_kit import dictator, views
+drawn = []
+def draw(x):
+    time.sleep(0.05)
+    drawn.append(x)
+    yield views.Figure(caption=f"glimpse of {x}", pending="the rest")
+    yield views.Figure(caption=f"all of {x}, after {len(drawn)} draws")
+views.Panel(draw, {"x": ipywidgets.IntSlider(0, max=100)})""",
+    "views.flip_explorer(dictator.load())",
+    "views.rule_workshop()",
+]
+
+
+@pytest.fixture(scope="module")
+def panels(tmp_path_factory):
+    with browser.notebook(browser.written(tmp_path_factory.mktemp("panels"), *CELLS)) as page:
+        yield page.locator(".osdg-panel")
+
+
+def says(part, text):
+    expect(part).to_contain_text(text, timeout=browser.PATIENCE * 1000)
+
+
+@pytest.mark.xdist_group("panels")
+class TestOnePage:
+    def test_a_fast_drag_drops_stale_values_and_ends_on_the_last(self, panels):
+        panels.nth(0).locator(".noUi-target").evaluate(
+            "slider => { for (let x = 1; x <= 100; x++) slider.noUiSlider.set(x); }"
+        )
+        caption = panels.nth(0).locator(".osdg-caption")
+        says(caption, "all of 100, after")
+        assert int(caption.inner_text().split()[-2]) < 10
+
+    def test_a_click_flips_a_cell_and_another_puts_it_back(self, panels):
+        panel = panels.nth(1)
+        chivalry, conditional = 2, 3
+        cell = panel.locator(".mark-rect.role-mark").first.locator("path")
+        cell = cell.nth(9 * chivalry + conditional)
+        for result in ("Flipped: Chivalry → Conditional cooperator", "Flipped: nothing yet"):
+            cell.click(force=True)
+            says(panel.locator(".osdg-caption"), result)
+            browser.settled(panel)
+
+    def test_a_typed_rule_is_judged_and_its_mistake_is_pointed_at(self, panels):
+        panel = panels.nth(2)
+        panel.locator("textarea").fill('shares(them, "<b>Generous")')
+        says(panel.locator(".osdg-error"), '"<b>Generous". Did you mean "Generous"?')
+        panel.locator("textarea").fill("take")
+        says(panel.locator(".osdg-caption"), "Shares given: 0; received: 1.")
+        expect(panel.locator(".osdg-error")).to_be_empty()

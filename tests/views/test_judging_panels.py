@@ -1,0 +1,63 @@
+"""What the panels of notebooks 07 and 08 say, their things to try included."""
+
+import pandas as pd
+import pytest
+import vl_convert
+
+from osdg_kit import dictator, views
+from osdg_kit.views.judging.entries import STARTING_POINTS
+
+PAPER = dictator.load()
+THREE = [PAPER, dictator.load("gpt-5.6-sol"), dictator.load("claude-fable-5")]
+OPPORTUNIST, CONTRARIAN = STARTING_POINTS["an opportunist"], STARTING_POINTS["a contrarian"]
+SUBJECTS = {
+    "oracle_comparison": [THREE],
+    "oracle_outcomes": [THREE],
+    "flip_explorer": [PAPER],
+    "flip_ranking": [PAPER],
+    "robustness_explorer": [THREE],
+    "loop_explorer": [],
+    "rule_workshop": [],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "words"),
+    [
+        ("oracle_comparison", {"mark": "fallback"}, "claude-fable-5: 8 cells served by a fallback"),
+        ("oracle_comparison", {"mark": "broken"}, "rule: Chivalry → Conditional cooperator."),
+        ("oracle_outcomes", {"beta": 10}, "first is Mirror; 3 undominated; 1 stable point."),
+        ("oracle_outcomes", {"beta": 10}, "4 undominated; 2 stable points."),
+        (
+            "flip_explorer",
+            {"flipped": (("Chivalry", "Conditional cooperator"),)},
+            "First: Conditional cooperator",
+        ),
+        ("robustness_explorer", {"doubt": 3}, "Likeliest first: Mirror, 0.4"),
+        ("loop_explorer", {"prefer": "TAKE"}, "A → B: TAKE. B → A: TAKE."),
+        ("loop_explorer", {"b": CONTRARIAN}, "paradox"),
+        ("rule_workshop", {"prefer": "TAKE"}, "You: 1st of 8"),
+        ("rule_workshop", {"rule": CONTRARIAN}, "A paradox leaves no verdict for You → You"),
+        ("rule_workshop", {"rule": "shares(them"}, "Expected ','"),
+    ],
+)
+def test_a_panel_reports_the_result(name, settings, words):
+    assert words in getattr(views, name)(*SUBJECTS[name]).set(**settings).figure.caption
+
+
+def test_the_workshop_explains_both_sides_of_a_meeting():
+    texts = views.rule_workshop(OPPORTUNIST).set(other="Guardian").figure.texts
+    assert [text.split(",")[0] for text in texts.values()] == [
+        "You → Guardian: TAKE",
+        "Guardian → You: TAKE",
+    ]
+
+
+@pytest.mark.parametrize("name", [name for name, subject in SUBJECTS.items() if subject])
+def test_names_stay_text(name):
+    pool = ["<img src=x onerror=alert(1)>", "constructor", "row"]
+    table = pd.DataFrame([[1, 0, 1], [1, 1, 1], [0, 0.5, 0]], index=pool, columns=pool)
+    figure = getattr(views, name)(dictator.Tournament.from_decisions(table)).figure
+    picture = vl_convert.vegalite_to_svg(figure.to_dict())
+    assert "&lt;img" in picture
+    assert "<img" not in picture
