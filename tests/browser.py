@@ -22,8 +22,6 @@ from playwright.sync_api import sync_playwright
 
 PATIENCE = 180
 SETTINGS = {
-    # Otherwise cells that are off the screen are not in the page.
-    "notebook-extension/tracker": {"windowingMode": "none"},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
 }

@@ -96,12 +96,14 @@ def _diagram(
     followed: dict[tuple[float, ...], population.Branches] = {}
 
     @lru_cache(maxsize=8)
-    def scenery(key: tuple[float, ...], shown: tuple[str, ...]) -> dict[str, pd.DataFrame]:
+    def scenery(
+        key: tuple[float, ...], shown: tuple[str, ...]
+    ) -> tuple[dict[str, pd.DataFrame], str]:
         branches = followed[key]
         tables = {"curves": _curves(branches, shown), "folds": _folds(branches)}
         if decisions is not None:
             tables["regimes"] = _regimes(branches, decisions, moved.min, moved.max)
-        return tables
+        return tables, _fold_list(branches)
 
     def draw(at: float, shown: tuple[str, ...], **rest: float) -> Iterator[Figure]:
         key = tuple(rest.values())
@@ -111,12 +113,12 @@ def _diagram(
 
         def figure(search: Mapping[str, Any], pending: str) -> Figure:
             found = population.equilibria(**point(at, **rest), **search)
-            tables = {name: pd.DataFrame() for name in ("curves", "folds", "regimes")}
+            tables = dict.fromkeys(("curves", "folds", "regimes"), pd.DataFrame())
             tables |= {"here": pd.DataFrame({"x": [at]}), "dots": _dots(found, at, shown)}
             caption = census(found, basins=False)
             if key in followed:
-                tables |= scenery(key, shown)
-                caption += "\n" + _fold_list(followed[key])
+                curves, folds = scenery(key, shown)
+                tables, caption = tables | curves, f"{caption}\n{folds}"
             return Figure(layout, tables, caption, pending=pending)
 
         yield figure(QUICK, "the full search" if key in followed else "the curves")

@@ -19,7 +19,7 @@ from .theme import BAD, GOOD, INK, MUTED, colours
 
 _OUTSIDERS = {0: 0.5, 0.5: 0.5}
 _MASSES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9)
-_GLANCE: dict[str, Any] = {"effort": 0, "starts": 2}
+_GLANCE: dict[str, Any] = {"effort": 0, "starts": 2, "horizon": 6}
 
 
 def bloc_explorer(game: population.Game, *, mass: float = 0.2, beta: float = 20) -> Panel:
@@ -36,12 +36,18 @@ def bloc_explorer(game: population.Game, *, mass: float = 0.2, beta: float = 20)
             settled = alone.summary["stable"].any()
             shares = (alone.frequencies.iloc[0] if settled else alone.average).to_numpy()
             without = shares @ payoffs @ shares
-            rows = scan[["welfare", "worst", "best"]].assign(
-                strategy=scan.index,
-                order=range(len(scan)),
-                colour=[palette[name] for name in scan.index],
-                deterrence=(scan["others"] - without).round(4) + 0.0,
-                label=_standings(scan),
+            # A glance is too short to say that nothing is stable.
+            averaged = scan["time_average"].to_numpy() & (not pending)
+            rows = pd.DataFrame(
+                {column: scan[column].to_numpy() for column in ("welfare", "worst", "best")}
+                | {
+                    "strategy": scan.index,
+                    "order": range(len(scan)),
+                    "colour": [palette[name] for name in scan.index],
+                    "deterrence": (scan["others"].to_numpy() - without).round(4) + 0.0,
+                    "label": _standings(scan, averaged),
+                },
+                index=scan.index,
             )
             top = scan.index[scan["rank"] == 1]
             caption = (
@@ -49,18 +55,18 @@ def bloc_explorer(game: population.Game, *, mass: float = 0.2, beta: float = 20)
                 f"(V = {scan['welfare'].iloc[0]:.3f}). Worst: {scan.index[-1]} "
                 f"(V = {scan['welfare'].iloc[-1]:.3f}). With no bloc, V = {without:.3f}."
             )
-            if scan["time_average"].any():
+            if averaged.any():
                 caption += " * marks a time average, where nothing is stable."
             yield Figure(_ranking_layout(len(names)), {"rows": rows}, caption, pending=pending)
 
     return Panel(draw, {"mass": slider("Mass m", mass, 0, 0.95, 0.005), "beta": beta_slider(beta)})
 
 
-def _standings(scan: pd.DataFrame) -> list[str]:
-    tied = scan["rank"].duplicated(keep=False)
+def _standings(scan: pd.DataFrame, averaged: np.ndarray) -> list[str]:
+    ranks = scan["rank"].tolist()
     return [
-        f"{row.welfare:.3f}{'*' * row.time_average}, rank {row.rank}{'=' * level}"
-        for row, level in zip(scan.itertuples(), tied, strict=True)
+        f"{welfare:.3f}{'*' if star else ''}, rank {rank}{'=' * (ranks.count(rank) > 1)}"
+        for welfare, star, rank in zip(scan["welfare"], averaged, ranks, strict=True)
     ]
 
 

@@ -31,6 +31,8 @@ END_COLOURS = ["#ee7733", GOOD, "#117733", "#882255", "#88ccee", "#999933", "#99
 _END_SHAPES = ["circle", "triangle-up", "square", "diamond", "triangle-down", "circle", "cross"]
 _LINES = 9
 _STARTS = 1000
+# Long enough that a start on its way is not shown as ending nowhere.
+_FIRST_LOOK = QUICK | {"horizon": 40}
 
 
 def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
@@ -90,7 +92,10 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
 
     def draw(beta: float, step: float, across: str, up: str) -> Iterator[Figure]:
         layout = _basin_layout(across, up, reach)
-        for search, size, pending in ((QUICK, 60, "more starts"), ({"starts": 200}, _STARTS, "")):
+        for search, size, pending in (
+            (_FIRST_LOOK, 60, "more starts"),
+            ({"starts": 200}, _STARTS, ""),
+        ):
             found = population.equilibria(game, beta=beta, step=step or None, **search)
             ends = end_numbers(found, starts[:size])
             dots = pd.DataFrame(
@@ -116,7 +121,9 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
             yield Figure(layout, {"dots": dots, "key": legend}, caption, pending=pending)
 
     # By default, the strategy whose head start most favours the largest basin, and the least.
-    first = population.equilibria(game, beta=beta, step=step, **QUICK).destinations(starts) == 0
+    first = (
+        population.equilibria(game, beta=beta, step=step, **_FIRST_LOOK).destinations(starts) == 0
+    )
     pull = np.argsort(-((first - first.mean()) @ starts).round(6), kind="stable")
     across, up = prefer(
         [names[k] for k in pull[[0, -1]]] + names, "Cooperation coalition", "Chivalry"

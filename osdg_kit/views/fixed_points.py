@@ -17,7 +17,7 @@ from .panel import Panel
 from .theme import FAINT, INK, colours
 
 # A search that keeps up with a slider. The complete one follows when the slider rests.
-QUICK: dict[str, Any] = {"effort": 0, "starts": 16}
+QUICK: dict[str, Any] = {"effort": 0, "starts": 16, "horizon": 12}
 # Not digits: these count by welfare, and the rows of `equilibria` count by basin.
 NUMERALS = ("I", "II", "III", "IV", "V")
 MOST_POINTS = len(NUMERALS)

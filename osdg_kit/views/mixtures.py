@@ -80,7 +80,7 @@ def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
         held, stable = np.full(len(cells), np.nan), np.zeros(len(cells), dtype=int)
         for k, (middle, joint) in enumerate(masses):
             authors = {0: max(0, 1 - middle - joint), lam: middle, 1: joint}
-            found = population.equilibria(game, beta=beta, authors=authors, **QUICK)
+            found = population.equilibria(game, beta=beta, authors=authors, effort=0, starts=16)
             shares = found.frequencies[strategy][found.summary["stable"]]
             held[k] = shares.max() if len(shares) else found.average[strategy]
             stable[k] = len(shares)
