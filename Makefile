@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install
 
 .PHONY: lab test lint notebooks bench bench-gambit test-conda test-model
 
@@ -22,9 +23,9 @@ BENCHMARKS ?= equilibria sliders collect ipd hazard rules
 bench: .venv/.installed-dev
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
-# pygambit is GPL and compiles for minutes, so nothing else installs it.
+# pygambit is GPL, and may compile for minutes, so nothing else installs it.
 bench-gambit: .venv/.installed-dev
-	$(BIN)/python -m pip install pygambit
+	$(INSTALL) pygambit
 	$(BIN)/python -m benchmarks.gambit
 
 CONDA ?= $(notdir $(firstword $(shell command -v micromamba; command -v mamba; command -v conda)))
@@ -40,9 +41,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e .
+	$(INSTALL) -e .
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e '.[dev]'
+	$(INSTALL) -e '.[dev]'
 	touch $@ .venv/.installed

@@ -21,7 +21,6 @@ dependencies:
   - python-docx>=1.1
   - python-dotenv>=1
   - scipy>=1.13
-  - threadpoolctl>=3.5
   - tiktoken>=0.7
   - tqdm>=4.66
   - vl-convert-python>=1.8

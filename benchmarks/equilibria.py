@@ -50,8 +50,15 @@ def paper():
     found = population.equilibria(game, step=1)
     assert missing(plain_loop(game, 100), found.frequencies) == 0
     assert found.summary["stable"].tolist() == [True, True, False]
-    plain = seconds(lambda: plain_loop(game, STARTS), tries=3)
-    ours = seconds(lambda: population.equilibria(game, step=1), tries=21)
+    # In turns, so that both meet the same load on the machine.
+    turns = [
+        (
+            seconds(lambda: plain_loop(game, STARTS)),
+            seconds(lambda: population.equilibria(game, step=1), tries=21),
+        )
+        for _ in range(9)
+    ]
+    plain, ours = np.median(turns, axis=0)
     yield (
         "the paper's game, `step=1`, 2,000 starts",
         f"{ours * 1000:.0f} ms ({plain / ours:.0f}× faster), 3 points",

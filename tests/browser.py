@@ -171,5 +171,8 @@ if __name__ == "__main__":
         shown.set_viewport_size({"width": 1280, "height": 2400})
         outputs = shown.locator(".jp-OutputArea-output:has(.osdg-figure)")
         for index, output in enumerate(outputs.all()):
+            # Cells off the screen have a guessed height, so the page shifts as it scrolls.
+            output.scroll_into_view_if_needed()
+            shown.wait_for_timeout(500)
             output.screenshot(path=(picture := target / f"{source.stem[:2]}-{index}.png"))
             print(picture)

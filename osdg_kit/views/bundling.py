@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import platformdirs
@@ -14,7 +15,7 @@ from osdg_kit._core.export import write_file
 @cache
 def bundled(script: str) -> str:
     """`script`, with `vegaEmbed` in scope. That takes seconds, so the user's cache keeps it."""
-    name = hashlib.sha256(f"{vl_convert.__version__} {script}".encode()).hexdigest()[:32]
+    name = hashlib.sha256(f"{version('vl-convert-python')} {script}".encode()).hexdigest()[:32]
     file = Path(platformdirs.user_cache_dir("osdg-kit", appauthor=False), f"{name}.js")
     with suppress(OSError):
         return file.read_bytes().decode()

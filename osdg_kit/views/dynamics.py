@@ -32,7 +32,7 @@ _END_SHAPES = ["circle", "triangle-up", "square", "diamond", "triangle-down", "c
 _LINES = 9
 _STARTS = 1000
 # Long enough that a start on its way is not shown as ending nowhere.
-_FIRST_LOOK = QUICK | {"horizon": 40}
+_FIRST_LOOK: dict[str, Any] = QUICK | {"horizon": 40}
 
 
 def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
