@@ -1,12 +1,15 @@
 """Settings for every test, those that nbval makes of the notebooks included."""
 
 import os
+import signal
 
 import pytest
 
 # The tests' matrices are small, and the workers that pytest starts already fill the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.pop("OSDG_RUN", None)
+# A shell's background job ignores interrupts, and some tests send them.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
