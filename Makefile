@@ -28,7 +28,7 @@ bench-gambit: .venv/.installed-dev
 	$(INSTALL) pygambit
 	$(BIN)/python -m benchmarks.gambit
 
-CONDA ?= $(notdir $(firstword $(shell command -v micromamba; command -v mamba; command -v conda)))
+CONDA ?= $(notdir $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true)))
 test-conda:
 	$(CONDA) env create --yes --prefix $(CURDIR)/.venv-conda --file environment.yml
 	$(CONDA) run --prefix $(CURDIR)/.venv-conda python -m pytest --nbval --nbval-current-env notebooks tests/llm
