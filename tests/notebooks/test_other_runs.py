@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
@@ -9,16 +10,26 @@ from osdg_kit import dictator, views
 from osdg_kit._core.resources import shipped
 from osdg_kit.cli import main
 from tests.endpoint import Endpoint
+from tests.hazard.stand_in import querier
+from tests.ipd.stand_ins import by_persona
 from tests.notebooks.course import COURSE, cells, each, run
 from tests.scripted_oracle import POOL, judge
+
+
+def write_pool(folder):
+    folder.mkdir()
+    for strategy in POOL:
+        (folder / f"{strategy.name}.md").write_text(strategy.text, encoding="utf-8")
+
+
+def take(request):
+    return '{"decision": "TAKE"}'
 
 
 @pytest.fixture(scope="module")
 def collected(tmp_path_factory):
     folder = tmp_path_factory.mktemp("collected")
-    (folder / "pool").mkdir()
-    for strategy in POOL:
-        (folder / "pool" / f"{strategy.name}.md").write_text(strategy.text, encoding="utf-8")
+    write_pool(folder / "pool")
     with Endpoint(judge) as endpoint:
         model = ["--model", "openai/test-endpoint", "--api-base", endpoint.url]
         options = ["--out", str(folder / "run"), "--samples", "2", "--yes"]
@@ -48,17 +59,44 @@ def test_a_notebook_opens_anyones_run(path, source, request, tmp_path, monkeypat
             assert panel.error is None, caption
 
 
-def test_notebook_01_collects_once_a_model_and_a_budget_are_named(tmp_path, monkeypatch):
+NAMED = {
+    "MODEL = None": 'MODEL = "openai/gpt-4o-mini"',  # for its price; the test endpoint answers
+    "MODELS = []": 'MODELS = ["openai/gpt-4o-mini"]',
+    '"episodes": 30': '"episodes": 2',
+    "ipd.personas(wordings=1)": '["Neutral"]',
+    "ENTRIES = None": 'ENTRIES = "pool"',
+}
+
+
+@pytest.mark.parametrize(
+    ("number", "script", "check"),
+    [
+        ("01", take, "dictator.load('runs/first').decisions.shape == (9, 9)"),
+        ("08", take, "name == 'You' and entered.verdicts['source'].eq('model').sum() == 19"),
+        ("10", by_persona, "played.complete and ipd.load(OUT + '-probe').complete"),
+        ("11", querier, "comparison.complete and comparison.path"),
+        ("12", judge, "t.oracle == MODEL and t.complete"),
+    ],
+    ids=["01", "08", "10", "11", "12"],
+)
+def test_a_notebook_spends_only_once_a_model_and_a_budget_are_named(
+    number, script, check, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
-    (path,) = (path for path in COURSE if path.name.startswith("01"))
-    with Endpoint(lambda request: '{"decision": "TAKE"}') as endpoint:
-        model = f"llm.Model('openai/test-endpoint', api_base={endpoint.url!r}, price=(1, 1))"
-        code = [c.source.replace("MODEL = None", f"MODEL = {model}") for c in cells(path, "code")]
-        run(["from osdg_kit import llm", *code])
+    write_pool(tmp_path / "pool")
+    (path,) = (path for path in COURSE if path.name.startswith(number))
+    code = [cell.source for cell in cells(path, "code")]
+    for off, on in NAMED.items():
+        code = [source.replace(off, on) for source in code]
+    with Endpoint(script) as endpoint:
+        monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-for-the-test-endpoint")
+        # Notebook 12 can go no further without its tournament.
+        with pytest.raises(ValueError, match="Set BUDGET") if number == "12" else nullcontext():
+            run(code)
         assert not endpoint.requests
-        run(["from osdg_kit import llm", *(c.replace("BUDGET = None", "BUDGET = 9") for c in code)])
-        assert len(endpoint.requests) == 81
-    assert dictator.load("runs/first").complete
+        run([*(c.replace("BUDGET = None", "BUDGET = 9") for c in code), f"assert {check}"])
+        assert endpoint.requests
 
 
 def test_a_changed_verdict_fails_nbval(tmp_path):
