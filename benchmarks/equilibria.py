@@ -112,10 +112,10 @@ def growth():
         )
 
 
-def completeness(games=120, tries=300):
+def completeness(count=120, tries=300):
     missed = beyond = points = 0
     ours = theirs = 0.0
-    for seed in range(1000, 1000 + games):
+    for seed in range(1000, 1000 + count):
         game, settings = random_case(seed)
         start = time.perf_counter()
         found = population.equilibria(game, **settings).frequencies.to_numpy()
@@ -125,12 +125,17 @@ def completeness(games=120, tries=300):
         missed, beyond = missed + missing(roots, found), beyond + missing(found, roots)
         points += len(found)
     yield (
-        f"points in {games} random games of 2 to 10 strategies",
+        f"points in {count} random games of 2 to 10 strategies",
         f"{points:,} in {ours:.0f} s, missing {missed} of the baseline's",
         f"a root finder from {tries} starts: {points - beyond + missed:,} in {theirs:.0f} s",
         "none missing",
         missed == 0,
     )
+    games = [game_of(random_decisions(40, seed)) for seed in SEEDS]
+    default = sum(len(population.equilibria(game).summary) for game in games)
+    harder = sum(len(population.equilibria(game, effort=16, starts=20).summary) for game in games)
+    what = f"points in {len(SEEDS)} pools of forty with random verdicts"
+    yield what, default, f"with `effort=16`: {harder}", "", None
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from osdg_kit.population.game import Game, strategy_index
 from osdg_kit.population.paths import populations
 from osdg_kit.population.plan import Plan, checked_starts
 from osdg_kit.population.response import Authors, Bloc, Setting
-from osdg_kit.population.search import Search
+from osdg_kit.population.search import FACES, Search
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,6 +83,11 @@ class Equilibria:
             *self.notes,
         ]
         frequencies = self.frequencies
+        if frequencies.shape[1] > FACES:
+            sentences.append(
+                f"It made {self.guesses:,} guesses. With more than {FACES} strategies that may "
+                f"miss points; a higher `effort` looks harder."
+            )
         if frequencies.shape[1] > 16:
             frequencies = frequencies.loc[:, frequencies.max() >= 0.005]
             sentences.append("Strategies below 0.005 at every point are not shown.")
@@ -129,6 +134,14 @@ def equilibria(
     search.begin()
     # The starts come before the rest of the search, because they find stable points for it.
     fates = plan.settle(catalogue)
+    if (
+        plan.effort == 1
+        and response.size > FACES
+        and (fates.ends == dynamics.UNSETTLED).mean() > 0.02
+    ):
+        # Cycles go round saddles, which a large game hides in pairs that the indices cannot show.
+        search = Search(catalogue, plan.rng, 2)
+        search.begin()
     finished = search.finish()
     if not len(catalogue):
         raise ValueError(

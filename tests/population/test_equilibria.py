@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize
 
+from osdg_kit import dictator
 from osdg_kit.population import Game, dynamics, equilibria, long_run, search, textbook, trajectory
 
 THIRD = 1 / 3
@@ -185,6 +186,14 @@ def test_a_large_random_pool_always_has_a_point_and_its_indices_balance():
     assert eq.index_sum == 1
     assert len(eq.summary) >= 5
     assert eq.summary["residual"].max() < 1e-9
+
+
+def test_a_large_pool_that_cycles_is_searched_harder_and_says_how_hard():
+    shares = np.random.default_rng(0).integers(2, size=(40, 40))
+    eq = equilibria(dictator.Tournament.from_decisions(shares).game(), starts=20, horizon=20)
+    assert eq.unsettled == 1
+    assert len(eq.summary) > 1  # a first search finds one, with indices that balance
+    assert f"It made {eq.guesses:,} guesses" in repr(eq)
 
 
 def test_a_missed_point_is_reported(monkeypatch):
