@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from osdg_kit import dictator, views
+from osdg_kit import dictator, ipd, views
 from osdg_kit._core.resources import shipped
 from osdg_kit.cli import main
 from tests.endpoint import Endpoint
@@ -97,6 +97,29 @@ def test_a_notebook_spends_only_once_a_model_and_a_budget_are_named(
         assert not endpoint.requests
         run([*(c.replace("BUDGET = None", "BUDGET = 9") for c in code), f"assert {check}"])
         assert endpoint.requests
+
+
+def test_notebook_12_does_not_spend_on_the_made_up_class(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = [cell.source for cell in cells(COURSE[12], "code")]
+    with Endpoint(take) as endpoint, pytest.raises(ValueError, match="the made-up ones"):
+        monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
+        named = (c.replace("MODEL = None", NAMED["MODEL = None"]) for c in source)
+        run(c.replace("BUDGET = None", "BUDGET = 9") for c in named)
+    assert not endpoint.requests
+
+
+@pytest.mark.parametrize("models", [True, False])
+def test_notebook_09_opens_anyones_run(models, tmp_path):
+    folder = COURSE[0].parents[1] / "tests" / "fixtures" / "format-1" / "ipd"
+    if not models:
+        ipd.play(ipd.classics(), out=(folder := tmp_path / "run"))
+    code = [
+        c.source.replace("RUN = None", f"RUN = {str(folder)!r}") for c in cells(COURSE[9], "code")
+    ]
+    for panel in run([*code, "assert len(r.moves)"]):
+        assert panel.figure.caption
+        assert panel.error is None
 
 
 def test_a_changed_verdict_fails_nbval(tmp_path):

@@ -74,6 +74,11 @@ class EntryForm(Panel):
             raise ValueError(f"The entries have not been read. {self.error}")
         return self._pool
 
+    @property
+    def made_up(self) -> bool:
+        """Whether the entries are the example's, as they are again once the kernel restarts."""
+        return self._source == EXAMPLE and self.settings["upload"] is None
+
     def _read(self, upload: File | None, columns: dict[str, Any], **choices: Any) -> Figure:
         self._figure = Figure()  # Another file's chart must not stand above this one's faults.
         source: Source = upload or self._source
@@ -91,7 +96,7 @@ class EntryForm(Panel):
         if not columns:
             self._columns.offer([])
         name = source.name if isinstance(source, File) else Path(source).name
-        return _figure(self._pool, "The made-up class" if source == EXAMPLE else name)
+        return _figure(self._pool, "The made-up class" if self.made_up else name)
 
 
 def _figure(pool: Pool, origin: str) -> Figure:
