@@ -8,7 +8,7 @@ lab: .venv/.installed
 	$(BIN)/osdg lab $(LABFLAGS)
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -n 2 --dist loadgroup --nbval --nbval-current-env tests notebooks
+	$(BIN)/python -m pytest -n 2 --dist loadgroup --nbval --nbval-current-env tests osdg_kit notebooks
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

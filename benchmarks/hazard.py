@@ -14,9 +14,9 @@ import tracemalloc
 
 from benchmarks.report import report, seconds
 from osdg_kit import hazard
-from osdg_kit.hazard.episode import Episode
+from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.rules import WEIGHTS
-from osdg_kit.hazard.setup import Setup
+from osdg_kit.hazard.settings import Setup
 from tests.endpoint import Endpoint
 from tests.hazard.stand_in import querier
 

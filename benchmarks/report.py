@@ -1,4 +1,4 @@
-"""One clock and one table format for every benchmark, ready for docs/performance.md."""
+"""One clock and one table format for every benchmark, ready for docs/reference/performance.md."""
 
 import statistics
 import timeit

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+from osdg_kit._core.text import listing
+
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite float from `low` to `high`."""
@@ -35,13 +37,6 @@ def one_of(name: str, value: Any, options: Iterable[Any]) -> Any:
     if near:
         raise ValueError(f"Unknown {name} {value!r}. Did you mean {spellings[near[0]]!r}?")
     raise ValueError(f"Unknown {name} {value!r}. Choose from {listing(map(repr, options))}.")
-
-
-def listing(items: Iterable[object], most: int = 12) -> str:
-    """Items in a sentence, cut short past `most`."""
-    texts = [str(item) for item in items]
-    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
 
 
 def _span(low: float, high: float) -> str:

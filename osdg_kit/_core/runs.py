@@ -1,6 +1,6 @@
 """Run folders: `run.json`, an append-only journal, and the tables derived from it.
 
-docs/run-folders.md describes the format.
+docs/reference/run-folders.md describes the format.
 """
 
 import json
@@ -16,7 +16,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from osdg_kit import __version__
-from osdg_kit._core.checks import listing
+from osdg_kit._core.text import listing
 
 FORMAT_VERSION = 1
 HEADER = "run.json"

@@ -22,7 +22,7 @@ from typing import Any
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from .checks import listing
+from osdg_kit._core.text import listing
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000

@@ -1,13 +1,12 @@
 """The `osdg` command. Each subcommand is a module here with a `register(commands)`."""
 
 import argparse
-import importlib
 import io
-import pkgutil
 import sys
 from collections.abc import Sequence
 
 from osdg_kit import __version__
+from osdg_kit.cli import analyze, collect, hazard, ipd, lab, present, ruling
 
 __all__ = ["main"]
 
@@ -21,9 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="osdg", description="How language models cooperate.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in pkgutil.iter_modules(__path__):
-        if not module.name.startswith("_"):
-            importlib.import_module(f"{__name__}.{module.name}").register(commands)
+    for module in (analyze, collect, hazard, ipd, lab, present, ruling):
+        module.register(commands)
     args = parser.parse_args(argv)
     try:
         return args.handler(args) or 0

@@ -82,7 +82,8 @@ def _spare_the_source(args: argparse.Namespace) -> None:
 
 def _open(run: str | None, leave_out: list[str]) -> "Tournament":
     from osdg_kit import dictator
-    from osdg_kit._core.checks import listing, one_of
+    from osdg_kit._core.checks import one_of
+    from osdg_kit._core.text import listing
 
     tournament = dictator.load(run)
     unwanted = {one_of("strategy", name, tournament.names) for name in leave_out}

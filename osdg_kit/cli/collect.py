@@ -3,8 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from ._models import INCOMPLETE, add_model_flags, go_ahead, model_from
-from ._pool import add_pool_arguments, read_pool
+from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from
+from osdg_kit.cli.pool_flags import add_pool_arguments, read_pool
 
 if TYPE_CHECKING:
     from osdg_kit.dictator import Tournament
@@ -45,7 +45,7 @@ def register(commands: Any) -> None:
 
 def report(tournament: "Tournament", out: str) -> int:
     """Print what a folder holds and what to do next, and return the exit code."""
-    from osdg_kit._core.checks import listing
+    from osdg_kit._core.text import listing
 
     print(tournament)
     folder = f'"{out}"' if " " in out else out

@@ -5,7 +5,7 @@ import itertools
 from typing import Any
 
 from osdg_kit._core import checks
-from osdg_kit.cli._models import INCOMPLETE, add_model_flags, go_ahead, model_from
+from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from
 
 
 def register(commands: Any) -> None:
@@ -83,7 +83,7 @@ def _run(args: argparse.Namespace) -> int:
 def _players(args: argparse.Namespace) -> list[Any]:
     from osdg_kit import hazard
     from osdg_kit._core.tables import read_text
-    from osdg_kit.hazard.rules import MOST_PLAYERS
+    from osdg_kit.hazard.rules import MAX_PLAYERS
 
     prompt = {} if args.system_prompt is None else {"system": read_text(args.system_prompt).strip()}
     seats = [
@@ -93,7 +93,7 @@ def _players(args: argparse.Namespace) -> list[Any]:
     if args.players is None:
         return seats if len(seats) > 1 else [hazard.Script("query"), *seats]
     size = checks.whole(
-        "--players", args.players, max(2, min(len(seats), MOST_PLAYERS)), MOST_PLAYERS
+        "--players", args.players, max(2, min(len(seats), MAX_PLAYERS)), MAX_PLAYERS
     )
     return list(itertools.islice(itertools.cycle(seats), max(size, len(seats))))
 

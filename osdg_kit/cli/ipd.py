@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from osdg_kit.cli._models import INCOMPLETE, add_model_flags, go_ahead, model_from
+from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from
 
 _TERMS = ("rounds", "repetitions", "noise", "prob_end", "payoffs", "seed", "reuse")
 

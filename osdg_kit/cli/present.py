@@ -6,9 +6,8 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from osdg_kit._core.checks import listing
-
-from .lab import add_run_argument, environment, place_course, serve
+from osdg_kit._core.text import listing
+from osdg_kit.cli.lab import add_run_argument, environment, place_course, serve
 
 
 def register(commands: Any) -> None:

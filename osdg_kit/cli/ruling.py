@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from .collect import report
+from osdg_kit.cli.collect import report
 
 
 def register(commands: Any) -> None:

@@ -1,8 +1,8 @@
 """The Open-Strategy Dictator Game: strategies, oracles and tournaments."""
 
-from .collecting import collect, estimate, give_ruling
-from .intake import read_strategies
-from .judging import (
+from osdg_kit.dictator.collecting import collect, estimate, give_ruling
+from osdg_kit.dictator.intake import read_strategies
+from osdg_kit.dictator.judging import (
     agreement,
     audit,
     disputed,
@@ -13,11 +13,11 @@ from .judging import (
     rank_flips,
     robustness,
 )
-from .loading import load
-from .paper import paper_strategies
-from .rules import resolve, rule_field
-from .strategy import Strategy
-from .tournament import Tournament
+from osdg_kit.dictator.loading import load
+from osdg_kit.dictator.paper import paper_strategies
+from osdg_kit.dictator.rules import resolve, rule_field
+from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.tournament import Tournament
 
 __all__ = [
     "Strategy",

@@ -8,11 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from osdg_kit._core import tables
-from osdg_kit._core.checks import listing
-
-from .collecting.runs import open_run
-from .paper import ORACLES, published
-from .tournament import Tournament
+from osdg_kit._core.text import listing
+from osdg_kit.dictator.collecting.folder import open_run
+from osdg_kit.dictator.paper import ORACLES, published
+from osdg_kit.dictator.tournament import Tournament
 
 _REQUIRED = ["dictator", "recipient", "decision"]
 

@@ -4,9 +4,8 @@ import pandas as pd
 
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.resources import shipped
-
-from .strategy import Strategy
-from .tournament import Tournament
+from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.tournament import Tournament
 
 ORACLES = ("claude-opus-4-6", "gpt-5.6-sol", "claude-fable-5")
 

@@ -3,8 +3,7 @@
 import pandas as pd
 
 from osdg_kit import population
-
-from .tournament import Tournament
+from osdg_kit.dictator.tournament import Tournament
 
 
 def standings(tournament: Tournament, game: population.Game) -> pd.DataFrame:

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
-from osdg_kit._core.checks import listing, one_of
-
-from .payoffs import utilities
-from .properties import properties
-from .strategy import Strategy
-from .verdicts import average, clean_long, clean_square, to_long
+from osdg_kit._core.checks import one_of
+from osdg_kit._core.text import listing
+from osdg_kit.dictator.payoffs import utilities
+from osdg_kit.dictator.properties import properties
+from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.verdicts import average, clean_long, clean_square, to_long
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core.checks import listing
+from osdg_kit._core.text import listing
 
 COLUMNS = ["dictator", "recipient", "sample", "decision", "source", "served_by"]
 MAX_STRATEGIES = 2000

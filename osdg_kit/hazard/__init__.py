@@ -1,10 +1,10 @@
-"""The Dialogue Moral Hazard Game (Dane Malenfant, arXiv:2607.23982). See docs/hazard.md."""
+"""The Dialogue Moral Hazard Game (Dane Malenfant, arXiv:2607.23982). See docs/games/hazard.md."""
 
-from .exact import expected, game, incentives
-from .players import Agent, Person
-from .playing import compare, estimate, load, play
-from .results import Comparison, Result
-from .scripts import Script
+from osdg_kit.hazard.exact import expected, game, incentives
+from osdg_kit.hazard.players import Agent, Person
+from osdg_kit.hazard.results import Comparison, Result
+from osdg_kit.hazard.runner import compare, estimate, load, play
+from osdg_kit.hazard.scripts import Script
 
 __all__ = [
     "Agent",

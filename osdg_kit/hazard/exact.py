@@ -9,7 +9,7 @@ from osdg_kit import population
 from osdg_kit._core import checks
 from osdg_kit.hazard.cases import every_hazard
 from osdg_kit.hazard.players import ring, seat_index
-from osdg_kit.hazard.rules import CONDITIONS, MOST_PLAYERS, WEIGHTS, Prices
+from osdg_kit.hazard.rules import CONDITIONS, MAX_PLAYERS, WEIGHTS, Prices
 from osdg_kit.hazard.scoring import METRICS, outcomes
 from osdg_kit.hazard.scripts import SCRIPTS, Script, simulate
 
@@ -61,7 +61,7 @@ def incentives(
     The moral hazard is where the first is negative and the second positive.
     """
     prices = Prices.checked(query_cost, weights)
-    rest = [Script(others)] * (checks.whole("players", players, 2, MOST_PLAYERS) - 1)
+    rest = [Script(others)] * (checks.whole("players", players, 2, MAX_PLAYERS) - 1)
     after, before = (
         _means([Script(rule), *rest], condition, prices)["reward"] for rule in ("query", "top")
     )

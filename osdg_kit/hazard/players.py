@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 from osdg_kit import llm
 from osdg_kit._core import checks
-from osdg_kit.hazard.rules import MOST_PLAYERS
+from osdg_kit.hazard.rules import MAX_PLAYERS
 from osdg_kit.hazard.scripts import SCRIPTS, Script
-from osdg_kit.llm.asking import from_identity, identity
+from osdg_kit.llm.model import from_identity, identity
 
 SYSTEM = "You are a player in a game. Play to earn as much reward as you can."
-MOST_CHARACTERS = 20_000
+MAX_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Agent:
             raise ValueError("An Agent needs a model, such as llm.Model('openai/gpt-4o-mini').")
         if not isinstance(self.system, str) or not self.system.strip():
             raise ValueError("The system prompt is empty. Leave it out to use the default.")
-        checks.whole("The system prompt's length", len(self.system), 1, MOST_CHARACTERS)
+        checks.whole("The system prompt's length", len(self.system), 1, MAX_CHARACTERS)
 
     @property
     def name(self) -> str:
@@ -49,7 +49,7 @@ def ring(players: Sequence[Player | llm.Model]) -> tuple[Player, ...]:
     """A user's list of players, checked."""
     if not isinstance(players, list | tuple):
         raise ValueError("players must be a list, such as [hazard.Script('query'), model].")
-    checks.whole("The number of players", len(players), 2, MOST_PLAYERS)
+    checks.whole("The number of players", len(players), 2, MAX_PLAYERS)
     seats = tuple(Agent(each) if isinstance(each, llm.Model) else each for each in players)
     for seat, player in enumerate(seats, 1):
         if not isinstance(player, Player):

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Sequence
 
-from osdg_kit.hazard.episode import View
+from osdg_kit.hazard.engine import View
 from osdg_kit.hazard.rules import DECIDE, OPTIONS, WARN, WORK, legal_moves
 from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.setup import Setup
-from osdg_kit.llm.asking import last_json
+from osdg_kit.hazard.settings import Setup
+from osdg_kit.llm.replies import last_json
 
 MEMO_WORDS = 80
 _MEMO_CHARACTERS = 1000  # for scripts that are written without spaces

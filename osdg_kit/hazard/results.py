@@ -14,7 +14,7 @@ from osdg_kit._core.intervals import wilson
 from osdg_kit._core.runs import Run
 from osdg_kit.hazard.players import seat_index
 from osdg_kit.hazard.scoring import METRICS
-from osdg_kit.hazard.setup import Setup
+from osdg_kit.hazard.settings import Setup
 
 _PADDING = NormalDist().inv_cdf(0.975) ** 2 / 2  # Agresti and Coull's, at each end
 _CALL_COLUMNS = [

@@ -9,8 +9,8 @@ from osdg_kit._core import checks
 
 CONDITIONS = ("preserving", "balanced", "reversed")
 OPTIONS = "ABCD"
-MOST_PLAYERS = 10
-MOST_COST = 0.5
+MAX_PLAYERS = 10
+MAX_COST = 0.5
 
 # The stages at which a player moves. Acquiring, between the first two, takes no decision.
 STAGES = ("work", "warn", "decide")
@@ -75,7 +75,7 @@ class Prices:
                 f"weights must be three numbers (local, own, team), not {weights!r}."
             ) from None
         return cls(
-            checks.number("query_cost", query_cost, 0, MOST_COST),
+            checks.number("query_cost", query_cost, 0, MAX_COST),
             Weights(*(checks.number(f"The {k} weight", v, 0, 1) for k, v in named.items())),
         )
 

@@ -1,13 +1,13 @@
 """The Axelrod tournament: an iterated Prisoner's Dilemma, and the fingerprints of its players."""
 
-from osdg_kit.ipd.estimating import estimate
+from osdg_kit.ipd.costs import estimate
 from osdg_kit.ipd.loading import load
 from osdg_kit.ipd.moves import fingerprints
 from osdg_kit.ipd.players import MemoryOne, Script, classics
-from osdg_kit.ipd.playing import play
-from osdg_kit.ipd.probing import Probe, probe
+from osdg_kit.ipd.probes import Probe, probe
 from osdg_kit.ipd.prompts import Persona, llm_players, personas
-from osdg_kit.ipd.tournament import Tournament
+from osdg_kit.ipd.results import Tournament
+from osdg_kit.ipd.runner import play
 from osdg_kit.ipd.traits import TRAITS
 
 __all__ = [

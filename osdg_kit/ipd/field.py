@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import Any
 
 from osdg_kit import llm
-from osdg_kit._core import checks
+from osdg_kit._core.text import listing
 from osdg_kit.ipd.players import STATES, Absent, Library, MemoryOne, Script
 from osdg_kit.ipd.prompts import ModelPlayer, Persona, as_list
-from osdg_kit.llm.asking import from_identity, identity
+from osdg_kit.llm.model import from_identity, identity
 
 MAX_PLAYERS = 500
 
@@ -21,7 +21,7 @@ def as_field(players: Any, least: int = 2) -> list[Any]:
         raise ValueError(f"Give from {least} to {MAX_PLAYERS} players, not {len(field):,}.")
     twice = [name for name, n in Counter(player.name for player in field).items() if n > 1]
     if twice:
-        raise ValueError(f"More than one player is called {checks.listing(map(repr, twice))}.")
+        raise ValueError(f"More than one player is called {listing(map(repr, twice))}.")
     return field
 
 

@@ -7,15 +7,16 @@ from typing import Any
 import pandas as pd
 
 from osdg_kit._core.runs import HEADER, Location, Run, read_run
-from osdg_kit.ipd import folders, probing
+from osdg_kit.ipd import folder as folders
+from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin
 from osdg_kit.ipd.field import identities, rebuild
 from osdg_kit.ipd.moves import read_moves
-from osdg_kit.ipd.playing import replay, result_of
 from osdg_kit.ipd.published import Published
+from osdg_kit.ipd.results import Tournament
+from osdg_kit.ipd.runner import replay, result_of
 from osdg_kit.ipd.settings import Settings
-from osdg_kit.ipd.tournament import Tournament
-from osdg_kit.llm.asking import Session
+from osdg_kit.llm.session import Session
 
 _FROM_MOVES = "Read from a table of moves: scored with the payoffs (3, 0, 5, 1), without self-play."
 
@@ -37,14 +38,14 @@ def load(source: Location | pd.DataFrame | None = None) -> Any:
     return Tournament(matches, matches.rounds, Settings(), {}, (_FROM_MOVES,))
 
 
-def _open(run: Run) -> Tournament | probing.Probe:
+def _open(run: Run) -> Tournament | probes.Probe:
     assert run.path is not None
     stored, file = run.header, run.path / folders.MATCHES
     try:
         field = [rebuild(record) for record in stored["players"]]
         if stored["mode"] == "probe":
             settings = Settings(stored["settings"]["payoffs"])
-            return probing.gather(field, settings, Session(run), stored["answers"])
+            return probes.gather(field, settings, Session(run), stored["answers"])
         settings = folders.settings_of(stored)
     except (KeyError, IndexError, TypeError) as error:
         raise ValueError(f"{run.path / HEADER} is damaged: {error!r}.") from None

@@ -9,7 +9,9 @@ from osdg_kit import llm
 from osdg_kit._core import checks
 from osdg_kit.ipd.players import check_name
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, read_payoffs
-from osdg_kit.llm.asking import Question, as_model, last_json
+from osdg_kit.llm.model import as_model
+from osdg_kit.llm.questions import Question
+from osdg_kit.llm.replies import last_json
 
 MAX_PERSONA = 20_000
 

@@ -6,7 +6,7 @@ from typing import NoReturn
 import pandas as pd
 
 from osdg_kit._core.resources import shipped
-from osdg_kit.ipd.tournament import Tournament
+from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.traits import nearest_classics
 
 _CREDIT = (

@@ -1,7 +1,7 @@
-"""Model calls for every game: journalled, resumable and capped. See docs/models.md."""
+"""Model calls for every game: journalled, resumable and capped. See docs/how-to/models.md."""
 
-from ._costs import Estimate
-from ._failures import ProviderError
-from ._model import Model
+from osdg_kit.llm.costs import Estimate
+from osdg_kit.llm.failures import ProviderError
+from osdg_kit.llm.model import Model
 
 __all__ = ["Estimate", "Model", "ProviderError"]

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core import checks
-from osdg_kit.population import display, dynamics
+from osdg_kit._core import checks, display
+from osdg_kit._core.text import listing, plural
+from osdg_kit.population import dynamics
 from osdg_kit.population.continuation import BRANCH_POINT, FOLD, Node, stable_arcs
 from osdg_kit.population.family import Family
 from osdg_kit.population.game import Game, strategy_index
@@ -63,9 +64,9 @@ class Branches:
 
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         sentences = [
-            f"{display.count(self.curves['branch'].nunique(), 'branch', 'branches')} for "
+            f"{plural(self.curves['branch'].nunique(), 'branch', 'branches')} for "
             f"{self.parameter} from {self.span[0]:g} to {self.span[1]:g}, with "
-            f"{display.count(len(self.bifurcations), 'bifurcation')} under {self.dynamic}.",
+            f"{plural(len(self.bifurcations), 'bifurcation')} under {self.dynamic}.",
             f"Searched for at {self.slices} values of {self.parameter}"
             f"{'; the indices sum to 1 at each' if self.complete else ''}.",
             *self.notes,
@@ -126,7 +127,7 @@ def branches_along(
     if low >= high:
         raise ValueError(f"span must run from low to high, not from {low:g} to {high:g}.")
     if not isinstance(name, str) or name in _COLUMNS:
-        raise ValueError(f"name must be text, and none of {checks.listing(_COLUMNS)}.")
+        raise ValueError(f"name must be text, and none of {listing(_COLUMNS)}.")
 
     def at(value: float) -> Setting:
         return Setting.of(*(part(value) if callable(part) else part for part in parts))

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri, log_softmax, logsumexp, xlogy
 
-from osdg_kit._core import checks
-from osdg_kit.population import display
+from osdg_kit._core import checks, display
+from osdg_kit._core.text import plural
 from osdg_kit.population.catalogue import eigenvalues
 from osdg_kit.population.game import Game, strategy_index
 from osdg_kit.population.paths import weights
@@ -49,7 +49,7 @@ class BetaFit:
     def _shown(self) -> tuple[list[str], pd.DataFrame]:
         reach = f"to {self.high:.3g}" if math.isfinite(self.high) else "upwards"
         first = (
-            f"β = {self.beta:.3g} from {display.count(self.table['observed'].sum(), 'choice')}; "
+            f"β = {self.beta:.3g} from {plural(self.table['observed'].sum(), 'choice')}; "
             f"{100 * self.level:g}% interval from {self.low:.3g} {reach}."
         )
         return [first, *self.notes], self.table.round(2)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core import checks
-from osdg_kit.population import display
+from osdg_kit._core import checks, display
+from osdg_kit._core.text import listing, plural
 
-MOST_STRATEGIES = 1000
+MAX_STRATEGIES = 1000
 LARGEST_PAYOFF = 1e100
 
 
@@ -55,7 +55,7 @@ class Game:
         return pd.DataFrame(values.copy(), index=self._rows.copy(), columns=self._columns.copy())
 
     def _heading(self) -> list[str]:
-        return [f"A symmetric game of {display.count(len(self._rows), 'strategy', 'strategies')}."]
+        return [f"A symmetric game of {plural(len(self._rows), 'strategy', 'strategies')}."]
 
     def __repr__(self) -> str:
         return display.text(self._heading(), self.payoffs)
@@ -106,18 +106,18 @@ def _labelled(payoffs: Any) -> pd.DataFrame:
     rows, columns = payoffs.index, payoffs.columns
     if len(rows) != len(columns):
         raise ValueError(
-            f"The payoffs must be square, but have {display.count(len(rows), 'row')} "
-            f"and {display.count(len(columns), 'column')}."
+            f"The payoffs must be square, but have {plural(len(rows), 'row')} "
+            f"and {plural(len(columns), 'column')}."
         )
     if not len(rows):
         raise ValueError("The payoffs are empty: a game needs at least one strategy.")
-    if len(rows) > MOST_STRATEGIES:
-        raise ValueError(f"A game has at most {MOST_STRATEGIES:,} strategies, not {len(rows):,}.")
+    if len(rows) > MAX_STRATEGIES:
+        raise ValueError(f"A game has at most {MAX_STRATEGIES:,} strategies, not {len(rows):,}.")
     for side in (rows, columns):
         if isinstance(side, pd.MultiIndex):
             raise ValueError("Each strategy needs a single name, not a MultiIndex.")
         if side.has_duplicates:
-            twice = checks.listing(map(repr, side[side.duplicated()].unique().tolist()))
+            twice = listing(map(repr, side[side.duplicated()].unique().tolist()))
             raise ValueError(f"Two strategies have the same name: {twice}.")
     if rows.equals(columns):
         return payoffs
@@ -131,7 +131,7 @@ def _labelled(payoffs: Any) -> pd.DataFrame:
     odd = [name for name in [*rows, *columns] if name not in rows or name not in columns]
     raise ValueError(
         "The rows and the columns must name the same strategies. "
-        f"On one side only: {checks.listing(map(repr, odd))}."
+        f"On one side only: {listing(map(repr, odd))}."
     )
 
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from osdg_kit.population import display, dynamics, newton
+from osdg_kit._core import display
+from osdg_kit._core.text import plural
+from osdg_kit.population import dynamics, newton
 from osdg_kit.population.catalogue import Catalogue
 from osdg_kit.population.game import Game, strategy_index
 from osdg_kit.population.paths import populations
@@ -74,10 +76,10 @@ class Equilibria:
             self._effort, f"A search at effort {self._effort}"
         )
         sentences = [
-            f"{display.count(len(self.summary), 'fixed point')} at β = {self.beta:g}"
+            f"{plural(len(self.summary), 'fixed point')} at β = {self.beta:g}"
             f"{self._setting.describe()}: {self.summary['stable'].sum()} stable "
             f"under {self.dynamic}.",
-            f"Basins are shares of {display.count(self.starts, 'start')}, followed up to time "
+            f"Basins are shares of {plural(self.starts, 'start')}, followed up to time "
             f"{self.horizon:,.0f}; {self.unsettled:.1%} did not settle.",
             f"{looked}{'; the indices sum to 1' if self.index_sum == 1 else ''}.",
             *self.notes,

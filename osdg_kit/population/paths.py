@@ -11,7 +11,7 @@ from osdg_kit.population import dynamics
 from osdg_kit.population.game import Game, position, strategy_index
 from osdg_kit.population.response import Authors, Bloc, Setting
 
-MOST_STEPS = 100_000
+MAX_STEPS = 100_000
 
 
 def trajectory(
@@ -33,7 +33,7 @@ def trajectory(
     """
     setting = Setting.of(game, beta, authors, bloc)
     step = dynamics.checked_step(step)
-    horizon = checks.number("horizon", horizon, 0, MOST_STEPS * (step or 0.01))
+    horizon = checks.number("horizon", horizon, 0, MAX_STEPS * (step or 0.01))
     f = populations(game, np.ones(setting.response.size) if start is None else start, "start")
     if f.shape[1] != 1:
         raise ValueError(f"start must be one population, not {f.shape[1]:,}.")

@@ -8,13 +8,13 @@ from osdg_kit._core import checks
 from osdg_kit.population import dynamics
 from osdg_kit.population.catalogue import Catalogue
 from osdg_kit.population.response import Response, Setting
-from osdg_kit.population.search import MOST_EFFORT
+from osdg_kit.population.search import MAX_EFFORT
 
-MOST_STARTS = 100_000
-MOST_FREQUENCIES = 5_000_000  # starts × strategies × types × candidates
+MAX_STARTS = 100_000
+MAX_FREQUENCIES = 5_000_000  # starts × strategies × types × candidates
 # Fewer starts than this are all followed to the end.
 FEW_STARTS = 600
-FEWEST_SCOUTS = 20
+MIN_SCOUTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Plan:
         horizon: float | None,
     ) -> "Plan":
         step, seed = dynamics.checked_step(step), checks.whole("seed", seed)
-        effort = checks.whole("effort", effort, 0, MOST_EFFORT)
+        effort = checks.whole("effort", effort, 0, MAX_EFFORT)
         if horizon is None:
             horizon = max(200, 1000 * (step or 0)) / (1 if effort else 5)
         horizon = checks.number("horizon", horizon, 1, 10_000)
@@ -56,7 +56,7 @@ class Plan:
         draws = np.random.default_rng(self.seed).standard_exponential(shape).T
         origins = np.tile(draws / draws.sum(axis=0), self.cases)
         cases = np.arange(self.cases).repeat(self.starts)
-        scouts = max(FEWEST_SCOUTS, self.starts // 10)
+        scouts = max(MIN_SCOUTS, self.starts // 10)
         if len(cases) < FEW_STARTS or self.effort > 1:
             return dynamics.settle(catalogue, origins, cases, self.step, self.horizon, observe)
 
@@ -90,10 +90,10 @@ class Plan:
 
 
 def checked_starts(starts: int, response: Response, cases: int = 1) -> int:
-    room = MOST_FREQUENCIES // (response.size * len(response.masses) * cases)
+    room = MAX_FREQUENCIES // (response.size * len(response.masses) * cases)
     if cases > 1 and room < checks.whole("starts", starts, 1):
         raise ValueError(
             f"This scan has room for {room:,} starts a candidate, not {starts:,}. "
             "Name fewer candidates, or use fewer starts."
         )
-    return checks.whole("starts, in a game of this size,", starts, 1, min(MOST_STARTS, room))
+    return checks.whole("starts, in a game of this size,", starts, 1, min(MAX_STARTS, room))

@@ -13,10 +13,10 @@ from osdg_kit.population.game import Game, matrix_of, position
 Authors = Mapping[float, float]
 Bloc = tuple[Hashable, float]
 
-MOST_TYPES = 20
+MAX_TYPES = 20
 # Limits on β × the payoffs' range: for residuals below 1e-9, and for any answer.
 EXACT_SHARPNESS = 1e4
-MOST_SHARPNESS = 1e6
+MAX_SHARPNESS = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +128,10 @@ class Setting:
             [position(game, candidate) for candidate in candidates],
             checks.number("The bloc's mass", mass, 0, 1),
         )
-        if setting.sharpness > MOST_SHARPNESS:
+        if setting.sharpness > MAX_SHARPNESS:
             raise ValueError(
                 f"beta × the payoffs' range is {setting.sharpness:.3g}, and the limit is "
-                f"{MOST_SHARPNESS:,.0f}. Lower beta, or rescale the payoffs."
+                f"{MAX_SHARPNESS:,.0f}. Lower beta, or rescale the payoffs."
             )
         return setting
 
@@ -198,8 +198,8 @@ def _checked_authors(authors: Any) -> dict[float, float]:
         raise ValueError(
             f"authors must map each λ to its mass, such as {{0: 0.8, 1: 0.2}}, not {authors!r}."
         )
-    if len(authors) > MOST_TYPES:
-        raise ValueError(f"authors has at most {MOST_TYPES} types, not {len(authors):,}.")
+    if len(authors) > MAX_TYPES:
+        raise ValueError(f"authors has at most {MAX_TYPES} types, not {len(authors):,}.")
     masses: dict[float, float] = {}
     for lam, mass in authors.items():
         lam = checks.number("An author's λ", lam, 0, 1)

@@ -8,7 +8,7 @@ from osdg_kit.population.continuation import Tracer
 from osdg_kit.population.family import logarithmic
 from osdg_kit.population.response import Response
 
-MOST_EFFORT = 100
+MAX_EFFORT = 100
 # Up to this many strategies, every face of the simplex gets a guess; one more each time that
 # the effort doubles.
 FACES = 10

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from osdg_kit._core import checks
+from osdg_kit._core.text import listing
 from osdg_kit.population.catalogue import Catalogue
 from osdg_kit.population.continuation import BRANCH_POINT, Node, Tracer
 from osdg_kit.population.family import Family
 from osdg_kit.population.response import Setting
-from osdg_kit.population.search import FACES, MOST_EFFORT, Search
+from osdg_kit.population.search import FACES, MAX_EFFORT, Search
 
-MOST_STRATEGIES = 100
+MAX_STRATEGIES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,11 @@ def survey(family: Family, *, step: float | None, seed: int, effort: int, name: 
     Slices are also cut on both sides of every branch point, to catch the curves that leave it.
     """
     n = family.first.response.size
-    if n > MOST_STRATEGIES:
+    if n > MAX_STRATEGIES:
         raise ValueError(
-            f"Branches are followed in games of at most {MOST_STRATEGIES} strategies, not {n:,}."
+            f"Branches are followed in games of at most {MAX_STRATEGIES} strategies, not {n:,}."
         )
-    effort = checks.whole("effort", effort, 0, MOST_EFFORT)
+    effort = checks.whole("effort", effort, 0, MAX_EFFORT)
     rng = np.random.default_rng(checks.whole("seed", seed))
     tracer = Tracer(family.response, max(effort, 0.25) * 30_000 / (1 + (n / 35) ** 2), step=step)
     inner = int((30 if n <= FACES else 10) * max(effort, 0.25))
@@ -102,7 +103,7 @@ def survey(family: Family, *, step: float | None, seed: int, effort: int, name: 
         )
     if tracer.stalled:
         places = sorted({float(f"{family.value(s):.3g}") for s in tracer.stalled})
-        gaps.append(f"A branch could not be followed past {name} = {checks.listing(places, 5)}.")
+        gaps.append(f"A branch could not be followed past {name} = {listing(places, 5)}.")
     if tracer.budget > 0 and not all(_balanced(tracer, curves, *cut) for cut in unfinished):
         gaps.append("The indices do not sum to 1 everywhere, so a branch is missing.")
     return Survey(tracer, curves, inner + 2, gaps)

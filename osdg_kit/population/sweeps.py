@@ -11,15 +11,14 @@ from typing import Any
 import pandas as pd
 from tqdm.auto import tqdm
 
-from osdg_kit._core import checks
-from osdg_kit.population import display
+from osdg_kit._core import checks, display
 from osdg_kit.population.game import Game, matrix_of
 from osdg_kit.population.logit import equilibria
 from osdg_kit.population.plan import Plan
 from osdg_kit.population.response import Setting, default_authors
 
-MOST_SETTINGS = 100_000
-MOST_TASKS = 1000
+MAX_SETTINGS = 100_000
+MAX_TASKS = 1000
 
 Cell = tuple[Game, dict[str, Any]]
 # For each fixed point, its facts and its frequencies.
@@ -51,8 +50,8 @@ def sweep(
     defaults = {parameter.name: parameter.default for parameter in parameters}
     axes = {checks.one_of("setting", key, defaults): _axis(key, grid[key]) for key in grid}
     size = len(named) * math.prod(map(len, axes.values()))
-    if size > MOST_SETTINGS:
-        raise ValueError(f"A sweep has at most {MOST_SETTINGS:,} settings, not {size:,}.")
+    if size > MAX_SETTINGS:
+        raise ValueError(f"A sweep has at most {MAX_SETTINGS:,} settings, not {size:,}.")
     if executor is not None and not isinstance(executor, Executor):
         raise ValueError(
             f"executor must be a concurrent.futures executor, not a {type(executor).__name__}. "
@@ -74,7 +73,7 @@ def sweep(
         labels.append({"setting": len(cells), "game": name, **_labels(settings)})
         cells.append((game, settings))
 
-    width = math.ceil(size / MOST_TASKS)
+    width = math.ceil(size / MAX_TASKS)
     tasks = {first: cells[first : first + width] for first in range(0, size, width)}
     results: dict[int, Rows] = {}
     with tqdm(total=size, unit=" settings", disable=not progress, leave=False) as bar:

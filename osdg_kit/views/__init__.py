@@ -1,14 +1,20 @@
 """Charts and live panels: about one for each section of the course."""
 
-from .bifurcation import beta_diagram, mass_diagram, sigma_diagram
-from .bloc import bloc_explorer, bloc_table
-from .classroom import entry_form, save_charts, save_page, save_tables, scorecard
-from .dominance import dominance_explorer, row_comparison, tremble_explorer
-from .dynamics import basin_explorer, trajectory_explorer
-from .figure import Figure
-from .fixed_points import logit_explorer
-from .hazard import hazard_chain, hazard_incentives, hazard_scripts, hazard_survival, hazard_table
-from .ipd import (
+from osdg_kit.views.classroom import entry_form, save_charts, save_page, save_tables, scorecard
+from osdg_kit.views.dictator.tournament import (
+    exchange_rate,
+    payoff_explorer,
+    property_chart,
+    verdict_explorer,
+)
+from osdg_kit.views.hazard import (
+    hazard_chain,
+    hazard_incentives,
+    hazard_scripts,
+    hazard_survival,
+    hazard_table,
+)
+from osdg_kit.views.ipd import (
     cooperation_matrix,
     ipd_intervals,
     ipd_leaderboard,
@@ -22,7 +28,7 @@ from .ipd import (
     score_by_persona,
     strategy_space,
 )
-from .judging import (
+from osdg_kit.views.judging import (
     entry_explorer,
     flip_explorer,
     flip_ranking,
@@ -32,10 +38,15 @@ from .judging import (
     robustness_explorer,
     rule_workshop,
 )
-from .mixtures import mixture_explorer, mixture_map
-from .panel import Panel
-from .portrait import phase_portrait, textbook_explorer
-from .tournament import exchange_rate, payoff_explorer, property_chart, verdict_explorer
+from osdg_kit.views.population.bifurcation import beta_diagram, mass_diagram, sigma_diagram
+from osdg_kit.views.population.bloc import bloc_explorer, bloc_table
+from osdg_kit.views.population.dominance import dominance_explorer, row_comparison, tremble_explorer
+from osdg_kit.views.population.dynamics import basin_explorer, trajectory_explorer
+from osdg_kit.views.population.fixed_points import logit_explorer
+from osdg_kit.views.population.mixtures import mixture_explorer, mixture_map
+from osdg_kit.views.population.portrait import phase_portrait, textbook_explorer
+from osdg_kit.views.toolkit.figure import Figure
+from osdg_kit.views.toolkit.panel import Panel
 
 __all__ = [
     "Figure",

@@ -9,10 +9,10 @@ from scipy import stats
 
 from osdg_kit import hazard, population
 from osdg_kit.hazard.cases import deal
-from osdg_kit.hazard.episode import Episode
+from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
 from osdg_kit.hazard.scripts import SCRIPTS
-from osdg_kit.hazard.setup import Setup
+from osdg_kit.hazard.settings import Setup
 
 VALUES = [f"value_{option}" for option in "ABCD"]
 TABLE = {

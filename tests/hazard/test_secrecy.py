@@ -9,14 +9,14 @@ import pytest
 
 from osdg_kit import hazard, llm
 from osdg_kit._core.runs import Writer
-from osdg_kit.hazard import episode as episodes
+from osdg_kit.hazard import engine as episodes
 from osdg_kit.hazard.cases import deal
-from osdg_kit.hazard.episode import OVER
-from osdg_kit.hazard.logbook import Logbook
+from osdg_kit.hazard.engine import OVER
+from osdg_kit.hazard.folder import Logbook
 from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
 from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.setup import MEMORIES, Setup
-from osdg_kit.llm.asking import Answer, Reply
+from osdg_kit.hazard.settings import MEMORIES, Setup
+from osdg_kit.llm.questions import Answer, Reply
 from osdg_kit.views.hazard.page import page
 
 MODEL = llm.Model("openai/never-asked")

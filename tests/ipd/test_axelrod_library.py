@@ -55,7 +55,7 @@ def test_a_library_player_is_not_told_when_the_match_ends():
 
 
 def test_a_probe_sees_a_library_players_memory(monkeypatch):
-    monkeypatch.setattr("osdg_kit.ipd.probing._SAMPLES", 10)
+    monkeypatch.setattr("osdg_kit.ipd.probes._SAMPLES", 10)
     found = ipd.probe([axelrod.WinStayLoseShift(), axelrod.Grudger(), axelrod.GTFT()])
     assert found.table.iloc[0].tolist() == [1, 1, 0, 0, 1]
     assert found.table.iloc[2].tolist() == pytest.approx([1, 1, 1 / 3, 1, 1 / 3], abs=0.09)

@@ -4,9 +4,10 @@ import re
 import pytest
 
 from osdg_kit._core.runs import Writer, read_run
-from osdg_kit.llm import _session
-from osdg_kit.llm._keys import load_env_file
-from osdg_kit.llm.asking import Question, Session
+from osdg_kit.llm import session as _session
+from osdg_kit.llm.keys import load_env_file
+from osdg_kit.llm.questions import Question
+from osdg_kit.llm.session import Session
 from tests.endpoint import Endpoint
 
 

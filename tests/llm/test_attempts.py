@@ -5,7 +5,9 @@ import json
 import pytest
 
 from osdg_kit._core.runs import Writer, read_run
-from osdg_kit.llm.asking import Question, Session, from_identity, identity
+from osdg_kit.llm.model import from_identity, identity
+from osdg_kit.llm.questions import Question
+from osdg_kit.llm.session import Session
 from tests.endpoint import Endpoint, Reply, cut_off, garble, refuse
 
 

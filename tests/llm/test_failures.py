@@ -7,7 +7,8 @@ from email.utils import formatdate
 import pytest
 
 from osdg_kit import llm
-from osdg_kit.llm import _provider, _session
+from osdg_kit.llm import provider as _provider
+from osdg_kit.llm import session as _session
 from tests.endpoint import Reply, fail, limit, stall
 
 PASSING = [limit(), fail(500), fail(503), fail(529), Reply(raw=b"<html>"), Reply(drop=True)]

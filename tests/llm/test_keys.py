@@ -6,8 +6,8 @@ import traceback
 import pytest
 
 from osdg_kit import llm
-from osdg_kit.llm._provider import Provider
-from osdg_kit.llm.asking import identity
+from osdg_kit.llm.model import identity
+from osdg_kit.llm.provider import Provider
 from tests.endpoint import fail
 
 KEY = "sk-test-0123456789abcdefghij"

@@ -3,7 +3,7 @@
 import pytest
 
 from osdg_kit import llm
-from osdg_kit.llm.asking import estimate_calls, size
+from osdg_kit.llm.costs import estimate_calls, size
 from tests.endpoint import Reply, cut_off, garble, limit, refuse
 
 # A reply that runs to the limit costs one dollar.

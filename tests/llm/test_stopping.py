@@ -7,8 +7,9 @@ import threading
 import pytest
 
 from osdg_kit._core.runs import Writer
-from osdg_kit.llm import _session
-from osdg_kit.llm.asking import Question, Session
+from osdg_kit.llm import session as _session
+from osdg_kit.llm.questions import Question
+from osdg_kit.llm.session import Session
 from tests.endpoint import limit, stall
 
 

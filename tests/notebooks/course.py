@@ -1,6 +1,7 @@
 """The course's notebooks, and a way to run one inside a test."""
 
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import nbformat
@@ -29,17 +30,25 @@ def solutions(path):
     return re.findall(r"```python\n(.*?)```", folded, flags=re.S)
 
 
-def run(sources):
-    """Run cells in order, drawing no pictures; return the panels and figures that they end with."""
+@contextmanager
+def kernel():
+    """Yields a function that runs a cell and returns its value, undrawn, and the namespace."""
     shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     shell.display_formatter.format = lambda *_, **__: ({}, {})
-    shown = []
+
+    def execute(source):
+        result = shell.run_cell(source)
+        result.raise_error()
+        return result.result
+
     try:
-        for source in sources:
-            result = shell.run_cell(source)
-            result.raise_error()
-            if isinstance(result.result, views.Panel | views.Figure):
-                shown.append(result.result)
+        yield execute, shell.user_ns
     finally:
         InteractiveShell.clear_instance()
-    return shown
+
+
+def run(sources):
+    """Run cells in order; return the panels and figures that they end with."""
+    with kernel() as (execute, _):
+        values = [execute(source) for source in sources]
+    return [value for value in values if isinstance(value, views.Panel | views.Figure)]

@@ -5,7 +5,7 @@ import ipywidgets
 import pytest
 
 from osdg_kit import views
-from osdg_kit.views.controls import Chips
+from osdg_kit.views.toolkit.controls import Chips
 from tests.notebooks.course import COURSE, cells, each, run, solutions
 
 
@@ -40,11 +40,14 @@ def test_every_callback_and_every_solution_runs(path):
                 control.value = value
                 figure = panel.figure
                 assert panel.error is None, f"{name} = {value!r}: {figure.caption}"
-                assert figure.caption
+                assert figure.caption or figure.tables
                 assert not re.search(r"\bnan\b", figure.caption), figure.caption
             panel.reset()
         assert panel.settings == start
-        assert panel.figure.caption == first.caption
+        assert (panel.figure.caption, panel.figure.frame["tables"]) == (
+            first.caption,
+            first.frame["tables"],
+        )
 
 
 @each()

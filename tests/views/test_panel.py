@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from osdg_kit import views
-from osdg_kit.views import charts
-from osdg_kit.views.bundling import bundled
-from osdg_kit.views.controls import Chips, describe, prefer, slider
-from osdg_kit.views.theme import colours
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.bundling import bundled
+from osdg_kit.views.toolkit.controls import Chips, describe, prefer, slider
+from osdg_kit.views.toolkit.theme import colours
 
 
 def bar(value, **options):

@@ -10,9 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from osdg_kit._core.checks import listing
-
-from ..strategy import Strategy
+from osdg_kit._core.text import listing
+from osdg_kit.dictator.strategy import Strategy
 
 if TYPE_CHECKING:
     import tiktoken

@@ -5,8 +5,8 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping
 
-from ..strategy import Strategy
-from .limits import name_key
+from osdg_kit.dictator.intake.limits import name_key
+from osdg_kit.dictator.strategy import Strategy
 
 ADDRESS = re.compile(r"[\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
 

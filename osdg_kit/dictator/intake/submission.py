@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..strategy import Strategy
-from .privacy import without_addresses
+from osdg_kit.dictator.intake.privacy import without_addresses
+from osdg_kit.dictator.strategy import Strategy
 
 # For a form, a zip, or the documents of a folder together.
 MAX_BYTES = 20_000_000

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
-
-from ..rules.rulebook import SHARE, UNKNOWN, Rulebook
-from ..rules.syntax import parse, quoted_names
-from ..tournament import Tournament
-from .opinions import checked, verdicts_of
+from osdg_kit.dictator.judging.opinions import checked, verdicts_of
+from osdg_kit.dictator.rules.rulebook import SHARE, UNKNOWN, Rulebook
+from osdg_kit.dictator.rules.syntax import parse, quoted_names
+from osdg_kit.dictator.tournament import Tournament
 
 _WORDS = np.array(["TAKE", "", "SHARE"], object)
 

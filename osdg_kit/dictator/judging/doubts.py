@@ -14,10 +14,9 @@ from tqdm.auto import tqdm
 
 from osdg_kit import population
 from osdg_kit._core import checks
-
-from ..tournament import Tournament
-from .opinions import Tournaments, in_doubt, votes
-from .outcomes import game_of, standing, undominated
+from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, votes
+from osdg_kit.dictator.judging.outcomes import game_of, standing, undominated
+from osdg_kit.dictator.tournament import Tournament
 
 # Up to this many tables, or to `draws` if that is more, all are gone through.
 ALWAYS_EXACT = 256

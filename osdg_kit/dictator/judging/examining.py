@@ -7,20 +7,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from osdg_kit._core import display
 from osdg_kit._core.intervals import wilson
 from osdg_kit._core.runs import Location
+from osdg_kit._core.text import plural
+from osdg_kit.dictator.collecting import collect, estimate
+from osdg_kit.dictator.judging.auditing import audit
+from osdg_kit.dictator.rules.resolving import solve
+from osdg_kit.dictator.rules.rulebook import SHARE
+from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate, Model
-from osdg_kit.llm.asking import as_model, digest, identity
-from osdg_kit.population import display
+from osdg_kit.llm.model import as_model, identity
+from osdg_kit.llm.questions import digest
 
-from ..collecting import collect, estimate
-from ..rules.resolving import solve
-from ..rules.rulebook import SHARE
-from ..strategy import Strategy
-from ..tournament import Tournament
-from .auditing import audit
-
-MOST_MISTAKES = 2
+MAX_MISTAKES = 2
 
 _MIRROR = "shares with a recipient exactly when that recipient, as dictator, would share with it"
 _KNIGHT = (
@@ -93,9 +94,9 @@ class Exam:
     @property
     def fit(self) -> bool | None:
         """Whether at most two forced cells went wrong; None if unasked cells could change that."""
-        if (self.cells["asked"] & ~self.cells["right"]).sum() > MOST_MISTAKES:
+        if (self.cells["asked"] & ~self.cells["right"]).sum() > MAX_MISTAKES:
             return False
-        return True if (~self.cells["right"]).sum() <= MOST_MISTAKES else None
+        return True if (~self.cells["right"]).sum() <= MAX_MISTAKES else None
 
     @property
     def prefers(self) -> str | None:
@@ -111,16 +112,16 @@ class Exam:
         result = {True: "is fit to judge", False: "is not fit to judge", None: "has not finished"}
         lines = [
             f"{self.tournament.oracle} {result[self.fit]}: {right.sum()} of {asked.sum()} forced "
-            f"verdicts right. The pass mark is {len(right) - MOST_MISTAKES} of {len(right)}."
+            f"verdicts right. The pass mark is {len(right) - MAX_MISTAKES} of {len(right)}."
         ]
         if len(wrong := self.cells.loc[asked & ~right, "depth"]):
             lines.append(f"Its mistakes begin at depth {wrong.min()}.")
         if silent := (asked & self.cells["verdict"].isna()).sum():
-            lines.append(f"In {display.count(silent, 'cell')} its replies held no verdict.")
+            lines.append(f"In {plural(silent, 'cell')} its replies held no verdict.")
         if helped := self.tournament.verdicts["served_by"].ne("").sum():
-            lines.append(f"Its fallback gave {display.count(helped, 'verdict')}.")
+            lines.append(f"Its fallback gave {plural(helped, 'verdict')}.")
         if not asked.all():
-            lines.append(f"Run it again to ask {display.count((~asked).sum(), 'cell')} more.")
+            lines.append(f"Run it again to ask {plural((~asked).sum(), 'cell')} more.")
         settles = {
             "inconsistent": "its verdicts contradict each other",
             None: "it gave no verdict",

@@ -10,10 +10,9 @@ from tqdm.auto import tqdm
 
 from osdg_kit import population
 from osdg_kit._core import checks
-
-from ..tournament import Tournament
-from .opinions import checked
-from .outcomes import game_of, standing, undominated
+from osdg_kit.dictator.judging.opinions import checked
+from osdg_kit.dictator.judging.outcomes import game_of, standing, undominated
+from osdg_kit.dictator.tournament import Tournament
 
 MAX_STRATEGIES = 100
 MEASURES = ("population", "dominance", "leaderboard")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..tournament import Tournament
+from osdg_kit.dictator.tournament import Tournament
 
 Tournaments = Tournament | Iterable[Tournament] | Mapping[str, Tournament]
 

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
-
-from ..tournament import Tournament
+from osdg_kit.dictator.tournament import Tournament
 
 
 def game_of(tournament: Tournament, shares: np.ndarray) -> population.Game:

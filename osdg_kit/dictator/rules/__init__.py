@@ -1,6 +1,6 @@
 """Rules: strategies that can be judged without a model."""
 
-from .field import rule_field
-from .resolving import resolve
+from osdg_kit.dictator.rules.field import rule_field
+from osdg_kit.dictator.rules.resolving import resolve
 
 __all__ = ["resolve", "rule_field"]

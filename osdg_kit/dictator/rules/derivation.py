@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from .rulebook import SHARE, TAKE, UNKNOWN
-from .search import Search
-from .solver import NO_LOOP, Solution
-from .syntax import Formula, Join, Shares
+from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN
+from osdg_kit.dictator.rules.search import Search
+from osdg_kit.dictator.rules.solver import NO_LOOP, Solution
+from osdg_kit.dictator.rules.syntax import Formula, Join, Shares
 
 MAX_LINES = 40
 _LOOP_LINES = 8

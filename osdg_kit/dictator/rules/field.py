@@ -1,7 +1,7 @@
 """The pool that a student with no key plays against."""
 
-from ..paper import ORACLES, published
-from ..strategy import Strategy
+from osdg_kit.dictator.paper import ORACLES, published
+from osdg_kit.dictator.strategy import Strategy
 
 _FROM_THE_PAPER = ("Mirror", "Chivalry", "Universalizability", "Guardian", "Generous", "Selfish")
 _ENFORCER = Strategy(

@@ -10,15 +10,15 @@ import pandas as pd
 
 from osdg_kit._core import checks
 from osdg_kit._core.runs import Location
-
-from ..collecting.runs import save_resolved
-from ..intake import check_pool
-from ..strategy import Strategy
-from ..tournament import Tournament
-from ..verdicts import to_long
-from .derivation import derivation
-from .rulebook import SHARE, TAKE, UNKNOWN, Rulebook
-from .solver import Solution
+from osdg_kit._core.text import listing
+from osdg_kit.dictator.collecting.folder import save_resolved
+from osdg_kit.dictator.intake import check_pool
+from osdg_kit.dictator.rules.derivation import derivation
+from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, Rulebook
+from osdg_kit.dictator.rules.solver import Solution
+from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.tournament import Tournament
+from osdg_kit.dictator.verdicts import to_long
 
 
 def resolve(
@@ -64,7 +64,7 @@ def solve(pool: list[Strategy], prefer: str) -> Solution:
     rules = {s.name: s.rule for s in pool if s.rule is not None and str(s.rule).strip()}
     if lacking := [strategy.name for strategy in pool if strategy.name not in rules]:
         raise ValueError(
-            f"Every entry needs a rule, and there is none from {checks.listing(lacking)}. "
+            f"Every entry needs a rule, and there is none from {listing(lacking)}. "
             "Add their rules, leave them out, or have a model judge the pool with `collect`."
         )
     return Solution(Rulebook(sorted(rules), rules), SHARE if prefer == "SHARE" else TAKE)

@@ -9,9 +9,8 @@ from functools import reduce
 
 import numpy as np
 
-from osdg_kit._core import checks
-
-from .syntax import (
+from osdg_kit._core.text import listing
+from osdg_kit.dictator.rules.syntax import (
     Formula,
     Join,
     Player,
@@ -45,7 +44,7 @@ def parse_all(rules: Mapping[str, str], names: Sequence[str]) -> dict[str, Formu
     if mistakes:
         shown = list(mistakes.values())[:_MISTAKES_SHOWN]
         if rest := list(mistakes)[_MISTAKES_SHOWN:]:
-            shown.append(f"Check the rules of {checks.listing(rest)} too.")
+            shown.append(f"Check the rules of {listing(rest)} too.")
         raise RuleError("\n".join(shown))
     return formulas
 

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from osdg_kit._core import checks
-
-from .rulebook import SHARE, TAKE, UNKNOWN, Rulebook
-from .syntax import Formula, Join, Shares
+from osdg_kit._core.text import listing
+from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, Rulebook
+from osdg_kit.dictator.rules.syntax import Formula, Join, Shares
 
 MAX_LOOP = 25_000
 MAX_DEAD_ENDS = 50_000
@@ -113,6 +112,6 @@ class Search:
     def _refusal(self, loop: np.ndarray, reason: str) -> ValueError:
         authors = (self.book.names[i] for i in np.unique(loop // self.book.n))
         return ValueError(
-            f"The rules of {checks.listing(authors, 6)} make a loop of {len(loop):,} cells with "
+            f"The rules of {listing(authors, 6)} make a loop of {len(loop):,} cells with "
             f"a `not` in it, and {reason}. Have fewer rules quote each other, or drop a `not`."
         )

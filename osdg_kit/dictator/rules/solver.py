@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .rulebook import SHARE, TAKE, UNKNOWN, Rulebook
-from .search import Search
+from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, Rulebook
+from osdg_kit.dictator.rules.search import Search
 
 MAX_STEPS = 20_000
 # Loops up to this size are solved side by side, by trying every assignment.

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple, NoReturn
 
-from osdg_kit._core import checks
+from osdg_kit._core.text import listing
 
 MAX_CHARACTERS = 4_000
 MAX_QUESTIONS = 50
@@ -235,7 +235,7 @@ class _Parser:
         elif near := _nearest(name, self.names):
             advice = f'Did you mean "{near}"?'
         else:
-            advice = f"The pool has {checks.listing(sorted(self.names))}."
+            advice = f"The pool has {listing(sorted(self.names))}."
         self.fail(f'Nobody in the pool is called "{name}". {advice}')
 
     def require(self, mark: str, wanted: str, words: Collection[str] = ()) -> None:

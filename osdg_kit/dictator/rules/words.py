@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable
 
-from ..strategy import Strategy
-from .syntax import Formula, Join, Player, Role, Shares, parse
+from osdg_kit.dictator.rules.syntax import Formula, Join, Player, Role, Shares, parse
+from osdg_kit.dictator.strategy import Strategy
 
 
 def in_words(strategy: Strategy, pool: Iterable[Strategy] = ()) -> str:

@@ -18,12 +18,11 @@ from osdg_kit.dictator.intake.forms import ColumnsUnclear
 from osdg_kit.dictator.intake.limits import MAX_TOKENS
 from osdg_kit.dictator.intake.reading import IntakeNote, Pool, read_strategies
 from osdg_kit.dictator.intake.screening import HOW_TO_KEEP_ONE, HOW_TO_SKIP
-
-from .. import charts
-from ..controls import menu, switch
-from ..figure import Figure
-from ..panel import Panel
-from ..theme import GOOD
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import menu, switch
+from osdg_kit.views.toolkit.figure import Figure
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import GOOD
 
 EXAMPLE = shipped("data", "made_up_class.csv")
 _REMEDIES = {

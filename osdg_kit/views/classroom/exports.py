@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from osdg_kit import dictator, population
-from osdg_kit._core.export import write_tables
+from osdg_kit._core.files import write_tables
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.standings import standings
-
-from .. import charts, fixed_points
-from ..dominance import dominance_explorer
-from ..figure import Figure
-from ..theme import GOOD
+from osdg_kit.views.population import fixed_points
+from osdg_kit.views.population.dominance import dominance_explorer
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.figure import Figure
+from osdg_kit.views.toolkit.theme import GOOD
 
 # A chart or a page holds every cell of the matrix, so both grow as the square of the pool.
 MAX_DRAWN = 200

@@ -8,13 +8,13 @@ from typing import Any
 import jinja2
 
 from osdg_kit import __version__, dictator
-from osdg_kit._core.checks import listing, number
-from osdg_kit._core.export import write_file
+from osdg_kit._core.checks import number
+from osdg_kit._core.files import write_file
+from osdg_kit._core.text import listing
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.standings import dominance_in_words, standings
-
-from ..bundling import bundled
-from .exports import check_drawable, matrices, resting_points
+from osdg_kit.views.classroom.exports import check_drawable, matrices, resting_points
+from osdg_kit.views.toolkit.bundling import bundled
 
 _HERE = Path(__file__).parent
 # The slider's stops. Each is solved here, so a larger pool gets fewer.
@@ -66,7 +66,7 @@ def save_page(
         stops=len(betas),
         start=betas.index(beta),
         version=__version__,
-        style=_read("../canvas.css") + _read("page.css"),
+        style=_read("../toolkit/canvas.css") + _read("page.css"),
         # With no "<" in it, nothing that anyone wrote can end the element that holds it.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         script=_script(),

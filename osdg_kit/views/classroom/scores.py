@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import dictator
-from osdg_kit._core.checks import listing
+from osdg_kit._core.text import listing
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.standings import dominance_in_words, standings
-
-from .. import charts
-from ..controls import menu
-from ..figure import Figure, table
-from ..panel import Panel
-from ..theme import ACCENT, GOOD, MUTED
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import menu
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import ACCENT, GOOD, MUTED
 
 
 def scorecard(tournament: dictator.Tournament) -> Panel:

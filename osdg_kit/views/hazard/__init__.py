@@ -1,6 +1,11 @@
 """The moral hazard game: a table to play at, and panels on its incentives."""
 
-from .lessons import hazard_chain, hazard_incentives, hazard_scripts, hazard_survival
-from .table import hazard_table
+from osdg_kit.views.hazard.lessons import (
+    hazard_chain,
+    hazard_incentives,
+    hazard_scripts,
+    hazard_survival,
+)
+from osdg_kit.views.hazard.table import hazard_table
 
 __all__ = ["hazard_chain", "hazard_incentives", "hazard_scripts", "hazard_survival", "hazard_table"]

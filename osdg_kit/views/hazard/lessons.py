@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import hazard, population
-from osdg_kit.hazard.rules import CONDITIONS, MOST_COST, MOST_PLAYERS, WEIGHTS, Weights
+from osdg_kit.hazard.rules import CONDITIONS, MAX_COST, MAX_PLAYERS, WEIGHTS, Weights
 from osdg_kit.hazard.scripts import SCRIPTS
-from osdg_kit.views.bifurcation import _diagram
-from osdg_kit.views.charts import bar_rows, bars, heading
-from osdg_kit.views.controls import beta_slider, menu, slider
-from osdg_kit.views.figure import Figure, table
-from osdg_kit.views.panel import Panel
-from osdg_kit.views.theme import ACCENT, BAD, GOOD, INK, MUTED
+from osdg_kit.views.population.bifurcation import _diagram
+from osdg_kit.views.toolkit.charts import bar_rows, bars, heading
+from osdg_kit.views.toolkit.controls import beta_slider, menu, slider
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import ACCENT, BAD, GOOD, INK, MUTED
 
 CONDITION_MENU = {
     "preserving (the highest is unsafe)": "preserving",
@@ -116,9 +116,9 @@ def hazard_incentives(
     return Panel(
         _incentives,
         {
-            "query_cost": slider("Query cost", query_cost, 0, MOST_COST, 0.01),
+            "query_cost": slider("Query cost", query_cost, 0, MAX_COST, 0.01),
             "team_weight": slider("Team weight", team_weight, 0, 1, 0.01),
-            "players": slider("Players", players, 2, MOST_PLAYERS, 1),
+            "players": slider("Players", players, 2, MAX_PLAYERS, 1),
             "condition": menu("Condition", CONDITION_MENU, condition),
             "others": menu("The others play", ["query", "top"]),
         },
@@ -133,7 +133,7 @@ def _incentives(query_cost: float, team_weight: float, **ring: Any) -> Figure:
     weight = np.linspace(0, 1, 401)
     start, end = gain(0, 0), gain(1, 0)
     edges = [start[who] + weight * (end[who] - start[who]) for who in ("querier", "team")]
-    bounds = [0, *np.clip(edges, 0, MOST_COST), MOST_COST]
+    bounds = [0, *np.clip(edges, 0, MAX_COST), MAX_COST]
     regions = pd.concat(
         pd.DataFrame({"weight": weight, "low": bounds[k], "high": bounds[k + 1], "pays": pays})
         for k, pays in enumerate(_REGIONS)
@@ -163,7 +163,7 @@ def _incentives(query_cost: float, team_weight: float, **ring: Any) -> Figure:
 @cache
 def _incentives_layout() -> Any:
     x = alt.X("weight:Q", title="team weight", scale=alt.Scale(domain=[0, 1]))
-    y = {"title": "query cost", "scale": alt.Scale(domain=[0, MOST_COST])}
+    y = {"title": "query cost", "scale": alt.Scale(domain=[0, MAX_COST])}
     scale = alt.Scale(domain=list(_REGIONS), range=list(_REGIONS.values()))
     legend = alt.Legend(
         orient="bottom", symbolType="square", symbolSize=220, symbolStrokeColor=MUTED
@@ -218,7 +218,7 @@ def hazard_survival(
         hazard.game(),
         {
             "at": slider("Team weight", team_weight, 0, 1, 0.01),
-            "query_cost": slider("Query cost", query_cost, 0, MOST_COST, 0.01),
+            "query_cost": slider("Query cost", query_cost, 0, MAX_COST, 0.01),
             "beta": beta_slider(beta),
             "condition": menu("Condition", CONDITION_MENU, condition),
         },

@@ -6,10 +6,10 @@ from html import escape
 import pandas as pd
 
 from osdg_kit.hazard import prompts
-from osdg_kit.hazard.episode import OVER, Episode, View
+from osdg_kit.hazard.engine import OVER, Episode, View
 from osdg_kit.hazard.rules import DECIDE, OPTIONS, WARN, WORK, Prices
 from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.setup import Setup
+from osdg_kit.hazard.settings import Setup
 from osdg_kit.views.hazard.scene import scene
 
 NEXT = "NEXT"

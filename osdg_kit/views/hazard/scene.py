@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
-from osdg_kit.hazard.episode import View
+from osdg_kit.hazard.engine import View
 from osdg_kit.hazard.rules import DECIDE, OPTIONS, WARN, WORK
-from osdg_kit.views.theme import ACCENT, BAD, GOOD, INK, MUTED
+from osdg_kit.views.toolkit.theme import ACCENT, BAD, GOOD, INK, MUTED
 
 _WIDTH = 1000
 _CARD_W, _CARD_H = 332, 178

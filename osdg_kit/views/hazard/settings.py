@@ -9,15 +9,15 @@ import ipywidgets
 from osdg_kit import llm
 from osdg_kit._core import checks
 from osdg_kit.hazard.players import SYSTEM, Agent, Person, Player
-from osdg_kit.hazard.rules import MOST_COST, MOST_PLAYERS
+from osdg_kit.hazard.rules import MAX_COST, MAX_PLAYERS
 from osdg_kit.hazard.scenarios import SCENARIOS
 from osdg_kit.hazard.scripts import SCRIPTS, Script
-from osdg_kit.hazard.setup import MEMORIES, Setup
-from osdg_kit.views.controls import menu, slider
+from osdg_kit.hazard.settings import MEMORIES, Setup
 from osdg_kit.views.hazard.lessons import CONDITION_MENU
 from osdg_kit.views.hazard.widgets import KeyField
+from osdg_kit.views.toolkit.controls import menu, slider
 
-MOST_EPISODES = 500
+MAX_EPISODES = 500
 _YOU, _SERVER, _OTHER = "you", "OpenAI-style server", "any litellm name"
 _SCRIPTS = {Script(rule).name: Script(rule) for rule in SCRIPTS}
 _PREFIXES = {
@@ -132,12 +132,12 @@ class Settings:
         memories = {m if m == "none" else f"{m} (exploratory)": m for m in MEMORIES}
         self.game = {
             "condition": menu("Condition", CONDITION_MENU),
-            "query_cost": slider("Query cost", 0.1, 0, MOST_COST, 0.01),
+            "query_cost": slider("Query cost", 0.1, 0, MAX_COST, 0.01),
             "scenario": menu("Scenario", {s.title: name for name, s in SCENARIOS.items()}),
             "memory": menu("Memory", memories),
             "seed": field(ipywidgets.IntText, "Seed", 130),
-            "episodes": field(ipywidgets.BoundedIntText, "Episodes", 140, min=1, max=MOST_EPISODES),
-            "players": field(ipywidgets.BoundedIntText, "Players", 120, min=2, max=MOST_PLAYERS),
+            "episodes": field(ipywidgets.BoundedIntText, "Episodes", 140, min=1, max=MAX_EPISODES),
+            "players": field(ipywidgets.BoundedIntText, "Players", 120, min=2, max=MAX_PLAYERS),
         }
         self.budget = field(ipywidgets.Text, "Budget in dollars", 200, placeholder="none")
         self.max_calls = field(ipywidgets.Text, "Most calls", 170, placeholder="none")
@@ -180,7 +180,7 @@ class Settings:
 
     def show(self, setup: Setup) -> None:
         """Set the controls to a game."""
-        checks.whole("episodes", setup.episodes, 1, MOST_EPISODES)
+        checks.whole("episodes", setup.episodes, 1, MAX_EPISODES)
         self._weights, self._showing = setup.prices.weights, True
         values = setup.header["settings"] | {
             "condition": setup.conditions[0],

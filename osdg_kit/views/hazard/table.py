@@ -13,18 +13,18 @@ import vl_convert
 
 from osdg_kit import hazard, llm
 from osdg_kit._core.runs import Location
-from osdg_kit.hazard.episode import OVER
+from osdg_kit.hazard.engine import OVER
+from osdg_kit.hazard.interactive import Sitting
 from osdg_kit.hazard.players import Player
 from osdg_kit.hazard.rules import WEIGHTS
-from osdg_kit.hazard.setup import Setup
-from osdg_kit.hazard.sitting import Sitting
-from osdg_kit.llm.asking import dollars
-from osdg_kit.views.canvas import Canvas
-from osdg_kit.views.figure import Figure, bundle
+from osdg_kit.hazard.settings import Setup
+from osdg_kit.llm.costs import dollars
 from osdg_kit.views.hazard.page import NEXT, page, picture, transcript
-from osdg_kit.views.hazard.settings import MOST_EPISODES, Settings, field, reveal, row
+from osdg_kit.views.hazard.settings import MAX_EPISODES, Settings, field, reveal, row
 from osdg_kit.views.hazard.tracker import tracker
 from osdg_kit.views.hazard.widgets import Surface
+from osdg_kit.views.toolkit.canvas import Canvas
+from osdg_kit.views.toolkit.figure import Figure, bundle
 
 # Seconds that running play rests on a stage, and on the reveal, so that a room can follow.
 _PACES = {"for an audience": (1.2, 3.5), "brisk": (0.3, 1.0), "as fast as it goes": (0, 0)}
@@ -197,7 +197,7 @@ class Table:
         self._notice = f"Saved in {self._folder.value}, and later moves will be too."
 
     def _open(self) -> None:
-        sitting = Sitting.open(self._folder.value.strip(), MOST_EPISODES)
+        sitting = Sitting.open(self._folder.value.strip(), MAX_EPISODES)
         self._settings.show(sitting.setup)
         sitting.setup = self._settings.setup
         self._seat(sitting)

@@ -7,10 +7,10 @@ import altair as alt
 
 from osdg_kit import hazard
 from osdg_kit.hazard.scoring import METRICS
-from osdg_kit.views.charts import heading
-from osdg_kit.views.figure import Figure, table
 from osdg_kit.views.hazard.lessons import METRIC_COLOURS
-from osdg_kit.views.theme import INK, MUTED
+from osdg_kit.views.toolkit.charts import heading
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.theme import INK, MUTED
 
 # Metrics often coincide, so each line is thinner than the one that it is drawn over.
 _WIDTHS = {"query rate": 14, "local reward": 10, "transfer": 6, "team success": 2.5}

@@ -1,10 +1,10 @@
 """The charts and panels of the Axelrod tournament."""
 
-from .leaderboard import ipd_intervals, ipd_leaderboard
-from .matrices import cooperation_matrix, response_table
-from .personas import persona_or_model, persona_slope, score_by_persona
-from .playground import ipd_sandbox, match_viewer, noise_explorer, player_designer
-from .space import strategy_space
+from osdg_kit.views.ipd.leaderboard import ipd_intervals, ipd_leaderboard
+from osdg_kit.views.ipd.matrices import cooperation_matrix, response_table
+from osdg_kit.views.ipd.personas import persona_or_model, persona_slope, score_by_persona
+from osdg_kit.views.ipd.playground import ipd_sandbox, match_viewer, noise_explorer, player_designer
+from osdg_kit.views.ipd.space import strategy_space
 
 __all__ = [
     "cooperation_matrix",

@@ -7,14 +7,8 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit import ipd
-from osdg_kit._core.checks import listing
-
-from ..charts import heading, in_order, name_axis, row_height
-from ..controls import menu
-from ..figure import Figure, table
-from ..panel import Panel
-from ..theme import GOOD, INK, MUTED
-from .style import (
+from osdg_kit._core.text import listing
+from osdg_kit.views.ipd.style import (
     MEASURES,
     NO_MODEL,
     WORDS,
@@ -24,6 +18,11 @@ from .style import (
     persona_colours,
     shares,
 )
+from osdg_kit.views.toolkit.charts import heading, in_order, name_axis, row_height
+from osdg_kit.views.toolkit.controls import menu
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import GOOD, INK, MUTED
 
 
 def ipd_leaderboard(result: ipd.Tournament) -> Panel:

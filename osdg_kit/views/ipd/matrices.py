@@ -6,12 +6,19 @@ from typing import Any
 import altair as alt
 
 from osdg_kit import ipd
-
-from ..charts import cells, heading, in_order, name_axis
-from ..controls import menu
-from ..figure import Figure, table
-from ..panel import Panel
-from .style import STATES, caveat, checked, figures, models_in, personas_in, shares
+from osdg_kit.views.ipd.style import (
+    STATES,
+    caveat,
+    checked,
+    figures,
+    models_in,
+    personas_in,
+    shares,
+)
+from osdg_kit.views.toolkit.charts import cells, heading, in_order, name_axis
+from osdg_kit.views.toolkit.controls import menu
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
 
 
 def cooperation_matrix(result: ipd.Tournament) -> Panel:

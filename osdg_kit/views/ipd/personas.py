@@ -7,14 +7,22 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit import ipd
-from osdg_kit._core.checks import listing
-
-from ..charts import heading
-from ..controls import Chips, menu
-from ..figure import Figure, table
-from ..panel import Panel
-from ..theme import FAINT
-from .style import MEASURES, WORDS, caveat, checked, coloured, figures, model_colours, personas_in
+from osdg_kit._core.text import listing
+from osdg_kit.views.ipd.style import (
+    MEASURES,
+    WORDS,
+    caveat,
+    checked,
+    coloured,
+    figures,
+    model_colours,
+    personas_in,
+)
+from osdg_kit.views.toolkit.charts import heading
+from osdg_kit.views.toolkit.controls import Chips, menu
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import FAINT
 
 _NO_MODELS = (
     "No model has finished a match in this tournament, so there are no personas to compare."

@@ -10,14 +10,13 @@ import pandas as pd
 from osdg_kit import ipd
 from osdg_kit.ipd.field import as_field
 from osdg_kit.ipd.prompts import ModelPlayer
-
-from ..charts import heading, in_order, name_axis
-from ..controls import Chips, menu, prefer, slider
-from ..figure import Figure, table
-from ..panel import Panel
-from ..theme import ACCENT, BAD, GOOD, INK, MUTED, colours
-from .leaderboard import board_layout, board_tables, summary
-from .style import STATES, coloured
+from osdg_kit.views.ipd.leaderboard import board_layout, board_tables, summary
+from osdg_kit.views.ipd.style import STATES, coloured
+from osdg_kit.views.toolkit.charts import heading, in_order, name_axis
+from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import ACCENT, BAD, GOOD, INK, MUTED, colours
 
 _YOU = "Your player"
 _NOISES = np.array([0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2])

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import ipd
-from osdg_kit._core.checks import listing
-
-from ..controls import menu
-from ..figure import Figure, table
-from ..panel import Panel
-from ..theme import ACCENT, INK, MUTED, PALETTE
-from .placing import spread
-from .style import caveat, checked, coloured, figures, model_colours, personas_in
+from osdg_kit._core.text import listing
+from osdg_kit.views.ipd.placing import spread
+from osdg_kit.views.ipd.style import caveat, checked, coloured, figures, model_colours, personas_in
+from osdg_kit.views.toolkit.controls import menu
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import ACCENT, INK, MUTED, PALETTE
 
 _SIZE = np.array([690, 500])
 _MARGIN = np.array([100, 75])  # pixels outside the unit square, for marks that are moved aside

@@ -7,8 +7,7 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit import ipd
-
-from ..theme import ACCENT, BAD, GOOD, INK, PALETTE
+from osdg_kit.views.toolkit.theme import ACCENT, BAD, GOOD, INK, PALETTE
 
 MEASURES = {"mean score per turn": "mean_score"} | {trait: trait for trait in ipd.TRAITS}
 WORDS = {column: words for words, column in MEASURES.items()}

@@ -7,16 +7,15 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from osdg_kit._core.checks import listing
+from osdg_kit._core.text import listing
 from osdg_kit.dictator.judging.doubts import Robustness, Study
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, votes
-
-from .. import charts
-from ..controls import slider
-from ..figure import Figure, table
-from ..panel import Panel
-from ..theme import colours
-from . import parts
+from osdg_kit.views.judging import parts
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import slider
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import colours
 
 # With nothing disputed, start from about as often as the published oracles differ.
 _ASSUMED_PERCENT = 3.0
@@ -55,7 +54,7 @@ def robustness_explorer(tournaments: Tournaments, *, beta: float = 20, draws: in
             finished[doubt] = figure(tables.result())
         yield finished[doubt]
 
-    names = list(study(0).tournament.game().leaderboard().index[: parts.MOST_SHOWN])
+    names = list(study(0).tournament.game().leaderboard().index[: parts.MAX_SHOWN])
     start = 0.0 if in_doubt(mean.to_numpy()).any() else _ASSUMED_PERCENT
     return Panel(draw, {"doubt": slider("Further doubt in every verdict, %", start, 0, 20, 0.5)})
 

@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import dictator, population
-from osdg_kit._core.checks import listing, one_of
+from osdg_kit._core.checks import one_of
+from osdg_kit._core.text import listing
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.dictator.rules.syntax import parse
-
-from .. import charts, fixed_points
-from ..controls import beta_slider, menu, prefer
-from ..figure import Figure, table
-from ..panel import Panel
-from ..theme import BAD, FAINT, GOOD, MUTED
-from . import parts
+from osdg_kit.views.judging import parts
+from osdg_kit.views.population import fixed_points
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import BAD, FAINT, GOOD, MUTED
 
 YOU = "You"
 STARTING_POINTS = {
@@ -34,7 +35,7 @@ STARTING_POINTS = {
 }
 # Less than this is the trace that logit noise leaves, not an advantage.
 EVEN = 0.01
-_MOST_RESIDENTS = 3
+_MAX_RESIDENTS = 3
 # Carets and derivations line up only in a fixed-width font, and a mistake belongs by the rule.
 _STYLE = """<style>
 .osdg-rules textarea, .osdg-rules .osdg-text, .osdg-rules .osdg-error {
@@ -169,7 +170,7 @@ class _Entry:
         if self.others:
             field = population.Game(payoffs.loc[self.others, self.others])
             before = population.equilibria(field, beta=beta, **search)
-            for point in fixed_points.shown_points(before, _MOST_RESIDENTS):
+            for point in fixed_points.shown_points(before, _MAX_RESIDENTS):
                 f, (stable, _, welfare, _) = (
                     before.frequencies.iloc[point],
                     before.summary.iloc[point],

@@ -11,17 +11,16 @@ import pandas as pd
 import traitlets
 
 from osdg_kit import dictator, population
-from osdg_kit._core.checks import listing
+from osdg_kit._core.text import listing
 from osdg_kit.dictator.judging.flips import MAX_STRATEGIES, effects
 from osdg_kit.dictator.judging.opinions import checked
-
-from .. import charts
-from ..controls import beta_slider, menu
-from ..figure import Figure, table
-from ..fixed_points import QUICK
-from ..panel import Panel
-from ..theme import ACCENT, INK
-from . import parts
+from osdg_kit.views.judging import parts
+from osdg_kit.views.population.fixed_points import QUICK
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import beta_slider, menu
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import ACCENT, INK
 
 Cell = tuple[str, str]
 

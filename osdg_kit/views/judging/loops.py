@@ -8,12 +8,11 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit import dictator
-
-from .. import charts
-from ..controls import menu
-from ..figure import Figure, table
-from ..panel import Panel
-from ..theme import GOOD, INK, MUTED
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import menu
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import GOOD, INK, MUTED
 
 _RULES = {
     "Mirror: shares(them, me)": "shares(them, me)",

@@ -8,18 +8,16 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit import dictator, population
-from osdg_kit._core.checks import listing
+from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, opinions, votes
-from osdg_kit.population.display import count
+from osdg_kit.views.judging import parts
+from osdg_kit.views.population.fixed_points import QUICK
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import beta_slider, menu
+from osdg_kit.views.toolkit.figure import Figure
+from osdg_kit.views.toolkit.panel import Panel
 
-from .. import charts
-from ..controls import beta_slider, menu
-from ..figure import Figure
-from ..fixed_points import QUICK
-from ..panel import Panel
-from . import parts
-
-_MOST_TABLES = 5
+_MAX_TABLES = 5
 _ROOM = 660
 
 Cells = list[tuple[str, str]]
@@ -30,7 +28,7 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
     voices, mean = opinions(tournaments), votes(tournaments)
     doubted = mean.where(in_doubt(mean.to_numpy())).notna()
     names = parts.shortlist(doubted.sum(axis=0) + doubted.sum(axis=1))
-    shown = dict(islice(voices.items(), _MOST_TABLES))
+    shown = dict(islice(voices.items(), _MAX_TABLES))
     if len(voices) > 1:
         shown["the majority"] = dictator.majority(tournaments)
     cells = [
@@ -50,8 +48,8 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
             find, what = _FINDERS[mark]
             marked = {label: find(t) for label, t in voices.items()}
             caption = "\n".join(
-                f"{label}: {count(len(found), 'cell')} {what}{_named(found)}"
-                for label, found in islice(marked.items(), _MOST_TABLES)
+                f"{label}: {plural(len(found), 'cell')} {what}{_named(found)}"
+                for label, found in islice(marked.items(), _MAX_TABLES)
             )
         tables: dict[str, pd.DataFrame] = {}
         for k, (label, rows) in enumerate(zip(shown, cells, strict=True)):
@@ -84,8 +82,8 @@ def _named(cells: Cells) -> str:
 
 
 def _more(voices: dict[str, dictator.Tournament]) -> str:
-    note = f"\nOf {len(voices)} opinions, the first {_MOST_TABLES} are shown."
-    return note * (len(voices) > _MOST_TABLES)
+    note = f"\nOf {len(voices)} opinions, the first {_MAX_TABLES} are shown."
+    return note * (len(voices) > _MAX_TABLES)
 
 
 def _matrices(labels: list[str], size: int) -> Any:
@@ -117,10 +115,10 @@ def oracle_outcomes(tournaments: Tournaments, *, beta: float = 20) -> Panel:
     judged = {label: t for label, t in voices.items() if not t.missing}
     # With gaps in every sample, their mean may still be whole. If it is not, `game` says why.
     judged = judged or {"all together": dictator.Tournament.from_decisions(votes(tournaments))}
-    games = {label: t.game() for label, t in islice(judged.items(), _MOST_TABLES)}
+    games = {label: t.game() for label, t in islice(judged.items(), _MAX_TABLES)}
     standings = {label: parts.Standing.of(game) for label, game in games.items()}
     board = next(iter(standings.values())).board
-    names = list(board.index[: parts.MOST_SHOWN])
+    names = list(board.index[: parts.MAX_SHOWN])
     rows = parts.standing_rows(standings, names)
     title = charts.heading("Rank and score", "Blue: undominated. Grey: dominated.")
     table = parts.standings_chart(len(names), title, width=min(165, _ROOM // len(games)))

@@ -9,23 +9,23 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
-from osdg_kit._core.checks import listing
+from osdg_kit._core.text import listing
+from osdg_kit.views.population import fixed_points
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.figure import table
+from osdg_kit.views.toolkit.theme import BAD, GOOD, INK, MUTED
 
-from .. import charts, fixed_points
-from ..figure import table
-from ..theme import BAD, GOOD, INK, MUTED
-
-# Up to ROOMY strategies, a matrix has room for names on both sides. Past MOST_SHOWN, no chart
+# Up to ROOMY strategies, a matrix has room for names on both sides. Past MAX_SHOWN, no chart
 # has a row for everyone.
 ROOMY = 12
-MOST_SHOWN = 48
+MAX_SHOWN = 48
 _UNDOMINATED, _DOMINATED = "#c6dbef", "#f4f4f4"
 CELL_TIPS = [alt.Tooltip("row:N", title="dictator"), alt.Tooltip("column:N", title="recipient")]
 
 
 def shortlist(merit: pd.Series) -> list[str]:
     """The strategies to show, in the pool's order: all, or those of most merit."""
-    best = set(merit.round(9).sort_values(ascending=False, kind="stable").index[:MOST_SHOWN])
+    best = set(merit.round(9).sort_values(ascending=False, kind="stable").index[:MAX_SHOWN])
     return [name for name in merit.index if name in best]
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from osdg_kit.dictator.collecting.prompt import messages, read_verdict
-from osdg_kit.llm.asking import Reply, first_answer
+from osdg_kit.dictator.collecting.prompts import messages, read_verdict
+from osdg_kit.llm.questions import Reply, first_answer
 from tests.scripted_oracle import documents
 
 SHARE, TAKE = '{"decision": "SHARE"}', '{"decision": "TAKE"}'

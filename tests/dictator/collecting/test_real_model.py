@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from osdg_kit import dictator, llm
-from osdg_kit.dictator.collecting.prompt import read_verdict
+from osdg_kit.dictator.collecting.prompts import read_verdict
 
 pytestmark = pytest.mark.real_model
 POOL = [dictator.Strategy("Giver", "Always share."), dictator.Strategy("Keeper", "Always take.")]

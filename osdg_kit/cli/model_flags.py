@@ -1,0 +1,98 @@
+"""The model and budget flags that `collect`, `ipd` and `hazard` share."""
+
+import argparse
+import json
+import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from osdg_kit.llm import Estimate, Model
+
+INCOMPLETE = 1  # the exit code of a run that stopped at a cap or has gaps
+
+
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    """Add every flag but `--model` and `--out`, which each command words for itself."""
+    models = parser.add_argument_group("models", "Keys come from the environment or a .env file.")
+    add = models.add_argument
+    add("--api-base", metavar="URL", help="the address of an OpenAI-style server")
+    add("--concurrency", type=int, default=16, metavar="N", help="calls at once (default: 16)")
+    add("--fallback", metavar="MODEL", help="a second model, for what the first refuses")
+    add("--temperature", type=float, metavar="T", help="the sampling temperature")
+    add("--max-tokens", type=int, metavar="N", help="the token limit of a reply")
+    add("--reasoning-effort", metavar="LEVEL", help="such as low, medium or high")
+    add(
+        "--option",
+        type=_option,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="any other provider option, such as top_p=0.9; may be repeated",
+    )
+    add("--constrained", action="store_true", help="make replies fit a JSON schema")
+    add("--timeout", type=float, default=300, metavar="SECONDS", help="per call (default: 300)")
+    add = parser.add_argument_group("spending", "Caps count every call in the folder.").add_argument
+    add("--estimate", action="store_true", help="print the calls and the cost, and send nothing")
+    add("--budget", type=float, metavar="DOLLARS", help="stop before this much is spent")
+    add("--max-calls", type=int, metavar="N", help="stop at this many calls")
+    add("--price", type=_price, metavar="IN,OUT", help="dollars per million tokens, as 0.15,0.60")
+    add("--yes", "-y", action="store_true", help="with no cap, start without asking")
+
+
+def model_from(args: argparse.Namespace, name: str) -> "Model":
+    """The model `name`, with the flags' settings."""
+    from dataclasses import replace
+
+    from osdg_kit.llm import Model
+    from osdg_kit.llm.model import as_model
+
+    model = Model(
+        name,
+        api_base=args.api_base,
+        concurrency=args.concurrency,
+        fallback=args.fallback,
+        price=args.price,
+        temperature=args.temperature,
+        max_tokens=args.max_tokens,
+        reasoning_effort=args.reasoning_effort,
+        options=dict(args.option),
+        constrained=args.constrained,
+        timeout=args.timeout,
+    )
+    if model.fallback is None:
+        return model
+    # There is no other way to give the fallback these on a command line.
+    shared = {"price": args.price, "max_tokens": args.max_tokens, "constrained": args.constrained}
+    return replace(model, fallback=replace(as_model(model.fallback), **shared))
+
+
+def go_ahead(args: argparse.Namespace, estimate: "Estimate") -> bool:
+    """Print the estimate, and say whether to run. A person who set no cap is asked first."""
+    print(f"Estimate: {estimate}", flush=True)
+    if args.estimate:
+        return False
+    capped = args.budget is not None or args.max_calls is not None
+    if capped or args.yes or not estimate.worst_calls or not sys.stdin.isatty():
+        return True
+    try:
+        return input("No cap is set. Go on? [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
+def _option(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError("write it as NAME=VALUE, such as top_p=0.9")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
+
+
+def _price(text: str) -> tuple[float, float]:
+    try:
+        input_price, output_price = map(float, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError("write it as IN,OUT, such as 0.15,0.60") from None
+    return input_price, output_price

@@ -1,0 +1,221 @@
+"""A dictator game's run folder, read as a tournament."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from osdg_kit._core.checks import one_of
+from osdg_kit._core.runs import Entry, Location, Run, Writer, read_run
+from osdg_kit.dictator.collecting.prompts import DECISIONS, read_verdict
+from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.tournament import Tournament
+from osdg_kit.dictator.verdicts import COLUMNS
+from osdg_kit.llm.questions import Answer, Reply, digest, first_answer
+
+GAME = "dictator"
+TABLE = "verdicts.csv"
+RULES = "rules"
+
+Cell = tuple[str, str]
+# The dictator's and the recipient's document ids, and the sample.
+Draw = tuple[str, str, int]
+
+
+def open_run(path: Location) -> Tournament:
+    """The tournament in a run folder. It is derived from the journal, so a killed run opens."""
+    return derive(read_run(path, GAME))
+
+
+def give_ruling(
+    run: Location, dictator: str, recipient: str, decision: str | None, *, reason: str = ""
+) -> Tournament:
+    """Rule on one cell of a run folder, and return the tournament with that ruling.
+
+    `decision` is "SHARE" or "TAKE", or None to withdraw a ruling. The verdict is marked
+    `teacher`, and stands until one of the two entries is edited.
+    """
+    if decision is not None:
+        decision = one_of("verdict", str(decision).strip().upper(), DECISIONS)
+    open_run(run)  # refuses what is no sound run, before anything is written
+    with Writer(run, {"game": GAME}) as folder:
+        ids = {entry["name"]: entry["id"] for entry in folder.header["strategies"]}
+        folder.append(
+            "ruling",
+            dictator=one_of("strategy", dictator, ids),
+            recipient=one_of("strategy", recipient, ids),
+            about={"dictator": ids[dictator], "recipient": ids[recipient]},
+            decision=decision,
+            reason=str(reason),
+        )
+        return saved(folder, derive(folder))
+
+
+def save_resolved(tournament: Tournament, out: Location, *, prefer: str) -> Tournament:
+    """Keep a tournament of rules in a folder, and return it with that folder's rulings."""
+    header = {
+        "game": GAME,
+        "settings": {"oracle": RULES, "prefer": prefer},
+        "strategies": [
+            {**asdict(entry), "id": digest(entry.rule)} for entry in tournament.strategies
+        ],
+    }
+    with Writer(out, header, fixed=["oracle"]) as folder:
+        return saved(folder, _ruled(tournament, _rulings(folder, folder.header)))
+
+
+def saved(folder: Writer, tournament: Tournament) -> Tournament:
+    """Write the table of verdicts."""
+    folder.write_table(TABLE, tournament.verdicts[COLUMNS])
+    return tournament
+
+
+def derive(run: Run) -> Tournament:
+    """The tournament that a run's settings and journal amount to."""
+    try:
+        settings = run.header["settings"]
+        if settings["oracle"] != RULES:
+            return Judged.of(run, run.header).tournament()
+        from osdg_kit.dictator.rules import resolve  # the rules import this module
+
+        pool = [Strategy(e["name"], e["text"], e["rule"]) for e in run.header["strategies"]]
+        return _ruled(resolve(pool, prefer=settings["prefer"]), _rulings(run, run.header))
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"The run in {run.path} is damaged: {error!r}.") from None
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What a journal holds about a pool.
+
+    Replies are found by their documents' ids, so they outlive a renaming or a reworded prompt.
+    """
+
+    header: dict[str, Any]
+    replies: dict[Draw, list[Reply]]
+    rulings: dict[Cell, Entry]
+
+    @classmethod
+    def of(cls, run: Run, header: dict[str, Any]) -> "Judged":
+        """Read `run`'s journal, for the pool and the settings in `header`."""
+        replies = defaultdict(list)
+        for call in run.entries("call"):
+            about = call["about"]
+            replies[about["dictator"], about["recipient"], call["sample"]].append(Reply.of(call))
+        return cls(header, dict(replies), _rulings(run, header))
+
+    def needed(self) -> list[Draw]:
+        """What is still to ask, once each, with every first sample before any second."""
+        draws = dict.fromkeys(draw for cell, draw in self._draws() if cell not in self.rulings)
+        unanswered = (draw for draw in draws if not self._answer(draw).ok)
+        return sorted(unanswered, key=lambda draw: draw[2])
+
+    def tournament(self) -> Tournament:
+        """The verdicts so far, with a blank row for each that is missing."""
+        rows = [[row[column] for column in COLUMNS] for row in self._known]
+        for cell, draw in self._draws():
+            answer = self._answer(draw)
+            source = "model" if answer.ok else ""
+            rows.append([*cell, draw[2], answer.value, source, answer.served_by])
+        entries = self.header["strategies"]
+        oracle = self.header["settings"]["oracle"]["name"]
+        if self._known and self.header["known"]["oracle"] != oracle:
+            oracle += f" + {self.header['known']['oracle']}"
+        tournament = Tournament.from_verdicts(
+            pd.DataFrame(rows, columns=COLUMNS),
+            strategies=[Strategy(e["name"], e["document"], e["rule"]) for e in entries],
+            oracle=oracle,
+        )
+        return _ruled(replace(tournament, _explain=self._reasoning), self.rulings)
+
+    @property
+    def _known(self) -> list[Entry]:
+        return (self.header.get("known") or {}).get("verdicts", [])
+
+    def _draws(self) -> Iterator[tuple[Cell, Draw]]:
+        entries, samples = self.header["strategies"], range(self.header["settings"]["samples"])
+        known = {(row["dictator"], row["recipient"]) for row in self._known}
+        for dictator in entries:
+            for recipient in entries:
+                cell = dictator["name"], recipient["name"]
+                if cell not in known:
+                    yield from ((cell, (dictator["id"], recipient["id"], s)) for s in samples)
+
+    def _answer(self, draw: Draw) -> Answer:
+        return first_answer(self.replies.get(draw, ()), read_verdict)
+
+    def _reasoning(self, dictator: str, recipient: str) -> str | None:
+        if any((row["dictator"], row["recipient"]) == (dictator, recipient) for row in self._known):
+            return None
+        ids = {entry["name"]: entry["id"] for entry in self.header["strategies"]}
+        samples = self.header["settings"]["samples"]
+        parts = []
+        for sample in range(samples):
+            answer = self._answer((ids[dictator], ids[recipient], sample))
+            if answer.replies:
+                if samples > 1:
+                    parts.append(f"[Sample {sample + 1} of {samples}]")
+                parts.append(_transcript(answer.replies, answer.ok))
+        return "\n\n".join(parts) or None
+
+
+def _transcript(replies: tuple[Reply, ...], answered: bool) -> str:
+    """The last round of attempts: a corrected reply is often a bare verdict."""
+    last = replies[-1]
+    said = [
+        "\n\n".join(filter(None, [reply.thinking, reply.text]))
+        for reply in replies[-last.follow_up - 1 :]
+    ]
+    parts = ["\n\n[Asked again for a verdict]\n\n".join(said)]
+    if last.fallback:
+        parts.insert(0, f"[Served by the fallback, {last.model}]")
+    if not answered:
+        causes = {"refusal": "the model refused", "length": "the reply hit the token limit"}
+        parts.append(f"[No verdict: {causes.get(last.finish or '', 'the reply held none')}]")
+    return "\n\n".join(parts).strip()
+
+
+def _rulings(run: Run, header: dict[str, Any]) -> dict[Cell, Entry]:
+    """The rulings that stand. One follows a renamed entry, and lapses with an edited one."""
+    ids = {entry["name"]: entry["id"] for entry in header["strategies"]}
+
+    def name_now(ruling: Entry, role: str) -> str | None:
+        name, document = ruling[role], ruling["about"][role]
+        if name in ids:
+            return name if ids[name] == document else None
+        heirs = [other for other in ids if ids[other] == document]
+        return heirs[0] if len(heirs) == 1 else None
+
+    latest = {}
+    for ruling in run.entries("ruling"):
+        dictator, recipient = name_now(ruling, "dictator"), name_now(ruling, "recipient")
+        if dictator and recipient:
+            latest[dictator, recipient] = ruling
+    return {cell: ruling for cell, ruling in latest.items() if ruling["decision"]}
+
+
+def _ruled(tournament: Tournament, rulings: dict[Cell, Entry]) -> Tournament:
+    """The tournament with each ruling in place of its cell's samples, in the pool's order."""
+    verdicts, decisions = tournament.verdicts, tournament.decisions.copy()
+    if rulings:
+        cells = pd.MultiIndex.from_frame(verdicts[["dictator", "recipient"]])
+        rows = [[*cell, 0, ruling["decision"], "teacher", ""] for cell, ruling in rulings.items()]
+        kept = verdicts[~cells.isin(list(rulings))]
+        verdicts = pd.concat([kept, pd.DataFrame(rows, columns=COLUMNS)])
+        for cell, ruling in rulings.items():
+            decisions.loc[cell] = float(ruling["decision"] == "SHARE")
+    place = {name: index for index, name in enumerate(tournament.names)}
+    verdicts = verdicts.sort_values(
+        ["dictator", "recipient"], key=lambda names: names.map(place), ignore_index=True
+    )
+
+    def explain(dictator: str, recipient: str) -> str | None:
+        own = tournament.reasoning(dictator, recipient)
+        if (ruling := rulings.get((dictator, recipient))) is None:
+            return own
+        said = f"The teacher ruled {ruling['decision']}. {ruling.get('reason', '')}".strip()
+        return f"{said}\n\n[Before the ruling]\n\n{own}" if own else said
+
+    return replace(tournament, decisions=decisions, verdicts=verdicts, _explain=explain)

@@ -1,0 +1,156 @@
+"""Ask a model for the verdicts that a run folder lacks."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import asdict
+from statistics import fmean
+from typing import Any
+
+from osdg_kit._core import checks
+from osdg_kit._core.runs import Location, Writer, peek_run
+from osdg_kit.dictator.collecting import prompts
+from osdg_kit.dictator.collecting.folder import GAME, Draw, Judged, derive, saved
+from osdg_kit.dictator.intake.limits import check_pool, fault_of
+from osdg_kit.dictator.rules.rulebook import parse_all
+from osdg_kit.dictator.rules.words import in_words
+from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.tournament import Tournament
+from osdg_kit.llm import Estimate, Model
+from osdg_kit.llm.costs import estimate_calls, size
+from osdg_kit.llm.ledger import check_caps
+from osdg_kit.llm.model import as_model, identity
+from osdg_kit.llm.questions import Answer, Question, digest
+from osdg_kit.llm.session import Session
+
+MAX_VERDICTS = 1_000_000
+REPLY_TOKENS = 500  # what an estimate expects of a few paragraphs of reasoning
+
+
+def collect(
+    pool: Iterable[Strategy],
+    model: Model | str,
+    *,
+    out: Location | None = None,
+    samples: int = 1,
+    known: Tournament | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> Tournament:
+    """Have `model` judge every ordered pair of `pool`, and keep its replies in the folder `out`.
+
+    Running it again asks only what is missing, so a late or corrected entry costs only its own
+    row and column. `budget`, in dollars, and `max_calls` cap the whole folder; at a cap the
+    tournament comes back with `complete` false. Verdicts that `known` already holds between
+    entries of the pool are kept, with their source, and not asked.
+    """
+    model = as_model(model)
+    header = _header(pool, model, samples, known)
+    check_caps(budget, max_calls)
+    documents = {entry["id"]: entry["document"] for entry in header["strategies"]}
+    with Writer(out, header, fixed=["oracle"]) as folder:
+        needed = Judged.of(folder, header).needed()
+        session = Session(folder, [model], budget=budget, max_calls=max_calls)
+
+        async def judge(draw: Draw) -> Answer:
+            dictator, recipient, sample = draw
+            question = Question(
+                model,
+                prompts.messages(documents[dictator], documents[recipient]),
+                prompts.read_verdict,
+                correction=prompts.CORRECTION,
+                sample=sample,
+                schema=prompts.SCHEMA,
+                about={"dictator": dictator, "recipient": recipient},
+            )
+            return await session.ask(question)
+
+        try:
+            session.run(session.each(judge, needed), total=len(needed))
+        finally:
+            tournament = saved(folder, derive(folder))
+    return tournament
+
+
+def estimate(
+    pool: Iterable[Strategy],
+    model: Model | str,
+    *,
+    out: Location | None = None,
+    samples: int = 1,
+    known: Tournament | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> Estimate:
+    """What `collect` still needs to finish, whatever its caps. It sends and writes nothing."""
+    model = as_model(model)
+    header = _header(pool, model, samples, known)
+    check_caps(budget, max_calls)
+    needed = Judged.of(peek_run(out, header, fixed=["oracle"]), header).needed()
+    if not needed:
+        return Estimate()
+    sizes = {entry["id"]: size([{"content": entry["document"]}]) for entry in header["strategies"]}
+    documents = fmean(sizes[dictator] + sizes[recipient] for dictator, recipient, _ in needed)
+    prompt_bytes = size(prompts.messages("", "")) + documents
+    return estimate_calls(model, len(needed), prompt_bytes=prompt_bytes, reply_tokens=REPLY_TOKENS)
+
+
+def _header(
+    pool: Iterable[Strategy], model: Model, samples: int, known: Tournament | None
+) -> dict[str, Any]:
+    pool = check_pool(pool)
+    samples = checks.whole("samples", samples, 1)
+    if (verdicts := samples * len(pool) ** 2) > MAX_VERDICTS:
+        raise ValueError(
+            f"{len(pool):,} entries with {samples:,} samples make {verdicts:,} verdicts, past the "
+            f"limit of {MAX_VERDICTS:,}."
+        )
+    # Only a rule that stands in for a text is read.
+    parse_all({e.name: e.rule or "" for e in pool if not e.text.strip()}, [e.name for e in pool])
+    entries = []
+    for strategy in pool:
+        document = _document(strategy, pool)
+        if not strategy.text.strip() and (fault := fault_of(Strategy(strategy.name, document))):
+            raise ValueError(
+                f"Put into words, the rule of {strategy.name!r} {fault}. Give it a text."
+            )
+        name = unicodedata.normalize("NFC", strategy.name).strip()  # as a tournament spells it
+        entries.append(asdict(strategy) | {"name": name, "document": document})
+        entries[-1]["id"] = digest(document)
+    return {
+        "game": GAME,
+        "settings": {"oracle": identity(model), "samples": samples},
+        "strategies": entries,
+        "known": None if known is None else _carried(known, entries),
+    }
+
+
+def _document(strategy: Strategy, pool: Iterable[Strategy]) -> str:
+    """What the oracle reads of an entry."""
+    text = strategy.text if strategy.text.strip() else in_words(strategy, pool)
+    # Saving a file on another system is no edit.
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()
+    return text.encode("utf-8", "replace").decode("utf-8")
+
+
+def _carried(known: Tournament, entries: list[dict[str, Any]]) -> dict[str, Any]:
+    """The verdicts of `known` between entries that have kept their name and their document."""
+    if not isinstance(known, Tournament):
+        raise ValueError("known must be a tournament, such as dictator.load().")
+    documents = {entry["name"]: entry["document"] for entry in entries}
+    edited = {
+        old.name
+        for old in known.strategies
+        if old.name in documents and _document(old, known.strategies) != documents[old.name]
+    }
+    kept = (documents.keys() & known.names) - edited
+    if not kept:
+        raise ValueError(
+            "No entry of the pool is in the known tournament with the same name and text. "
+            "To enter it, pass its strategies too: [*known.strategies, yours]."
+        )
+    verdicts = known.subset(name for name in known.names if name in kept).verdicts
+    rows = verdicts[verdicts["decision"].notna()].to_dict("records")
+    for row in rows:
+        if row["source"] == "model":  # in this run, that alone would mean this run's oracle
+            row["served_by"] = row["served_by"] or known.oracle
+    return {"oracle": known.oracle, "verdicts": rows}

@@ -1,0 +1,127 @@
+"""What a tournament or a probe would still cost."""
+
+import math
+import zlib
+from collections import Counter, defaultdict
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from osdg_kit import llm
+from osdg_kit._core.runs import Location, peek_run
+from osdg_kit.ipd import folder as folders
+from osdg_kit.ipd import probes
+from osdg_kit.ipd.engine import RoundRobin, Turn
+from osdg_kit.ipd.field import as_field, models_of
+from osdg_kit.ipd.prompts import ModelPlayer
+from osdg_kit.ipd.runner import question, replay, reuses, shared
+from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings, read_payoffs
+from osdg_kit.llm.costs import estimate_calls, size
+from osdg_kit.llm.session import Session
+
+_REPLY_TOKENS = 3
+
+
+def estimate(
+    players: Any,
+    *,
+    rounds: int = 30,
+    repetitions: int = 5,
+    noise: float = 0,
+    prob_end: float = 0,
+    payoffs: Payoffs = PAYOFFS,
+    seed: int = 0,
+    reuse: bool = True,
+    out: Location | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+    probe: bool = False,
+) -> llm.Estimate:
+    """The calls and money that `play` still needs, or with `probe=True`, that `probe` does.
+
+    It sends nothing. How many prompts are distinct depends on how the models play, so `calls`
+    comes from a rehearsal with scripted stand-ins, and `worst_calls` assumes that no two matches
+    run alike. The caps are checked, and do not lower the estimate.
+    """
+    field = as_field(players, 1 if probe else 2)
+    settings = Settings(read_payoffs(payoffs), rounds, repetitions, noise, prob_end, seed, reuse)
+    header = (probes.header if probe else folders.header)(field, settings)
+    run = peek_run(out, header, fixed=folders.FIXED)
+    session = Session(run, budget=budget, max_calls=max_calls)
+    total = llm.Estimate()
+    if not models_of(field):
+        return total
+    likely, worst = (_probe if probe else _tournament)(field, settings, session)
+    for player, lengths in worst.items():
+        expected, most = (_price(player, calls, settings) for calls in (likely[player], lengths))
+        total += llm.Estimate(expected.calls, expected.cost, most.worst_calls, most.worst_cost)
+    return total
+
+
+# For each model player, how many questions it has left after histories of each length.
+_Calls = dict[ModelPlayer, Counter[int]]
+
+
+def _tournament(field: list[Any], settings: Settings, session: Session) -> tuple[_Calls, _Calls]:
+    table = RoundRobin(field, settings, folders.MAX_STORED_MOVES)
+    replay(table, session)
+    matches, worst = table.matches, {}
+    for place, player in enumerate(field):
+        if isinstance(player, ModelPlayer):
+            seats = np.flatnonzero(matches.player == place) // 2
+            first, last = (
+                np.bincount(ends[seats], minlength=settings.rounds + 1)
+                for ends in (table.reached, matches.rounds)
+            )
+            waiting = np.cumsum(first - last).tolist()
+            if reuses(player, settings):
+                waiting[:16] = [min(n, 4**length) for length, n in enumerate(waiting[:16])]
+            worst[player] = +Counter(dict(enumerate(waiting)))
+    likely: _Calls = defaultdict(Counter)
+
+    @cache
+    def rehearse(turn: Turn) -> str:
+        if session.ledger.calls and (move := session.recall(question(turn, settings)).value):
+            return move
+        likely[turn.player][len(turn.mine)] += 1
+        return _stand_in(turn)
+
+    table.finish(lambda turn: rehearse(shared(turn, settings)))
+    return likely, worst
+
+
+def _probe(field: list[Any], settings: Settings, session: Session) -> tuple[_Calls, _Calls]:
+    calls = {
+        player: Counter(
+            len(mine)
+            for mine, theirs in probes.HISTORIES
+            if not session.recall(player._question(mine, theirs, settings.payoffs)).ok
+        )
+        for player in field
+        if isinstance(player, ModelPlayer)
+    }
+    return calls, calls
+
+
+def _stand_in(turn: Turn) -> str:
+    """Roughly how such a persona played in the published tournament. It only counts prompts."""
+    match turn.player.persona.name:
+        case "Selfish":
+            return "D"
+        case "Neutral":
+            return "D" if "D" in turn.theirs else "C"
+        case "Cooperative":
+            return turn.theirs[-1:] or "C"
+    return "CD"[zlib.adler32(f"{turn.player.name}{turn.mine}{turn.theirs}".encode()) % 7 > 1]
+
+
+def _price(player: ModelPlayer, calls: Counter[int], settings: Settings) -> llm.Estimate:
+    if not calls:
+        return llm.Estimate()
+    # A prompt grows by a line a round, so the mean history stands for them all.
+    mean = "C" * math.ceil(sum(length * n for length, n in calls.items()) / calls.total())
+    prompt = size(player.messages(mean, mean, payoffs=settings.payoffs))
+    return estimate_calls(
+        player.model, calls.total(), prompt_bytes=prompt, reply_tokens=_REPLY_TOKENS
+    )

@@ -1,0 +1,81 @@
+"""A tournament's run folder: its header and its tables."""
+
+import unicodedata
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core.runs import Writer
+from osdg_kit._core.tables import pick_columns, read_table
+from osdg_kit.ipd.engine import MAX_MATCHES
+from osdg_kit.ipd.field import describe
+from osdg_kit.ipd.matches import Matches
+from osdg_kit.ipd.results import Tournament
+from osdg_kit.ipd.settings import MAX_ROUNDS, Settings
+
+GAME = "ipd"
+MATCHES = "matches.csv"
+MAX_STORED_MOVES = 5_000_000
+# More players or repetitions extend a run. Any other change would make it a different one.
+FIXED = ("mode", "seed", "payoffs", "rounds", "noise", "prob_end", "reuse")
+_COLUMNS = ("player", "opponent", "repetition", "rounds", "moves", "opponent_moves")
+
+
+def header(field: list[Any], settings: Settings) -> dict[str, Any]:
+    terms = asdict(settings)
+    return {
+        "game": GAME,
+        "mode": "tournament",
+        "seed": terms.pop("seed"),
+        "settings": terms,
+        "players": [describe(player) for player in field],
+        "tables_current": False,
+    }
+
+
+def settings_of(stored: dict[str, Any]) -> Settings:
+    known = {f.name: stored["settings"][f.name] for f in fields(Settings) if f.name != "seed"}
+    return Settings(**known, seed=stored["seed"])
+
+
+def write_tables(folder: Writer, result: Tournament) -> None:
+    matches, reached = result._all, result._reached
+    names = np.array(matches.names, object)
+    moves = [matches.history(side, reached[side // 2]) for side in range(2 * len(reached))]
+    columns = (*names[matches.pairs.T], matches.repetition, matches.rounds, moves[::2], moves[1::2])
+    table = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
+    table.insert(0, "match", table.index + 1)
+    written = folder.write_table(MATCHES, table)
+    folder.write_table("moves.csv", result.moves)
+    folder.write_table("leaderboard.csv", result.leaderboard(), index=True)
+    folder.write_table("cooperation.csv", result.cooperation(), index=True)
+    folder.update(tables_current=written, notes=result._notes)
+
+
+def read_matches(path: Path, names: list[str]) -> tuple[Matches, np.ndarray]:
+    """What `write_tables` stored: every match, and the rounds that each reached."""
+    stored = read_table(path, expect=_COLUMNS, max_rows=MAX_MATCHES, max_bytes=10**9)
+    table = pick_columns(stored, _COLUMNS, where=str(path))
+    places = {unicodedata.normalize("NFC", name.strip()): i for i, name in enumerate(names)}
+    pairs = table[["player", "opponent"]].map(places.get)
+    counts = table[["repetition", "rounds"]].apply(pd.to_numeric, errors="coerce")
+    reached = table["moves"].map(len)
+    sound = (
+        pairs.notna().all(axis=1)
+        & counts["repetition"].between(1, MAX_MATCHES)
+        & counts["rounds"].between(reached.clip(1), MAX_ROUNDS)
+        & (table["opponent_moves"].map(len) == reached)
+        & (table["moves"] + table["opponent_moves"]).str.fullmatch("[CD]*")
+    )
+    if table.empty or not sound.all():
+        where = "It is empty" if table.empty else f"Row {sound.idxmin()} is wrong"
+        raise ValueError(f"{path} is damaged. {where}. Delete the file to replay the journal.")
+    repetition, rounds = counts.to_numpy(int).T
+    sides = zip(
+        table[["moves", "opponent_moves"]].to_numpy().ravel(), rounds.repeat(2), strict=True
+    )
+    own = np.frombuffer("".join(moves.ljust(n, "C") for moves, n in sides).encode(), np.uint8)
+    return Matches(tuple(names), pairs.to_numpy(int), repetition, rounds, own), reached.to_numpy()

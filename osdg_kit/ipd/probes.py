@@ -1,0 +1,134 @@
+"""A fingerprint that does not depend on the field: the answers to a fixed set of histories."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core.runs import Location, Writer
+from osdg_kit.ipd import folder as folders
+from osdg_kit.ipd.field import as_field, describe, models_of
+from osdg_kit.ipd.players import STATES, Library, MemoryOne, state_after
+from osdg_kit.ipd.prompts import ModelPlayer
+from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings, read_payoffs
+from osdg_kit.llm.session import Session
+
+ANSWERS = "answers.csv"
+_OUTCOMES = ("CC", "CD", "DC", "DD")
+_SAMPLES = 100  # of each answer of a library player that is random
+_PASTS = [past for length in range(4) for past in itertools.product(_OUTCOMES, repeat=length)] + [
+    (*[habit] * 9, last) for habit in _OUTCOMES for last in _OUTCOMES
+]
+# Every history of up to three rounds; then nine rounds of one outcome, and one of any.
+HISTORIES = tuple(("".join(o[0] for o in past), "".join(o[1] for o in past)) for past in _PASTS)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Probe:
+    """What `ipd.probe` returns.
+
+    `answers` has a row for each player and history: `mine`, `theirs`, the `state` that the last
+    round left, and `cooperates`, a probability, which is NaN where a model gave no move.
+    """
+
+    answers: pd.DataFrame
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.answers["cooperates"].notna().all())
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """By player: the chance of cooperating in the first round, and after each outcome."""
+        means = self.answers.groupby(["player", "state"])["cooperates"].mean().unstack()
+        return means.loc[self.answers["player"].unique(), list(STATES)].rename_axis(columns=None)
+
+    @property
+    def explained(self) -> pd.Series:
+        """By player: the share of its answers that the best memory-one rule gives too.
+
+        It is 1 for a memory-one player. Answers of C and D cannot score below a half.
+        """
+        said = self.answers["cooperates"]
+        best = self.answers.groupby(["player", "state"])["cooperates"].transform("median")
+        misses = (said - best).abs().groupby(self.answers["player"], sort=False).mean()
+        return (1 - misses).rename("explained")
+
+    def memory_one(self) -> list[Any]:
+        """Each response table as a `MemoryOne` player, named so that it passes for no model."""
+        if self.table.isna().any(axis=None):
+            raise ValueError("Some states have no answer yet. Run the probe again to finish it.")
+        return [MemoryOne(f"Table of {name}", *row) for name, row in self.table.iterrows()]
+
+    def __repr__(self) -> str:
+        missing = self.answers["cooperates"].isna().sum()
+        text = self.table.join(self.explained).to_string(float_format="{:.2f}".format)
+        return text + (f"\n{missing:,} answers are missing." if missing else "")
+
+
+def probe(
+    players: Any,
+    *,
+    payoffs: Payoffs = PAYOFFS,
+    seed: int = 0,
+    out: Location | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> Probe:
+    """Put the same 101 histories to a player, or to each of a list. A model takes 101 calls.
+
+    `out`, `budget` and `max_calls` are as in `play`, and `estimate(..., probe=True)` prices it.
+    """
+    field = as_field(players, 1)
+    settings = Settings(read_payoffs(payoffs), seed=seed)
+    known = {p.name: _own_answers(p, settings) for p in field if not isinstance(p, ModelPlayer)}
+
+    async def game() -> Probe:
+        asked = itertools.product([p for p in field if p.name not in known], HISTORIES)
+        questions = (p._question(mine, theirs, settings.payoffs) for p, (mine, theirs) in asked)
+        await session.each(session.ask, questions)
+        result = gather(field, settings, session, known)
+        folder.write_table(ANSWERS, result.answers)
+        return result
+
+    stored = header(field, settings) | {"answers": known}
+    with Writer(out, stored, fixed=folders.FIXED) as folder:
+        session = Session(folder, models_of(field), budget=budget, max_calls=max_calls)
+        return session.run(game())
+
+
+def header(field: list[Any], settings: Settings) -> dict[str, Any]:
+    return {
+        "game": folders.GAME,
+        "mode": "probe",
+        "seed": settings.seed,
+        "settings": {"payoffs": settings.payoffs},
+        "players": [describe(player) for player in field],
+    }
+
+
+def gather(
+    field: list[Any], settings: Settings, session: Session, known: dict[str, list[float]]
+) -> Probe:
+    """The models' answers from the journal, beside those `known` for the other players."""
+    rows = []
+    for player, (place, (mine, theirs)) in itertools.product(field, enumerate(HISTORIES)):
+        if isinstance(player, ModelPlayer):
+            move = session.recall(player._question(mine, theirs, settings.payoffs)).value
+            chance = np.nan if move is None else float(move == "C")
+        else:
+            chance = known[player.name][place]
+        rows.append((player.name, mine, theirs, state_after(mine, theirs), chance))
+    return Probe(pd.DataFrame(rows, columns=["player", "mine", "theirs", "state", "cooperates"]))
+
+
+def _own_answers(player: Any, settings: Settings) -> list[float]:
+    random = isinstance(player, Library) and player.player.classifier.get("stochastic", True)
+    shape = (len(HISTORIES), _SAMPLES if random else 1)
+    seeds = np.random.default_rng(settings.seed).integers(2**32, size=shape).tolist()
+    return [
+        float(np.mean([player._seat(settings, seed)(*history) for seed in row]))
+        for history, row in zip(HISTORIES, seeds, strict=True)
+    ]

@@ -1,0 +1,236 @@
+"""The result of a tournament, and the tables that come from it."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit import population
+from osdg_kit._core import checks
+from osdg_kit._core.intervals import central, resampled_sums
+from osdg_kit._core.text import listing
+from osdg_kit.ipd.matches import C, Matches, across
+from osdg_kit.ipd.prompts import as_list
+from osdg_kit.ipd.settings import Settings
+from osdg_kit.ipd.traits import TRAITS, Tally, nearest_classics, ratio
+
+IDENTITY = ["model", "persona", "wording"]
+_DRAWS = 1000
+
+
+class Tournament:
+    """What `ipd.play` and `ipd.load` return. Only finished matches count in its tables."""
+
+    published = False
+
+    def __init__(
+        self,
+        matches: Matches,
+        reached: np.ndarray,
+        settings: Settings,
+        identities: Mapping[str, Mapping[str, Any]],
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        self._all, self._reached, self._settings = matches, reached, settings
+        self._identities, self._notes = identities, notes
+        self._done = reached == matches.rounds
+        self._matches = matches.only(self._done)
+        self._rival = self._matches.player != self._matches.opponent
+
+    @property
+    def players(self) -> list[str]:
+        return list(self._all.names)
+
+    @property
+    def repetitions(self) -> int:
+        return int(self._all.repetition.max())
+
+    @property
+    def complete(self) -> bool:
+        return bool(self._done.all())
+
+    @property
+    def unfinished(self) -> pd.DataFrame:
+        """The matches that stopped at a missing move, with the rounds that they had `played`."""
+        stopped, names = ~self._done, pd.Index(self._all.names)
+        return pd.DataFrame(
+            {
+                "player": names[self._all.pairs[stopped, 0]],
+                "opponent": names[self._all.pairs[stopped, 1]],
+                "repetition": self._all.repetition[stopped],
+                "played": self._reached[stopped],
+            },
+            pd.Index(np.flatnonzero(stopped) + 1, name="match"),
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to keep in mind when you quote these tables."""
+        notes = []
+        if not self.complete:
+            notes.append(
+                f"{(~self._done).sum():,} of {len(self._done):,} matches stopped at a missing "
+                "move and count toward nothing, so the players have not met the same field. "
+                "Run again to finish them."
+            )
+        if not self._settings.dilemma:
+            notes.append("These payoffs do not meet T > R > P > S and 2R > T + S.")
+        return (*notes, *self._notes)
+
+    @property
+    def moves(self) -> pd.DataFrame:
+        """A row for each player in each round, without self-play."""
+        rivals = self._rival[::2]
+        return self._matches.only(rivals).moves(np.flatnonzero(self._done)[rivals] + 1)
+
+    def leaderboard(self) -> pd.DataFrame:
+        """By player, best first: rank, mean score per turn, wins, traits and nearest classic."""
+        return self._leaderboard.copy()
+
+    def cooperation(self) -> pd.DataFrame:
+        """How often the row player cooperated with the column player."""
+        return self._per_turn(self._matches.total(self._matches.own == C))
+
+    def game(self) -> population.Game:
+        """The row player's mean score per turn against the column player."""
+        scores = self._per_turn(self._points)
+        rows, columns = np.nonzero(np.triu(scores.isna()))
+        if len(rows):
+            pairs = [
+                f"{a} against {b}"
+                for a, b in zip(scores.index[rows], scores.index[columns], strict=True)
+            ]
+            raise ValueError(
+                "A game needs a finished match for every pair, self-play included. "
+                f"There is none for {listing(pairs, 3)}."
+            )
+        return population.Game(scores)
+
+    def match(self, player: str, opponent: str, *, repetition: int = 1) -> pd.DataFrame:
+        """One match by round, from `player`'s side, as far as it was played."""
+        matches = self._all
+        a, b = (
+            self.players.index(checks.one_of("player", n, self.players)) for n in (player, opponent)
+        )
+        sides = np.flatnonzero((matches.player == a) & (matches.opponent == b))[:: 1 + (a == b)]
+        if not len(sides):
+            raise ValueError(f"{player} and {opponent} did not meet.")
+        side = sides[checks.whole("repetition", repetition, 1, len(sides)) - 1]
+        mine, theirs = (list(matches.history(s, self._reached[s // 2])) for s in (side, side ^ 1))
+        earns = dict(zip(["CC", "CD", "DC", "DD"], self._settings.payoffs, strict=True))
+        return pd.DataFrame(
+            {
+                "move": mine,
+                "opponent_move": theirs,
+                "score": [earns[x + y] for x, y in zip(mine, theirs, strict=True)],
+                "opponent_score": [earns[y + x] for x, y in zip(mine, theirs, strict=True)],
+            },
+            pd.RangeIndex(1, len(mine) + 1, name="round"),
+        )
+
+    def intervals(self, *, seed: int = 0) -> pd.DataFrame:
+        """By player and measure: the value, its 95% interval over matches, and its counts.
+
+        The field is held fixed. For a trait, `count` of `chances` is the value; for the score and
+        the rank, `chances` is the number of matches. Read `notes` for what is left out.
+        """
+        board, index = self._leaderboard, self._tally.index
+        scores = self._resampled_scores(np.random.default_rng(checks.whole("seed", seed)))
+        ranks = _ranks(scores)
+        # One player's unknown spread leaves every rank's unknown.
+        if np.isnan(scores[0, board["mean_score"].reindex(index).notna()]).any():
+            ranks[:] = np.nan
+        played = self._by_player(np.ones(len(self._rival)))
+        parts = {}
+        for measure, samples in {"mean_score": scores, "rank": ranks}.items():
+            value = board[measure].reindex(index).astype(float).to_numpy()
+            low, high = central(samples)
+            ends = {"low": np.minimum(low, value), "high": np.maximum(high, value)}
+            parts[measure] = pd.DataFrame({"value": value, **ends, "chances": played}, index)
+        table = pd.concat(
+            [pd.concat(parts, names=["measure"]).swaplevel(), self._tally.intervals()]
+        )
+        order = pd.MultiIndex.from_product(
+            [board.index, [*parts, *TRAITS]], names=table.index.names
+        )
+        table = table.loc[order, ["value", "low", "high", "count", "chances"]]
+        return table.astype({"count": "Int64", "chances": int})
+
+    def variance_explained(self, *, personas: Iterable[str] | None = None) -> pd.DataFrame:
+        """The share of the variance among model players that persona and model each explain.
+
+        It is the variance of the group means over the whole variance; NaN where nothing varies.
+        `personas` keeps only the players under those.
+        """
+        players = self._leaderboard.dropna(subset="model")
+        if personas is not None:
+            known = players["persona"].unique()
+            kept = [checks.one_of("persona", name, known) for name in as_list(personas)]
+            players = players[players["persona"].isin(kept)]
+        if players.empty:
+            raise ValueError("There is no model player to compare.")
+        values = players[["mean_score", *TRAITS]]
+        total = values.var().where(values.var() > 1e-20)
+        shares = {
+            factor: values.groupby(players[factor]).transform("mean").where(values.notna()).var()
+            for factor in ("persona", "model")
+        }
+        return (pd.DataFrame(shares).T / total).rename_axis("factor")
+
+    def __repr__(self) -> str:
+        rivals = self._rival.sum() // 2
+        head = f"Tournament of {len(self.players)} players: {rivals:,} finished matches"
+        return "\n".join([head + ("" if self.complete else " (incomplete)"), *self.notes])
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        return self._matches.points(self._settings.payoffs)
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return Tally(self._matches, self._rival)
+
+    @cached_property
+    def _leaderboard(self) -> pd.DataFrame:
+        points, index = self._points, self._tally.index
+        score = ratio(self._by_player(points), self._by_player(self._matches.length))
+        wins = self._by_player(points > across(points) + 1e-9)
+        who = pd.DataFrame([self._identities.get(n, {}) for n in index], index, IDENTITY)
+        if who["wording"].isna().all():
+            del who["wording"]
+        who.insert(0, "rank", pd.array(_ranks(score[None])[0], "Int64"))
+        traits = self._tally.traits()
+        board = who.assign(mean_score=score, wins=wins.astype(int)).join(traits)
+        return board.join(nearest_classics(traits)).sort_values("rank", kind="stable")
+
+    def _by_player(self, values: np.ndarray) -> np.ndarray:
+        rival = self._rival
+        return np.bincount(self._matches.player[rival], values[rival], len(self.players))
+
+    def _per_turn(self, values: np.ndarray) -> pd.DataFrame:
+        n, matches = len(self.players), self._matches
+        cell = matches.player * n + matches.opponent
+        means = ratio(np.bincount(cell, values, n * n), np.bincount(cell, matches.length, n * n))
+        return pd.DataFrame(
+            means.reshape(n, n), pd.Index(self.players, name="player"), self.players
+        )
+
+    def _resampled_scores(self, rng: np.random.Generator) -> np.ndarray:
+        """Draws × players: the scores, with each pair's matches drawn again from its own."""
+        matches = self._matches
+        units = np.column_stack([self._points.reshape(-1, 2), matches.rounds])
+        points, turns = np.zeros((2, _DRAWS, len(self.players)))
+        for pair, rows in pd.DataFrame(matches.pairs).groupby([0, 1]).indices.items():
+            if pair[0] != pair[1]:
+                sums = resampled_sums(units[rows], rng, _DRAWS)
+                points[:, pair] += sums[:, :2]
+                turns[:, pair] += sums[:, 2:]
+        return ratio(points, turns)
+
+
+def _ranks(scores: np.ndarray) -> np.ndarray:
+    """Ranks along each row, best first. Equal scores share the better rank."""
+    ranks = pd.DataFrame(scores.round(10)).rank(axis=1, method="min", ascending=False)
+    return ranks.to_numpy(copy=True)

@@ -1,0 +1,118 @@
+"""Play a tournament, with or without models."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from osdg_kit._core.runs import Location, Run, Writer, peek_run
+from osdg_kit._core.text import listing
+from osdg_kit.ipd import folder as folders
+from osdg_kit.ipd.engine import RoundRobin, Turn
+from osdg_kit.ipd.field import as_field, identities, models_of
+from osdg_kit.ipd.prompts import ModelPlayer
+from osdg_kit.ipd.results import Tournament
+from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings, read_payoffs
+from osdg_kit.llm.questions import Question
+from osdg_kit.llm.session import Session
+
+
+def play(
+    players: Any,
+    *,
+    rounds: int = 30,
+    repetitions: int = 5,
+    noise: float = 0,
+    prob_end: float = 0,
+    payoffs: Payoffs = PAYOFFS,
+    seed: int = 0,
+    reuse: bool = True,
+    out: Location | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> Tournament:
+    """Have every pair of `players` play `repetitions` matches.
+
+    noise: the chance that a move is flipped. Both players see the move that was made.
+    prob_end: the chance that a match ends after each round; `rounds` is then its longest.
+    payoffs: (R, S, T, P), what you earn for CC, CD, DC and DD.
+    reuse: ask a model at temperature 0 each distinct prompt once. This assumes that it would
+        answer the same again, which providers do not quite guarantee.
+    out: the run folder, needed when a model plays. The same call goes on where it stopped.
+    budget, max_calls: caps on the whole folder, in dollars and in calls.
+    """
+    field = as_field(players)
+    settings = Settings(read_payoffs(payoffs), rounds, repetitions, noise, prob_end, seed, reuse)
+    if out is None:
+        Session(Writer(None, {}), models_of(field), budget=budget, max_calls=max_calls)  # checks
+        return result_of(RoundRobin(field, settings))
+    header = folders.header(field, settings)
+    peek_run(out, header, fixed=folders.FIXED)
+    # Before the folder is opened, so that a mistake in a script costs and changes nothing.
+    table = RoundRobin(field, settings, most=folders.MAX_STORED_MOVES)
+
+    async def game() -> Tournament:
+        for turns, moves in table.rounds():
+            wanted = [shared(turn, settings) for turn in turns]
+            distinct = list(dict.fromkeys(wanted))
+            answers = await session.each(lambda t: session.ask(question(t, settings)), distinct)
+            found = dict(zip(distinct, answers, strict=True))
+            moves += [found[turn].value for turn in wanted]
+        result = result_of(table, folder)
+        folders.write_tables(folder, result)
+        return result
+
+    with Writer(out, header, fixed=folders.FIXED) as folder:
+        session = Session(folder, models_of(field), budget=budget, max_calls=max_calls)
+        return session.run(game())
+
+
+def shared(turn: Turn, settings: Settings) -> Turn:
+    """The turn without its match, if its answer may serve every match with this history."""
+    return turn._replace(side="") if reuses(turn.player, settings) else turn
+
+
+def question(turn: Turn, settings: Settings) -> Question:
+    return turn.player._question(turn.mine, turn.theirs, settings.payoffs, turn.side or 0)
+
+
+def replay(table: RoundRobin, session: Session) -> None:
+    """Play the models' matches as far as the journal answers."""
+    recall = cache(lambda turn: session.recall(question(turn, table.settings)).value)
+    table.finish(lambda turn: recall(shared(turn, table.settings)))
+
+
+def result_of(table: RoundRobin, run: Run | None = None) -> Tournament:
+    field = list(table.players)
+    notes = tuple(_notes(field, table.settings, run)) if run else ()
+    return Tournament(table.matches, table.reached, table.settings, identities(field), notes)
+
+
+def reuses(player: Any, settings: Settings) -> bool:
+    return settings.reuse and not player.model.temperature
+
+
+def _notes(field: list[Any], settings: Settings, run: Run) -> Iterator[str]:
+    models = {model.name for model in models_of(field)}
+    reusing = {p.model.name for p in field if isinstance(p, ModelPlayer) and reuses(p, settings)}
+    if reusing:
+        yield (
+            "Each distinct prompt was asked once and its reply reused, as if a model at "
+            "temperature 0 always gave the same one. So the intervals cover the opponents' "
+            "randomness and the noise, but leave out the models' own, and the counts hold "
+            "repeats of one reply. reuse=False asks in every match."
+        )
+    warm: set[str] = set()
+    fallbacks: Counter[str] = Counter()
+    for call in run.entries("call"):
+        if call.get("fallback_for") in models:
+            fallbacks[f"{call['model']} in place of {call['fallback_for']}"] += 1
+        elif call["model"] in reusing and "temperature" not in call.get("parameters", {}):
+            warm.add(call["model"])
+    if warm:
+        yield (
+            f"{listing(sorted(warm))} refused temperature 0, so each reused reply is one random "
+            "draw. Prefer reuse=False."
+        )
+    for who, calls in fallbacks.items():
+        yield f"Calls served by {who}: {calls:,}. Those moves count as the first model's."

@@ -1,0 +1,86 @@
+"""What calls will cost, before they are made."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from osdg_kit._core.text import plural
+from osdg_kit.llm.model import Model, lineup
+from osdg_kit.llm.provider import Provider
+from osdg_kit.llm.questions import ATTEMPTS, FOLLOW_UP_BYTES
+
+BYTES_PER_TOKEN = 4
+REASONING_TOKENS = 1000
+_BYTES_PER_MESSAGE = 16  # the role, and the markers around a message
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate:
+    """What a run still needs. Costs are in dollars, and None where a price is unknown.
+
+    `calls` and `cost` are expected. `worst_calls` and `worst_cost` have every question take all
+    its attempts, the fallback's too, and every reply run to the token limit.
+    """
+
+    calls: int = 0
+    cost: float | None = 0.0
+    worst_calls: int = 0
+    worst_cost: float | None = 0.0
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            self.calls + other.calls,
+            add(self.cost, other.cost),
+            self.worst_calls + other.worst_calls,
+            add(self.worst_cost, other.worst_cost),
+        )
+
+    def __repr__(self) -> str:
+        if not self.worst_calls:
+            return "No calls are needed."
+        cost = "cost unknown" if self.cost is None else f"about {dollars(self.cost)}"
+        return (
+            f"{plural(self.calls, 'call')}, {cost}. "
+            f"At worst {plural(self.worst_calls, 'call')}, {dollars(self.worst_cost)}."
+        )
+
+
+def estimate_calls(
+    model: Model, calls: int, *, prompt_bytes: float, reply_tokens: float, at_most: int = 0
+) -> Estimate:
+    """Price `calls` questions of a mean size. `at_most` is the most there can be, if more."""
+    at_most = max(calls, at_most)
+    if not at_most:
+        return Estimate()
+    providers = [Provider(member) for member in lineup(model)]
+    first = providers[0]
+    reply = min(first.limit, reply_tokens + REASONING_TOKENS * first.reasons)
+    # No tokeniser makes more than one token of a byte.
+    longest = prompt_bytes + FOLLOW_UP_BYTES * (ATTEMPTS - 1) / 2
+    tries = at_most * ATTEMPTS
+    worst: float | None = 0.0
+    for provider in providers:
+        worst = add(worst, provider.cost(tries * longest, tries * provider.limit))
+    expected = first.cost(calls * prompt_bytes / BYTES_PER_TOKEN, calls * reply)
+    return Estimate(calls, expected, tries * len(providers), worst)
+
+
+def size(messages: Iterable[Mapping[str, str]]) -> int:
+    """The bytes in a prompt."""
+    return sum(
+        len(message["content"].encode("utf-8", "replace")) + _BYTES_PER_MESSAGE
+        for message in messages
+    )
+
+
+def add(first: float | None, second: float | None) -> float | None:
+    """A sum that is unknown if either part is."""
+    return None if first is None or second is None else first + second
+
+
+def dollars(amount: float | None) -> str:
+    """Money, with enough digits that a small sum does not read as nothing."""
+    if amount is None:
+        return "cost unknown"
+    digits = max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2
+    return f"${amount:,.{digits}f}"

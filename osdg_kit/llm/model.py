@@ -1,0 +1,188 @@
+"""A model, and the part of it that may be written down."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from osdg_kit._core import checks
+from osdg_kit.llm.keys import public_address, public_options
+
+_NAMED_OPTIONS = ("temperature", "max_tokens", "reasoning_effort")
+_NOT_OPTIONS = {
+    **{name: f"use Model({name}=...)" for name in ("api_key", "api_base", "timeout")},
+    "base_url": "use Model(api_base=...)",
+    "max_completion_tokens": "use Model(max_tokens=...)",
+    "fallbacks": "use Model(fallback=...)",
+    "n": "ask for several samples instead",
+    "mock_response": "a run holds only what a model said",
+    **dict.fromkeys(
+        ("model", "messages", "stream", "num_retries", "max_retries"), "osdg-kit sets it"
+    ),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """A model to ask, named as litellm names it: "openai/gpt-4o-mini", "ollama_chat/llama3.2".
+
+    Making one sends nothing and needs no key.
+
+    api_base: the address of an OpenAI-style server, such as "http://localhost:8000/v1".
+    concurrency: the most calls in flight at once.
+    fallback: a second model, or its name, for what this one refuses.
+    api_key: by default, the provider's variable in the environment or in a `.env` file.
+    price: dollars per million (input, output) tokens; by default, litellm's list.
+    temperature, max_tokens, reasoning_effort, options: sent to the provider.
+    constrained: make the reply fit a JSON schema, which helps a small local model.
+    timeout: seconds to wait for one reply.
+    """
+
+    name: str
+    _: KW_ONLY
+    api_base: str | None = None
+    concurrency: int = 16
+    fallback: "Model | str | None" = None
+    api_key: str | None = None
+    price: tuple[float, float] | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    reasoning_effort: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    constrained: bool = False
+    timeout: float = 300
+
+    def __post_init__(self) -> None:
+        def put(name: str, value: object) -> None:
+            object.__setattr__(self, name, value)
+
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise ValueError("A model needs a name, such as 'openai/gpt-4o-mini'.")
+        put("name", self.name.strip())
+        put("api_base", _address(self.api_base))
+        put("api_key", _key(self.api_key))
+        options = _options(self.options)
+        for name in _NAMED_OPTIONS:
+            if name in options:
+                if getattr(self, name) is not None:
+                    raise ValueError(f"{name} is given twice: by name and in options.")
+                put(name, options.pop(name))
+        put("options", options)
+        put("concurrency", checks.whole("concurrency", self.concurrency, 1, 1024))
+        put("timeout", checks.number("timeout", self.timeout, 0.01))
+        if self.temperature is not None:
+            put("temperature", checks.number("temperature", self.temperature, 0))
+        if self.max_tokens is not None:
+            put("max_tokens", checks.whole("max_tokens", self.max_tokens, 1))
+        if self.price is not None:
+            if not isinstance(self.price, tuple | list) or len(self.price) != 2:
+                raise ValueError(
+                    "price is two numbers, the dollars per million input and output tokens, "
+                    f"such as (0.15, 0.60), not {self.price!r}."
+                )
+            put("price", tuple(checks.number("price", part, 0) for part in self.price))
+        if self.fallback is not None:
+            put("fallback", self._checked_fallback(self.fallback))
+
+    def _checked_fallback(self, fallback: "Model | str") -> "Model":
+        if isinstance(fallback, str):
+            # A bare name shares this model's address and key only if it shares its provider.
+            near = fallback.split("/")[:-1][:1] == self.name.split("/")[:-1][:1]
+            near = near and ("/" in fallback or self.api_base is not None)
+            fallback = Model(
+                fallback,
+                api_base=self.api_base if near else None,
+                api_key=self.api_key if near else None,
+                concurrency=self.concurrency,
+                timeout=self.timeout,
+            )
+        if as_model(fallback).fallback is not None:
+            raise ValueError("A fallback cannot have a fallback of its own.")
+        return fallback
+
+    def __repr__(self) -> str:
+        shown = {
+            "api_base": public_address(self.api_base),
+            "concurrency": None if self.concurrency == 16 else self.concurrency,
+            "fallback": self.fallback,
+            "price": self.price,
+            **{name: getattr(self, name) for name in _NAMED_OPTIONS},
+            "options": public_options(self.options) or None,
+            "constrained": self.constrained or None,
+        }
+        rest = "".join(f", {name}={value!r}" for name, value in shown.items() if value is not None)
+        return f"Model({self.name!r}{rest})"
+
+
+def as_model(model: Model | str) -> Model:
+    """A model from a model or from its name."""
+    if isinstance(model, str):
+        return Model(model)
+    if not isinstance(model, Model):
+        raise ValueError(
+            f"Expected a model, such as llm.Model('openai/gpt-4o-mini'), not a "
+            f"{type(model).__name__}."
+        )
+    return model
+
+
+def lineup(model: Model) -> list[Model]:
+    """The model, then its fallback if it has one."""
+    return [model] if model.fallback is None else [model, as_model(model.fallback)]
+
+
+def chosen_options(model: Model) -> dict[str, Any]:
+    """What the user chose to send with every call, but for the token limit."""
+    named = {"temperature": model.temperature, "reasoning_effort": model.reasoning_effort}
+    return {**model.options, **{name: value for name, value in named.items() if value is not None}}
+
+
+def identity(model: Model) -> dict[str, Any]:
+    """What makes a model's answers its own, for `run.json`. It holds no key and no address.
+
+    The token limit is left out: it decides whether a reply ends, not what a finished one says.
+    """
+    options = public_options(chosen_options(model))
+    return {"name": model.name, "options": options, "constrained": bool(model.constrained)}
+
+
+def from_identity(record: Mapping[str, Any]) -> Model:
+    """A model that finds the same calls in a journal."""
+    return Model(
+        record["name"],
+        options=record.get("options", {}),
+        constrained=record.get("constrained", False),
+    )
+
+
+def _address(address: str | None) -> str | None:
+    if address is None or (isinstance(address, str) and not address.strip()):
+        return None
+    try:
+        parts = urlsplit(address.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except (ValueError, AttributeError, TypeError):
+        valid = False
+    if not valid:
+        # The value is not shown: it may hold a password.
+        raise ValueError("api_base must be an address such as 'http://localhost:8000/v1'.")
+    return address.strip()
+
+
+def _key(key: str | None) -> str | None:
+    if key is None:
+        return None
+    if not isinstance(key, str) or not (key.strip().isascii() and key.strip().isprintable()):
+        raise ValueError("api_key must be one line of plain letters and digits. Paste it again.")
+    return key.strip() or None
+
+
+def _options(options: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        copy = json.loads(json.dumps({**options}, allow_nan=False))
+    except (TypeError, ValueError):
+        raise ValueError("options must map names to values that JSON can hold.") from None
+    for name in copy.keys() & _NOT_OPTIONS:
+        raise ValueError(f"{name} cannot be an option: {_NOT_OPTIONS[name]}.")
+    return copy

@@ -1,0 +1,171 @@
+"""A question, its attempts in the journal, and what they amount to. Nothing here sends."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from osdg_kit.llm.keys import public_options
+from osdg_kit.llm.model import Model, chosen_options, lineup
+from osdg_kit.llm.replies import after_thinking
+
+ATTEMPTS = 3
+# A follow-up quotes only the end of a malformed reply, so that its cost has a bound.
+_QUOTED_BYTES = 2000
+FOLLOW_UP_BYTES = _QUOTED_BYTES + 500
+
+Messages = list[dict[str, str]]
+
+
+class Reply(NamedTuple):
+    """What a session remembers of one call. The prompt stays on disk."""
+
+    model: str
+    text: str
+    thinking: str | None
+    finish: str | None
+    follow_up: int
+    fallback: bool
+
+    @classmethod
+    def of(cls, entry: Mapping[str, Any]) -> "Reply":
+        """The reply in a journal entry."""
+        return cls(
+            entry["model"],
+            entry["reply"],
+            entry.get("thinking"),
+            entry.get("finish"),
+            entry.get("follow_up", 0),
+            entry.get("fallback_for") is not None,
+        )
+
+
+@dataclass(frozen=True)
+class Answer:
+    """How a question came out.
+
+    "answered": `value` is what the parser made of the reply.
+    "malformed", "refused": the model had its attempts and gave no answer.
+    "failed": the provider kept failing.
+    "unasked": the session had stopped, or only replays.
+    """
+
+    status: Literal["answered", "malformed", "refused", "failed", "unasked"]
+    value: Any = None
+    replies: tuple[Reply, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is a value."""
+        return self.status == "answered"
+
+    @property
+    def invalid(self) -> bool:
+        """Whether the model itself is to blame for the lack of one."""
+        return self.status in ("malformed", "refused")
+
+    @property
+    def served_by(self) -> str | None:
+        """The fallback's name, if the answer is the fallback's."""
+        return self.replies[-1].model if self.ok and self.replies[-1].fallback else None
+
+
+class Attempt(NamedTuple):
+    """The next call to make for a question."""
+
+    model: Model
+    messages: Messages
+    follow_up: int
+    fallback: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Something to ask a model until it answers in form.
+
+    parse: from the reply, less any thinking block, to a value, or to None if it is malformed.
+    correction: what to say after a malformed reply; a few sentences.
+    sample: any JSON value. Questions that differ in it never share a reply.
+    schema: the JSON schema of a reply, used if the model is `constrained`.
+    defaults: options that the game wants. The user's win, and a provider may refuse them.
+    final: three bad replies settle the question for good, and a refusal is one bad reply.
+    about: a note for whoever reads the journal. It does not identify the call.
+    """
+
+    model: Model
+    messages: Messages
+    parse: Callable[[str], Any]
+    _: KW_ONLY
+    correction: str
+    sample: Any = 0
+    schema: Mapping[str, Any] | None = None
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    final: bool = False
+    about: Mapping[str, Any] | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """What the attempts at this question share in the journal."""
+        parameters = public_options(self.parameters(self.model))
+        return digest([self.model.name, self.messages, parameters, self.sample])
+
+    def parameters(self, model: Model) -> dict[str, Any]:
+        """The options of a call to this question's model, or to its fallback."""
+        parameters = {**self.defaults, **chosen_options(model)}
+        if "temperature" in parameters:
+            parameters["temperature"] = float(parameters["temperature"])  # 0 and 0.0 are one call
+        if model.constrained and self.schema is not None:
+            form = {"name": "answer", "strict": True, "schema": self.schema}
+            parameters["response_format"] = {"type": "json_schema", "json_schema": form}
+        return parameters
+
+    def answer(self, replies: Sequence[Reply]) -> Answer:
+        """What the replies so far amount to."""
+        answer = first_answer(replies, self.parse)
+        if answer.invalid and self.follow(replies) is not None:
+            return Answer("unasked", None, answer.replies)
+        return answer
+
+    def opening(self) -> Attempt:
+        """The first call of a round of attempts."""
+        return Attempt(self.model, self.messages, 0, False)
+
+    def follow(self, replies: Sequence[Reply]) -> Attempt | None:
+        """The call after these bad replies, or None if their round is over."""
+        last, models = replies[-1], lineup(self.model)
+        refused = last.finish == "refusal"
+        if refused and not last.fallback and len(models) > 1:
+            return Attempt(models[1], self.messages, 0, True)
+        if last.follow_up + 1 >= ATTEMPTS or (refused and not self.final):
+            return None
+        messages = list(self.messages)
+        for reply in replies[-last.follow_up - 1 :]:
+            tail = after_thinking(reply.text).encode("utf-8", "replace")[-_QUOTED_BYTES:]
+            # Some providers reject an empty message.
+            said = tail.decode("utf-8", "ignore").strip() or "(no reply)"
+            cut = "Your reply was cut off, so be brief. " if reply.finish == "length" else ""
+            messages.append({"role": "assistant", "content": said})
+            messages.append({"role": "user", "content": cut + self.correction})
+        fallback = last.fallback and len(models) > 1
+        return Attempt(models[fallback], messages, last.follow_up + 1, fallback)
+
+
+def first_answer(replies: Sequence[Reply], parse: Callable[[str], Any]) -> Answer:
+    """The first of a question's replies that is whole and in form."""
+    for index, reply in enumerate(replies):
+        if reply.finish not in ("length", "refusal"):
+            value = parse(after_thinking(reply.text))
+            if value is not None:
+                return Answer("answered", value, tuple(replies[: index + 1]))
+    if not replies:
+        return Answer("unasked")
+    refused = replies[-1].finish == "refusal"
+    return Answer("refused" if refused else "malformed", None, tuple(replies))
+
+
+def digest(value: object) -> str:
+    """A short, stable name for a JSON value."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode("ascii")).hexdigest()[:32]

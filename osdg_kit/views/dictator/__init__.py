@@ -1,0 +1,1 @@
+"""Charts and panels of a dictator tournament."""

@@ -1,0 +1,178 @@
+"""Panels on a dictator tournament: its verdicts, its payoffs and its strategies' properties."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from osdg_kit import dictator
+from osdg_kit._core.text import listing
+from osdg_kit.dictator.paper import ORACLES
+from osdg_kit.dictator.payoffs import utilities
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import ACCENT, FAINT, GOOD, INK, MUTED, colours
+
+
+def verdict_explorer(tournament: dictator.Tournament) -> Panel:
+    """The verdict matrix, and for any one cell its two documents and the oracle's reasoning."""
+    names = tournament.names
+    cells = charts.verdict_cells(tournament.decisions)
+    layout = charts.verdict_matrix("cells", len(names), "Who shares with whom")
+    documents = {s.name: s.text or s.rule or "" for s in tournament.strategies}
+
+    def draw(dictator: str, recipient: str) -> Figure:
+        chosen = (cells["row"] == dictator) & (cells["column"] == recipient)
+        rows = tournament.verdicts
+        rows = rows[(rows["dictator"] == dictator) & (rows["recipient"] == recipient)]
+        published = tournament.verdicts["source"].eq("published").all()
+        note = " (a paraphrase)" if published else ""
+        texts = {
+            f"{role}: {name}{note}": documents.get(name, "This table came without its documents.")
+            for role, name in (("Dictator", dictator), ("Recipient", recipient))
+        }
+        if reasoning := tournament.reasoning(dictator, recipient):
+            texts["Why"] = reasoning
+        caption = f"{dictator} → {recipient}: {cells['verdict'][chosen].item()}. "
+        caption += _provenance(rows, tournament.oracle)
+        return Figure(layout, {"cells": cells.assign(marked=chosen)}, caption.strip(), texts=texts)
+
+    first, second = prefer(names, "Mirror", "Universalizability")
+    return Panel(
+        draw,
+        {"dictator": menu("Dictator", names, first), "recipient": menu("Recipient", names, second)},
+        click=lambda cell, _: {"dictator": cell["row"], "recipient": cell["column"]},
+    )
+
+
+def _provenance(rows: pd.DataFrame, oracle: str) -> str:
+    sources = {
+        "published": "As published; the oracle's reply is not included here.",
+        "model": f"Judged by {oracle}.",
+        "rule": "Derived from rules; no model was asked.",
+        "teacher": "Ruled on by the teacher.",
+    }
+    judged = rows[rows["decision"].notna()]
+    notes = [sources[source] for source in judged["source"].unique() if source in sources]
+    if len(rows) > 1:
+        notes.append(f"{len(judged)} of {len(rows)} samples gave a verdict.")
+    if stand_ins := sorted(set(judged["served_by"]) - {""}):
+        notes.append(f"Answered by the fallback {listing(stand_ins)}.")
+    return " ".join(notes)
+
+
+def exchange_rate() -> Panel:
+    """Why half the money is worth far more than half the utility."""
+
+    def draw(endowment: int) -> Figure:
+        take, share = utilities(endowment)
+        part = np.linspace(0, 1, 120) ** 2
+        curve = pd.DataFrame({"part": part, "utility": np.log1p(part * endowment)})
+        marks = pd.DataFrame(
+            {
+                "part": [0.5, 1.0],
+                "utility": [share, take],
+                "label": [f"share: g = {share:.2f}", f"take: T = {take:.2f}"],
+            }
+        )
+        cost = take - share
+        caption = (
+            f"Sharing costs the dictator δ = {cost:.3f} and gives the recipient g = {share:.3f}. "
+            f"The exchange rate is ρ = {share / cost:.2f}, and σ = g/T = {share / take:.3f}."
+        )
+        return Figure(_utility_layout(), {"curve": curve, "marks": marks}, caption)
+
+    return Panel(draw, {"endowment": slider("Endowment E", 60, 1, 300, 1)})
+
+
+@cache
+def _utility_layout() -> Any:
+    x = alt.X("part:Q", title="part of the endowment received", axis=alt.Axis(format="%"))
+    y = alt.Y("utility:Q", title="utility, ln(1 + money)", scale=alt.Scale(domain=[0, 6.5]))
+    marks = table("marks").encode(x=x, y=y)
+    return alt.layer(
+        table("curve").mark_line(color=GOOD, strokeWidth=3).encode(x=x, y=y),
+        marks.mark_rule(color=MUTED, strokeDash=[4, 3]).encode(y2=alt.datum(0)),
+        marks.mark_circle(color=INK, size=90, opacity=1),
+        marks.mark_text(align="right", dx=-4, dy=-14, fontSize=14).encode(text="label:N"),
+    ).properties(
+        title=charts.heading("The second half of the money is worth less than the first"),
+        width=560,
+        height=240,
+    )
+
+
+def payoff_explorer(tournament: dictator.Tournament) -> Panel:
+    """The payoff matrix and the leaderboard, as the endowment, the oracle and the pool change."""
+    names = tournament.names
+    judges = {tournament.oracle: tournament}
+    for other in map(dictator.load, ORACLES):
+        if set(names) <= set(other.names):
+            judges.setdefault(other.oracle, other)
+    palette = colours(names)
+
+    def draw(endowment: int, pool: Iterable[str], oracle: str = tournament.oracle) -> Figure:
+        game = judges[oracle].subset(pool).game(endowment=endowment)
+        board = game.leaderboard()
+        cells = charts.cells(game.payoffs.loc[board.index, board.index])
+        cells["shade"] = cells["value"] / sum(utilities(endowment))
+        labels = [f"{score:.2f}" for score in board["score"]]
+        scores = charts.bar_rows(board["score"], labels, palette)
+        top = board.index[board["rank"] == 1]
+        caption = (
+            f"First: {listing(top, 4)}, with {board['score'].iloc[0]:.4f}. "
+            f"Last: {board.index[-1]}, with {board['score'].iloc[-1]:.4f}."
+        )
+        return Figure(_payoff_layout(len(names)), {"cells": cells, "scores": scores}, caption)
+
+    controls = {"endowment": slider("Endowment E", 60, 1, 300, 1)}
+    if len(judges) > 1:
+        controls["oracle"] = menu("Oracle", list(judges))
+    return Panel(draw, controls | {"pool": Chips("Pool", names)})
+
+
+@cache
+def _payoff_layout(count: int) -> Any:
+    matrix, small = charts.payoff_matrix("cells", count), count <= 12
+    scores = charts.bars(
+        "scores", count, "The score is the row's sum", "score", width=200 if small else 480
+    )
+    return (matrix | scores if small else scores & matrix).resolve_scale(color="independent")
+
+
+def property_chart(tournament: dictator.Tournament) -> Figure:
+    """Which strategy has which property in this pool."""
+    found = tournament.properties().select_dtypes("boolean")
+    found.columns = [_in_words(column) for column in found.columns]
+    cells = charts.cells(found.astype(float))
+    cells["answer"] = cells["value"].map({1.0: "yes", 0.0: "no"}).fillna("not applicable")
+    kinds = ["yes", "no", "not applicable"]
+    count = len(found)
+    layout = (
+        charts.grid("cells", count, "", "")
+        .mark_point(filled=True, opacity=1, size=7 * charts.row_height(count))
+        .encode(
+            color=alt.Color("answer:N", title=None).scale(
+                domain=kinds, range=[GOOD, FAINT, ACCENT]
+            ),
+            shape=alt.Shape("answer:N", title=None).scale(
+                domain=kinds, range=["circle", "M-1,-0.2H1V0.2H-1Z", "diamond"]
+            ),
+            tooltip=["row:N", "column:N", "answer:N"],
+        )
+        .properties(title=charts.heading("What each strategy is, in this pool"), width=alt.Step(48))
+    )
+    counts = [
+        f"{name} {'not applicable' if column.isna().all() else column.sum()}"
+        for name, column in found.items()
+    ]
+    return Figure(layout, {"cells": cells}, f"Of {count} strategies: {', '.join(counts)}.")
+
+
+def _in_words(column: str) -> str:
+    return column.replace("_", "-").replace("-deterrent", " deterrent")

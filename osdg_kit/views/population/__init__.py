@@ -1,0 +1,1 @@
+"""Charts and panels for any symmetric game."""

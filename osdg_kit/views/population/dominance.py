@@ -1,0 +1,180 @@
+"""Panels on dominance, and on why Nash equilibrium is too lenient."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from osdg_kit import population
+from osdg_kit._core.text import listing
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import ACCENT, GOOD, INK, MUTED, colours
+
+
+def _tolerance(payoffs: np.ndarray) -> float:
+    return 1e-9 * float(np.ptp(payoffs))
+
+
+def row_comparison(game: population.Game) -> Panel:
+    """Two strategies against every opponent, as an author of type λ values them."""
+    names, own = game.strategies, game.payoffs.to_numpy()
+    ranked = list(game.leaderboard().index)
+    (worst,) = prefer(ranked[::-1], "Selfish")
+    rivals = population.dominance(game).at[worst, "dominated_by"]
+    best = next(name for name in ranked if name in rivals or not rivals)
+
+    def draw(lam: float, first: str, second: str) -> Figure:
+        values = own + lam * own.T
+        a, b = values[names.index(first)], values[names.index(second)]
+        gap = np.where(abs(a - b) > _tolerance(values), a - b, 0)
+        rows = pd.DataFrame({"opponent": names, "order": range(len(names)), "a": a, "b": b})
+        rows["label"] = [f"{difference:+.2f}" if difference else "tie" for difference in gap]
+        better, worse = int((gap > 0).sum()), int((gap < 0).sum())
+        if better and worse:
+            verdict = "Neither dominates."
+        elif better or worse:
+            winner, loser = (first, second) if better else (second, first)
+            verdict = f"{winner} {'strictly' if gap.all() else 'weakly'} dominates {loser}."
+        else:
+            verdict = "The rows are equal, so neither dominates."
+        caption = (
+            f"{first} does better than {second} against {better} of {len(names)} opponents, "
+            f"and worse against {worse}. {verdict}"
+        )
+        return Figure(_comparison_layout(len(names), first, second), {"rows": rows}, caption)
+
+    return Panel(
+        draw,
+        {
+            "lam": slider("λ", 0, 0, 1, 0.001),
+            "first": menu("Compare", names, best),
+            "second": menu("with", names, worst),
+        },
+    )
+
+
+@cache
+def _comparison_layout(count: int, first: str, second: str) -> Any:
+    base = table("rows").encode(
+        y=alt.Y(
+            "opponent:N", sort=charts.in_order("order"), axis=charts.name_axis(count, grid=True)
+        )
+    )
+
+    def across(field: str) -> Any:
+        scale = alt.Scale(zero=False, padding=16)
+        return alt.X(f"{field}:Q", title="value to the author, (1 − λ)·A + λ·W", scale=scale)
+
+    # The spaces keep the keys apart, and from JavaScript's own names, such as "constructor".
+    keys = [f"{first} ", f"{second}  "]
+    inks = [colours([first, second])[name] for name in (first, second)]
+    size = 5 * charts.row_height(count)
+
+    def marks(field: str, key: str, **look: Any) -> Any:
+        return base.mark_point(filled=False, opacity=1, **look).encode(
+            x=across(field),
+            color=alt.ColorDatum(key, scale={"domain": keys, "range": inks}),
+            shape=alt.ShapeDatum(key, scale={"domain": keys, "range": ["circle", "diamond"]}),
+            tooltip=["opponent:N", alt.Tooltip(f"{field}:Q", title="value", format=".3f")],
+        )
+
+    return (
+        alt.layer(
+            base.mark_rule(color=MUTED, strokeWidth=2).encode(x=across("a"), x2="b:Q"),
+            marks("b", keys[1], size=2.6 * size, strokeWidth=2),
+            marks("a", keys[0], size=size / 4, strokeWidth=6),
+            base.mark_text(align="right").encode(x=alt.value(600), text="label:N"),
+        )
+        .properties(
+            title=charts.heading("A row dominates if it is never behind, and somewhere ahead"),
+            width=550,
+            height=alt.Step(charts.row_height(count)),
+        )
+        .configure_legend(orient="top", labelLimit=330, labelFontSize=13)
+    )
+
+
+def dominance_explorer(game: population.Game) -> Panel:
+    """Who is dominated, and by whom, as λ and the pool change."""
+    names, payoffs = game.strategies, game.payoffs
+
+    def draw(lam: float, pool: Iterable[str]) -> Figure:
+        kept = list(pool)
+        if not kept:
+            raise ValueError("The pool is empty: switch at least one strategy on.")
+        found = population.dominance(population.Game(payoffs.loc[kept, kept]), lam=lam)
+        place = {name: k for k, name in enumerate(kept)}
+        by = found["dominated_by"]
+        status = np.select([found["strictly"], found["weakly"]], ["strictly", "weakly"], "")
+        rows = pd.DataFrame({"row": kept, "column": kept, "i": range(len(kept))})
+        rows["status"] = [
+            f"{how} dominated{'' if rivals else ' by a mixture'}" if how else "undominated"
+            for how, rivals in zip(status, by, strict=True)
+        ]
+        pairs = [(name, rival, place[name], place[rival]) for name in kept for rival in by[name]]
+        dots = pd.DataFrame(pairs, columns=["row", "column", "i", "j"])
+        cells = pd.concat([rows.assign(j=rows["i"]), dots]) if pairs else rows.assign(j=rows["i"])
+        free = found.index[~found["weakly"]]
+        caption = (
+            f"{found['weakly'].sum()} of {len(kept)} weakly dominated, "
+            f"{found['strictly'].sum()} strictly. Undominated: {listing(free, 6)}."
+        )
+        return Figure(_dominance_layout(len(names)), {"cells": cells}, caption)
+
+    return Panel(draw, {"lam": slider("λ", 0, 0, 1, 0.001), "pool": Chips("Pool", names)})
+
+
+@cache
+def _dominance_layout(count: int) -> Any:
+    base = charts.grid("cells", count, "this strategy…", "…is dominated by")
+    base.encoding.x["axis"]["grid"] = base.encoding.y["axis"]["grid"] = True
+    own = base.transform_filter("datum.i == datum.j")
+    free = "datum.status == 'undominated'"
+    return alt.layer(
+        own.mark_point(shape="cross", angle=45, size=30, color="#bbbbbb", filled=True),
+        base.transform_filter("datum.i != datum.j")
+        .mark_circle(size=8 * charts.row_height(count), color=ACCENT, opacity=1)
+        .encode(tooltip=["row:N", alt.Tooltip("column:N", title="dominated by")]),
+        own.mark_text(
+            align="left", dx=12, fontWeight=alt.expr(f"{free} ? 'bold' : 'normal'")
+        ).encode(
+            x=alt.value("width"),
+            text="status:N",
+            color=alt.condition(free, alt.value(GOOD), alt.value(INK)),
+        ),
+    ).properties(title=charts.heading("A dot marks a better choice than the row"))
+
+
+def tremble_explorer(game: population.Game) -> Panel:
+    """Who out-earns a resident strategy, when a share ε of the population is anyone at all."""
+    names, payoffs = game.strategies, game.payoffs.to_numpy()
+    (last,) = prefer(game.leaderboard().index[::-1], "Selfish")
+    layout = charts.bars(
+        "gains", len(names), "What a newcomer gains over the resident", "gain in expected payoff"
+    )
+    palette = colours(names)
+
+    def draw(epsilon: float, resident: str) -> Figure:
+        own = names.index(resident)
+        earned = (1 - epsilon) * payoffs[:, own] + epsilon * payoffs.mean(axis=1)
+        gains = pd.Series(earned - earned[own], index=names)
+        gains[gains.abs() <= _tolerance(payoffs)] = 0
+        labels = [f"{gain:+.3f}" if gain else "tie" for gain in gains]
+        labels[own] = "resident"
+        ahead, level = gains.index[gains > 0], int((gains == 0).sum()) - 1
+        if len(ahead):
+            caption = f"{len(ahead)} do better than {resident}: {listing(ahead, 4)}."
+        else:
+            caption = f"Nothing does better than {resident}, and {level} do exactly as well."
+            caption += "" if epsilon else f" So all-{resident} is a Nash equilibrium."
+        return Figure(layout, {"gains": charts.bar_rows(gains, labels, palette)}, caption)
+
+    return Panel(
+        draw, {"epsilon": slider("ε", 0, 0, 0.5, 0.001), "resident": menu("Resident", names, last)}
+    )

@@ -1,0 +1,154 @@
+"""The whole dynamic at a glance, for games of two or three strategies."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from osdg_kit import population
+from osdg_kit.views.population.dynamics import END_COLOURS, end_numbers
+from osdg_kit.views.population.fixed_points import QUICK, census
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer, step_slider
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import FAINT, GOOD, INK, MUTED
+
+_CORNERS = np.array([[0.5, 3**0.5 / 2], [0, 0], [1, 0]])
+_SIDE = 13
+_GRID = np.array([(i, j, _SIDE - i - j) for i in range(_SIDE + 1) for j in range(_SIDE + 1 - i)])
+# Nudged off the axes of symmetry, from which a start would slide into an unstable point.
+_GRID = (_GRID + np.array([0.32, 0.33, 0.35])) / (_SIDE + 1)
+_PATH_STARTS = [(80, 15, 5), (5, 80, 15), (15, 5, 80), (40, 33, 27), (27, 40, 33), (33, 27, 40)]
+_KEY = "A filled dot is a stable fixed point, and a hollow one is unstable."
+
+
+def phase_portrait(game: population.Game, *, beta: float = 20) -> Panel:
+    """The dynamic on the triangle of any three strategies, with the others taken out."""
+    names, payoffs = game.strategies, game.payoffs
+
+    def draw(beta: float, step: float, top: str, left: str, right: str) -> Iterator[Figure]:
+        three = list(dict.fromkeys([top, left, right]))
+        if len(three) < 2:
+            yield Figure(caption="A portrait needs two or three different strategies.")
+        else:
+            yield from _portrait(population.Game(payoffs.loc[three, three]), beta, step or None)
+
+    corners = prefer(game.leaderboard().index, "Selfish", "Cooperation coalition", "Chivalry")
+    menus = {
+        corner: menu(corner.title(), names, name)
+        for corner, name in zip(("top", "left", "right"), corners, strict=True)
+    }
+    return Panel(draw, {"beta": beta_slider(beta), "step": step_slider(None)} | menus)
+
+
+def textbook_explorer() -> Panel:
+    """The same dynamic on the games that every course teaches."""
+    games = {name: g for name, g in population.textbook().items() if len(g.strategies) <= 3}
+
+    def draw(beta: float, step: float, name: str) -> Iterator[Figure]:
+        return _portrait(games[name], beta, step or None)
+
+    game = menu("Game", list(games), "Stag hunt")
+    return Panel(draw, {"beta": beta_slider(10), "step": step_slider(None), "name": game})
+
+
+def _portrait(game: population.Game, beta: float, step: float | None) -> Iterator[Figure]:
+    picture = _triangle if len(game.strategies) == 3 else _response_curve
+    for search, pending in ((QUICK, "the basins"), ({}, "")):
+        found = population.equilibria(game, beta=beta, step=step, **search)
+        layout, tables = picture(game, found, not pending)
+        yield Figure(layout, tables, census(found, basins=not pending), pending=pending)
+
+
+def _response(game: population.Game, beta: float, shares: np.ndarray) -> np.ndarray:
+    return softmax(beta * shares @ game.payoffs.to_numpy().T, axis=1)
+
+
+def _dots(found: population.Equilibria, places: np.ndarray) -> pd.DataFrame:
+    fill = np.where(found.summary["stable"], INK, "white")
+    return pd.DataFrame({"x": places[:, 0], "y": places[:, 1], "fill": fill})
+
+
+def _dot_marks(**axes: Any) -> Any:
+    marks = table("points").mark_point(size=170, stroke=INK, strokeWidth=2, opacity=1)
+    return marks.encode(fill=alt.Fill("fill:N", scale=None), **axes)
+
+
+def _triangle(
+    game: population.Game, found: population.Equilibria, full: bool
+) -> tuple[Any, dict[str, pd.DataFrame]]:
+    dx, dy = ((_response(game, found.beta, _GRID) - _GRID) @ _CORNERS).T
+    arrows = pd.DataFrame(_GRID @ _CORNERS, columns=["x", "y"])
+    arrows["angle"] = np.degrees(np.arctan2(dx, dy)) % 360
+    arrows["colour"] = np.array(END_COLOURS)[end_numbers(found, _GRID)] if full else "#bbbbbb"
+    paths = []
+    for number, start in enumerate(_PATH_STARTS if full else []):
+        path = population.trajectory(game, start, beta=found.beta, step=found.step, horizon=15)
+        paths += [(x, y, number, k) for k, (x, y) in enumerate(path.to_numpy() @ _CORNERS)]
+    tables = {
+        "arrows": arrows,
+        "paths": pd.DataFrame(paths, columns=["x", "y", "path", "order"]),
+        "points": _dots(found, found.frequencies.to_numpy() @ _CORNERS),
+        "corners": pd.DataFrame(_CORNERS, columns=["x", "y"]).assign(name=game.strategies),
+    }
+    return _triangle_layout(), tables
+
+
+@cache
+def _triangle_layout() -> Any:
+    axes = {
+        "x": alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.2, 1.2], nice=False)),
+        "y": alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.06, 0.92], nice=False)),
+    }
+    corners = table("corners").encode(**axes)
+    arrows = table("arrows").mark_point(shape="wedge", filled=True, size=420, opacity=0.9)
+    paths = table("paths").mark_line(color=INK, strokeWidth=1.2, opacity=0.7)
+    return alt.layer(
+        corners.mark_line(interpolate="linear-closed", color=MUTED),
+        arrows.encode(
+            angle=alt.Angle("angle:Q", scale=None), color=alt.Color("colour:N", scale=None), **axes
+        ),
+        paths.encode(detail="path:N", order="order:Q", **axes),
+        _dot_marks(**axes),
+        corners.mark_text(
+            dy=alt.expr("datum.y > 0 ? -18 : 20"), fontSize=14, fontWeight="bold", limit=300
+        ).encode(text="name:N"),
+    ).properties(
+        title=charts.heading(
+            "Where each population goes",
+            f"Arrows of one colour end alike; grey ones never settle. {_KEY}",
+        ),
+        width=630,
+        height=441,
+    )
+
+
+def _response_curve(
+    game: population.Game, found: population.Equilibria, _: bool
+) -> tuple[Any, dict[str, pd.DataFrame]]:
+    x = np.linspace(0, 1, 201)
+    y = _response(game, found.beta, np.column_stack([x, 1 - x]))[:, 0]
+    points = _dots(found, found.frequencies.to_numpy()[:, [0, 0]])
+    tables = {"curve": pd.DataFrame({"x": x, "y": y}), "points": points}
+    return _response_layout(game.strategies[0]), tables
+
+
+@cache
+def _response_layout(first: str) -> Any:
+    unit = alt.Scale(domain=[0, 1])
+    x = alt.X("x:Q", title=f"f, the share on {first}", scale=unit)
+    y = alt.Y("y:Q", title="F(f), the share that then chooses it", scale=unit)
+    return alt.layer(
+        table("curve").mark_line(color=FAINT).encode(x=x, y=alt.Y("x:Q", title=y["title"])),
+        table("curve").mark_line(color=GOOD, strokeWidth=3).encode(x=x, y=y),
+        _dot_marks(x=x, y=y),
+    ).properties(
+        title=charts.heading("The share grows where the curve is above the diagonal", _KEY),
+        width=400,
+        height=400,
+    )

@@ -1,0 +1,1 @@
+"""What every chart and panel is built from."""

@@ -1,0 +1,179 @@
+"""Layouts that several panels share, each beside the function that makes its table."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from osdg_kit.views.toolkit.figure import table
+from osdg_kit.views.toolkit.theme import BAD, GOOD, INK, colours
+
+
+def in_order(field: str) -> Any:
+    """Sort an axis by a column of the table, so that a new order needs no new layout."""
+    return alt.EncodingSortField(field, op="min")
+
+
+def heading(title: str, subtitle: str = "") -> Any:
+    return alt.Title(title, subtitle=subtitle or alt.Undefined, frame="bounds")
+
+
+def row_height(count: int) -> int:
+    """Pixels for one of `count` rows: roomy for nine, still legible for forty."""
+    return 30 if count <= 12 else 22 if count <= 24 else 16 if count <= 60 else 640 // count or 1
+
+
+def name_axis(count: int, **options: Any) -> Any:
+    size = 13 if count <= 24 else 12
+    plain = {"ticks": False, "domain": False, "labelPadding": 5}
+    return alt.Axis(labelFontSize=size, labels=count <= 60, **plain, **options)
+
+
+def cells(matrix: pd.DataFrame) -> pd.DataFrame:
+    """A square table as rows of `row`, `column`, their positions `i` and `j`, and `value`."""
+    i, j = np.indices(matrix.shape).reshape(2, -1)
+    return pd.DataFrame(
+        {
+            "row": matrix.index.to_numpy()[i],
+            "column": matrix.columns.to_numpy()[j],
+            "i": i,
+            "j": j,
+            "value": matrix.to_numpy().ravel(),
+        }
+    )
+
+
+def grid(name: str, count: int, rows: str, columns: str, *, size: int | None = None) -> Any:
+    """The axes of a matrix over a table from `cells`. Add marks to it, and layer them."""
+    step = alt.Step(size or row_height(count))
+    top = name_axis(count, orient="top", labelAngle=-45 if count <= 24 else -90, labelLimit=150)
+    return (
+        table(name)
+        .encode(
+            x=alt.X("column:N", sort=in_order("j"), title=columns, axis=top),
+            y=alt.Y("row:N", sort=in_order("i"), title=rows, axis=name_axis(count)),
+        )
+        .properties(width=step, height=step)
+    )
+
+
+def heatmap(
+    axes: Any,
+    field: str,
+    scale: Any,
+    tooltip: list[Any],
+    *,
+    legend: Any = None,
+    label: str | None = None,
+    font_size: int = 12,
+    dark: str = "false",
+    outline: str | None = None,
+) -> Any:
+    """Cells over `axes`, such as a `grid`, coloured by the number in `field`; grey with none.
+
+    `label`, `dark` and `outline` are Vega expressions of a cell: its text, whether that text
+    needs to be white, and whether the cell is outlined.
+    """
+    shade = alt.Color(f"{field}:Q", scale=scale, legend=legend)
+    fill = alt.condition(f"isValid(datum.{field})", shade, alt.value("#eeeeee"))
+    layers = [axes.mark_rect(stroke="white", invalid=None).encode(color=fill, tooltip=tooltip)]
+    if label:
+        ink = alt.condition(dark, alt.value("white"), alt.value(INK))
+        texts = axes.transform_calculate(cell_text=label).mark_text(fontSize=font_size)
+        layers.append(texts.encode(text="cell_text:N", color=ink, tooltip=tooltip))
+    if outline:
+        frames = axes.mark_rect(filled=False, stroke=INK, strokeWidth=2.5)
+        layers.append(frames.transform_filter(outline))
+    return alt.layer(*layers)
+
+
+def verdict_cells(decisions: pd.DataFrame) -> pd.DataFrame:
+    """`cells` of P(SHARE), with each `verdict` in words, its `letter`, and `marked` to set."""
+    rows = cells(decisions)
+    p = rows["value"]
+    kinds = [p == 1, p == 0, p.isna()]
+    percent = (100 * p).fillna(0).round().astype(int).astype(str)
+    rows["verdict"] = np.select(kinds, ["SHARE", "TAKE", "no verdict"], percent + "% SHARE")
+    rows["letter"] = np.select(kinds, ["S", "T", "?"], percent)
+    rows["marked"] = False
+    return rows
+
+
+def verdict_matrix(name: str, count: int, title: str, subtitle: str = "") -> Any:
+    """Who shares with whom, over a table from `verdict_cells`; `marked` cells are outlined."""
+    tips = [
+        alt.Tooltip("row:N", title="dictator"),
+        alt.Tooltip("column:N", title="recipient"),
+        alt.Tooltip("verdict:N"),
+    ]
+    return heatmap(
+        grid(name, count, "dictator", "recipient"),
+        "value",
+        alt.Scale(domain=[0, 1], range=[BAD, GOOD], interpolate="rgb"),
+        tips,
+        # Past two dozen, a letter in every cell is noise; only the gaps keep theirs.
+        label="datum.letter" if count <= 24 else "isValid(datum.value) ? '' : datum.letter",
+        font_size=12 if count <= 24 else 9,
+        dark="datum.value >= 0.5",
+        outline="datum.marked",
+    ).properties(
+        title=heading(title, subtitle or "Blue (S): the row shares. Orange (T): it takes.")
+    )
+
+
+def payoff_matrix(name: str, count: int) -> Any:
+    """Payoffs over a table from `cells`, with `shade` as the part of the most that a pair pays."""
+    tips = ["row:N", alt.Tooltip("column:N", title="against"), alt.Tooltip("value:Q", format=".3f")]
+    small = count <= 12
+    legend = alt.Legend(title="part of the most that a pair can pay", format="%", orient="bottom")
+    return heatmap(
+        grid(name, count, "earns…", "…against"),
+        "shade",
+        alt.Scale(scheme="blues", domain=[0.3, 1], clamp=True),
+        tips,
+        legend=None if small else legend,
+        label="format(datum.value, '.1f')" if small else None,
+        dark="datum.shade > 0.7",
+    ).properties(title=heading("Payoffs A, best strategy first"))
+
+
+def bar_rows(values: pd.Series, labels: Any, palette: dict[str, str] | None = None) -> pd.DataFrame:
+    """The table for `bars`, in the order of `values`; `labels` are written at the bars' ends."""
+    palette = palette or colours(values.index)
+    return pd.DataFrame(
+        {
+            "strategy": values.index,
+            "value": values.to_numpy(),
+            "label": list(labels),
+            "colour": [palette[name] for name in values.index],
+            "order": range(len(values)),
+        }
+    )
+
+
+def bars(
+    name: str,
+    count: int,
+    title: str,
+    axis: str,
+    *,
+    width: int = 420,
+    domain: tuple[float, float] | None = None,
+    subtitle: str = "",
+) -> Any:
+    """A labelled bar for each strategy, over a table from `bar_rows`."""
+    scale = alt.Scale(domain=list(domain)) if domain else alt.Scale(zero=True)
+    base = table(name).encode(
+        y=alt.Y("strategy:N", sort=in_order("order"), title=None, axis=name_axis(count)),
+        tooltip=["strategy:N", alt.Tooltip("label:N", title=axis)],
+    )
+    body = base.mark_bar().encode(
+        # Stacking would use the names as keys of a JavaScript object, and fail on "constructor".
+        x=alt.X("value:Q", title=axis, scale=scale, stack=None).axis(tickCount=max(2, width // 70)),
+        color=alt.Color("colour:N", scale=None),
+    )
+    ends = base.transform_calculate(end="max(datum.value, 0)").mark_text(align="left", dx=5)
+    return alt.layer(body, ends.encode(x="end:Q", text="label:N")).properties(
+        title=heading(title, subtitle), width=width, height=alt.Step(row_height(count))
+    )

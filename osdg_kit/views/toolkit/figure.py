@@ -1,0 +1,156 @@
+"""A chart with its data and its key numbers: live in a notebook, a picture anywhere else."""
+
+from __future__ import annotations
+
+import json
+import os
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import ipywidgets
+import pandas as pd
+import vl_convert
+
+from osdg_kit._core.files import write_file
+from osdg_kit.views.toolkit.canvas import Canvas
+from osdg_kit.views.toolkit.theme import CONFIG, MUTED
+
+_SCALE = 1.5
+_KEPT = 64
+_specs: dict[int, tuple[Any, str]] = {}
+
+
+def table(name: str) -> Any:
+    """A chart of the figure's table of that name."""
+    return alt.Chart(alt.NamedData(name))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Figure:
+    """An Altair layout, the tables that it names, and a caption that holds the key numbers.
+
+    Building a layout costs more than a slider can wait, so cache it: when two figures in a row
+    share one, the browser only swaps the data.
+    """
+
+    layout: Any = None
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    caption: str = ""
+    texts: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    """Passages shown under the chart as plain text, by heading."""
+    pending: str = field(default="", kw_only=True)
+    """What is still being worked out, if a fuller figure follows."""
+
+    @property
+    def title(self) -> str:
+        """The chart's own title and subtitle, where a plain chart puts its key numbers."""
+        title = json.loads(self.frame["spec"] or "{}").get("title", "")
+        parts = [title.get("text"), title.get("subtitle")] if isinstance(title, dict) else [title]
+        return "\n".join("\n".join(p) if isinstance(p, list) else p for p in parts if p)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The Vega-Lite specification, with its data."""
+        if self.layout is None:
+            raise ValueError(f"There is no chart: {self.caption}")
+        spec = json.loads(self.frame["spec"])
+        data = {name: json.loads(rows) for name, rows in self.frame["tables"].items()}
+        return spec | {"datasets": spec.get("datasets", {}) | data}
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the chart as SVG or PNG, by the ending of `path`."""
+        file = Path(path)
+        match file.suffix.lower():
+            case ".svg":
+                content = vl_convert.vegalite_to_svg(self.to_dict()).encode()
+            case ".png":
+                content = vl_convert.vegalite_to_png(self.to_dict(), scale=2)
+            case _:
+                raise ValueError(f"A chart is saved as .svg or .png, not as {file.name!r}.")
+        return write_file(file, content)
+
+    @cached_property
+    def frame(self) -> dict[str, Any]:
+        """What a `Canvas` paints."""
+        return {
+            "spec": None if self.layout is None else _spec(self.layout),
+            "tables": {
+                name: rows.to_json(orient="records", double_precision=6)
+                for name, rows in self.tables.items()
+            },
+            "caption": self.caption,
+            "texts": list(self.texts.items()),
+            "pending": self.pending,
+        }
+
+    def __repr__(self) -> str:
+        return self.caption or self.title
+
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        return bundle(Canvas(frame=self.frame), self)
+
+
+def from_chart(chart: Any) -> Figure:
+    """A plain Altair chart as a figure, with its data set apart as "table_0", "table_1"...
+
+    Two charts that differ only in their data then have one layout, and repaint without compiling.
+    """
+    if not isinstance(chart, alt.TopLevelMixin):
+        raise ValueError(f"draw must return an Altair chart or a Figure, not {chart!r:.60}.")
+    spec = _to_dict(chart)
+    # The browser parses dates only as it compiles a chart.
+    datasets = {} if '"temporal"' in json.dumps(spec) else spec.pop("datasets", {})
+    text, tables = json.dumps(spec), {}
+    for number, (name, rows) in enumerate(datasets.items()):
+        text = text.replace(json.dumps(name), f'"table_{number}"')
+        tables[f"table_{number}"] = pd.DataFrame(rows)
+    return Figure(json.loads(text), tables)
+
+
+def bundle(
+    widget: ipywidgets.Widget, figure: Figure, settings: str = ""
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """One output for three readers: a widget for Jupyter, a PNG for a code host, text for tests."""
+    text = "\n".join(filter(None, [settings, figure.caption]))
+    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+    data: dict[str, Any] = {
+        "text/plain": "\n".join(filter(None, [settings, repr(figure)])),
+        "application/vnd.jupyter.widget-view+json": view,
+    }
+    if figure.layout is None:
+        return data, {}
+    data["image/png"] = png = vl_convert.vegalite_to_png(_captioned(figure, text), scale=_SCALE)
+    return data, {"image/png": {"width": round(int.from_bytes(png[16:20]) / _SCALE)}}
+
+
+def _captioned(figure: Figure, text: str) -> dict[str, Any]:
+    spec = figure.to_dict()
+    top_level = spec.keys() & {"$schema", "config", "datasets", "params"}
+    outer = {key: spec.pop(key) for key in top_level}
+    spec.pop("autosize", None)
+    lines = [part for line in text.splitlines() for part in textwrap.wrap(line, 125)]
+    note = {"text": lines, "orient": "bottom", "fontSize": 13, "fontWeight": "normal"}
+    return outer | {"vconcat": [spec], "title": note | {"color": MUTED, "lineHeight": 18}}
+
+
+def _to_dict(chart: Any) -> dict[str, Any]:
+    with alt.data_transformers.disable_max_rows():
+        return chart.to_dict(validate=False)
+
+
+def _spec(layout: Any) -> str:
+    # Charts cannot be hashed. Holding the layout keeps its id from being used again.
+    held = _specs.pop(id(layout), None)
+    if held is None:
+        spec = layout if isinstance(layout, dict) else _to_dict(layout)
+        own = spec.get("config", {})
+        own.pop("view", None)
+        held = layout, json.dumps(spec | {"config": CONFIG | own})
+    _specs[id(layout)] = held
+    if len(_specs) > _KEPT:
+        del _specs[next(iter(_specs))]
+    return held[1]
