@@ -80,7 +80,7 @@ def _read(name: str) -> str:
 
 def _script() -> str:
     """Vega, the notebooks' own painter and the page's behaviour, as one script."""
-    painter = _read("../canvas.js").replace("export default { render };", "")
+    painter = _read("../toolkit/canvas.js").replace("export default { render };", "")
     return bundled(painter + _read("page.js")).replace("</script", "<\\/script")
 
 
