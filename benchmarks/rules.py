@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.pools import class_decisions
 from benchmarks.report import report, seconds
 from osdg_kit import dictator, population
-from osdg_kit.dictator.rules.resolving import solve
+from osdg_kit.dictator.rules.oracle import solve
 
 SIZE = 400
 SHAPES = [

@@ -1,26 +1,51 @@
 import ast
+import graphlib
 import re
 import tomllib
+from collections import defaultdict
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).parents[1]
 LEVELS = {"_core": 0, "population": 1, "llm": 1, "dictator": 2, "ipd": 2, "hazard": 2}
 LEVELS |= {"views": 3, "cli": 4}
 
 
-@pytest.mark.parametrize("part", LEVELS)
-def test_imports_run_one_way(part):
-    imported = set()
-    for path in (ROOT / "osdg_kit" / part).rglob("*.py"):
+def imports():
+    """(importer, imported) for each import within the package, as paths such as ("llm", "keys")."""
+    package = ROOT / "osdg_kit"
+
+    def module(dotted):
+        parts = tuple(dotted.split(".")[1:])
+        while not package.joinpath(*parts).is_dir():
+            if package.joinpath(*parts).with_suffix(".py").exists():
+                return parts
+            parts = parts[:-1]
+        return (*parts, "__init__")
+
+    for path in package.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and not node.level:
-                names = [f"{node.module}.{alias.name}" for alias in node.names]
-                imported |= {name.split(".")[1] for name in names if name.startswith("osdg_kit.")}
-    assert not {
-        other for other in imported & LEVELS.keys() - {part} if LEVELS[other] >= LEVELS[part]
-    }
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for name in (prefix + alias.name for alias in node.names):
+                    if name.split(".")[0] == "osdg_kit":
+                        yield path.relative_to(package).with_suffix("").parts, module(name)
+
+
+def test_imports_run_one_way():
+    parts = {(importer[0], imported[0]) for importer, imported in imports()}
+    between = {(a, b) for a, b in parts if a != b and {a, b} <= LEVELS.keys()}
+    assert ("views", "dictator") in between
+    assert not {(a, b) for a, b in between if LEVELS[b] >= LEVELS[a]}
+
+
+def test_no_modules_and_no_subpackages_import_each_other_in_a_circle():
+    # Each import links the two neighbours, modules or subpackages, at which the paths part.
+    needs = defaultdict(set)
+    for importer, imported in imports():
+        depth = next(k for k in range(1, 9) if importer[:k] != imported[:k])
+        needs[importer[:depth]].add(imported[:depth])
+    assert ("dictator", "rules") in needs["dictator", "collecting"]
+    graphlib.TopologicalSorter(needs).prepare()  # raises CycleError, which names the circle
 
 
 def test_conda_installs_what_pip_does():

@@ -1,6 +1,7 @@
 """Words for messages and captions, and the spelling under which names are compared."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -16,6 +17,19 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return ", ".join(texts[:most]) + rest
 
 
-def name_key(name: object) -> str:
-    """A name without the case and hyphens that file names bring to it."""
-    return re.sub(r"[\s_-]+", " ", str(name)).strip().casefold()
+def clean_name(name: object) -> str:
+    """A name as it is stored: trimmed, and with each accent in one character."""
+    return unicodedata.normalize("NFC", str(name)).strip()
+
+
+def name_key(name: object, *, loose: bool = False) -> str:
+    """What two spellings of one name have in common: letter case and spacing do not count.
+
+    With `loose`, nor does punctuation. That finds a namesake or a heading, and is too
+    coarse to tell entries apart.
+
+    >>> name_key(" Anti-Exploiter "), name_key("anti_exploiter", loose=True)
+    ('anti-exploiter', 'anti exploiter')
+    """
+    text = clean_name(name).casefold()
+    return " ".join(re.findall(r"[^\W_]+", text) if loose else text.split())

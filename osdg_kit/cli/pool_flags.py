@@ -38,7 +38,7 @@ def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
 
 def read_pool(args: argparse.Namespace) -> "list[Strategy]":
     """The pool that the flags describe. What was left out or changed goes to standard error."""
-    from osdg_kit.dictator.intake.reading import IntakeNote, read_strategies
+    from osdg_kit.dictator.intake.reader import IntakeNote, read_strategies
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", IntakeNote)

@@ -13,9 +13,9 @@ from osdg_kit.dictator.judging import (
     rank_flips,
     robustness,
 )
-from osdg_kit.dictator.loading import load
 from osdg_kit.dictator.paper import paper_strategies
 from osdg_kit.dictator.rules import resolve, rule_field
+from osdg_kit.dictator.sources import load
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,10 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import clean_name, listing, name_key
 
 COLUMNS = ["dictator", "recipient", "sample", "decision", "source", "served_by"]
 MAX_STRATEGIES = 2000
+
+# A dictator's name and a recipient's.
+Cell = tuple[str, str]
 
 _WORDS = {"SHARE": 1.0, "TRUE": 1.0, "TAKE": 0.0, "FALSE": 0.0}
 _BLANKS = {"", "NAN", "NA", "N/A", "<NA>", "NONE"}
@@ -22,7 +24,7 @@ _BLANKS = {"", "NAN", "NA", "N/A", "<NA>", "NONE"}
 def clean_square(decisions: Any) -> pd.DataFrame:
     """P(SHARE) as floats, with the columns in the order of the rows."""
     table = pd.DataFrame(decisions)
-    rows, columns = [_name(n) for n in table.index], [_name(n) for n in table.columns]
+    rows, columns = [clean_name(n) for n in table.index], [clean_name(n) for n in table.columns]
     if not rows or not columns:
         raise ValueError("The pool is empty: the table has no verdicts.")
     if len(rows) != len(columns):
@@ -61,7 +63,7 @@ def clean_long(verdicts: pd.DataFrame) -> pd.DataFrame:
     table = verdicts.reindex(columns=COLUMNS)
     for role in ("dictator", "recipient"):
         names = table[role].astype(object).fillna("")
-        table[role] = names.map({name: _name(name) for name in names.unique()})
+        table[role] = names.map({name: clean_name(name) for name in names.unique()})
         if (blank := table[role].eq("")).any():
             raise ValueError(f"Row {table.index[blank][0]} names no {role}.")
     table["recipient"] = _spelt_like(table["dictator"].unique(), table["recipient"])
@@ -89,7 +91,7 @@ def clean_long(verdicts: pd.DataFrame) -> pd.DataFrame:
 
 def average(verdicts: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:
     """The square table of a clean long one: `names` first, then the rest as they appear."""
-    met = [*map(_name, names), *verdicts["dictator"].unique(), *verdicts["recipient"].unique()]
+    met = [*map(clean_name, names), *verdicts["dictator"].unique(), *verdicts["recipient"].unique()]
     order = list(dict.fromkeys(met))
     _check_names(order)
     shares = verdicts["decision"].map({"SHARE": 1.0, "TAKE": 0.0}).astype(float)
@@ -113,17 +115,14 @@ def to_long(decisions: pd.DataFrame) -> pd.DataFrame:
     return table[~((values > 0) & (values < 1))].reset_index(drop=True)
 
 
-def _name(name: object) -> str:
-    return unicodedata.normalize("NFC", str(name)).strip()
-
-
-def _spelt_like(dictators: Iterable[str], recipients: Iterable[str]) -> list[str]:
+def _spelt_like(dictators: Iterable[str], recipients: Sequence[str]) -> list[str]:
     """The recipients, each in the letter case of the one dictator that it can be."""
     spellings: dict[str, list[str]] = {}
     for name in dictators:
-        spellings.setdefault(name.casefold(), []).append(name)
+        spellings.setdefault(name_key(name), []).append(name)
     only = {folded: names[0] for folded, names in spellings.items() if len(names) == 1}
-    return [only.get(name.casefold(), name) for name in recipients]
+    spelt = {name: only.get(name_key(name), name) for name in set(recipients)}
+    return [spelt[name] for name in recipients]
 
 
 def _check_names(names: Iterable[str]) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -10,16 +10,13 @@ import pandas as pd
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.runs import Entry, Location, Run, Writer, read_run
 from osdg_kit.dictator.collecting.prompts import DECISIONS, read_verdict
+from osdg_kit.dictator.rules.oracle import RULES, resolve
+from osdg_kit.dictator.rulings import GAME, saved, standing_rulings, with_rulings
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
-from osdg_kit.dictator.verdicts import COLUMNS
-from osdg_kit.llm.questions import Answer, Reply, digest, first_answer
+from osdg_kit.dictator.verdicts import COLUMNS, Cell
+from osdg_kit.llm.questions import Answer, Reply, first_answer
 
-GAME = "dictator"
-TABLE = "verdicts.csv"
-RULES = "rules"
-
-Cell = tuple[str, str]
 # The dictator's and the recipient's document ids, and the sample.
 Draw = tuple[str, str, int]
 
@@ -53,35 +50,15 @@ def give_ruling(
         return saved(folder, derive(folder))
 
 
-def save_resolved(tournament: Tournament, out: Location, *, prefer: str) -> Tournament:
-    """Keep a tournament of rules in a folder, and return it with that folder's rulings."""
-    header = {
-        "game": GAME,
-        "settings": {"oracle": RULES, "prefer": prefer},
-        "strategies": [
-            {**asdict(entry), "id": digest(entry.rule)} for entry in tournament.strategies
-        ],
-    }
-    with Writer(out, header, fixed=["oracle"]) as folder:
-        return saved(folder, _ruled(tournament, _rulings(folder, folder.header)))
-
-
-def saved(folder: Writer, tournament: Tournament) -> Tournament:
-    """Write the table of verdicts."""
-    folder.write_table(TABLE, tournament.verdicts[COLUMNS])
-    return tournament
-
-
 def derive(run: Run) -> Tournament:
     """The tournament that a run's settings and journal amount to."""
     try:
         settings = run.header["settings"]
         if settings["oracle"] != RULES:
             return Judged.of(run, run.header).tournament()
-        from osdg_kit.dictator.rules import resolve  # the rules import this module
-
         pool = [Strategy(e["name"], e["text"], e["rule"]) for e in run.header["strategies"]]
-        return _ruled(resolve(pool, prefer=settings["prefer"]), _rulings(run, run.header))
+        resolved = resolve(pool, prefer=settings["prefer"])
+        return with_rulings(resolved, standing_rulings(run, run.header))
     except (KeyError, TypeError) as error:
         raise ValueError(f"The run in {run.path} is damaged: {error!r}.") from None
 
@@ -104,7 +81,7 @@ class Judged:
         for call in run.entries("call"):
             about = call["about"]
             replies[about["dictator"], about["recipient"], call["sample"]].append(Reply.of(call))
-        return cls(header, dict(replies), _rulings(run, header))
+        return cls(header, dict(replies), standing_rulings(run, header))
 
     def needed(self) -> list[Draw]:
         """What is still to ask, once each, with every first sample before any second."""
@@ -128,7 +105,7 @@ class Judged:
             strategies=[Strategy(e["name"], e["document"], e["rule"]) for e in entries],
             oracle=oracle,
         )
-        return _ruled(replace(tournament, _explain=self._reasoning), self.rulings)
+        return with_rulings(replace(tournament, _explain=self._reasoning), self.rulings)
 
     @property
     def _known(self) -> list[Entry]:
@@ -175,47 +152,3 @@ def _transcript(replies: tuple[Reply, ...], answered: bool) -> str:
         causes = {"refusal": "the model refused", "length": "the reply hit the token limit"}
         parts.append(f"[No verdict: {causes.get(last.finish or '', 'the reply held none')}]")
     return "\n\n".join(parts).strip()
-
-
-def _rulings(run: Run, header: dict[str, Any]) -> dict[Cell, Entry]:
-    """The rulings that stand. One follows a renamed entry, and lapses with an edited one."""
-    ids = {entry["name"]: entry["id"] for entry in header["strategies"]}
-
-    def name_now(ruling: Entry, role: str) -> str | None:
-        name, document = ruling[role], ruling["about"][role]
-        if name in ids:
-            return name if ids[name] == document else None
-        heirs = [other for other in ids if ids[other] == document]
-        return heirs[0] if len(heirs) == 1 else None
-
-    latest = {}
-    for ruling in run.entries("ruling"):
-        dictator, recipient = name_now(ruling, "dictator"), name_now(ruling, "recipient")
-        if dictator and recipient:
-            latest[dictator, recipient] = ruling
-    return {cell: ruling for cell, ruling in latest.items() if ruling["decision"]}
-
-
-def _ruled(tournament: Tournament, rulings: dict[Cell, Entry]) -> Tournament:
-    """The tournament with each ruling in place of its cell's samples, in the pool's order."""
-    verdicts, decisions = tournament.verdicts, tournament.decisions.copy()
-    if rulings:
-        cells = pd.MultiIndex.from_frame(verdicts[["dictator", "recipient"]])
-        rows = [[*cell, 0, ruling["decision"], "teacher", ""] for cell, ruling in rulings.items()]
-        kept = verdicts[~cells.isin(list(rulings))]
-        verdicts = pd.concat([kept, pd.DataFrame(rows, columns=COLUMNS)])
-        for cell, ruling in rulings.items():
-            decisions.loc[cell] = float(ruling["decision"] == "SHARE")
-    place = {name: index for index, name in enumerate(tournament.names)}
-    verdicts = verdicts.sort_values(
-        ["dictator", "recipient"], key=lambda names: names.map(place), ignore_index=True
-    )
-
-    def explain(dictator: str, recipient: str) -> str | None:
-        own = tournament.reasoning(dictator, recipient)
-        if (ruling := rulings.get((dictator, recipient))) is None:
-            return own
-        said = f"The teacher ruled {ruling['decision']}. {ruling.get('reason', '')}".strip()
-        return f"{said}\n\n[Before the ruling]\n\n{own}" if own else said
-
-    return replace(tournament, decisions=decisions, verdicts=verdicts, _explain=explain)

@@ -8,11 +8,13 @@ from typing import Any
 
 from osdg_kit._core import checks
 from osdg_kit._core.runs import Location, Writer, peek_run
+from osdg_kit._core.text import clean_name
 from osdg_kit.dictator.collecting import prompts
-from osdg_kit.dictator.collecting.folder import GAME, Draw, Judged, derive, saved
-from osdg_kit.dictator.intake.limits import check_pool, fault_of
+from osdg_kit.dictator.collecting.folder import Draw, Judged, derive
+from osdg_kit.dictator.pool import check_pool, fault_of
 from osdg_kit.dictator.rules.rulebook import parse_all
 from osdg_kit.dictator.rules.words import in_words
+from osdg_kit.dictator.rulings import GAME, saved
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate, Model
@@ -113,7 +115,7 @@ def _header(
             raise ValueError(
                 f"Put into words, the rule of {strategy.name!r} {fault}. Give it a text."
             )
-        name = unicodedata.normalize("NFC", strategy.name).strip()  # as a tournament spells it
+        name = clean_name(strategy.name)
         entries.append(asdict(strategy) | {"name": name, "document": document})
         entries[-1]["id"] = digest(document)
     return {

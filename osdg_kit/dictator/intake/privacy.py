@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping
 
-from osdg_kit.dictator.intake.limits import name_key
+from osdg_kit._core.text import name_key
 from osdg_kit.dictator.strategy import Strategy
 
 ADDRESS = re.compile(r"[\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
@@ -55,7 +55,7 @@ def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[St
     A one-word name may be an ordinary word as well ("Mirror", "Will"), so it is replaced only in
     quotes or as a signature or heading: see `still_named` for the rest.
     """
-    by_key = {_loose(name): pseudonym for name, pseudonym in pseudonyms.items()}
+    by_key = {name_key(name, loose=True): pseudonym for name, pseudonym in pseudonyms.items()}
     by_key |= {name_key(name): pseudonym for name, pseudonym in pseudonyms.items()}
     names = sorted(pseudonyms, key=len, reverse=True)
     every = "|".join(map(re.escape, names))
@@ -67,7 +67,8 @@ def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[St
     def replaced(text: str, *patterns: str) -> str:
         def swap(match: re.Match[str]) -> str:
             before, name = (group for group in match.groups() if group is not None)
-            return before + (by_key.get(name_key(name)) or by_key.get(_loose(name), name))
+            loosely = by_key.get(name_key(name, loose=True), name)
+            return before + by_key.get(name_key(name), loosely)
 
         return re.sub("|".join(patterns), swap, text, flags=re.IGNORECASE | re.MULTILINE)
 
@@ -84,8 +85,4 @@ def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[St
 def still_named(entry: Strategy, real_name: str) -> bool:
     """Whether a disguised document still holds a word of its author's name."""
     proper = {word.casefold() for word in re.findall(r"\w{3,}", entry.text) if word[0].isupper()}
-    return bool(proper & set(_loose(real_name).split()) - {"the", "share", "take"})
-
-
-def _loose(name: str) -> str:
-    return name_key(_GAP.sub(" ", name))
+    return bool(proper & set(name_key(real_name, loose=True).split()) - {"the", "share", "take"})

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple, NoReturn
 
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import clean_name, listing
 
 MAX_CHARACTERS = 4_000
 MAX_QUESTIONS = 50
@@ -227,7 +227,9 @@ class _Parser:
             self.fail("The name is empty.")
         if self.names is None or name in self.names:
             return name
-        alike = [other for other in self.names if _plain(other) == _plain(name)]
+        # A phone curls an apostrophe as it is typed.
+        words = {each: clean_name(each).replace("’", "'").split() for each in [name, *self.names]}
+        alike = [other for other in self.names if words[other] == words[name]]
         if len(alike) == 1:
             return alike[0]
         if name.casefold() in ("me", "them"):
@@ -269,11 +271,6 @@ def _nearest(word: str, options: Collection[str], cutoff: float = 0.6) -> str | 
     spellings = {option.casefold(): option for option in sorted(options)}
     near = difflib.get_close_matches(word.casefold(), spellings, n=1, cutoff=cutoff)
     return spellings[near[0]] if near else None
-
-
-def _plain(name: str) -> str:
-    """A name without the differences that a reader cannot see, or that a keyboard makes."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("’", "'").split())
 
 
 def _width(text: str) -> int:

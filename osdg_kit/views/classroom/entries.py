@@ -13,11 +13,11 @@ import traitlets
 
 from osdg_kit._core.resources import shipped
 from osdg_kit._core.tables import File, Source
-from osdg_kit.dictator.intake import count_tokens, documents
+from osdg_kit.dictator.intake import documents
+from osdg_kit.dictator.intake.checks import HOW_TO_KEEP_ONE, HOW_TO_SKIP
 from osdg_kit.dictator.intake.forms import ColumnsUnclear
-from osdg_kit.dictator.intake.limits import MAX_TOKENS
-from osdg_kit.dictator.intake.reading import IntakeNote, Pool, read_strategies
-from osdg_kit.dictator.intake.screening import HOW_TO_KEEP_ONE, HOW_TO_SKIP
+from osdg_kit.dictator.intake.reader import IntakeNote, Pool, read_strategies
+from osdg_kit.dictator.pool import MAX_TOKENS, count_tokens
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import menu, switch
 from osdg_kit.views.toolkit.figure import Figure

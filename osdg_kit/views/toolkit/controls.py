@@ -43,8 +43,8 @@ def menu(label: str, options: Mapping[str, Any] | Iterable[str], value: Any = No
 def prefer(names: Iterable[str], *wanted: str) -> list[str]:
     """A default for each `wanted`: its namesake in the pool, or else the first strategy unused."""
     pool = list(dict.fromkeys(names))
-    namesakes = {name_key(name): name for name in pool}
-    found = [namesakes.get(name_key(name)) for name in wanted]
+    namesakes = {name_key(name, loose=True): name for name in pool}
+    found = [namesakes.get(name_key(name, loose=True)) for name in wanted]
     spare = itertools.cycle([name for name in pool if name not in found] or pool)
     return [next(spare) if name is None else name for name in found]
 

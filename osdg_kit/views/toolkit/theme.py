@@ -82,7 +82,7 @@ CONFIG: dict[str, Any] = {
 
 def colours(names: Iterable[str]) -> dict[str, str]:
     """A colour for each strategy. The published ones keep theirs in every pool."""
-    fixed = {name: _STRATEGIES.get(name_key(name)) for name in names}
+    fixed = {name: _STRATEGIES.get(name_key(name, loose=True)) for name in names}
     free = [colour for colour in PALETTE if colour not in fixed.values()]
     spare = itertools.cycle(free if len(free) > 2 else PALETTE)
     return {name: colour or next(spare) for name, colour in fixed.items()}

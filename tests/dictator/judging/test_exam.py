@@ -3,7 +3,7 @@
 import pytest
 
 from osdg_kit import dictator
-from osdg_kit.dictator.judging.examining import POOL, mark
+from osdg_kit.dictator.judging.exams import POOL, mark
 from tests.endpoint import Endpoint
 from tests.scripted_oracle import documents
 

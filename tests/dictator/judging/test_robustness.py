@@ -4,7 +4,7 @@ import pytest
 
 from osdg_kit import dictator, population
 from osdg_kit.dictator import Tournament
-from osdg_kit.dictator.judging import doubts
+from osdg_kit.dictator.judging import uncertainty
 from osdg_kit.dictator.paper import ORACLES
 
 THREE = [dictator.load(oracle) for oracle in ORACLES]
@@ -58,7 +58,7 @@ def test_an_interval_leaves_out_what_is_rarer_than_one_in_forty():
 
 
 def test_sampling_is_seeded_and_comes_close_to_the_exact_answer(exact, monkeypatch):
-    monkeypatch.setattr(doubts, "ALWAYS_EXACT", 1)
+    monkeypatch.setattr(uncertainty, "ALWAYS_EXACT", 1)
     runs = [dictator.robustness(THREE, draws=31, starts=4, seed=seed) for seed in (*range(8), 0)]
     assert not runs[0].exact
     assert "Sampled from 31 tables" in runs[0].note

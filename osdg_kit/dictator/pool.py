@@ -4,13 +4,12 @@ import base64
 import functools
 import importlib.util
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.strategy import Strategy
 
 if TYPE_CHECKING:
@@ -73,11 +72,6 @@ def fault_of(entry: Strategy) -> str | None:
     if size > MAX_TOKENS and (tokens := count_tokens(entry.text)) > MAX_TOKENS:
         return f"is too long: {tokens:,} tokens; the limit is {MAX_TOKENS:,}"
     return None
-
-
-def name_key(name: str) -> str:
-    """Names that differ only in letter case or spacing are one name."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def count_tokens(text: str) -> int:

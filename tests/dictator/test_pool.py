@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from osdg_kit.dictator import Strategy
-from osdg_kit.dictator.intake import check_pool, count_tokens
+from osdg_kit.dictator.pool import check_pool, count_tokens
 
 
 def test_counts_agree_with_the_encoding_that_litellm_loads(monkeypatch):
@@ -27,10 +27,15 @@ import sys
 from osdg_kit import dictator
 dictator.resolve(dictator.rule_field())
 assert "tiktoken" not in sys.modules
-dictator.intake.check_pool([dictator.Strategy("A", "share " * 500)])
+dictator.pool.check_pool([dictator.Strategy("A", "share " * 500)])
 assert "tiktoken" in sys.modules and "litellm" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_names_that_differ_in_punctuation_are_two_entries():
+    names = ["anti-exploiter", "anti exploiter", "anti_exploiter", "We're", "We’re", "!", "?"]
+    assert len(check_pool(Strategy(name, "Share.") for name in names)) == 7
 
 
 def test_everything_wrong_is_named_at_once():

@@ -12,8 +12,8 @@ from osdg_kit._core.intervals import wilson
 from osdg_kit._core.runs import Location
 from osdg_kit._core.text import plural
 from osdg_kit.dictator.collecting import collect, estimate
-from osdg_kit.dictator.judging.auditing import audit
-from osdg_kit.dictator.rules.resolving import solve
+from osdg_kit.dictator.judging.audits import audit
+from osdg_kit.dictator.rules.oracle import solve
 from osdg_kit.dictator.rules.rulebook import SHARE
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament

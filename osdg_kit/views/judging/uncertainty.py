@@ -8,8 +8,8 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit._core.text import listing
-from osdg_kit.dictator.judging.doubts import Robustness, Study
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, votes
+from osdg_kit.dictator.judging.uncertainty import Robustness, Study
 from osdg_kit.views.judging import parts
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import slider

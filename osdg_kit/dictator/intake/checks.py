@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from osdg_kit._core.text import listing
-from osdg_kit.dictator.intake.limits import check_count, fault_of, name_key
+from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.intake.privacy import ADDRESS
 from osdg_kit.dictator.intake.submission import Submission
+from osdg_kit.dictator.pool import check_count, fault_of
+from osdg_kit.dictator.rules.syntax import RuleError, parse
 from osdg_kit.dictator.strategy import Strategy
 
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
@@ -113,11 +114,6 @@ def _fault(submission: Submission, pseudonyms: bool) -> str | None:
 
 
 def _mistake(rule: str | None, names: set[str] | None = None) -> str | None:
-    from osdg_kit.dictator.rules.syntax import (  # The rules check their pool with this package.
-        RuleError,
-        parse,
-    )
-
     try:
         if rule:
             parse(rule, names)

@@ -8,12 +8,14 @@ from pathlib import Path, PurePosixPath
 
 from osdg_kit._core import tables
 from osdg_kit._core.checks import one_of
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.intake import documents, privacy
+from osdg_kit.dictator.intake.checks import by_name, choose, doubts
 from osdg_kit.dictator.intake.forms import read_form
-from osdg_kit.dictator.intake.limits import check_count, check_pool, name_key
-from osdg_kit.dictator.intake.screening import by_name, choose, doubts
 from osdg_kit.dictator.intake.submission import MAX_BYTES, Submission
+from osdg_kit.dictator.paper import paper_strategies
+from osdg_kit.dictator.pool import check_count, check_pool
+from osdg_kit.dictator.rules.field import rule_field
 from osdg_kit.dictator.strategy import Strategy
 
 
@@ -87,9 +89,6 @@ def read_strategies(
 def _added(add: str | None) -> list[Strategy]:
     if add is None:
         return []
-    from osdg_kit.dictator.paper import paper_strategies
-    from osdg_kit.dictator.rules import rule_field
-
     fields = {"paper": paper_strategies, "rules": rule_field}
     return fields[one_of("set of strategies to add", add, fields)]()
 

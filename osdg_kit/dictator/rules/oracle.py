@@ -1,24 +1,27 @@
 """An oracle that needs no model."""
 
-import unicodedata
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
-from osdg_kit._core.runs import Location
-from osdg_kit._core.text import listing
-from osdg_kit.dictator.collecting.folder import save_resolved
-from osdg_kit.dictator.intake import check_pool
+from osdg_kit._core.runs import Location, Writer
+from osdg_kit._core.text import clean_name, listing
+from osdg_kit.dictator.pool import check_pool
 from osdg_kit.dictator.rules.derivation import derivation
 from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, Rulebook
 from osdg_kit.dictator.rules.solver import Solution
+from osdg_kit.dictator.rulings import GAME, saved, standing_rulings, with_rulings
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import to_long
+from osdg_kit.llm.questions import digest
+
+# The oracle that a run folder of rules names.
+RULES = "rules"
 
 
 def resolve(
@@ -31,10 +34,7 @@ def resolve(
     `.reasoning(dictator, recipient)` gives a derivation. With `out`, the result is kept in a
     run folder that `load` opens.
     """
-    pool = [
-        replace(entry, name=unicodedata.normalize("NFC", entry.name).strip())
-        for entry in check_pool(pool)
-    ]
+    pool = [replace(entry, name=clean_name(entry.name)) for entry in check_pool(pool)]
     prefer = checks.one_of("prefer", str(prefer).upper(), ["SHARE", "TAKE"])
     solution = solve(pool, prefer)
     names = [strategy.name for strategy in pool]
@@ -57,7 +57,15 @@ def resolve(
         _open=square(solution.open),
         _paradoxes=square(solution.paradoxes),
     )
-    return tournament if out is None else save_resolved(tournament, out, prefer=prefer)
+    if out is None:
+        return tournament
+    header = {
+        "game": GAME,
+        "settings": {"oracle": RULES, "prefer": prefer},
+        "strategies": [{**asdict(entry), "id": digest(entry.rule)} for entry in pool],
+    }
+    with Writer(out, header, fixed=["oracle"]) as folder:
+        return saved(folder, with_rulings(tournament, standing_rulings(folder, header)))
 
 
 def solve(pool: list[Strategy], prefer: str) -> Solution:

@@ -11,7 +11,7 @@ from osdg_kit._core.resources import shipped
 from osdg_kit._core.tables import File
 from osdg_kit.dictator import Strategy, read_strategies
 
-pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.intake.reading.IntakeNote")
+pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.intake.reader.IntakeNote")
 
 CLEAN = [Strategy("NA", "Share, always.", "share"), Strategy("007", "Two lines:\ntake.")]
 LONG = "share " * 1100

@@ -1,0 +1,62 @@
+"""What every run folder holds, whoever judged: the teacher's rulings and the table of verdicts."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from osdg_kit._core.runs import Entry, Run, Writer
+from osdg_kit.dictator.tournament import Tournament
+from osdg_kit.dictator.verdicts import COLUMNS, Cell
+
+GAME = "dictator"
+
+
+def saved(folder: Writer, tournament: Tournament) -> Tournament:
+    """Write the table of verdicts."""
+    folder.write_table("verdicts.csv", tournament.verdicts[COLUMNS])
+    return tournament
+
+
+def standing_rulings(run: Run, header: dict[str, Any]) -> dict[Cell, Entry]:
+    """The rulings that stand. One follows a renamed entry, and lapses with an edited one."""
+    ids = {entry["name"]: entry["id"] for entry in header["strategies"]}
+
+    def name_now(ruling: Entry, role: str) -> str | None:
+        name, document = ruling[role], ruling["about"][role]
+        if name in ids:
+            return name if ids[name] == document else None
+        heirs = [other for other in ids if ids[other] == document]
+        return heirs[0] if len(heirs) == 1 else None
+
+    latest = {}
+    for ruling in run.entries("ruling"):
+        dictator, recipient = name_now(ruling, "dictator"), name_now(ruling, "recipient")
+        if dictator and recipient:
+            latest[dictator, recipient] = ruling
+    return {cell: ruling for cell, ruling in latest.items() if ruling["decision"]}
+
+
+def with_rulings(tournament: Tournament, rulings: dict[Cell, Entry]) -> Tournament:
+    """The tournament with each ruling in place of its cell's samples, in the pool's order."""
+    verdicts, decisions = tournament.verdicts, tournament.decisions.copy()
+    if rulings:
+        cells = pd.MultiIndex.from_frame(verdicts[["dictator", "recipient"]])
+        rows = [[*cell, 0, ruling["decision"], "teacher", ""] for cell, ruling in rulings.items()]
+        kept = verdicts[~cells.isin(list(rulings))]
+        verdicts = pd.concat([kept, pd.DataFrame(rows, columns=COLUMNS)])
+        for cell, ruling in rulings.items():
+            decisions.loc[cell] = float(ruling["decision"] == "SHARE")
+    place = {name: index for index, name in enumerate(tournament.names)}
+    verdicts = verdicts.sort_values(
+        ["dictator", "recipient"], key=lambda names: names.map(place), ignore_index=True
+    )
+
+    def explain(dictator: str, recipient: str) -> str | None:
+        own = tournament.reasoning(dictator, recipient)
+        if (ruling := rulings.get((dictator, recipient))) is None:
+            return own
+        said = f"The teacher ruled {ruling['decision']}. {ruling.get('reason', '')}".strip()
+        return f"{said}\n\n[Before the ruling]\n\n{own}" if own else said
+
+    return replace(tournament, decisions=decisions, verdicts=verdicts, _explain=explain)
