@@ -6,7 +6,8 @@ dependencies:
   - python>=3.11
   - altair>=6
   - anywidget>=0.9
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.12
+  - chardet>=7.4
   - clingo>=5.7
   - filelock>=3.13
   - httpx>=0.23
@@ -14,11 +15,11 @@ dependencies:
   - jinja2>=3.1
   - jupyterlab>=4.2
   - litellm>=1.82.6,!=1.82.7,!=1.82.8
+  - mammoth>=1.11
   - numpy>=2
   - openpyxl>=3.1
   - pandas>=2.2
   - platformdirs>=3
-  - python-docx>=1.1
   - python-dotenv>=1
   - scipy>=1.13
   - tiktoken>=0.7
@@ -28,6 +29,8 @@ dependencies:
   - nbval>=0.11
   - pytest
   - pytest-xdist
+  - python-docx
   - pip
   - pip:
+      - clevercsv>=0.8
       - -e .

@@ -12,17 +12,16 @@ import statistics
 import unicodedata
 import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import chardet
 import pandas as pd
-from charset_normalizer import from_bytes
 
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, name_key
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000
@@ -31,6 +30,9 @@ MAX_COLUMNS = 2_000
 _UNPACKED = 5
 # The header and the delimiter are looked for in this many rows that hold something.
 _TOP = 50
+# Given the choice of every encoding, the library takes some Spanish for Central European.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_OTHER_SCRIPTS = ("cp1251", "cp1253", "cp1256", "cp932", "gb18030", "cp949")
 
 _Row = tuple[int, list[str]]
 
@@ -78,23 +80,13 @@ def read_text(source: Source, *, encoding: str | None = None, max_bytes: int = M
 
 
 def encoding_of(file: File) -> str:
-    """The likeliest encoding of a text file.
-
-    Left to choose among all of them, the library takes a few Western accents for Cyrillic or
-    Japanese. Those scripts show as whole words outside ASCII, so only then are they candidates.
-    """
-    if b"\0" in file.data[:4096] or file.data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        candidates = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-    elif file.data.decode(errors="ignore").encode() == file.data:
-        return "utf_8"
-    elif re.search(rb"[\x80-\xff]{4}", file.data):
-        candidates = ["cp1252", "cp1251", "cp1253", "cp1256", "cp932", "gb18030", "cp949"]
-    else:
-        return "cp1252"
-    match = from_bytes(file.data, cp_isolation=candidates).best()
-    if match is None:
-        raise ValueError(f"{file.name} is not text in a known encoding. Save it as UTF-8.")
-    return match.encoding
+    """The likeliest encoding of a text file."""
+    # Another script shows as whole words outside ASCII. One accent would make "Zoë" into "Zoл".
+    scripts = _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", file.data) else ()
+    found = chardet.detect(
+        file.data, include_encodings=_ENCODINGS + scripts, max_bytes=MAX_BYTES, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
 
 
 def open_zip(file: File, *, max_bytes: int = MAX_BYTES) -> zipfile.ZipFile:
@@ -158,11 +150,6 @@ def is_workbook(file: File) -> bool:
     return file.data.startswith(b"PK\x03\x04")
 
 
-def folded(heading: object) -> str:
-    """A heading without its letter case, spacing and punctuation."""
-    return " ".join(re.findall(r"[^\W_]+", str(heading).casefold()))
-
-
 def has_columns(table: pd.DataFrame, names: Iterable[str]) -> bool:
     """Whether the table has all these columns, however their headings are spelt."""
     return _holding(names)(list(table.columns))
@@ -185,7 +172,7 @@ def pick_columns(
 
 
 def _squeezed(heading: object) -> str:
-    return folded(heading).replace(" ", "")
+    return name_key(heading, loose=True).replace(" ", "")
 
 
 def _holding(names: Iterable[str]) -> Callable[[list[str]], bool]:
@@ -250,15 +237,19 @@ def _split(text: str, delimiter: str, *, strict: bool = False, quotes: bool = Tr
 
 
 def _delimiter(text: str, is_header: Callable[[list[str]], bool]) -> str:
-    """The delimiter that shows the header, or else cuts the most rows to one width."""
+    """The likeliest delimiter, among those that show the header if any does."""
 
-    def fit(delimiter: str) -> tuple[bool, int, int]:
+    def shows_header(delimiter: str) -> bool:
         rows = (row for row in _split(text[:500_000], delimiter) if any(map(str.strip, row)))
-        top = [row for row in islice(rows, _TOP) if len(row) > 1]
-        width, count = Counter(map(len, top)).most_common(1)[0] if top else (0, 0)
-        return any(is_header(row[:MAX_COLUMNS]) for row in top), count, width
+        return any(len(row) > 1 and is_header(row[:MAX_COLUMNS]) for row in islice(rows, _TOP))
 
-    return max(",\t;|", key=fit)
+    candidates = list(filter(shows_header, ",\t;|")) or list(",\t;|")
+    if len(candidates) == 1:
+        return candidates[0]
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(text[:20_000], delimiters=candidates)
+    return (dialect and dialect.delimiter) or candidates[0]
 
 
 def _text_rows(

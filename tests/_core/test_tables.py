@@ -57,6 +57,11 @@ def test_delimiters_and_encodings_give_the_same_cells(delimiter, encoding):
         ("cp932", "私と分け合う人とは分け合います。"),
         ("gbk", "我和愿意与我分享的人分享。"),
         ("cp1252", "Share £30 with Søren"),
+        ("cp1252", "Muñoz: ¿Comparte conmigo? ¡Sí!"),
+        ("cp1251", "name,text\nИван,Always share"),
+        pytest.param("cp1252", "Share. " * 50_000 + "Zoë", id="a late accent"),
+        pytest.param("utf-8", "Share. " * 50_000 + "Zoë", id="a late accent in UTF-8"),
+        ("utf-8", "a\x1b[1m~{b +AGE-"),
         ("utf-8", "李雷 😀 محمد"),
     ],
 )

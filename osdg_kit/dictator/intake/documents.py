@@ -26,7 +26,6 @@ _MAX_FILES = 5 * MAX_ENTRIES
 _CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 # Moodle and Canvas put the student's name first, then numbers of their own.
 _COURSE_SITE = re.compile(r"(.+?)_(\d+_assignsubmission_|(LATE_)?\d{4,}_\d{4,}_)")
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
 @dataclass(frozen=True)
@@ -130,17 +129,17 @@ def _text(member: Member, encoding: str | None) -> str:
 
 
 def _word_text(file: tables.File) -> str:
-    """Every paragraph in reading order, with those in tables and tracked insertions."""
-    import docx
+    """Every paragraph in reading order, with tracked changes accepted."""
+    import mammoth
 
     tables.open_zip(file, max_bytes=MAX_BYTES)
+    # Raw text has no line breaks, and two line ends after each paragraph.
+    keep_breaks = mammoth.transforms.element_of_type(
+        mammoth.documents.Break, lambda _: mammoth.documents.Text("\u2028")
+    )
     try:
-        body = docx.Document(io.BytesIO(file.data)).element.body
-    except Exception:  # python-docx passes on whatever its zip and XML readers raise.
+        document = mammoth.docx.read(io.BytesIO(file.data)).value
+    except Exception:  # mammoth passes on whatever its zip and XML readers raise.
         raise ValueError("It is not a Word document that can be opened.") from None
-    # Word stores a text box twice, and keeps deleted and moved text where it was.
-    hidden = "ancestor::w:del or ancestor::w:moveFrom or ancestor::*[local-name()='Fallback']"
-    lines: dict[object, str] = dict.fromkeys(body.xpath(f".//w:p[not({hidden})]"), "")
-    for run in body.xpath(f".//w:p//w:r[not({hidden})]"):
-        lines[next(run.iterancestors(f"{_WORD}p"))] += run.text
-    return unicodedata.normalize("NFC", "\n".join(lines.values()))
+    text = mammoth.raw_text.extract_raw_text_from_element(keep_breaks(document))
+    return unicodedata.normalize("NFC", text.replace("\n\n", "\n"))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from osdg_kit._core import tables
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.intake.privacy import ADDRESS
 from osdg_kit.dictator.intake.submission import MAX_BYTES, Submission
 from osdg_kit.dictator.pool import MAX_ENTRIES
@@ -74,14 +74,14 @@ def read_form(
     if table.empty:
         raise ValueError(f"{file.name} has a header but no entries.")
     guess = "" if encoding or tables.is_workbook(file) else tables.encoding_of(file)
-    if guess and not guess.startswith("utf"):
+    if guess and not guess.startswith(("ascii", "utf")):
         notes.append(
             f"{file.name} does not state its encoding, and was read as {guess}. If any letters "
             "look wrong, name it with encoding= (--encoding), or save the file as UTF-8."
         )
     columns = _columns(table, given, file.name)
-    senders = [i for i, head in enumerate(table.columns) if "mail" in tables.folded(head)]
-    times = [i for i, head in enumerate(table.columns) if tables.folded(head) in _SENT]
+    senders = [i for i, head in enumerate(table.columns) if "mail" in _folded(head)]
+    times = [i for i, head in enumerate(table.columns) if _folded(head) in _SENT]
     submissions = []
     for number, cells in zip(table.index, table.to_numpy().tolist(), strict=True):
         part = {key: cells[position] for key, position in columns.items()}
@@ -96,11 +96,11 @@ def _candidates(
     part: str, headings: Sequence[str], given: str | None, taken: Sequence[int] = ()
 ) -> list[int]:
     """The positions of the headings that are surest to mean `part`."""
-    plain = {i: tables.folded(head) for i, head in enumerate(headings) if i not in taken}
+    plain = {i: _folded(head) for i, head in enumerate(headings) if i not in taken}
     if given is not None:
         exact = [i for i in plain if given and headings[i] == given]
-        return exact or [i for i in plain if given and plain[i] == tables.folded(given)]
-    plain = {i: tables.folded(re.sub(r"\(.*", "", headings[i], flags=re.DOTALL)) for i in plain}
+        return exact or [i for i in plain if given and plain[i] == _folded(given)]
+    plain = {i: _folded(re.sub(r"\(.*", "", headings[i], flags=re.DOTALL)) for i in plain}
     for pattern in _HEADINGS[part]:
         if found := [
             i for i, h in plain.items() if re.fullmatch(pattern, h) and not _ABOUT.search(h)
@@ -133,10 +133,14 @@ def _columns(table: pd.DataFrame, given: Mapping[str, str | None], where: str) -
     # "Strategy" can head the names or the documents, and sentences are not names.
     if "name" not in columns or (
         given["name"] is None
-        and tables.folded(headings[columns["name"]]) == "strategy"
+        and _folded(headings[columns["name"]]) == "strategy"
         and table.iloc[:, columns["name"]].str.contains(r"[.!]$|.{60}").mean() > 0.5
     ):
         raise ask("has no column that is plainly each entry's name")
     if len(columns) == 1:
         raise ask("has no column that is plainly each entry's text or rule")
     return columns
+
+
+def _folded(heading: str) -> str:
+    return name_key(heading, loose=True)

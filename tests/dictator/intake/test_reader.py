@@ -228,7 +228,9 @@ def test_a_folder_and_a_zip_read_alike(tmp_path):
     word = docx.Document()
     word.add_paragraph("First.")
     word.add_table(1, 1).cell(0, 0).text = "In a table."
-    word.add_paragraph("Last.")
+    word.add_paragraph("")
+    word.add_paragraph("A point,\n\nbroken.", style="List Bullet")
+    word.sections[0].header.paragraphs[0].text = "The author's name"
     files = {
         "class/anti-exploiter.md": b"## Principles  \r\n* TAKE\r\n  * always\r\n",
         "class/Zoe\u0308.TXT": "Café\xa0noir".encode("cp1252"),
@@ -242,7 +244,7 @@ def test_a_folder_and_a_zip_read_alike(tmp_path):
         (tmp_path / name).write_bytes(data)
     expected = [
         Strategy("anti-exploiter", "## Principles\n* TAKE\n  * always"),
-        Strategy("v1.2", "First.\nIn a table.\nLast."),
+        Strategy("v1.2", "First.\nIn a table.\n\nA point,\n\nbroken."),
         Strategy("Zoë", "Café noir"),
     ]
     for source in (tmp_path, zipped(files)):
@@ -254,7 +256,7 @@ def test_a_folder_and_a_zip_read_alike(tmp_path):
 def test_tracked_changes_are_read_as_accepted():
     word = docx.Document()
     paragraph = word.add_paragraph("Always ")
-    for change, text in (("del", "take"), ("ins", "share")):
+    for change, text in (("del", "take"), ("moveFrom", "or not"), ("ins", "share")):
         mark = docx.oxml.OxmlElement(f"w:{change}")
         mark.append(paragraph.add_run(text)._r)
         paragraph._p.append(mark)
