@@ -1,17 +1,18 @@
 """What a bloc of authors who choose together should submit."""
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
-from osdg_kit.population import dynamics
-from osdg_kit.population.catalogue import Catalogue
 from osdg_kit.population.game import Game, matrix_of, ranks, strategy_index
-from osdg_kit.population.plan import Plan
-from osdg_kit.population.response import Authors, Setting
-from osdg_kit.population.search import FACES, Search
+from osdg_kit.population.settings import Authors, Settings
+from osdg_kit.population.solver import dynamics
+from osdg_kit.population.solver.basins import Options
+from osdg_kit.population.solver.catalogue import Catalogue
+from osdg_kit.population.solver.search import MAX_ENUMERATED, Search
 
 
 def bloc_scan(
@@ -28,19 +29,38 @@ def bloc_scan(
     horizon: float | None = None,
     tie: float = 1e-3,
 ) -> pd.DataFrame:
-    """Pin `mass` to each candidate in turn, and let the others settle. Best first.
+    """Pin a bloc of authors to each candidate in turn, and let the others settle.
 
-    The others are `authors`: by default half λ = 0 and half λ = 0.5. The columns are:
+    Parameters
+    ----------
+    game : Game
+    mass : float
+        The bloc's share of all authors.
+    beta, step, starts, seed, effort, horizon
+        As in `equilibria`. At `effort=0` only the starts look for stable points.
+    authors : mapping, optional
+        The types outside the bloc: by default half λ = 0 and half λ = 0.5.
+    candidates : list, optional
+        The strategies to try: by default all.
+    tie : float
+        Candidates whose welfare is within this share a rank.
 
-    - `welfare`: V at the equilibrium with the largest basin;
-    - `worst`, `best`: its range over the stable equilibria, of which there are `stable_points`;
-    - `others`: V of the population outside the bloc;
-    - `rank`: shared where `welfare` is within `tie`;
-    - `unsettled`: the share of starts that reached no equilibrium;
-    - `time_average`: whether that was all of them, so that the row holds time averages.
+    Returns
+    -------
+    DataFrame
+        By candidate, best first. `attrs` has the `dynamic`, the `starts` and the `horizon`.
 
-    `attrs` has the `dynamic`, the `starts` for each candidate and the `horizon`. At `effort=0`
-    only the starts look for stable points. The other arguments are those of `equilibria`.
+        - `welfare`: V at the equilibrium with the largest basin;
+        - `worst`, `best`: its range over the stable equilibria, which number `stable_points`;
+        - `others`: V of the population outside the bloc;
+        - `unsettled`: the share of starts that reached no equilibrium;
+        - `time_average`: whether that was all of them, so that the row holds time averages;
+        - `rank`.
+
+    Examples
+    --------
+    >>> bloc_scan(Game([[4, 0], [3, 2]]), mass=0.8)["welfare"].round(2).to_dict()
+    {0: 4.0, 1: 2.0}
     """
     n = len(matrix_of(game))
     if isinstance(candidates, str) or not isinstance(candidates, Iterable | None):
@@ -48,8 +68,8 @@ def bloc_scan(
     names = game.strategies if candidates is None else list(dict.fromkeys(candidates))
     if not names:
         raise ValueError("candidates is empty.")
-    setting = Setting.of_scan(game, beta, authors, names, mass)
-    plan = Plan.of(setting, step, starts, seed, effort, horizon)
+    setting = Settings.of_scan(game, beta, authors, names, mass)
+    options = Options.of(setting, step, starts, seed, effort, horizon)
     tie = checks.number("tie", tie, 0)
 
     def welfares(others: np.ndarray, cases: np.ndarray) -> np.ndarray:
@@ -59,18 +79,20 @@ def bloc_scan(
     catalogue = Catalogue(setting.response)
     # Only stable points matter here. In a large game the corners lead to those that the
     # starts would miss, for far less than a search.
-    if effort > (n > FACES):
+    search_effort = effort - 1 if n > MAX_ENUMERATED else effort
+    if search_effort > 0:
         for case in range(len(names)):
-            Search(catalogue, plan.rng, effort - (n > FACES), case).run()
+            Search(catalogue, options.rng, search_effort, case).run()
     elif effort:
-        corners = np.eye(n)[:, plan.rng.permutation(n)[: min(64, starts)]]
+        corners = np.eye(n)[:, options.rng.permutation(n)[: min(64, starts)]]
         cases = np.arange(len(names)).repeat(corners.shape[1])
-        dynamics.settle(catalogue, np.tile(corners, len(names)), cases, plan.step, 20, grace=1)
-    fates = plan.settle(catalogue, welfares)
+        corners = np.tile(corners, len(names))
+        dynamics.settle(catalogue, corners, cases, options.step, horizon=20, extension=1)
+    settled = options.settle(catalogue, welfares)
     cases = np.arange(len(names)).repeat(starts)
 
     at_points = welfares(catalogue.points, catalogue.cases)
-    basins = np.bincount(fates.ends + 1, minlength=len(catalogue) + 1)[1:]
+    basins = settled.counts(len(catalogue))
     stable = catalogue.margins(step) > 0
     rows = []
     for case in range(len(names)):
@@ -78,18 +100,41 @@ def bloc_scan(
         own = own[np.lexsort([-at_points[0, own], -basins[own]])]
         reached = basins[own].sum()
         welfare, others = (
-            at_points[:, own[0]] if reached else fates.averages[:, cases == case].mean(axis=1)
+            at_points[:, own[0]] if reached else settled.averages[:, cases == case].mean(axis=1)
         )
         span = np.append(at_points[0, own], welfare)
-        unsettled = np.mean(fates.ends[cases == case] == dynamics.UNSETTLED)
+        unsettled = np.mean(settled.ends[cases == case] == dynamics.UNSETTLED)
         rows.append((welfare, span.min(), span.max(), others, len(own), unsettled, not reached))
     labels = ["welfare", "worst", "best", "others", "stable_points", "unsettled", "time_average"]
-    columns = dict(zip(labels, map(np.array, zip(*rows, strict=True)), strict=True))
-    columns["rank"] = ranks(columns["welfare"], tie=tie)
-    order = np.lexsort([np.array(setting.candidates), columns["rank"]])
-    table = pd.DataFrame(
-        {label: column[order] for label, column in columns.items()},
-        index=strategy_index(game, "candidate").take(np.array(setting.candidates)[order]),
-    )
-    table.attrs = {"dynamic": dynamics.describe(step), "starts": starts, "horizon": fates.horizon}
+    index = strategy_index(game, "candidate").take(setting.candidates)
+    table = pd.DataFrame(rows, index=index, columns=labels)
+    table["rank"] = ranks(table["welfare"].to_numpy(), tie=tie)
+    table = table.iloc[np.lexsort([setting.candidates, table["rank"]])]
+    table.attrs = {"dynamic": dynamics.describe(step), "starts": starts, "horizon": settled.horizon}
     return table
+
+
+def deterrence(game: Game, *, mass: float = 0.2, beta: float = 20, **options: Any) -> pd.DataFrame:
+    """Find how each candidate for a bloc changes the meetings that the bloc has no part in.
+
+    Parameters
+    ----------
+    game, mass, beta, **options
+        As in `bloc_scan`.
+
+    Returns
+    -------
+    DataFrame
+        The table of `bloc_scan`, with two more columns: `no_bloc`, the welfare of the same authors
+        when there is no bloc, and `deterrence`, which is `others` less `no_bloc`.
+
+    Examples
+    --------
+    >>> deterrence(Game([[4, 0], [3, 2]]), mass=0.8, authors={0: 1})["deterrence"].round(2).tolist()
+    [2.0, 0.0]
+    """
+    scan = bloc_scan(game, mass=mass, beta=beta, **options)
+    # A bloc of no mass leaves the others to themselves, whichever candidate it is on.
+    options["candidates"] = scan.index[:1]
+    no_bloc = bloc_scan(game, mass=0, beta=beta, **options)["others"].iloc[0]
+    return scan.assign(no_bloc=no_bloc, deterrence=scan["others"] - no_bloc)

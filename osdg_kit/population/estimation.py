@@ -10,30 +10,39 @@ from scipy.special import chdtri, log_softmax, logsumexp, xlogy
 
 from osdg_kit._core import checks, display
 from osdg_kit._core.text import plural
-from osdg_kit.population.catalogue import eigenvalues
 from osdg_kit.population.game import Game, strategy_index
-from osdg_kit.population.paths import weights
-from osdg_kit.population.response import Authors, Setting
-from osdg_kit.population.survey import beta_family, survey
+from osdg_kit.population.settings import Authors, Settings
+from osdg_kit.population.shares import weights
+from osdg_kit.population.solver.catalogue import eigenvalues
+from osdg_kit.population.solver.curves import beta_family, trace_curves
 
 # The default upper end of the search, as β × the payoffs' range.
-SHARPNESS = 400
-SAMPLES = 2000
+_DEFAULT_SHARPNESS = 400
+_SAMPLES = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BetaFit:
+class BetaFit(display.Displayed):
     """The β at which some logit equilibrium makes the counts most likely.
 
-    Attributes:
-        beta: The estimate.
-        low, high: The likelihood-ratio interval. `high` is infinite if it reaches `beta_max`.
-        level: The interval's confidence level.
-        table: By strategy, the `observed` counts and those `expected` at that equilibrium.
-        stable: Whether that equilibrium is stable under the flow.
-        log_likelihood: Σ count · log frequency.
-        p_value: The share of samples from that equilibrium that fit it no better than the counts.
-        notes: Whatever limits this result, in sentences.
+    Attributes
+    ----------
+    beta : float
+        The estimate.
+    low, high : float
+        The likelihood-ratio interval. `high` is infinite if it reaches `beta_max`.
+    level : float
+        The interval's confidence level.
+    table : DataFrame
+        By strategy, the `observed` counts and those `expected` at that equilibrium.
+    stable : bool
+        Whether that equilibrium is stable under the flow.
+    log_likelihood : float
+        Σ count · log frequency.
+    p_value : float
+        The share of samples from that equilibrium that fit it no better than the counts.
+    notes : tuple of str
+        Whatever limits this result, in sentences.
     """
 
     beta: float
@@ -46,19 +55,13 @@ class BetaFit:
     p_value: float
     notes: tuple[str, ...]
 
-    def _shown(self) -> tuple[list[str], pd.DataFrame]:
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
         reach = f"to {self.high:.3g}" if math.isfinite(self.high) else "upwards"
         first = (
             f"β = {self.beta:.3g} from {plural(self.table['observed'].sum(), 'choice')}; "
             f"{100 * self.level:g}% interval from {self.low:.3g} {reach}."
         )
         return [first, *self.notes], self.table.round(2)
-
-    def __repr__(self) -> str:
-        return display.text(*self._shown())
-
-    def _repr_html_(self) -> str:
-        return display.html(*self._shown())
 
 
 def fit_beta(
@@ -71,19 +74,37 @@ def fit_beta(
     seed: int = 0,
     effort: int = 1,
 ) -> BetaFit:
-    """Estimate β, taking the choices as independent draws from one logit equilibrium.
+    """Estimate β, taking people's choices as independent draws from one logit equilibrium.
 
-    `counts` says how many chose each strategy, in the game's order or by name (a strategy left
-    out gets 0). The likelihood is maximised along every branch up to `beta_max`, by default
-    400 / the payoffs' range. The other arguments are those of `branches`.
+    Parameters
+    ----------
+    game : Game
+    counts : array_like or mapping
+        How many chose each strategy, in the game's order or by name (one left out gets 0).
+    level : float
+        The interval's confidence level.
+    beta_max : float, optional
+        The likelihood is maximised along every branch up to this: by default, 400 divided by the
+        payoffs' range.
+    authors, seed, effort
+        As in `branches`.
+
+    Returns
+    -------
+    BetaFit
+
+    Examples
+    --------
+    >>> round(fit_beta(Game([[1, 1], [0, 0]]), [30, 10]).beta, 3)
+    1.099
     """
-    unit = Setting.of(game, 1e-100, authors, None).sharpness * 1e100
+    spread = Settings.of(game, 0, authors, None).spread
     observed = _checked_counts(game, counts)
     level = checks.number("level", level, 0.5, 0.9999)
     if beta_max is None:
-        beta_max = SHARPNESS / unit if unit else 1
-    family = beta_family(Setting.of(game, checks.number("beta_max", beta_max, 0), authors, None))
-    found = survey(family, step=None, seed=seed, effort=effort, name="beta")
+        beta_max = _DEFAULT_SHARPNESS / spread if spread else 1
+    family = beta_family(Settings.of(game, checks.number("beta_max", beta_max, 0), authors, None))
+    found = trace_curves(family, step=None, seed=seed, effort=effort, name="beta")
 
     def log_frequencies(x: np.ndarray) -> np.ndarray:
         # From the logits, because a frequency may be far below the error in x.
@@ -152,6 +173,6 @@ def _checked_counts(game: Game, counts: Any) -> np.ndarray:
 def _p_value(observed: np.ndarray, f: np.ndarray, score: float, rng: np.random.Generator) -> float:
     """By the deviance. β is not refitted to each sample, so this errs towards a good fit."""
     total = observed.sum()
-    samples = rng.multinomial(total, f / f.sum(), SAMPLES)
+    samples = rng.multinomial(total, f / f.sum(), _SAMPLES)
     deviances = (xlogy(samples, samples / total) - xlogy(samples, f)).sum(axis=1)
     return float(np.mean(deviances >= xlogy(observed, observed / total).sum() - score - 1e-9))

@@ -7,7 +7,18 @@ from osdg_kit.population.game import Game
 
 
 def textbook() -> dict[str, Game]:
-    """Textbook games by name, with their strategies labelled."""
+    """Get seven games that every course teaches.
+
+    Returns
+    -------
+    dict of Game
+        By name, with their strategies labelled.
+
+    Examples
+    --------
+    >>> textbook()["Stag hunt"].strategies
+    ['Stag', 'Hare']
+    """
     hands = ["Rock", "Paper", "Scissors"]
     games = {
         "Prisoner's dilemma": (["Cooperate", "Defect"], [[3, 0], [5, 1]]),

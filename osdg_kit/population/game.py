@@ -10,14 +10,22 @@ from osdg_kit._core import checks, display
 from osdg_kit._core.text import listing, plural
 
 MAX_STRATEGIES = 1000
-LARGEST_PAYOFF = 1e100
+MAX_PAYOFF = 1e100
 
 
-class Game:
-    """A symmetric game: `payoffs.loc[i, j]` is what strategy i earns against strategy j.
+class Game(display.Displayed):
+    """A symmetric game of two players. It never changes: the tables that it hands out are copies.
 
-    `payoffs` is a square DataFrame, or an array, whose strategies are then numbered from 0.
-    A game never changes: the tables that it hands out are copies.
+    Parameters
+    ----------
+    payoffs : DataFrame or array_like
+        A square table, in which row i and column j hold what i earns against j. The strategies of
+        an array are numbered from 0.
+
+    Examples
+    --------
+    >>> Game([[3, 0], [5, 1]]).leaderboard()["score"].to_dict()
+    {1: 6.0, 0: 3.0}
     """
 
     def __init__(self, payoffs: Any) -> None:
@@ -41,9 +49,13 @@ class Game:
         return self._table(self._matrix + self._matrix.T)
 
     def leaderboard(self) -> pd.DataFrame:
-        """Each strategy's `score` (its row sum) and `rank`, best first.
+        """Rank the strategies by what they earn in one meeting with each.
 
-        Scores within 1e-9 share a rank, and keep the table's order.
+        Returns
+        -------
+        DataFrame
+            By strategy, best first: `score` (the row sum) and `rank`. Scores within 1e-9 share a
+            rank, and keep the table's order.
         """
         score = self._matrix.sum(axis=1)
         rounding = 4 * np.finfo(float).eps * np.abs(self._matrix).sum(axis=1).max()
@@ -54,14 +66,9 @@ class Game:
     def _table(self, values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(values.copy(), index=self._rows.copy(), columns=self._columns.copy())
 
-    def _heading(self) -> list[str]:
-        return [f"A symmetric game of {plural(len(self._rows), 'strategy', 'strategies')}."]
-
-    def __repr__(self) -> str:
-        return display.text(self._heading(), self.payoffs)
-
-    def _repr_html_(self) -> str:
-        return display.html(self._heading(), self.payoffs)
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        size = plural(len(self._rows), "strategy", "strategies")
+        return [f"A symmetric game of {size}."], self.payoffs
 
 
 def matrix_of(game: Game) -> np.ndarray:
@@ -72,6 +79,17 @@ def matrix_of(game: Game) -> np.ndarray:
             "Wrap a table of payoffs in population.Game(...), or call a tournament's .game()."
         )
     return game._matrix
+
+
+def utilities(game: Game, lam: float) -> np.ndarray:
+    """(1 − λ)·A + λ·W, which is A + λ·Aᵀ: what an author of type λ maximises."""
+    payoffs = matrix_of(game)
+    return payoffs + checks.number("lam", lam, 0, 1) * payoffs.T
+
+
+def without_rounding(gains: np.ndarray, payoffs: np.ndarray) -> np.ndarray:
+    """`gains`, with 0 for those that are too small against the payoffs' range to be real."""
+    return np.where(np.abs(gains) > 1e-9 * np.ptp(payoffs), gains, 0.0)
 
 
 def strategy_index(game: Game, name: str | None = "strategy") -> pd.Index:
@@ -140,13 +158,13 @@ def _numbers(frame: pd.DataFrame) -> np.ndarray:
     if cells.dtype.kind not in "biuf":
         cells = np.vectorize(_number, otypes=[float])(cells.astype(object))
     matrix = np.array(cells, dtype=float, order="C")
-    bad = np.argwhere(~(np.abs(matrix) <= LARGEST_PAYOFF))
+    bad = np.argwhere(~(np.abs(matrix) <= MAX_PAYOFF))
     if len(bad):
         names = frame.index.tolist()
         places = (f"{names[i]!r} against {names[j]!r} is {frame.iat[i, j]}" for i, j in bad[:3])
         rest = f", and {len(bad) - 3:,} more" if len(bad) > 3 else ""
         raise ValueError(
-            f"Every payoff must be a finite number (not NaN, and within ±{LARGEST_PAYOFF:g}), "
+            f"Every payoff must be a finite number (not NaN, and within ±{MAX_PAYOFF:g}), "
             f"but {', '.join(places)}{rest}."
         )
     return matrix

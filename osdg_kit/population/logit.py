@@ -1,6 +1,5 @@
 """Logit equilibria, with their stability and their basins."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,33 +8,45 @@ import pandas as pd
 
 from osdg_kit._core import display
 from osdg_kit._core.text import plural
-from osdg_kit.population import dynamics, newton
-from osdg_kit.population.catalogue import Catalogue
 from osdg_kit.population.game import Game, strategy_index
-from osdg_kit.population.paths import populations
-from osdg_kit.population.plan import Plan, checked_starts
-from osdg_kit.population.response import Authors, Bloc, Setting
-from osdg_kit.population.search import FACES, Search
+from osdg_kit.population.settings import Authors, Bloc, Settings
+from osdg_kit.population.shares import populations
+from osdg_kit.population.solver import dynamics, newton
+from osdg_kit.population.solver.basins import Options, checked_starts
+from osdg_kit.population.solver.catalogue import Catalogue
+from osdg_kit.population.solver.search import MAX_ENUMERATED, Search
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Equilibria:
+class Equilibria(display.Displayed):
     """The fixed points of the logit response, largest basin first.
 
-    Attributes:
-        frequencies: A row per point and a column per strategy, any bloc included.
-        summary: The same rows: `stable`, `basin` (0 to 1), `welfare` and `residual`.
-        by_type: What each type of author chooses, indexed by `point` and `lam`.
-        average: The frequencies weighted by basin. A start that never settles counts with
-            its time average.
-        unsettled: The share of starts that reached no fixed point.
-        beta: The authors' precision.
-        step: The dynamic that stability and basins belong to: None for the flow.
-        starts: How many starts were drawn.
-        horizon: The time that each was allowed.
-        guesses: How many guesses Newton's method was given.
-        index_sum: 1, unless a point was missed. None exactly at a bifurcation.
-        notes: Whatever limits this result, in sentences.
+    Attributes
+    ----------
+    frequencies : DataFrame
+        A row per point and a column per strategy, any bloc included.
+    summary : DataFrame
+        The same rows: `stable`, `basin` (0 to 1), `welfare` and `residual`.
+    by_type : DataFrame
+        What each type of author chooses, indexed by `point` and `lam`.
+    average : Series
+        The frequencies weighted by basin. A start that never settles counts with its time average.
+    unsettled : float
+        The share of starts that reached no fixed point.
+    beta : float
+        The authors' precision.
+    step : float or None
+        The dynamic that stability and basins belong to: None for the flow.
+    starts : int
+        How many starts were drawn.
+    horizon : float
+        The time that each was allowed.
+    guesses : int
+        How many guesses Newton's method was given.
+    index_sum : int or None
+        1, unless a point was missed. None exactly at a bifurcation.
+    notes : tuple of str
+        Whatever limits this result, in sentences.
     """
 
     frequencies: pd.DataFrame
@@ -50,7 +61,7 @@ class Equilibria:
     guesses: int
     index_sum: int | None
     notes: tuple[str, ...]
-    _setting: Setting = field(kw_only=True)
+    _setting: Settings = field(kw_only=True)
     _points: Catalogue = field(kw_only=True)
     _effort: int = field(kw_only=True)
 
@@ -60,18 +71,26 @@ class Equilibria:
         return dynamics.describe(self.step)
 
     def destinations(self, starts: Any) -> np.ndarray:
-        """For each row of `starts`, the point at which it ends, or −1 if it ends at none of these.
+        """Find where given populations end.
 
-        With a bloc, a start gives the shares of the others.
+        Parameters
+        ----------
+        starts : array_like or DataFrame
+            A row of weights for each start. With a bloc, it gives the shares of the others.
+
+        Returns
+        -------
+        ndarray
+            For each start, the point at which it ends, or −1 if it ends at none of these.
         """
         f = populations(self._setting.game, starts, "starts")
         checked_starts(f.shape[1], self._setting.response)
-        catalogue = self._points.selection(np.arange(len(self._points)))
+        catalogue = self._points.take(np.arange(len(self._points)))
         cases = np.zeros(f.shape[1], dtype=int)
         ends = dynamics.settle(catalogue, f, cases, self.step, max(1, self.horizon)).ends
         return np.where(ends < len(self._points), ends, dynamics.UNSETTLED)
 
-    def _shown(self) -> tuple[list[str], pd.DataFrame]:
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
         looked = {0: "A quick search", 1: "The default search"}.get(
             self._effort, f"A search at effort {self._effort}"
         )
@@ -81,26 +100,20 @@ class Equilibria:
             f"under {self.dynamic}.",
             f"Basins are shares of {plural(self.starts, 'start')}, followed up to time "
             f"{self.horizon:,.0f}; {self.unsettled:.1%} did not settle.",
-            f"{looked}{'; the indices sum to 1' if self.index_sum == 1 else ''}.",
+            f"{looked}; the indices sum to 1." if self.index_sum == 1 else f"{looked}.",
             *self.notes,
         ]
         frequencies = self.frequencies
-        if frequencies.shape[1] > FACES:
+        if frequencies.shape[1] > MAX_ENUMERATED:
             sentences.append(
-                f"It made {self.guesses:,} guesses. With more than {FACES} strategies that may "
-                f"miss points; a higher `effort` looks harder."
+                f"It made {self.guesses:,} guesses. With more than {MAX_ENUMERATED} strategies "
+                f"that may miss points; a higher `effort` looks harder."
             )
         if frequencies.shape[1] > 16:
             frequencies = frequencies.loc[:, frequencies.max() >= 0.005]
             sentences.append("Strategies below 0.005 at every point are not shown.")
         table = display.beside(self.summary.drop(columns="residual"), frequencies)
         return sentences, table.astype(object).T
-
-    def __repr__(self) -> str:
-        return display.text(*self._shown())
-
-    def _repr_html_(self) -> str:
-        return display.html(*self._shown())
 
 
 def equilibria(
@@ -115,34 +128,55 @@ def equilibria(
     effort: int = 1,
     horizon: float | None = None,
 ) -> Equilibria:
-    """Every logit equilibrium that can be found, stable or not.
+    """Find every logit equilibrium that can be found, stable or not.
 
-    Args:
-        beta: The authors' precision. At 0 they choose at random.
-        authors: The mass of each type λ, such as `{0: 0.4, 0.5: 0.4, 1: 0.2}`. The default is
-            λ = 0 alone or, around a bloc, half λ = 0 and half λ = 0.5.
-        bloc: A strategy and the mass that is pinned to it, such as `("Mirror", 0.2)`.
-        step: The dynamic f ← f + step·(F(f) − f), or None for the flow df/dt = F(f) − f.
-        starts: How many uniformly drawn starts measure the basins.
-        effort: How hard to look for fixed points. 0 is quick enough for a slider; from 1 up,
-            the number of guesses grows in proportion.
-        horizon: The time that a start is allowed. The default is 200, or 1,000 steps if that
-            is longer, and a fifth of it at `effort=0`.
+    Parameters
+    ----------
+    game : Game
+    beta : float
+        The authors' precision. At 0 they choose at random.
+    authors : mapping, optional
+        The mass of each type λ, such as `{0: 0.4, 0.5: 0.4, 1: 0.2}`. The default is λ = 0 alone
+        or, around a bloc, half λ = 0 and half λ = 0.5.
+    bloc : tuple, optional
+        A strategy and the mass that is pinned to it, such as `("Mirror", 0.2)`.
+    step : float, optional
+        The dynamic f ← f + step·(F(f) − f). The default is the flow df/dt = F(f) − f.
+    starts : int
+        How many uniformly drawn starts measure the basins.
+    seed : int
+        For the starts and the guesses.
+    effort : int
+        How hard to look for fixed points. 0 is quick enough for a slider; from 1 up, the number of
+        guesses grows in proportion.
+    horizon : float, optional
+        The time that a start is allowed. The default is 200, or 1,000 steps if that is longer, and
+        a fifth of it at `effort=0`.
+
+    Returns
+    -------
+    Equilibria
+
+    Examples
+    --------
+    >>> found = equilibria(Game([[4, 0], [3, 2]]), beta=10)
+    >>> found.frequencies[0].round(3).tolist()
+    [0.0, 1.0, 0.694]
+    >>> found.summary["stable"].tolist()
+    [True, True, False]
     """
-    setting = Setting.of(game, beta, authors, bloc)
-    response, plan = setting.response, Plan.of(setting, step, starts, seed, effort, horizon)
+    setting = Settings.of(game, beta, authors, bloc)
+    response, options = setting.response, Options.of(setting, step, starts, seed, effort, horizon)
     catalogue = Catalogue(response)
-    search = Search(catalogue, plan.rng, plan.effort)
+    search = Search(catalogue, options.rng, options.effort)
     search.begin()
     # The starts come before the rest of the search, because they find stable points for it.
-    fates = plan.settle(catalogue)
-    if (
-        plan.effort == 1
-        and response.size > FACES
-        and (fates.ends == dynamics.UNSETTLED).mean() > 0.02
-    ):
-        # Cycles go round saddles, which a large game hides in pairs that the indices cannot show.
-        search = Search(catalogue, plan.rng, 2)
+    outcomes = options.settle(catalogue)
+    unsettled = float(np.mean(outcomes.ends == dynamics.UNSETTLED))
+    if options.effort == 1 and response.size > MAX_ENUMERATED and unsettled > 0.02:
+        # A large game that cycles tends to have many unstable points. They can be missed in pairs
+        # whose indices cancel, so look twice as hard.
+        search = Search(catalogue, options.rng, 2)
         search.begin()
     finished = search.finish()
     if not len(catalogue):
@@ -151,12 +185,12 @@ def equilibria(
             "at this beta. Lower beta, raise effort, or use long_run for the time average."
         )
 
-    counts = np.bincount(fates.ends + 1, minlength=len(catalogue) + 1)
-    basin, stable = counts[1:] / plan.starts, catalogue.margins(plan.step) > 0
+    basin = outcomes.counts(len(catalogue)) / options.starts
+    stable = catalogue.margins(options.step) > 0
     f = setting.whole(catalogue.points)
     welfare = setting.welfare(f)
     order = np.lexsort([*-f[::-1].round(7), -welfare.round(7), ~stable, -basin])
-    catalogue = catalogue.selection(order)
+    catalogue = catalogue.take(order)
 
     rows, columns = pd.RangeIndex(len(order), name="point"), strategy_index(game)
     choices = response.choices(catalogue.points).transpose(2, 0, 1).reshape(-1, response.size)
@@ -166,29 +200,58 @@ def equilibria(
         names=["point", "lam"],
         verify_integrity=False,
     )
-    summary: Mapping[str, np.ndarray] = {
+    summary = {
         "stable": stable[order],
         "basin": basin[order],
         "welfare": welfare[order],
         "residual": newton.residuals(response, catalogue.points, catalogue.cases),
     }
+    caveats = _caveats(catalogue, finished, cut_short=outcomes.horizon < options.horizon)
     return Equilibria(
         frequencies=pd.DataFrame(f.T[order], index=rows, columns=columns),
         summary=pd.DataFrame(summary, index=rows),
         by_type=pd.DataFrame(choices, index=types, columns=columns),
-        average=_average(setting, fates),
-        unsettled=float(counts[0] / plan.starts),
+        average=_average(setting, outcomes),
+        unsettled=unsettled,
         beta=setting.beta,
-        step=plan.step,
-        starts=plan.starts,
-        horizon=fates.horizon,
+        step=options.step,
+        starts=options.starts,
+        horizon=outcomes.horizon,
         guesses=catalogue.guesses,
         index_sum=catalogue.index_sum(),
-        notes=tuple(setting.notes() + _doubts(catalogue, finished, fates.horizon < plan.horizon)),
+        notes=tuple(setting.notes() + caveats),
         _setting=setting,
         _points=catalogue,
-        _effort=plan.effort,
+        _effort=options.effort,
     )
+
+
+def logit_response(
+    game: Game, shares: Any, *, beta: float = 20, authors: Authors | None = None
+) -> pd.DataFrame:
+    """Find what authors choose when they expect to meet a given population: F(f).
+
+    Parameters
+    ----------
+    game : Game
+    shares : array_like, mapping or DataFrame
+        One population or a row for each of several, by name or in the game's order.
+    beta, authors
+        As in `equilibria`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each population, and a column per strategy.
+
+    Examples
+    --------
+    >>> logit_response(Game([[4, 0], [3, 2]]), [0.5, 0.5], beta=2).round(3).to_numpy().tolist()
+    [[0.269, 0.731]]
+    """
+    response = Settings.of(game, beta, authors, None).response
+    choices = response(populations(game, shares, "shares"))
+    return pd.DataFrame(choices.T, columns=strategy_index(game))
 
 
 def long_run(
@@ -202,23 +265,33 @@ def long_run(
     seed: int = 0,
     horizon: float = 60,
 ) -> pd.Series:
-    """Each strategy's frequency in the long run, averaged over uniformly drawn starts.
+    """Find each strategy's frequency in the long run, averaged over uniformly drawn starts.
 
-    This is `equilibria(...).average` without the search for unstable points, for when there
-    are many games to get through.
+    This is `equilibria(...).average` without the search for unstable points, for when there are
+    many games to get through.
+
+    Parameters
+    ----------
+    game, beta, authors, bloc, step, starts, seed, horizon
+        As in `equilibria`.
+
+    Returns
+    -------
+    Series
+        The frequency, by strategy.
     """
-    setting = Setting.of(game, beta, authors, bloc)
-    plan = Plan.of(setting, step, starts, seed, 0, horizon)
-    return _average(setting, plan.settle(Catalogue(setting.response)))
+    setting = Settings.of(game, beta, authors, bloc)
+    options = Options.of(setting, step, starts, seed, 0, horizon)
+    return _average(setting, options.settle(Catalogue(setting.response)))
 
 
-def _average(setting: Setting, fates: dynamics.Fates) -> pd.Series:
-    mean = np.maximum(fates.averages.mean(axis=1, keepdims=True), 0)
+def _average(setting: Settings, outcomes: dynamics.Outcomes) -> pd.Series:
+    mean = np.maximum(outcomes.averages.mean(axis=1, keepdims=True), 0)
     f = setting.whole(mean / mean.sum())[:, 0]
     return pd.Series(f, index=strategy_index(setting.game), name="frequency")
 
 
-def _doubts(catalogue: Catalogue, finished: bool, cut_short: bool) -> list[str]:
+def _caveats(catalogue: Catalogue, finished: bool, cut_short: bool) -> list[str]:
     notes = []
     total = catalogue.index_sum()
     if total is None:

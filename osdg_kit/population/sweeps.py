@@ -2,20 +2,19 @@
 
 import inspect
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, as_completed
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from itertools import product
 from numbers import Real
 from typing import Any
 
 import pandas as pd
-from tqdm.auto import tqdm
 
 from osdg_kit._core import checks, display
 from osdg_kit.population.game import Game, matrix_of
-from osdg_kit.population.logit import equilibria
-from osdg_kit.population.plan import Plan
-from osdg_kit.population.response import Setting, default_authors
+from osdg_kit.population.logit import Equilibria, equilibria
+from osdg_kit.population.settings import Settings, default_authors
+from osdg_kit.population.solver.basins import Options
 
 MAX_SETTINGS = 100_000
 MAX_TASKS = 1000
@@ -32,18 +31,30 @@ def sweep(
     progress: bool = True,
     **grid: Any,
 ) -> pd.DataFrame:
-    """`equilibria` for every game and every combination of settings: a row per fixed point.
+    """Run `equilibria` for every game and every combination of settings.
 
-    `games` is a game, a list of them, or a dict of them by name. Each keyword of `equilibria`
-    takes one value or a list: `sweep(game, beta=[5, 20], step=[None, 1], starts=200)`.
+    Parameters
+    ----------
+    games : Game, list of Game, or dict of Game by name
+    executor : concurrent.futures.Executor, optional
+        Where to run, such as Dask's `client.get_executor()`. It changes no result.
+    progress : bool
+        Whether to show a progress bar.
+    **grid
+        Each keyword of `equilibria` takes one value or a list.
 
-    The columns are `setting` (which numbers the grid's cells), `game`, the keywords given,
-    `point`, `stable`, `basin`, `welfare`, `residual`, `unsettled`, `index_sum`, `notes` and
-    one for each strategy. `authors` becomes a column `mass_λ` for each λ, and `bloc` becomes
-    `bloc` and `bloc_mass`.
+    Returns
+    -------
+    DataFrame
+        A row per fixed point. The columns are `setting` (which numbers the grid's cells), `game`,
+        the keywords given, `point`, `stable`, `basin`, `welfare`, `residual`, `unsettled`,
+        `index_sum`, `notes` and one for each strategy. `authors` becomes a column `mass_λ` for each
+        λ, and `bloc` becomes `bloc` and `bloc_mass`.
 
-    `executor` is any `concurrent.futures` executor, such as Dask's `client.get_executor()`.
-    It changes no result.
+    Examples
+    --------
+    >>> sweep(Game([[4, 0], [3, 2]]), beta=[1, 10], starts=20)["beta"].tolist()
+    [1, 10, 10, 10]
     """
     named = _named(games)
     parameters = list(inspect.signature(equilibria).parameters.values())[1:]
@@ -65,59 +76,37 @@ def sweep(
         # A mistake in the last cell should not wait for all the others to run.
         try:
             full = defaults | settings
-            Plan.of(
-                Setting.of(game, full.pop("beta"), full.pop("authors"), full.pop("bloc")), **full
-            )
+            setting = Settings.of(game, full.pop("beta"), full.pop("authors"), full.pop("bloc"))
+            Options.of(setting, **full)
         except ValueError as error:
             raise ValueError(f"Game {name!r} with {settings}: {error}") from None
         labels.append({"setting": len(cells), "game": name, **_labels(settings)})
         cells.append((game, settings))
 
     width = math.ceil(size / MAX_TASKS)
-    tasks = {first: cells[first : first + width] for first in range(0, size, width)}
-    results: dict[int, Rows] = {}
-    with tqdm(total=size, unit=" settings", disable=not progress, leave=False) as bar:
-        for first, solved in _run(tasks, executor):
-            results.update(enumerate(solved, first))
-            bar.update(len(solved))
+    tasks = [cells[first : first + width] for first in range(0, size, width)]
+    solved: list[Rows] = []
+    # After an error or an interrupt, an executor's `map` cancels the work that is queued.
+    with display.progress_bar(total=size, unit=" settings", show=progress) as bar:
+        for task in (executor.map if executor else map)(_solve, tasks):
+            solved += task
+            bar.update(len(task))
 
-    rows = [(labels[k], *row) for k in range(size) for row in results[k]]
+    rows = [(label, *row) for label, points in zip(labels, solved, strict=True) for row in points]
     where, facts, frequencies = (pd.DataFrame(list(part)) for part in zip(*rows, strict=True))
     masses = [column for column in where if column.startswith("mass_")]
     where[masses] = where[masses].fillna(0.0)
     return display.beside(where.join(facts.astype({"index_sum": "Int64"})), frequencies)
 
 
-def _run(
-    tasks: dict[int, list[Cell]], executor: Executor | None
-) -> Iterator[tuple[int, list[Rows]]]:
-    if executor is None:
-        yield from ((first, _solve(cells)) for first, cells in tasks.items())
-        return
-    futures = {}
-    try:
-        for first, cells in tasks.items():
-            futures[executor.submit(_solve, cells)] = first
-        yield from ((futures[future], future.result()) for future in as_completed(futures))
-    finally:
-        # After an error or an interrupt, leave no work queued.
-        for future in futures:
-            future.cancel()
-
-
 def _solve(cells: list[Cell]) -> list[Rows]:
-    solved = []
-    for game, settings in cells:
-        eq = equilibria(game, **settings)
-        common = {"unsettled": eq.unsettled, "index_sum": eq.index_sum, "notes": " ".join(eq.notes)}
-        points = zip(eq.summary.to_dict("records"), eq.frequencies.to_numpy(), strict=True)
-        solved.append(
-            [
-                ({"point": k, **facts, **common}, dict(zip(game.strategies, f, strict=True)))
-                for k, (facts, f) in enumerate(points)
-            ]
-        )
-    return solved
+    return [_rows(equilibria(game, **settings)) for game, settings in cells]
+
+
+def _rows(eq: Equilibria) -> Rows:
+    common = {"unsettled": eq.unsettled, "index_sum": eq.index_sum, "notes": " ".join(eq.notes)}
+    points = zip(eq.summary.to_dict("records"), eq.frequencies.to_dict("records"), strict=True)
+    return [({"point": k, **facts, **common}, f) for k, (facts, f) in enumerate(points)]
 
 
 def _named(games: Any) -> dict[Any, Game]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from osdg_kit.population import Game, bloc_scan, equilibria, textbook, trajectory
+from osdg_kit.population import Game, bloc_scan, deterrence, equilibria, textbook, trajectory
 
 SHOWN = ["Mirror", "Cooperation coalition", "Chivalry", "Conditional cooperator"]
 
@@ -85,3 +85,10 @@ def test_bad_arguments_are_refused(paper, arguments, message):
 def test_a_scan_too_large_is_refused():
     with pytest.raises(ValueError, match="fewer candidates"):
         bloc_scan(Game(np.eye(400)))
+
+
+def test_only_the_two_norms_deter(paper):
+    found = deterrence(paper, mass=0.2, beta=5)
+    alone = equilibria(paper, beta=5, authors={0: 0.5, 0.5: 0.5}, starts=20).summary["welfare"]
+    assert found["no_bloc"].tolist() == pytest.approx([alone[0]] * 9)
+    assert found.index[found["deterrence"] > 0].tolist() == ["Cooperation coalition", "Chivalry"]

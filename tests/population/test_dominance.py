@@ -1,7 +1,9 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 
-from osdg_kit.population import Game, dominance
+from osdg_kit.population import Game, dominance, pairwise_dominance
 from tests.population.reference import dominated
 
 
@@ -66,3 +68,13 @@ def test_bad_arguments_are_refused(paper):
         dominance(paper, lam=2)
     with pytest.raises(ValueError, match=r"population\.Game, not a DataFrame"):
         dominance(paper.payoffs)
+
+
+def test_a_pair_of_rows_agrees_with_the_whole_table(paper):
+    for lam in (0, 0.5):
+        dominators = dominance(paper, lam=lam)["dominated_by"]
+        for first, second in permutations(paper.strategies, 2):
+            gain = pairwise_dominance(paper, first, second, lam=lam)["gain"]
+            assert (gain.min() >= 0 and gain.max() > 0) == (first in dominators[second])
+    with pytest.raises(ValueError, match="Did you mean 'Mirror'"):
+        pairwise_dominance(paper, "Miror", "Selfish")

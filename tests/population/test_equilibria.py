@@ -6,7 +6,8 @@ import pytest
 from scipy.optimize import minimize
 
 from osdg_kit import dictator
-from osdg_kit.population import Game, dynamics, equilibria, long_run, search, textbook, trajectory
+from osdg_kit.population import Game, equilibria, long_run, textbook, trajectory
+from osdg_kit.population.solver import dynamics, search
 
 THIRD = 1 / 3
 ENFORCEMENT = [THIRD, THIRD, 0, THIRD, 0, 0, 0, 0, 0]
@@ -205,7 +206,7 @@ def test_a_missed_point_is_reported(monkeypatch):
 
 
 def test_time_cut_short_is_reported(monkeypatch):
-    monkeypatch.setattr(dynamics, "WORK", 1e6)
+    monkeypatch.setattr(dynamics, "MAX_WORK", 1e6)
     eq = few(CYCLING)
     assert eq.horizon < 50
     assert "cut the time short" in repr(eq)

@@ -3,7 +3,9 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from tqdm import tqdm
 
+from osdg_kit._core import display
 from osdg_kit.population import equilibria, sweep, textbook
 
 GAMES = {name: textbook()[name] for name in ("Stag hunt", "Hawk–Dove")}
@@ -30,7 +32,8 @@ def test_authors_and_blocs_become_plain_columns(paper):
     ]
 
 
-def test_progress_is_shown(capsys):
+def test_progress_is_shown(capsys, monkeypatch):
+    monkeypatch.setattr(display, "tqdm", lambda *items, delay, **options: tqdm(*items, **options))
     sweep(GAMES, starts=5)
     assert "0/2" in capsys.readouterr().err
 

@@ -1,22 +1,22 @@
 """Finding every curve of fixed points in a family, connected to the others or not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from osdg_kit._core import checks
 from osdg_kit._core.text import listing
-from osdg_kit.population.catalogue import Catalogue
-from osdg_kit.population.continuation import BRANCH_POINT, Node, Tracer
-from osdg_kit.population.family import Family
-from osdg_kit.population.response import Setting
-from osdg_kit.population.search import FACES, MAX_EFFORT, Search
+from osdg_kit.population.settings import Settings
+from osdg_kit.population.solver.catalogue import Catalogue
+from osdg_kit.population.solver.continuation import BRANCH_POINT, Node, Tracer
+from osdg_kit.population.solver.family import Family
+from osdg_kit.population.solver.search import MAX_EFFORT, MAX_ENUMERATED, Search
 
 MAX_STRATEGIES = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Curves:
     """The curves of a family, and what is known to be missing."""
 
     tracer: Tracer
@@ -25,21 +25,21 @@ class Survey:
     gaps: list[str]
 
 
-def beta_family(setting: Setting) -> Family:
+def beta_family(setting: Settings) -> Family:
     """From β = 0 to the setting's own, on a scale that is logarithmic once β begins to matter."""
     if not setting.beta:
         raise ValueError("beta_max must be above 0.")
 
-    def at(beta: float) -> Setting:
-        return Setting(setting.game, beta, setting.authors, setting.candidates, setting.bloc_mass)
-
-    return Family(at, 0, setting.beta, scale=4 * setting.beta / max(setting.sharpness, 1))
+    scale = 4 * setting.beta / max(setting.sharpness, 1)
+    return Family(lambda beta: replace(setting, beta=beta), 0, setting.beta, scale=scale)
 
 
-def survey(family: Family, *, step: float | None, seed: int, effort: int, name: str) -> Survey:
+def trace_curves(
+    family: Family, *, step: float | None, seed: int, effort: int, name: str
+) -> Curves:
     """Search slices of the family for fixed points, and follow each that no curve has met.
 
-    Slices are also cut on both sides of every branch point, to catch the curves that leave it.
+    Slices are also searched on both sides of every branch point, to catch the curves that leave it.
     """
     n = family.first.response.size
     if n > MAX_STRATEGIES:
@@ -49,34 +49,35 @@ def survey(family: Family, *, step: float | None, seed: int, effort: int, name: 
     effort = checks.whole("effort", effort, 0, MAX_EFFORT)
     rng = np.random.default_rng(checks.whole("seed", seed))
     tracer = Tracer(family.response, max(effort, 0.25) * 30_000 / (1 + (n / 35) ** 2), step=step)
-    inner = int((30 if n <= FACES else 10) * max(effort, 0.25))
+    inner = int((30 if n <= MAX_ENUMERATED else 10) * max(effort, 0.25))
     slices = ((np.arange(inner) + 0.618) / inner)[::-1]
     unfinished = []
 
-    def cut(s: float, near: Node | None = None) -> list[tuple[bool, np.ndarray]]:
-        """The fixed points at `s`, each after whether it is unstable."""
+    def search_slice(s: float, near: Node | None = None) -> list[tuple[bool, np.ndarray]]:
+        """The fixed points at `s`, as pairs (unstable, x)."""
         catalogue = Catalogue(family.response(s))
         if near is not None:
             catalogue.try_guesses(_beside(near, rng))
         else:
-            Search(catalogue, rng, min(effort, 1 if n <= FACES else 0.3)).run()
+            Search(catalogue, rng, min(effort, 1 if n <= MAX_ENUMERATED else 0.3)).run()
             if s in (0, 1) and (np.abs(catalogue.eigenvalues - 1) < 1e-3).any():
                 # At a bifurcation a curve may have no one tangent, so the span stops just short.
                 inside = abs(s - 1e-3)
                 tracer.low, tracer.high = (tracer.low, inside) if s else (inside, tracer.high)
-                return cut(inside)
+                return search_slice(inside)
             if catalogue.index_sum() not in (1, None):
                 unfinished.append((s, catalogue))
         unstable = catalogue.margins(step) == 0
-        # Beside a bifurcation a point is too blurred to tell which curve it is on.
+        # Beside a bifurcation a point's error is too large to tell which curve it is on.
         regular = np.flatnonzero(np.abs(catalogue.eigenvalues - 1).min(axis=1) > 1e-4)
         return [(unstable[k], np.append(catalogue.points[:, k], s)) for k in regular]
 
     # Stable points go first, in case the budget runs out.
-    seeds = cut(0) + sorted((seed for s in [1, *slices] for seed in cut(s)), key=lambda x: x[0])
+    seeds = search_slice(0)
+    seeds += sorted((seed for s in [1, *slices] for seed in search_slice(s)), key=lambda x: x[0])
     curves: list[list[Node]] = []
     starts = ends = np.empty((0, n + 1))
-    junctions: list[np.ndarray] = []
+    branch_points: list[np.ndarray] = []
     for _, x in seeds:  # which grows at each branch point
         if tracer.budget <= 0:
             break
@@ -89,11 +90,11 @@ def survey(family: Family, *, step: float | None, seed: int, effort: int, name: 
         path = np.array([node.x for node in curve])
         starts, ends = np.vstack([starts, path[:-1]]), np.vstack([ends, path[1:]])
         for node in curve:
-            if node.kind == BRANCH_POINT and not any(same(node.x, seen) for seen in junctions):
-                junctions.append(node.x)
+            if node.kind == BRANCH_POINT and not any(same(node.x, seen) for seen in branch_points):
+                branch_points.append(node.x)
                 tracer.budget -= 100
                 for s in np.clip(node.x[-1] + np.array([-2e-3, 2e-3]), tracer.low, tracer.high):
-                    seeds += cut(s, node)
+                    seeds += search_slice(s, node)
 
     gaps = []
     if tracer.budget <= 0:
@@ -104,9 +105,9 @@ def survey(family: Family, *, step: float | None, seed: int, effort: int, name: 
     if tracer.stalled:
         places = sorted({float(f"{family.value(s):.3g}") for s in tracer.stalled})
         gaps.append(f"A branch could not be followed past {name} = {listing(places, 5)}.")
-    if tracer.budget > 0 and not all(_balanced(tracer, curves, *cut) for cut in unfinished):
+    if tracer.budget > 0 and not all(_balanced(tracer, curves, *missed) for missed in unfinished):
         gaps.append("The indices do not sum to 1 everywhere, so a branch is missing.")
-    return Survey(tracer, curves, inner + 2, gaps)
+    return Curves(tracer, curves, inner + 2, gaps)
 
 
 def same(x: np.ndarray, y: np.ndarray) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from osdg_kit.population.response import Response, Setting
+from osdg_kit.population.settings import Settings
+from osdg_kit.population.solver.response import Response
 
-# Where a family is checked for being affine. No point is a round number.
+# Where a family is checked for being affine: off the round numbers, where it may be so by design.
 _PROBES = (np.arange(1, 17) * 0.6180339887) % 1
 
 
@@ -18,7 +19,7 @@ class Family:
 
     def __init__(
         self,
-        setting_at: Callable[[float], Setting],
+        setting_at: Callable[[float], Settings],
         low: float,
         high: float,
         scale: float | None = None,
@@ -37,7 +38,7 @@ class Family:
         span = self.high - self.low
         return self.low + span * logarithmic(s, span / self._scale)
 
-    def setting(self, s: float) -> Setting:
+    def setting(self, s: float) -> Settings:
         value = float(self.value(s))
         setting = self._setting_at(value)
         if setting.game.strategies != self.first.game.strategies:

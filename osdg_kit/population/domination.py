@@ -1,41 +1,55 @@
 """Weak and strict dominance, by pure strategies and by mixtures."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core import checks
-from osdg_kit.population.game import Game, matrix_of, strategy_index
+from osdg_kit.population.game import Game, position, strategy_index, utilities, without_rounding
 
-# Both are shares of a column's range. Payoffs closer than TIE are equal, and a mixture must
-# gain more than GAIN, which is clear of the linear programs' own tolerance.
-TIE = 1e-9
-GAIN = 1e-6
+# Both are shares of a column's range. Payoffs closer than _TIE are equal, and a mixture must
+# gain more than _GAIN, which is clear of the linear programs' own tolerance.
+_TIE = 1e-9
+_GAIN = 1e-6
 
 
 def dominance(game: Game, *, lam: float = 0) -> pd.DataFrame:
-    """Which strategies are dominated, for an author who maximises (1 − λ)·A + λ·W.
+    """Find the strategies that are dominated, by another or by a mixture of others.
 
-    A row per strategy. `weakly` includes the `strictly` dominated. `dominated_by` is a tuple
-    of the pure strategies that dominate it, and is empty when only a mixture does.
+    Parameters
+    ----------
+    game : Game
+    lam : float
+        The type λ, from 0 to 1, of an author who maximises (1 − λ)·A + λ·W.
+
+    Returns
+    -------
+    DataFrame
+        By strategy: `weakly`, which includes the `strictly` dominated, and `dominated_by`, a tuple
+        of the pure strategies that dominate it. That is empty when only a mixture does.
+
+    Examples
+    --------
+    >>> dominance(Game([[3, 0], [5, 1]]))["dominated_by"].tolist()
+    [(1,), ()]
     """
-    payoffs = matrix_of(game)
-    utility = _rescaled(payoffs + checks.number("lam", lam, 0, 1) * payoffs.T)
+    utility = _rescaled(utilities(game, lam))
     # [i, j]: the least that j gains over i, against any opponent.
     least_gain = np.array([(utility - row).min(axis=1) for row in utility])
-    no_worse = least_gain >= -TIE
+    no_worse = least_gain >= -_TIE
     dominators = no_worse & ~no_worse.T
-    weakly, strictly = np.any([dominators, least_gain > TIE], axis=2)
+    weakly, strictly = np.any([dominators, least_gain > _TIE], axis=2)
 
     # A mixture loses nothing by leaving out dominated rows, and all but one of equal rows.
     first_equal = (no_worse & no_worse.T).argmax(axis=1)
     distinct = first_equal == np.arange(len(utility))
     rivals = np.flatnonzero(distinct & ~weakly)
     for i in rivals[~_sole_best_replies(utility[rivals])]:
-        weakly[i] = _mixture_gain(utility[rivals] - utility[i], everywhere=False) > GAIN
+        weakly[i] = _mixture_gain(utility[rivals] - utility[i], everywhere=False) > _GAIN
     rivals = np.flatnonzero(distinct & ~weakly)
-    sometimes_best = (utility >= utility.max(axis=0) - TIE).any(axis=1)
+    sometimes_best = (utility >= utility.max(axis=0) - _TIE).any(axis=1)
     for i in np.flatnonzero(distinct & weakly & ~strictly & ~sometimes_best):
-        strictly[i] = _mixture_gain(utility[rivals] - utility[i], everywhere=True) > GAIN
+        strictly[i] = _mixture_gain(utility[rivals] - utility[i], everywhere=True) > _GAIN
 
     names = game.strategies
     return pd.DataFrame(
@@ -46,6 +60,37 @@ def dominance(game: Game, *, lam: float = 0) -> pd.DataFrame:
         },
         index=strategy_index(game),
     )
+
+
+def pairwise_dominance(
+    game: Game, first: Hashable, second: Hashable, *, lam: float = 0
+) -> pd.DataFrame:
+    """Compare two strategies against every opponent.
+
+    Parameters
+    ----------
+    game : Game
+    first, second : str
+        The strategies to compare.
+    lam : float
+        The author's type λ, as in `dominance`.
+
+    Returns
+    -------
+    DataFrame
+        By opponent: what `first` and `second` are worth to the author, and `gain`, the first
+        less the second. The first dominates weakly if some gain is positive and none negative,
+        and strictly if all are positive. A gain that is only rounding error is 0.
+
+    Examples
+    --------
+    >>> pairwise_dominance(Game([[3, 0], [5, 1]]), 1, 0)["gain"].tolist()
+    [2.0, 1.0]
+    """
+    values = utilities(game, lam)
+    a, b = values[position(game, first)], values[position(game, second)]
+    columns = {"first": a, "second": b, "gain": without_rounding(a - b, values)}
+    return pd.DataFrame(columns, index=strategy_index(game, "opponent"))
 
 
 def _rescaled(utility: np.ndarray) -> np.ndarray:
@@ -75,7 +120,7 @@ def _sole_best_replies(utility: np.ndarray) -> np.ndarray:
         lead = earned - earned[np.arange(len(rows)), rows][:, None]
         lead[np.arange(len(rows)), rows] = -2
         closest = lead.max(axis=1, keepdims=True)
-        left = closest[:, 0] >= -GAIN
+        left = closest[:, 0] >= -_GAIN
         proven[rows[~left]] = True
         if not left.any():
             break

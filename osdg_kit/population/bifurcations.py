@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,35 +10,47 @@ import pandas as pd
 
 from osdg_kit._core import checks, display
 from osdg_kit._core.text import listing, plural
-from osdg_kit.population import dynamics
-from osdg_kit.population.continuation import BRANCH_POINT, FOLD, Node, stable_arcs
-from osdg_kit.population.family import Family
 from osdg_kit.population.game import Game, strategy_index
-from osdg_kit.population.response import Authors, Bloc, Setting
-from osdg_kit.population.survey import beta_family, same, survey
+from osdg_kit.population.settings import Authors, Bloc, Settings
+from osdg_kit.population.solver import dynamics
+from osdg_kit.population.solver.continuation import BRANCH_POINT, FOLD, Node, stable_arcs
+from osdg_kit.population.solver.curves import beta_family, same, trace_curves
+from osdg_kit.population.solver.family import Family
 
 # How far a drawn line may stray from the points that it leaves out, as a share of the axes.
-STRAY = 5e-4
+_LINE_TOLERANCE = 5e-4
 _COLUMNS = ("branch", "segment", "stable", "welfare", "kind")
+# Nodes, each with what is known of it.
+_Rows = list[tuple[Node, dict[str, Any]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Branches:
+class Branches(display.Displayed):
     """Curves of fixed points along a parameter. Branch 0 starts at its low end.
 
-    Attributes:
-        curves: Points in drawing order: `branch`, `segment`, the parameter, `stable`, `welfare`
-            and a column per strategy. A segment is one line, stable or unstable throughout,
-            and shares its last point with the next.
-        frequencies: The same rows, with only the strategies.
-        bifurcations: The parameter, `kind`, `branch`, `welfare` and a column per strategy.
-            The kinds are "fold", "branch point", "Hopf" and, with a `step`, "flip".
-        parameter: The name of the parameter's column.
-        span: Its lowest and highest values.
-        step: The dynamic that stability belongs to: None for the flow.
-        slices: At how many values of the parameter branches were searched for.
-        complete: False if something is known to be missing.
-        notes: What is missing, in sentences.
+    Attributes
+    ----------
+    curves : DataFrame
+        Points in drawing order: `branch`, `segment`, the parameter, `stable`, `welfare` and a
+        column per strategy. A segment is one line, stable or unstable throughout, and shares its
+        last point with the next.
+    frequencies : DataFrame
+        The same rows, with only the strategies.
+    bifurcations : DataFrame
+        The parameter, `kind`, `branch`, `welfare` and a column per strategy. The kinds are "fold",
+        "branch point", "Hopf" and, with a `step`, "flip".
+    parameter : str
+        The name of the parameter's column.
+    span : tuple of float
+        Its lowest and highest values.
+    step : float or None
+        The dynamic that stability belongs to: None for the flow.
+    slices : int
+        At how many values of the parameter branches were searched for.
+    complete : bool
+        False if something is known to be missing.
+    notes : tuple of str
+        What is missing, in sentences.
     """
 
     curves: pd.DataFrame
@@ -62,7 +74,7 @@ class Branches:
         """The dynamic, in words."""
         return dynamics.describe(self.step)
 
-    def _shown(self) -> tuple[list[str], pd.DataFrame]:
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
         sentences = [
             f"{plural(self.curves['branch'].nunique(), 'branch', 'branches')} for "
             f"{self.parameter} from {self.span[0]:g} to {self.span[1]:g}, with "
@@ -72,12 +84,6 @@ class Branches:
             *self.notes,
         ]
         return sentences, self.bifurcations[[self.parameter, "kind", "branch", "welfare"]]
-
-    def __repr__(self) -> str:
-        return display.text(*self._shown())
-
-    def _repr_html_(self) -> str:
-        return display.html(*self._shown())
 
 
 def branches(
@@ -90,12 +96,28 @@ def branches(
     seed: int = 0,
     effort: int = 1,
 ) -> Branches:
-    """Every branch of logit equilibria from β = 0 to `beta_max`, connected to β = 0 or not.
+    """Follow every branch of logit equilibria along β, connected to β = 0 or not.
 
-    `effort` multiplies the number of values of β that are searched, and the limit on work.
-    The other arguments are those of `equilibria`.
+    Parameters
+    ----------
+    game : Game
+    beta_max : float
+        Where to stop.
+    authors, bloc, step, seed
+        As in `equilibria`.
+    effort : int
+        Multiplies the number of values of β that are searched, and the limit on work.
+
+    Returns
+    -------
+    Branches
+
+    Examples
+    --------
+    >>> branches(Game([[4, 0], [3, 2]]), beta_max=10).folds["beta"].round(2).tolist()
+    [3.11]
     """
-    setting = Setting.of(game, checks.number("beta_max", beta_max, 0), authors, bloc)
+    setting = Settings.of(game, checks.number("beta_max", beta_max, 0), authors, bloc)
     return _diagram(beta_family(setting), "beta", step, seed, effort)
 
 
@@ -111,12 +133,30 @@ def branches_along(
     seed: int = 0,
     effort: int = 1,
 ) -> Branches:
-    """Every branch of logit equilibria as any parameter runs over `span`, (low, high).
+    """Follow every branch of logit equilibria along any parameter.
 
-    Give `game`, `beta`, `authors` or `bloc`, or several, as smooth functions of the parameter:
+    Parameters
+    ----------
+    game, beta, authors, bloc
+        As in `equilibria`, but one or more must be a smooth function of the parameter.
+    span : pair of float
+        The parameter's lowest and highest values.
+    name : str
+        The name of its column.
+    step, seed, effort
+        As in `branches`.
 
-        branches_along(lambda s: t.game(sigma=s), span=(0, 1), name="sigma")
-        branches_along(game, authors=lambda m: {0: 1 - m, 1: m}, span=(0, 1), name="mass")
+    Returns
+    -------
+    Branches
+
+    Examples
+    --------
+    What must a stag be worth for hunting it to be an equilibrium?
+
+    >>> found = branches_along(lambda x: Game([[x, 0], [3, 2]]), span=(3, 4), name="stag")
+    >>> found.folds["stag"].round(2).tolist()
+    [3.24]
     """
     parts: list[Any] = [game, beta, authors, bloc]
     if not any(map(callable, parts)):
@@ -129,28 +169,25 @@ def branches_along(
     if not isinstance(name, str) or name in _COLUMNS:
         raise ValueError(f"name must be text, and none of {listing(_COLUMNS)}.")
 
-    def at(value: float) -> Setting:
-        return Setting.of(*(part(value) if callable(part) else part for part in parts))
+    def at(value: float) -> Settings:
+        return Settings.of(*(part(value) if callable(part) else part for part in parts))
 
     return _diagram(Family(at, low, high), name, step, seed, effort)
 
 
 def _diagram(family: Family, name: str, step: float | None, seed: int, effort: int) -> Branches:
     step = dynamics.checked_step(step)
-    found = survey(family, step=step, seed=seed, effort=effort, name=name)
+    found = trace_curves(family, step=step, seed=seed, effort=effort, name=name)
     curves = [min(curve, curve[::-1], key=lambda c: _place(c[0])) for curve in found.curves]
     curves.sort(key=lambda curve: (min(map(_place, curve)), _place(curve[0])))
 
-    rows: list[tuple[Node, int, int, bool]] = []
+    segments = []
     events: list[tuple[Node, int]] = []
     for branch, curve in enumerate(curves):
         first = 0
         for stable, arcs in groupby(stable_arcs(curve)):
             last = first + len(list(arcs))
-            segment = rows[-1][2] + 1 if rows else 0
-            rows += [
-                (n, branch, segment, stable) for n in _thinned(family, curve[first : last + 1])
-            ]
+            segments.append((branch, stable, _thinned(family, curve[first : last + 1])))
             first = last
         for node in curve:
             met = node.kind == BRANCH_POINT and any(same(node.x, seen.x) for seen, _ in events)
@@ -158,25 +195,19 @@ def _diagram(family: Family, name: str, step: float | None, seed: int, effort: i
                 events.append((node, branch))
     events.sort(key=lambda event: _place(event[0]))
 
-    values, welfare, frequencies = _measured(family, [row[0] for row in rows])
-    facts = {
-        "branch": np.array([row[1] for row in rows], dtype=int),
-        "segment": np.array([row[2] for row in rows], dtype=int),
-        name: values,
-        "stable": np.array([row[3] for row in rows], dtype=bool),
-        "welfare": welfare,
-    }
-    values, welfare, at_events = _measured(family, [node for node, _ in events])
-    happenings = {
-        name: values,
-        "kind": pd.Series([node.kind for node, _ in events], dtype=str),
-        "branch": np.array([branch for _, branch in events], dtype=int),
-        "welfare": welfare,
-    }
+    rows: _Rows = [
+        (node, {"branch": branch, "segment": segment, "stable": stable})
+        for segment, (branch, stable, nodes) in enumerate(segments)
+        for node in nodes
+    ]
+    columns = {"branch": int, "segment": int, name: float, "stable": bool, "welfare": float}
+    facts, frequencies = _tables(family, name, rows, columns)
+    rows = [(node, {"kind": node.kind, "branch": branch}) for node, branch in events]
+    columns = {name: float, "kind": str, "branch": int, "welfare": float}
     return Branches(
-        curves=display.beside(pd.DataFrame(facts), frequencies),
+        curves=display.beside(facts, frequencies),
         frequencies=frequencies,
-        bifurcations=display.beside(pd.DataFrame(happenings), at_events),
+        bifurcations=display.beside(*_tables(family, name, rows, columns)),
         parameter=name,
         span=(family.low, family.high),
         step=step,
@@ -191,32 +222,33 @@ def _place(node: Node) -> tuple[float, ...]:
     return (round(node.x[-1], 5), *-node.x[:-1].round(3))
 
 
-def _measured(family: Family, nodes: list[Node]) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
-    """The parameter, the welfare and the frequencies at each node."""
-    columns = strategy_index(family.first.game, None)
-    values, welfare = np.empty((2, len(nodes)))
-    frequencies = np.empty((len(nodes), len(columns)))
-    for k, node in enumerate(nodes):
+def _tables(
+    family: Family, name: str, rows: _Rows, columns: dict[str, type]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The facts of each node, with its parameter and its welfare, and the frequencies there."""
+    facts, frequencies = [], []
+    for node, known in rows:
         setting = family.setting(node.x[-1])
         f = setting.whole(np.maximum(node.x[:-1, None], 0))
-        values[k], welfare[k] = family.value(node.x[-1]), setting.welfare(f)[0]
-        frequencies[k] = f[:, 0]
-    return values, welfare, pd.DataFrame(frequencies, columns=columns)
+        facts.append(known | {name: family.value(node.x[-1]), "welfare": setting.welfare(f)[0]})
+        frequencies.append(f[:, 0])
+    shares = pd.DataFrame(frequencies, columns=strategy_index(family.first.game, None), dtype=float)
+    return pd.DataFrame(facts, columns=list(columns)).astype(columns), shares
 
 
 def _thinned(family: Family, nodes: list[Node]) -> list[Node]:
     """The bifurcations, and as few other nodes as draw the same line (Douglas–Peucker)."""
     path = np.array([node.x for node in nodes])
     across = np.array([family.value(s) for s in path[:, -1]]) / (family.high - family.low)
-    # The squares stand in for welfare, which curves where the frequencies run straight.
+    # Welfare is quadratic in the frequencies, so their squares must be drawn well too.
     path = np.column_stack([path, across, path[:, :-1] ** 2])
     kept = {0, len(nodes) - 1} | {k for k, node in enumerate(nodes) if node.kind}
-    pieces = list(zip(sorted(kept), sorted(kept)[1:], strict=False))
+    pieces = list(pairwise(sorted(kept)))
     for first, last in pieces:  # which grows as pieces are split
         chord, offsets = path[last] - path[first], path[first:last] - path[first]
         shares = (offsets @ chord / max(chord @ chord, 1e-30)).clip(0, 1)
         strays = np.abs(offsets - shares[:, None] * chord).max(axis=1)
-        if strays.max() > STRAY:
+        if strays.max() > _LINE_TOLERANCE:
             split = first + int(strays.argmax())
             kept.add(split)
             pieces += [(first, split), (split, last)]

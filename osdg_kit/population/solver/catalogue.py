@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from osdg_kit.population import newton
-from osdg_kit.population.response import Response
+from osdg_kit.population.solver import newton
+from osdg_kit.population.solver.response import Response
 
 # An eigenvalue this close to the edge of stability is on it.
-MARGINAL = 1e-6
+_MARGINAL = 1e-6
 
 
 def eigenvalues(response: Response, f: np.ndarray, cases: np.ndarray) -> np.ndarray:
@@ -42,7 +42,7 @@ class Catalogue:
     def __len__(self) -> int:
         return len(self.cases)
 
-    def selection(self, order: np.ndarray) -> "Catalogue":
+    def take(self, order: np.ndarray) -> "Catalogue":
         """A new catalogue of these points, in this order."""
         other = Catalogue(self.response)
         other.points, other._eigenvalues = self.points[:, order], self.eigenvalues[order]
@@ -50,12 +50,15 @@ class Catalogue:
         return other
 
     def try_guesses(
-        self, guesses: np.ndarray, cases: np.ndarray | int = 0, pace: newton.Pace = newton.BOLD
+        self,
+        guesses: np.ndarray,
+        cases: np.ndarray | int = 0,
+        damping: newton.Damping = newton.LIGHT,
     ) -> None:
         """Add the fixed points that Newton's method finds from `guesses`."""
         cases = np.broadcast_to(cases, guesses.shape[-1])
         self.guesses += len(cases)
-        roots, found = newton.solve(self.response, guesses, cases, pace)
+        roots, found = newton.solve(self.response, guesses, cases, damping)
         if not len(found):
             return
         known = len(self)
@@ -86,13 +89,13 @@ class Catalogue:
             apart = points[:, [i]] - points[:, others]
             between = points[:, others] + 0.382 * apart
             error = newton.residuals(self.response, between, cases[others])
-            # The near-roots may lie on a curve, which a chord leaves by its length squared.
             limit = 10 * newton.tolerance(self.response)
             same = (error <= limit) | (np.abs(apart).max(axis=0) < 1e-8)
             if not same.any() and len(others):
+                # The near-roots may lie on a curve and not a line. Both are then singular.
                 pair = np.append(others, i)
                 values = eigenvalues(self.response, points[:, pair], cases[pair])
-                flat = np.abs(values - 1).min(axis=1) < 10 * MARGINAL
+                flat = np.abs(values - 1).min(axis=1) < 10 * _MARGINAL
                 same = flat[:-1] & flat[-1]
             if same.any():
                 owner[i] = others[same.argmax()]
@@ -109,12 +112,12 @@ class Catalogue:
     def margins(self, step: float | None) -> np.ndarray:
         """The rate at which each point's slowest disturbance dies away; 0 if one does not."""
         rates = -growth(self.eigenvalues, step).max(axis=1)
-        return np.where(rates > MARGINAL, rates, 0)
+        return np.where(rates > _MARGINAL, rates, 0)
 
     def indices(self) -> np.ndarray:
         """sign det(I − Jacobian) of each point, which is 0 at a bifurcation."""
         signs = 1 - 2 * ((self.eigenvalues.real > 1).sum(axis=1) % 2)
-        return np.where(np.abs(self.eigenvalues - 1).min(axis=1) > MARGINAL, signs, 0)
+        return np.where(np.abs(self.eigenvalues - 1).min(axis=1) > _MARGINAL, signs, 0)
 
     def index_sum(self, case: int = 0) -> int | None:
         """1 if no point is missing, though not only then. None where it is undefined."""

@@ -1,4 +1,4 @@
-"""The logit response F, for many populations at once."""
+"""A game, and who chooses in it."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,97 +9,19 @@ import numpy as np
 
 from osdg_kit._core import checks
 from osdg_kit.population.game import Game, matrix_of, position
+from osdg_kit.population.solver.response import Response
 
 Authors = Mapping[float, float]
 Bloc = tuple[Hashable, float]
 
 MAX_TYPES = 20
 # Limits on β × the payoffs' range: for residuals below 1e-9, and for any answer.
-EXACT_SHARPNESS = 1e4
+_EXACT_SHARPNESS = 1e4
 MAX_SHARPNESS = 1e6
 
 
 @dataclass(frozen=True, eq=False)
-class Response:
-    """F(f) = Σ mass · softmax(matrix @ f + tilt), summed over the types of author.
-
-    Here f is the population outside the bloc, on which a bloc acts as a constant tilt. Each
-    candidate for the bloc is a *case*, so that one array can hold populations of several.
-    Populations are columns: sums over strategies then run along contiguous memory.
-    """
-
-    matrices: np.ndarray  # type × strategy × strategy
-    masses: np.ndarray  # type
-    tilts: np.ndarray | None = None  # type × strategy × case
-
-    @property
-    def size(self) -> int:
-        return self.matrices.shape[1]
-
-    @cached_property
-    def sharpness(self) -> float:
-        """The widest gap between two logits that a population can open."""
-        return float(np.ptp(self.matrices, axis=1).max())
-
-    @cached_property
-    def _may_overflow(self) -> bool:
-        reach = np.abs(self.matrices).max() + (0 if self.tilts is None else abs(self.tilts).max())
-        return bool(reach > 0.85 * np.log(np.finfo(self.matrices.dtype).max))
-
-    def logits(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
-        """Type × strategy × population. Without `cases`, each population has its own tilt."""
-        logits = self.matrices @ f
-        if self.tilts is not None:
-            logits += self.tilts if cases is None else self.tilts.take(cases, axis=2)
-        return logits
-
-    def choices(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
-        """Each type's probabilities: type × strategy × population."""
-        weights = self.logits(f, cases)
-        if self._may_overflow:
-            weights -= weights.max(axis=1, keepdims=True)
-            # Subnormal numbers are slow.
-            np.maximum(weights, 0.6 * np.log(np.finfo(weights.dtype).tiny), out=weights)
-        np.exp(weights, out=weights)
-        weights *= 1 / weights.sum(axis=1, keepdims=True)
-        return weights
-
-    def mixed(self, choices: np.ndarray) -> np.ndarray:
-        """The populations that those choices make."""
-        if len(self.masses) == 1:
-            return choices[0]
-        return (self.masses @ choices.reshape(len(choices), -1)).reshape(choices.shape[1:])
-
-    def __call__(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
-        return self.mixed(self.choices(f, cases))
-
-    def jacobians(self, choices: np.ndarray) -> np.ndarray:
-        """F's derivative where the types choose so: population × strategy × strategy."""
-        p = np.ascontiguousarray(choices.transpose(0, 2, 1))
-        terms = self.matrices[:, None] - (p @ self.matrices)[:, :, None]
-        terms *= (self.masses[:, None, None] * p)[..., None]
-        return terms[0] if len(terms) == 1 else terms.sum(axis=0)
-
-    def alone(self, case: int) -> "Response":
-        """The response in one case, with no tilts."""
-        if self.tilts is None:
-            return self
-        # Frequencies sum to 1, so a single tilt can be added to every column.
-        return Response(self.matrices + self.tilts[:, :, [case]], self.masses)
-
-    def among(self, cases: np.ndarray) -> "Response":
-        """The response with a tilt for each of `cases`, looked up once."""
-        if self.tilts is None:
-            return self
-        return Response(self.matrices, self.masses, self.tilts.take(cases, axis=2))
-
-    def single_precision(self) -> "Response":
-        tilts = None if self.tilts is None else self.tilts.astype(np.float32)
-        return Response(self.matrices.astype(np.float32), self.masses.astype(np.float32), tilts)
-
-
-@dataclass(frozen=True, eq=False)
-class Setting:
+class Settings:
     """A game, and who chooses in it: the checked arguments of an analysis."""
 
     game: Game
@@ -109,7 +31,7 @@ class Setting:
     bloc_mass: float
 
     @classmethod
-    def of(cls, game: Game, beta: float, authors: Authors | None, bloc: Bloc | None) -> "Setting":
+    def of(cls, game: Game, beta: float, authors: Authors | None, bloc: Bloc | None) -> "Settings":
         if bloc is None:
             return cls.of_scan(game, beta, authors, [], 0)
         if isinstance(bloc, str) or not isinstance(bloc, Sequence) or len(bloc) != 2:
@@ -119,8 +41,8 @@ class Setting:
     @classmethod
     def of_scan(
         cls, game: Game, beta: float, authors: Authors | None, candidates: list[Any], mass: float
-    ) -> "Setting":
-        matrix_of(game)
+    ) -> "Settings":
+        matrix_of(game)  # refuses what is not a Game
         setting = cls(
             game,
             checks.number("beta", beta, 0),
@@ -144,8 +66,13 @@ class Setting:
         return utilities - (utilities.max(axis=1) + utilities.min(axis=1))[:, None] / 2
 
     @property
+    def spread(self) -> float:
+        """The most that a choice of strategy can matter to an author."""
+        return 2 * float(self._utilities.max())
+
+    @property
     def sharpness(self) -> float:
-        return self.beta * 2 * float(self._utilities.max())
+        return self.beta * self.spread
 
     @cached_property
     def response(self) -> Response:
@@ -153,8 +80,8 @@ class Setting:
         masses = np.array(list(self.authors.values()))
         if not self.candidates:
             return Response(matrices, masses)
-        tilts = self.bloc_mass * matrices[:, :, self.candidates]
-        response = Response((1 - self.bloc_mass) * matrices, masses, tilts)
+        offsets = self.bloc_mass * matrices[:, :, self.candidates]
+        response = Response((1 - self.bloc_mass) * matrices, masses, offsets)
         return response if len(self.candidates) > 1 else response.alone(0)
 
     def whole(self, others: np.ndarray, cases: np.ndarray | int = 0) -> np.ndarray:
@@ -181,10 +108,10 @@ class Setting:
         return words
 
     def notes(self) -> list[str]:
-        if self.sharpness <= EXACT_SHARPNESS:
+        if self.sharpness <= _EXACT_SHARPNESS:
             return []
         return [
-            f"β × the payoffs' range is over {EXACT_SHARPNESS:,.0f}, so rounding may leave "
+            f"β × the payoffs' range is over {_EXACT_SHARPNESS:,.0f}, so rounding may leave "
             "residuals above 1e-9, and starts that would settle may be counted as unsettled."
         ]
 

@@ -4,21 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osdg_kit.population.response import Response
+from osdg_kit.population.solver.response import Response
 
 # Entries of the Jacobians that are held at one time.
-BATCH = 400_000
+_BATCH = 400_000
 
 
-class Pace(NamedTuple):
+class Damping(NamedTuple):
     """The longest move, relative to the population's length, and how many moves are allowed."""
 
-    stride: float
+    longest: float
     moves: int
 
 
 # Long moves find most points soonest. Short ones are needed where many strategies interact.
-BOLD, CAUTIOUS = Pace(1.2, 14), Pace(0.4, 36)
+LIGHT, HEAVY = Damping(1.2, 14), Damping(0.4, 36)
 
 
 def tolerance(response: Response) -> float:
@@ -27,7 +27,7 @@ def tolerance(response: Response) -> float:
 
 
 def solve(
-    response: Response, guesses: np.ndarray, cases: np.ndarray, pace: Pace
+    response: Response, guesses: np.ndarray, cases: np.ndarray, damping: Damping
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fixed points that `guesses` lead to, and which guesses led to one.
 
@@ -36,11 +36,11 @@ def solve(
     types, n = len(response.masses), response.size
     logs = np.log(np.maximum(np.broadcast_to(guesses, (types, n, len(cases))), 1e-200))
     roots = np.full((n, len(cases)), np.nan)
-    width = max(1, BATCH // (types * n * n))
+    width = max(1, _BATCH // (types * n * n))
     with np.errstate(all="ignore"):
         for first in range(0, len(cases), width):
             part = slice(first, first + width)
-            roots[:, part] = _iterate(response, logs[:, :, part], cases[part], pace)
+            roots[:, part] = _iterate(response, logs[:, :, part], cases[part], damping)
         found = np.flatnonzero(residuals(response, roots, cases) <= tolerance(response))
     return roots[:, found], found
 
@@ -50,7 +50,9 @@ def residuals(response: Response, f: np.ndarray, cases: np.ndarray) -> np.ndarra
     return np.abs(response(f, cases) - f).max(axis=0)
 
 
-def _iterate(response: Response, logs: np.ndarray, cases: np.ndarray, pace: Pace) -> np.ndarray:
+def _iterate(
+    response: Response, logs: np.ndarray, cases: np.ndarray, damping: Damping
+) -> np.ndarray:
     """Solve log p = logits(f) − constant for each type's choices p, where f is their mixture.
 
     That equation is nearly linear in p where p is large, and in log p where it is small. So
@@ -62,7 +64,7 @@ def _iterate(response: Response, logs: np.ndarray, cases: np.ndarray, pace: Pace
     roots = np.full((n, len(cases)), np.nan)
     live = np.arange(len(cases))
     close = np.zeros(len(cases), dtype=bool)
-    for iteration in range(pace.moves + 40):
+    for iteration in range(damping.moves + 40):
         p = np.exp(np.maximum(logs, -300))
         total = p.sum(axis=1, keepdims=True)
         p /= total
@@ -75,7 +77,7 @@ def _iterate(response: Response, logs: np.ndarray, cases: np.ndarray, pace: Pace
         done = close & (size <= 10 * tolerance(response))
         close = size < 1e-6
         # Beside a bifurcation convergence is slow, so guesses that are nearly there go on.
-        going = ~done & (size < (np.inf if iteration < pace.moves else 0.02))
+        going = ~done & (size < (np.inf if iteration < damping.moves else 0.02))
         if not going.all():
             roots[:, live[done]] = f[:, done]
             if not going.any():
@@ -93,7 +95,7 @@ def _iterate(response: Response, logs: np.ndarray, cases: np.ndarray, pace: Pace
             move = (np.linalg.pinv(system) @ pull)[:, :, 0].T
         change = error - response.matrices @ move
         change -= (p * change).sum(axis=1, keepdims=True)
-        change *= np.minimum(1, pace.stride * np.sqrt((f * f).sum(0) / (move * move).sum(0)))
+        change *= np.minimum(1, damping.longest * np.sqrt((f * f).sum(0) / (move * move).sum(0)))
 
         above = np.maximum(p / knee, 1)
         y = np.minimum(logs - np.log(knee), 0) + (above - 1) + above * change

@@ -6,15 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from osdg_kit.population import newton
-from osdg_kit.population.catalogue import growth
-from osdg_kit.population.response import Response
+from osdg_kit.population.solver import newton
+from osdg_kit.population.solver.catalogue import growth
+from osdg_kit.population.solver.response import Response
 
 FOLD, BRANCH_POINT, HOPF, FLIP = "fold", "branch point", "Hopf", "flip"
 # Steps along a curve, and the angle in radians through which it may turn in one.
-SHORTEST, LONGEST, TURN = 1e-9, 0.025, 0.2
+MIN_STEP, MAX_STEP, MAX_TURN = 1e-9, 0.025, 0.2
 # Below this length a step cannot tell two curves that nearly cross from two that do.
-RESOLUTION = 1e-6
+_RESOLUTION = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Node:
 class Tracer:
     """Follows the curves of a family of responses, within a budget of evaluations.
 
-    A `blind` tracer ignores stability and bifurcations, whose eigenvalues are most of the cost.
+    Without `stability` it finds no bifurcations, and is spared most of the cost: the eigenvalues.
     """
 
     def __init__(
@@ -45,11 +45,12 @@ class Tracer:
         budget: float,
         *,
         step: float | None = None,
-        blind: bool = False,
+        stability: bool = True,
     ) -> None:
-        self.response_at, self.budget, self.step, self.blind = response_at, budget, step, blind
+        self.response_at, self.budget, self.step = response_at, budget, step
+        self.stability = stability
         self.low, self.high = 0.0, 1.0
-        self.longest = 4 * LONGEST if blind else LONGEST
+        self.longest = MAX_STEP if stability else 4 * MAX_STEP
         self.stalled: list[float] = []
 
     def curve(self, x: np.ndarray) -> list[Node]:
@@ -72,7 +73,7 @@ class Tracer:
         lengths = np.maximum(np.linalg.norm(chords, axis=1), 1e-15)
         shares = ((x - starts) * chords).sum(axis=1) / lengths**2
         gaps = np.linalg.norm(starts + shares.clip(0, 1)[:, None] * chords - x, axis=1)
-        near = np.flatnonzero(gaps < TURN * lengths + 1e-7)
+        near = np.flatnonzero(gaps < MAX_TURN * lengths + 1e-7)
         for k in near[gaps[near].argsort()][:6]:
             point = x if gaps[k] < 1e-8 else self.between(starts[k], ends[k], shares[k])
             if point is not None and np.abs(point - x).max() < 1e-7:
@@ -82,7 +83,7 @@ class Tracer:
     def _follow(self, seed: Node) -> tuple[list[Node], bool]:
         """The nodes after `seed`, and whether they come back to it."""
         nodes: list[Node] = []
-        here, length = seed, LONGEST / 4
+        here, length = seed, MAX_STEP / 4
         while self.budget > 0:
             s, rise = here.x[-1], here.tangent[-1]
             if (s <= self.low and rise < 0) or (s >= self.high and rise > 0):
@@ -94,10 +95,10 @@ class Tracer:
                 and self.passes(here.x[None], there.x[None], seed.x)
             )
             there = seed if closed else there
-            events = [] if there is None or self.blind else self._events(here, there)
+            events = self._events(here, there) if there and self.stability else []
             if there is None or events is None:
                 length /= 2
-                if length < SHORTEST:
+                if length < MIN_STEP:
                     self.stalled.append(s)
                     break
                 continue
@@ -105,7 +106,7 @@ class Tracer:
             if closed:
                 return nodes, True
             turn = np.linalg.norm(there.tangent - here.tangent)
-            here, length = there, min(self.longest, length * min(2, 0.6 * TURN / (turn + 1e-9)))
+            here, length = there, min(self.longest, length * min(2, 0.6 * MAX_TURN / (turn + 1e-9)))
         return nodes, False
 
     def _advance(self, here: Node, length: float) -> Node | None:
@@ -117,40 +118,41 @@ class Tracer:
             guess, normal = here.x + length * here.tangent, np.eye(len(guess))[-1]
             guess[-1] = edge
         found = self._correct(guess, normal)
-        if found is None or np.linalg.norm(found[0] - guess) > 0.6 * TURN * length + 1e-10:
+        if found is None or np.linalg.norm(found[0] - guess) > 0.6 * MAX_TURN * length + 1e-10:
             return None
         there = self._node(*found, here.tangent)
-        return there if np.linalg.norm(there.tangent - here.tangent) <= TURN else None
+        return there if np.linalg.norm(there.tangent - here.tangent) <= MAX_TURN else None
 
     def _events(self, a: Node, b: Node) -> list[Node] | None:
-        """The bifurcations between two nodes. None if the step hopped to another curve."""
+        """The bifurcations between two nodes. None if the step jumped to another curve."""
         length = np.linalg.norm(b.x - a.x)
         turned = a.tangent[-1] * b.tangent[-1] < 0
         crossing = range(*sorted([a.unstable, b.unstable]))
         events: list[Node] = []
         for k in crossing:
             if events and abs(events[-1].rates[k]) < 1e-5:
-                continue  # the other half of a pair
+                continue  # a complex pair crosses together, and is one bifurcation
             node = self._locate(a, b, k)
             value = node.eigenvalues[k]
             rank = np.linalg.svd(node.derivative, compute_uv=False)[-1]
-            if abs(node.rates[k]) > 1e-4 and length > RESOLUTION:
+            if abs(node.rates[k]) > 1e-4 and length > _RESOLUTION:
                 return None
             if abs(value - 1) > 1e-3:
                 kind = HOPF if abs(value.imag) > 1e-6 else FLIP
             elif turned and len(crossing) == 1 and rank > 1e-6:
                 kind = FOLD
-            elif rank < 1e-4 or length <= RESOLUTION:
+            elif rank < 1e-4 or length <= _RESOLUTION:
                 kind = BRANCH_POINT
             else:
                 return None
             events.append(replace(node, kind=kind))
         if turned and not crossing and min(abs(a.tangent[-1]), abs(b.tangent[-1])) > 1e-6:
-            # The side of a pitchfork turns back with no change of stability. So does a hop.
+            # A curve turns back with no change of stability at a pitchfork, where the derivative
+            # is singular. Anywhere else, the step has jumped to another curve.
             node = self._locate(a, b, None)
             if np.linalg.svd(node.derivative, compute_uv=False)[-1] < 1e-3:
                 return [node]
-            return None if length > RESOLUTION else []
+            return None if length > _RESOLUTION else []
         return sorted(events, key=lambda node: float((node.x - a.x) @ a.tangent))
 
     def _locate(self, a: Node, b: Node, k: int | None) -> Node:
@@ -169,8 +171,8 @@ class Tracer:
             if found is None:
                 break
             node = self._node(*found, heading)
-            if np.linalg.norm(node.tangent - heading) > 2 * TURN:
-                # Right beside a branch point, or drawn to the other curve there: go by halves.
+            if np.linalg.norm(node.tangent - heading) > 2 * MAX_TURN:
+                # Near a branch point the secant step may land on the other curve, so bisect.
                 found = self._correct((a.x + b.x) / 2, b.x - a.x)
                 if found is None:
                     break
@@ -215,7 +217,7 @@ class Tracer:
         unit = np.eye(len(x))
         tangent = _solve(np.vstack([derivative, heading]), unit[-1])
         tangent /= np.linalg.norm(tangent)
-        if self.blind:
+        if not self.stability:
             return Node(x, np.empty(0), tangent, np.empty(0), np.empty(0))
         values = np.linalg.eigvals(derivative[:, :-1] + unit[:-1, :-1]).astype(complex)
         rates = growth(values, self.step)

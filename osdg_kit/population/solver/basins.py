@@ -1,24 +1,25 @@
-"""How an analysis is run: its dynamic, its starts, and how long and hard it looks."""
+"""Basins of attraction, estimated from uniformly drawn starts."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from osdg_kit._core import checks
-from osdg_kit.population import dynamics
-from osdg_kit.population.catalogue import Catalogue
-from osdg_kit.population.response import Response, Setting
-from osdg_kit.population.search import MAX_EFFORT
+from osdg_kit.population.settings import Settings
+from osdg_kit.population.solver import dynamics
+from osdg_kit.population.solver.catalogue import Catalogue
+from osdg_kit.population.solver.response import Response
+from osdg_kit.population.solver.search import MAX_EFFORT
 
 MAX_STARTS = 100_000
 MAX_FREQUENCIES = 5_000_000  # starts × strategies × types × candidates
 # Fewer starts than this are all followed to the end.
-FEW_STARTS = 600
-MIN_SCOUTS = 20
+_FEW_STARTS = 600
+MIN_SAMPLE = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Options:
     """Checked arguments, as `equilibria` describes them."""
 
     step: float | None
@@ -27,18 +28,18 @@ class Plan:
     effort: int
     horizon: float
     cases: int
-    rng: np.random.Generator  # for the search, so that the starts do not depend on it
+    rng: np.random.Generator  # only for the search, so that it cannot change the starts
 
     @classmethod
     def of(
         cls,
-        setting: Setting,
+        setting: Settings,
         step: float | None,
         starts: int,
         seed: int,
         effort: int,
         horizon: float | None,
-    ) -> "Plan":
+    ) -> "Options":
         step, seed = dynamics.checked_step(step), checks.whole("seed", seed)
         effort = checks.whole("effort", effort, 0, MAX_EFFORT)
         if horizon is None:
@@ -50,14 +51,14 @@ class Plan:
 
     def settle(
         self, catalogue: Catalogue, observe: dynamics.Observer = dynamics.frequencies
-    ) -> dynamics.Fates:
+    ) -> dynamics.Outcomes:
         """Follow uniformly drawn starts: the same in each case, so that chance favours none."""
         shape = self.starts, catalogue.response.size
         draws = np.random.default_rng(self.seed).standard_exponential(shape).T
         origins = np.tile(draws / draws.sum(axis=0), self.cases)
         cases = np.arange(self.cases).repeat(self.starts)
-        scouts = max(MIN_SCOUTS, self.starts // 10)
-        if len(cases) < FEW_STARTS or self.effort > 1:
+        sample_size = max(MIN_SAMPLE, self.starts // 10)
+        if len(cases) < _FEW_STARTS or self.effort > 1:
             return dynamics.settle(catalogue, origins, cases, self.step, self.horizon, observe)
 
         # Following every start round a cycle is most of the cost, and says little. So those
@@ -76,17 +77,17 @@ class Plan:
             horizon = min(horizon, self.horizon - (rest - later.horizon))
 
         moving = ends == dynamics.UNSETTLED
-        sample = moving & (moving.reshape(self.cases, -1).cumsum(axis=1).ravel() <= scouts)
+        sample = moving & (moving.reshape(self.cases, -1).cumsum(axis=1).ravel() <= sample_size)
         if sample.any():
             follow(np.flatnonzero(sample))
-        hopeful = np.isin(cases, cases[sample & (ends != dynamics.UNSETTLED)])
-        if (others := moving & ~sample & hopeful).any():
+        settling = np.isin(cases, cases[sample & (ends != dynamics.UNSETTLED)])
+        if (others := moving & ~sample & settling).any():
             follow(np.flatnonzero(others))
-        cycling = moving & ~sample & ~hopeful
+        cycling = moving & ~sample & ~settling
         for case in np.unique(cases[cycling]):
             own = cases == case
             averages[:, cycling & own] = averages[:, sample & own].mean(axis=1, keepdims=True)
-        return dynamics.Fates(ends, averages, last, horizon)
+        return dynamics.Outcomes(ends, averages, last, horizon)
 
 
 def checked_starts(starts: int, response: Response, cases: int = 1) -> int:

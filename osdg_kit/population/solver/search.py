@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from osdg_kit.population import newton
-from osdg_kit.population.catalogue import Catalogue
-from osdg_kit.population.continuation import Tracer
-from osdg_kit.population.family import logarithmic
-from osdg_kit.population.response import Response
+from osdg_kit.population.solver import newton
+from osdg_kit.population.solver.catalogue import Catalogue
+from osdg_kit.population.solver.continuation import Tracer
+from osdg_kit.population.solver.family import logarithmic
+from osdg_kit.population.solver.response import Response
 
 MAX_EFFORT = 100
 # Up to this many strategies, every face of the simplex gets a guess; one more each time that
 # the effort doubles.
-FACES = 10
+MAX_ENUMERATED = 10
 
 
 class Search:
@@ -23,13 +23,13 @@ class Search:
         self.catalogue, self.rng, self.effort, self.case = catalogue, rng, effort, case
         self.response = catalogue.response.alone(case)
         self.n, self.types = n, _ = self.response.size, len(self.response.masses)
-        # The guesses left, and how many of each round's are random. One costs about n².
-        if n <= FACES:
-            self.room, self.scattered = int(max(effort, 0.02) * 40_000), 48
+        # How many guesses are left, and how many in each round are random. Each costs about n².
+        if n <= MAX_ENUMERATED:
+            self.budget, self.random_count = int(max(effort, 0.02) * 40_000), 48
         else:
-            self.room = int(max(effort, 0.1) * min(900, 16 + 3_000_000 / n**2))
-            self.scattered = min(96, 4 + 200_000 // n**2)
-        self.scattered = max(2, int(max(effort, 0.25) * self.scattered))
+            self.budget = int(max(effort, 0.1) * min(900, 16 + 3_000_000 / n**2))
+            self.random_count = min(96, 4 + 200_000 // n**2)
+        self.random_count = max(2, int(max(effort, 0.25) * self.random_count))
 
     def run(self) -> None:
         self.begin()
@@ -38,15 +38,15 @@ class Search:
     def begin(self) -> None:
         """Try the centre, the faces, and some random guesses."""
         guesses = [np.full((self.n, 1), 1 / self.n)]
-        # Below that sharpness F is a contraction: it has one fixed point, and any guess finds it.
+        # Below a sharpness of 1, F is a contraction: any guess finds its one fixed point.
         if self.response.sharpness >= 1:
-            guesses.append(_scattered(self.rng, 1, self.n, self.scattered))
-            if self.n <= FACES + np.log2(max(self.effort, 1)):
+            guesses.append(_random_guesses(self.rng, 1, self.n, self.random_count))
+            if self.n <= MAX_ENUMERATED + np.log2(max(self.effort, 1)):
                 faces = _faces(self.response)
-                guesses.append(faces if self.effort else _some(self.rng, faces, 64))
+                guesses.append(faces if self.effort else _sample(self.rng, faces, 64))
                 # Types may sit on different faces, which only random guesses reach.
-                self.scattered += int(self.effort * faces.shape[1] * (self.types > 1))
-        self._try(guesses, newton.BOLD)
+                self.random_count += int(self.effort * faces.shape[1] * (self.types > 1))
+        self._try(guesses, newton.LIGHT)
 
     def finish(self) -> bool:
         """Look around each point, until nothing new turns up and the indices sum to 1.
@@ -60,23 +60,23 @@ class Search:
             done = balanced and not (fresh.size and self.effort and self.response.sharpness >= 1)
             if done and (traced or self.effort < 2):
                 return True
-            if not traced and (done or self.room <= 0 or (rounds >= 2 and not fresh.size)):
+            if not traced and (done or self.budget <= 0 or (rounds >= 2 and not fresh.size)):
                 self._trace()
                 traced = True
                 continue
-            if self.room <= 0:
+            if self.budget <= 0:
                 return False
             if not fresh.size:
-                fresh, self.scattered = points, min(2 * self.scattered, 4096)
-            guesses = [_scattered(self.rng, self.types, self.n, self.scattered)]
+                fresh, self.random_count = points, min(2 * self.random_count, 4096)
+            guesses = [_random_guesses(self.rng, self.types, self.n, self.random_count)]
             if fresh.size:
-                fresh = _some(self.rng, fresh, max(1, self.room // (self.n * self.types)))
+                fresh = _sample(self.rng, fresh, max(1, self.budget // (self.n * self.types)))
                 guesses.append(_neighbours(self.response, fresh, self.rng))
                 guesses.append(_between(self.rng, fresh, points))
             explored, rounds = points.shape[1], rounds + 1
-            cautious = (rounds % 2 and not balanced) or (self.n > FACES and rounds == 1)
-            pace = newton.CAUTIOUS if cautious else newton.BOLD
-            self._try(guesses, pace, most=max(self.room * 7 // pace.moves, 8))
+            heavy = (rounds % 2 and not balanced) or (self.n > MAX_ENUMERATED and rounds == 1)
+            damping = newton.HEAVY if heavy else newton.LIGHT
+            self._try(guesses, damping, most=max(self.budget * 7 // damping.moves, 8))
 
     def _points(self) -> np.ndarray:
         return self.catalogue.points[:, self.catalogue.cases == self.case]
@@ -84,13 +84,13 @@ class Search:
     def _balanced(self) -> bool:
         return self.catalogue.index_sum(self.case) in (1, None)
 
-    def _try(self, guesses: list[np.ndarray], pace: newton.Pace, most: int = 10**9) -> None:
+    def _try(self, guesses: list[np.ndarray], damping: newton.Damping, most: int = 10**9) -> None:
         batch = np.concatenate(
             [np.broadcast_to(g, (self.types, *g.shape[-2:])) for g in guesses], 2
         )
-        batch = _some(self.rng, batch, most)
-        self.room -= batch.shape[2] * pace.moves // newton.BOLD.moves
-        self.catalogue.try_guesses(batch, self.case, pace)
+        batch = _sample(self.rng, batch, most)
+        self.budget -= batch.shape[2] * damping.moves // newton.LIGHT.moves
+        self.catalogue.try_guesses(batch, self.case, damping)
 
     def _trace(self) -> None:
         """Find missing points by following curves in β.
@@ -105,9 +105,9 @@ class Search:
             return
         tracer = Tracer(
             lambda s: Response(logarithmic(s, ratio) * response.matrices, response.masses),
-            # With no point at all, the first curve is worth a long wait.
+            # The curve from β = 0 always ends at a point, so spend more if none is known.
             max(self.effort, 0 if len(todo) else 4) * _tracing_budget(n),
-            blind=True,
+            stability=False,
         )
         reached = np.empty((0, n + 1))
         for x in [np.append(np.full(n, 1 / n), 0), *todo]:
@@ -124,15 +124,15 @@ class Search:
 
 
 def _tracing_budget(n: int) -> float:
-    return 60_000 if n <= FACES else min(2000, 1e8 / n**2)
+    return 60_000 if n <= MAX_ENUMERATED else min(2000, 1e8 / n**2)
 
 
-def _some(rng: np.random.Generator, guesses: np.ndarray, most: int) -> np.ndarray:
+def _sample(rng: np.random.Generator, guesses: np.ndarray, most: int) -> np.ndarray:
     count = guesses.shape[-1]
     return guesses if count <= most else guesses[..., rng.choice(count, most, replace=False)]
 
 
-def _scattered(rng: np.random.Generator, types: int, n: int, count: int) -> np.ndarray:
+def _random_guesses(rng: np.random.Generator, types: int, n: int, count: int) -> np.ndarray:
     """Random guesses, from near the corners to near the centre."""
     concentration = rng.choice([1 / n, 3 / n, min(1, 10 / n)], count)
     return rng.gamma(concentration, size=(types, n, count)) + 1e-9
