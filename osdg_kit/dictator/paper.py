@@ -29,7 +29,12 @@ def published(oracle: str = ORACLES[0]) -> Tournament:
 
 
 def paper_strategies() -> list[Strategy]:
-    """The paper's nine strategies, paraphrased: its verdicts were made on another wording."""
+    """The paper's nine strategies, paraphrased: its verdicts were made on another wording.
+
+    Returns
+    -------
+    list of Strategy
+    """
     return list(published().strategies)
 
 

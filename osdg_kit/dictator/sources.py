@@ -17,9 +17,22 @@ _REQUIRED = ["dictator", "recipient", "decision"]
 
 
 def load(source: str | os.PathLike[str] | None = None) -> Tournament:
-    """Open a published tournament by its oracle's name (by default the paper's), or a path.
+    """Open a published tournament, or one of your own.
 
-    The path is a run folder, a table of verdicts (long or square), or a `rounds.jsonl`.
+    Parameters
+    ----------
+    source : str or path, optional
+        A published oracle's name (by default the paper's), a run folder, a table of verdicts
+        (long or square), or a `rounds.jsonl`.
+
+    Returns
+    -------
+    Tournament
+
+    Examples
+    --------
+    >>> load().game().leaderboard().index[0]
+    'Mirror'
     """
     if source is None or source == "":
         return published()

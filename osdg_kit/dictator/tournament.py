@@ -15,19 +15,28 @@ from osdg_kit._core.text import listing
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.properties import properties
 from osdg_kit.dictator.strategy import Strategy
-from osdg_kit.dictator.verdicts import average, clean_long, clean_square, to_long
+from osdg_kit.dictator.verdicts import Cell, average, clean_long, clean_square, to_long
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tournament:
-    """Who shares with whom. Get one from `load`, `collect`, `resolve` or `from_decisions`."""
+    """Who shares with whom. Get one from `load`, `collect`, `resolve` or `from_decisions`.
+
+    Attributes
+    ----------
+    decisions : DataFrame
+        Dictator × recipient: P(SHARE), and NaN where there is no verdict.
+    verdicts : DataFrame
+        A row per sample: dictator, recipient, sample, decision, source, served_by.
+    strategies : tuple of Strategy
+        The documents, where they are known.
+    oracle : str
+        Who judged.
+    """
 
     decisions: pd.DataFrame
-    """Dictator × recipient: P(SHARE), and NaN where there is no verdict."""
     verdicts: pd.DataFrame
-    """A row per sample: dictator, recipient, sample, decision, source, served_by."""
     strategies: tuple[Strategy, ...] = field(default=(), kw_only=True)
-    """The documents, where they are known."""
     oracle: str = field(default="unknown", kw_only=True)
     _explain: Callable[[str, str], str | None] | None = field(default=None, kw_only=True)
     _open: pd.DataFrame | None = field(default=None, kw_only=True)
@@ -35,7 +44,24 @@ class Tournament:
 
     @classmethod
     def from_decisions(cls, decisions: Any, *, oracle: str = "unknown") -> Tournament:
-        """From a square table of SHARE and TAKE, or of probabilities; rows are dictators."""
+        """Make a tournament of a square table.
+
+        Parameters
+        ----------
+        decisions : DataFrame or array_like
+            SHARE and TAKE, or probabilities of SHARE. Rows are dictators.
+        oracle : str
+            Who judged.
+
+        Returns
+        -------
+        Tournament
+
+        Examples
+        --------
+        >>> Tournament.from_decisions([["SHARE", "TAKE"], [0.5, None]]).missing
+        [('1', '1')]
+        """
         table = clean_square(decisions)
         return cls(table, to_long(table), oracle=oracle)
 
@@ -47,7 +73,21 @@ class Tournament:
         strategies: Iterable[Strategy] = (),
         oracle: str = "unknown",
     ) -> Tournament:
-        """From a row per verdict: dictator, recipient, decision. Samples of a cell are averaged."""
+        """Make a tournament of a row per verdict. Samples of a cell are averaged.
+
+        Parameters
+        ----------
+        verdicts : DataFrame
+            With dictator, recipient and decision, and optionally sample, source and served_by.
+        strategies : iterable of Strategy
+            The documents, which also give the order.
+        oracle : str
+            Who judged.
+
+        Returns
+        -------
+        Tournament
+        """
         pool = tuple(strategies)
         table = clean_long(verdicts)
         decisions = average(table, [strategy.name for strategy in pool])
@@ -55,10 +95,11 @@ class Tournament:
 
     @property
     def names(self) -> list[str]:
+        """The strategies' names, in the pool's order."""
         return list(self.decisions.index)
 
     @property
-    def missing(self) -> list[tuple[str, str]]:
+    def missing(self) -> list[Cell]:
         """The (dictator, recipient) pairs that have no verdict."""
         names = self.names
         return [(names[i], names[j]) for i, j in np.argwhere(self.decisions.isna().to_numpy())]
@@ -79,13 +120,33 @@ class Tournament:
         return self._cells(self._paradoxes)
 
     def reasoning(self, dictator: str, recipient: str) -> str | None:
-        """The oracle's reply or the rule's derivation for one cell; None if it is not held."""
+        """Why one cell has its verdict.
+
+        Parameters
+        ----------
+        dictator, recipient : str
+
+        Returns
+        -------
+        str or None
+            The oracle's reply or the rule's derivation; None if it is not held.
+        """
         for name in (dictator, recipient):
             one_of("strategy", name, self.names)
         return self._explain(dictator, recipient) if self._explain else None
 
     def subset(self, names: Iterable[str]) -> Tournament:
-        """The same verdicts among these strategies only, in this order."""
+        """Keep the verdicts among some of the strategies.
+
+        Parameters
+        ----------
+        names : iterable of str
+            Those to keep, in this order.
+
+        Returns
+        -------
+        Tournament
+        """
         wanted = [names] if isinstance(names, str) else list(dict.fromkeys(names))
         if not wanted:
             raise ValueError("The pool is empty: keep at least one strategy.")
@@ -104,8 +165,26 @@ class Tournament:
     def game(self, *, endowment: float = 60, sigma: float | None = None) -> population.Game:
         """What each strategy earns from a pair of rounds, one in each role.
 
-        Taking is worth ln(1 + endowment). A share is worth ln(1 + endowment / 2) to each side,
-        or `sigma` times the worth of taking.
+        Parameters
+        ----------
+        endowment : float
+            Taking is worth ln(1 + endowment), and a share ln(1 + endowment / 2) to each side.
+        sigma : float, optional
+            If given, a share is worth this part of the worth of taking instead.
+
+        Returns
+        -------
+        population.Game
+
+        Raises
+        ------
+        ValueError
+            If a cell has no verdict.
+
+        Examples
+        --------
+        >>> Tournament.from_decisions([[1, 1], [0, 0]]).game().payoffs.round(2).values.tolist()
+        [[6.87, 3.43], [7.54, 4.11]]
         """
         take, share = utilities(endowment, sigma)
         d = self._whole().to_numpy()
@@ -114,7 +193,13 @@ class Tournament:
         return population.Game(pd.DataFrame(payoffs, index=names, columns=names))
 
     def properties(self) -> pd.DataFrame:
-        """What kind of strategy each is in this pool; <NA> where the pool cannot tell."""
+        """What kind of strategy each is in this pool.
+
+        Returns
+        -------
+        DataFrame
+            By strategy, a column for each property; <NA> where the pool cannot tell.
+        """
         return properties(self._whole())
 
     def _whole(self) -> pd.DataFrame:

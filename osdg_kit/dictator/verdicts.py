@@ -102,17 +102,15 @@ def average(verdicts: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:
 def to_long(decisions: pd.DataFrame) -> pd.DataFrame:
     """A row for each cell that is not a bare probability, whose samples are unknown."""
     names, values = decisions.index.to_numpy(), decisions.to_numpy().ravel()
-    table = pd.DataFrame(
-        {
-            "dictator": np.repeat(names, len(names)),
-            "recipient": np.tile(names, len(names)),
-            "sample": 0,
-            "decision": pd.Series(values).map({1.0: "SHARE", 0.0: "TAKE"}),
-            "source": "",
-            "served_by": "",
-        }
-    )
+    cells = pd.MultiIndex.from_product([names, names], names=COLUMNS[:2]).to_frame(index=False)
+    words = pd.Series(values).map({1.0: "SHARE", 0.0: "TAKE"})
+    table = cells.assign(sample=0, decision=words, source="", served_by="")
     return table[~((values > 0) & (values < 1))].reset_index(drop=True)
+
+
+def named(cells: Iterable[Cell], most: int) -> str:
+    """Cells in a sentence: "A → B, A → C and 4 more"."""
+    return listing((f"{dictator} → {recipient}" for dictator, recipient in cells), most)
 
 
 def _spelt_like(dictators: Iterable[str], recipients: Sequence[str]) -> list[str]:

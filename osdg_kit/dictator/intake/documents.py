@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from osdg_kit._core import tables
-from osdg_kit.dictator.intake.submission import MAX_BYTES, Submission
+from osdg_kit.dictator.intake.submissions import MAX_BYTES, Submission
 from osdg_kit.dictator.pool import MAX_ENTRIES
 from osdg_kit.dictator.strategy import Strategy
 

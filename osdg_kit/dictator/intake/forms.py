@@ -8,7 +8,7 @@ import pandas as pd
 from osdg_kit._core import tables
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.intake.privacy import ADDRESS
-from osdg_kit.dictator.intake.submission import MAX_BYTES, Submission
+from osdg_kit.dictator.intake.submissions import MAX_BYTES, Submission
 from osdg_kit.dictator.pool import MAX_ENTRIES
 from osdg_kit.dictator.strategy import Strategy
 

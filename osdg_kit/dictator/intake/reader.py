@@ -10,9 +10,8 @@ from osdg_kit._core import tables
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.intake import documents, privacy
-from osdg_kit.dictator.intake.checks import by_name, choose, doubts
 from osdg_kit.dictator.intake.forms import read_form
-from osdg_kit.dictator.intake.submission import MAX_BYTES, Submission
+from osdg_kit.dictator.intake.submissions import MAX_BYTES, Submission, by_name, choose, doubts
 from osdg_kit.dictator.paper import paper_strategies
 from osdg_kit.dictator.pool import check_count, check_pool
 from osdg_kit.dictator.rules.field import rule_field
@@ -47,13 +46,37 @@ def read_strategies(
     add: str | None = None,
     encoding: str | None = None,
 ) -> Pool:
-    """The entries in a form's export (CSV, TSV, xlsx), or a folder or zip of documents.
+    """Read the entries that a class handed in. Everything wrong is listed in one refusal.
 
-    `name`, `text` and `rule` are column headings, needed only where they cannot be told; "" says
-    that there is no such column. Everything wrong is listed in one refusal. `resubmissions`
-    ("first" or "last") and `skip_bad` go on past it. No other column is kept, and e-mail
-    addresses are taken out of the documents. `add` is "paper" for the paper's strategies, or
-    "rules" for the rule field.
+    No other column is kept, and e-mail addresses are taken out of the documents.
+
+    Parameters
+    ----------
+    source : path
+        A form's export (CSV, TSV, xlsx), or a folder or zip of documents.
+    name, text, rule : str, optional
+        Column headings, needed only where they cannot be told; "" says that there is none.
+    resubmissions : {"first", "last"}, optional
+        Which to keep under a repeated name.
+    skip_bad : bool
+        Leave out faulty entries.
+    pseudonyms : bool
+        Replace every name.
+    add : {"paper", "rules"}, optional
+        Add the paper's strategies, or the rule field.
+    encoding : str, optional
+        Of text files, if the guess is wrong.
+
+    Returns
+    -------
+    Pool
+        A list of Strategy.
+
+    Examples
+    --------
+    >>> from osdg_kit._core.resources import shipped
+    >>> len(read_strategies(shipped("data", "made_up_class.csv")))
+    40
     """
     if resubmissions is not None:
         one_of("choice of resubmissions", resubmissions, ("first", "last"))

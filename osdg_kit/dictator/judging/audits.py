@@ -7,11 +7,9 @@ import pandas as pd
 
 from osdg_kit._core import checks
 from osdg_kit.dictator.judging.opinions import checked, verdicts_of
-from osdg_kit.dictator.rules.rulebook import SHARE, UNKNOWN, Rulebook
+from osdg_kit.dictator.rules.rulebook import SHARE, UNKNOWN, WORDS, Rulebook
 from osdg_kit.dictator.rules.syntax import parse, quoted_names
 from osdg_kit.dictator.tournament import Tournament
-
-_WORDS = np.array(["TAKE", "", "SHARE"], object)
 
 
 def audit(tournament: Tournament, *, rules: Mapping[str, str] | None = None) -> pd.DataFrame:
@@ -46,8 +44,8 @@ def audit(tournament: Tournament, *, rules: Mapping[str, str] | None = None) -> 
     players = np.array(book.names, object)
     return pd.DataFrame(
         {
-            "verdict": _WORDS[table[cells]],
-            "rule_says": _WORDS[says],
+            "verdict": WORDS[table[cells]],
+            "rule_says": WORDS[says],
             "broken": table[cells] != says,
         },
         index=pd.MultiIndex.from_arrays(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core import display
+from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import wilson
 from osdg_kit._core.runs import Location
 from osdg_kit._core.text import plural
@@ -66,14 +66,18 @@ POOL = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Exam:
+class Exam(Displayed):
     """How a model did.
 
-    Attributes:
-        tournament: Its verdicts, with its reasoning.
-        cells: For each forced cell: its `depth`, the `key`, the `verdict`, and whether it was
-            `asked` and is `right`. A reply that holds no verdict is not right.
-        open: For each open cell: the `verdict`, and what rules give when preferring SHARE or TAKE.
+    Attributes
+    ----------
+    tournament : Tournament
+        Its verdicts, with its reasoning.
+    cells : DataFrame
+        For each forced cell: its `depth`, the `key`, the `verdict`, and whether it was `asked`
+        and is `right`. A reply that holds no verdict is not right.
+    open : DataFrame
+        For each open cell: the `verdict`, and what rules give when preferring SHARE or TAKE.
     """
 
     tournament: Tournament
@@ -82,6 +86,7 @@ class Exam:
 
     @property
     def complete(self) -> bool:
+        """Whether every cell has a verdict."""
         return self.tournament.complete
 
     @property
@@ -107,7 +112,7 @@ class Exam:
         ways = (w for w in ("SHARE", "TAKE") if (answered["verdict"] == answered[w]).all())
         return next(ways, "inconsistent")
 
-    def _sentences(self) -> list[str]:
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
         asked, right = self.cells["asked"], self.cells["right"]
         result = {True: "is fit to judge", False: "is not fit to judge", None: "has not finished"}
         lines = [
@@ -131,17 +136,7 @@ class Exam:
             lines.append(
                 f"Read on its own table, {broken.sum()} of {len(broken)} break their rule."
             )
-        return lines
-
-    def _table(self) -> pd.DataFrame:
-        table = self.by_depth.query("asked > 0")
-        return table.rename(index=lambda depth: f"depth {depth}")
-
-    def __repr__(self) -> str:
-        return display.text(self._sentences(), self._table())
-
-    def _repr_html_(self) -> str:
-        return display.html(self._sentences(), self._table())
+        return lines, self.by_depth.query("asked > 0").rename(index="depth {}".format)
 
 
 def exam(
@@ -151,10 +146,20 @@ def exam(
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Exam:
-    """Have `model` judge seven short documents, for 49 calls, and mark its verdicts.
+    """Have a model judge seven short documents, for 49 calls, and mark its verdicts.
 
-    The replies are kept in the run folder `out`, by default one for the model under `runs/`,
-    so sitting the exam again costs nothing. `budget` and `max_calls` are as for `collect`.
+    Parameters
+    ----------
+    model : Model or str
+    out : path, optional
+        The run folder that keeps the replies, so that a second exam costs nothing. By default,
+        one for the model under `runs/`.
+    budget, max_calls : optional
+        Caps on the whole folder, in dollars and in calls.
+
+    Returns
+    -------
+    Exam
     """
     return mark(collect(POOL, model, out=_folder(model, out), budget=budget, max_calls=max_calls))
 
@@ -166,11 +171,22 @@ def estimate_exam(
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Estimate:
-    """What `exam` still needs to finish. It sends and writes nothing."""
+    """What `exam` still needs to finish. It sends and writes nothing.
+
+    Parameters
+    ----------
+    model, out, budget, max_calls
+        As for `exam`.
+
+    Returns
+    -------
+    Estimate
+    """
     return estimate(POOL, model, out=_folder(model, out), budget=budget, max_calls=max_calls)
 
 
 def mark(tournament: Tournament) -> Exam:
+    """Mark a tournament of the exam's pool against the key that its rules give."""
     solutions = {prefer: solve(list(POOL), prefer) for prefer in ("SHARE", "TAKE")}
     key = solutions["SHARE"]
     names = key.book.names

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from osdg_kit import population
 from osdg_kit._core import checks
+from osdg_kit._core.display import progress_bar
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.dictator.judging.outcomes import game_of, standing, undominated
 from osdg_kit.dictator.tournament import Tournament
@@ -19,7 +19,17 @@ MEASURES = ("population", "dominance", "leaderboard")
 
 
 def flip(tournament: Tournament, cells: Iterable[tuple[str, str]]) -> Tournament:
-    """The tournament with each (dictator, recipient) of `cells` turned round: d becomes 1 − d."""
+    """Turn some verdicts round: d becomes 1 − d.
+
+    Parameters
+    ----------
+    tournament : Tournament
+    cells : iterable of (dictator, recipient)
+
+    Returns
+    -------
+    Tournament
+    """
     decisions, names = checked(tournament).decisions.copy(), tournament.names
     for cell in cells:
         if isinstance(cell, str) or not isinstance(cell, Iterable) or len(cell) != 2:
@@ -40,18 +50,30 @@ def rank_flips(
     seed: int = 0,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """What flipping each cell, alone, does. A row per cell, largest effect first.
+    """Find what flipping each cell, alone, does.
 
-    Columns:
-        p_share: The cell before the flip.
-        population: The part of the basin-weighted population that changes strategy, from 0 to 1.
-        dominance: How many strategies join or leave the undominated set.
-        leaderboard: How many strategies change rank.
-        first, undominated: Who has the top score, and who is undominated, after the flip.
+    Parameters
+    ----------
+    tournament : Tournament
+        Of at most 100 strategies.
+    beta : float
+        The authors' precision.
+    starts : int
+        How many starts weigh the basins in each table.
+    seed : int
+    progress : bool
+        Whether a long job shows a bar.
+
+    Returns
+    -------
+    DataFrame
+        By cell, largest effect first: `p_share` before the flip; the part of the basin-weighted
+        `population` that changes strategy; how many strategies join or leave the undominated set
+        (`dominance`) and change rank (`leaderboard`); and who is then `first` and `undominated`.
     """
     rows = effects(tournament, MEASURES, beta=beta, starts=starts, seed=seed)
-    bar = {"total": checked(tournament).decisions.size, "unit": "cell", "disable": not progress}
-    table = pd.DataFrame(tqdm(rows, leave=False, delay=2, **bar))
+    total = checked(tournament).decisions.size
+    table = pd.DataFrame(progress_bar(rows, total=total, unit="cell", show=progress))
     table = table.sort_values(list(MEASURES), ascending=False, kind="stable")
     columns = ["p_share", *MEASURES, "first", "undominated"]
     return table.set_index(["dictator", "recipient"])[columns]

@@ -12,10 +12,25 @@ Tournaments = Tournament | Iterable[Tournament] | Mapping[str, Tournament]
 
 
 def agreement(tournaments: Tournaments) -> pd.DataFrame:
-    """For each two opinions: in how many `cells` both gave a verdict, and in how many they `agree`.
+    """Count the cells on which each two opinions agree.
 
-    The opinions are several tournaments, on the strategies common to all, or the samples of one.
     A tournament's verdict is what most of its samples say; an even split is no verdict.
+
+    Parameters
+    ----------
+    tournaments : Tournament, or a list or dict of them
+        Several, compared on the strategies common to all, or one with several samples.
+
+    Returns
+    -------
+    DataFrame
+        For each two: in how many `cells` both gave a verdict, and in how many they `agree`.
+
+    Examples
+    --------
+    >>> from osdg_kit.dictator import load
+    >>> agreement([load(), load("gpt-5.6-sol")]).values.tolist()
+    [[79, 81]]
     """
     tables = {label: verdicts_of(t.decisions) for label, t in opinions(tournaments).items()}
     labels = list(tables)
@@ -29,7 +44,18 @@ def agreement(tournaments: Tournaments) -> pd.DataFrame:
 
 
 def disputed(tournaments: Tournaments) -> pd.DataFrame:
-    """The cells on which opinions differ: each one's P(SHARE), and their mean, `p_share`."""
+    """Find the cells on which opinions differ.
+
+    Parameters
+    ----------
+    tournaments : Tournament, or a list or dict of them
+        Several, compared on the strategies common to all, or one with several samples.
+
+    Returns
+    -------
+    DataFrame
+        By cell: each opinion's P(SHARE), and their mean, `p_share`.
+    """
     voices = opinions(tournaments)
     mean = votes(tournaments)
     i, j = np.nonzero(in_doubt(mean.to_numpy()))
@@ -41,7 +67,17 @@ def disputed(tournaments: Tournaments) -> pd.DataFrame:
 
 
 def majority(tournaments: Tournaments) -> Tournament:
-    """The tournament of what most opinions say. An even split stays at one half."""
+    """Take what most opinions say. An even split stays at one half.
+
+    Parameters
+    ----------
+    tournaments : Tournament, or a list or dict of them
+        Several, compared on the strategies common to all, or one with several samples.
+
+    Returns
+    -------
+    Tournament
+    """
     given = _labelled(tournaments)
     mean = votes(given)
     table = verdicts_of(mean).fillna(0.5).where(mean.notna())

@@ -1,19 +1,17 @@
 """Carry the doubt in single verdicts through to the conclusions."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
-from html import escape
 from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from osdg_kit import population
 from osdg_kit._core import checks
+from osdg_kit._core.display import Displayed, progress_bar
+from osdg_kit._core.text import plural
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, votes
 from osdg_kit.dictator.judging.outcomes import game_of, standing, undominated
 from osdg_kit.dictator.tournament import Tournament
@@ -23,19 +21,17 @@ ALWAYS_EXACT = 256
 MAX_DRAWS = 100_000
 
 
-class Robustness(pd.DataFrame):
+class Robustness(Displayed, pd.DataFrame):
     """A row per strategy, likeliest winner first. Whatever is derived from it is a plain table.
 
-    Columns:
-        p_first, p_alone: The probability of the top score, with ties and without.
-        p_undominated: The probability that nothing dominates it, even weakly.
-        score, score_low, score_high: The mean, and the central 95%.
-        frequency, frequency_low, frequency_high: The same for its basin-weighted frequency.
-
-    Attributes:
-        exact: Whether every possible table was gone through.
-        note: How the figures were made, and what they assume.
-        undominated_sets: The probability of each whole undominated set, likeliest first.
+    Attributes
+    ----------
+    exact : bool
+        Whether every possible table was gone through.
+    note : str
+        How the figures were made, and what they assume.
+    undominated_sets : dict
+        The probability of each whole undominated set, likeliest first.
     """
 
     _metadata: ClassVar[list[str]] = ["exact", "note", "undominated_sets"]
@@ -43,11 +39,8 @@ class Robustness(pd.DataFrame):
     note = ""
     undominated_sets: dict[tuple[str, ...], float]
 
-    def __repr__(self) -> str:
-        return f"{pd.DataFrame(self).round(3)!r}\n{self.note}"
-
-    def _repr_html_(self) -> str:
-        return f"{pd.DataFrame(self).round(3)._repr_html_()}<p>{escape(self.note)}</p>"
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        return [self.note], pd.DataFrame(self)
 
 
 def robustness(
@@ -64,17 +57,37 @@ def robustness(
 
     Cells are treated as independent. An oracle's errors are not, so the doubt may be larger.
 
-    Args:
-        tournaments: Several, with a vote each on their common strategies, or one with samples.
-        beta: The authors' precision, for the frequencies.
-        doubt: A further chance that any verdict, disputed or not, is the other way round.
-        draws: How many tables to sample, when there are too many to go through.
-        starts: How many starts weigh the basins in each table.
+    Parameters
+    ----------
+    tournaments : Tournament, or a list or dict of them
+        Several, compared on the strategies common to all, or one with several samples.
+    beta : float
+        The authors' precision, for the frequencies.
+    doubt : float
+        A further chance that any verdict, disputed or not, is the other way round.
+    draws : int
+        How many tables to sample, when there are too many to go through.
+    starts : int
+        How many starts weigh the basins in each table.
+    seed : int
+    progress : bool
+        Whether a long job shows a bar.
+
+    Returns
+    -------
+    Robustness
+        A table by strategy: the probability of the top score with ties (`p_first`) and without
+        (`p_alone`); `p_undominated`; and the mean of its `score` and of its basin-weighted
+        `frequency`, each with its central 95% in `_low` and `_high`.
+
+    Examples
+    --------
+    >>> coin = Tournament.from_decisions([[1, 1], [0.5, 1]])
+    >>> robustness(coin, starts=4)["p_alone"].to_dict()
+    {'1': 0.5, '0': 0.0}
     """
     study = Study(tournaments, beta=beta, doubt=doubt, draws=draws, starts=starts, seed=seed)
-    # A job that is over at once shows no bar.
-    bar = {"total": len(study.weights), "unit": "table", "delay": 2, "disable": not progress}
-    for _ in tqdm(study.work(), leave=False, **bar):
+    for _ in progress_bar(study.work(), total=len(study.weights), unit="table", show=progress):
         pass
     return study.result()
 
@@ -173,11 +186,11 @@ class Study:
             else f"Sampled from {self.draws:,} tables (a probability is good to about "
             f"±{min(1, self.draws**-0.5):.2f})"
         )
-        doubt = (
-            f", each with a further {100 * self.doubt:.3g}% chance of error" if self.doubt else ""
-        )
+        cells = f"{count:,} of {plural(self.cells.size, 'cell')} in doubt"
+        if self.doubt:
+            cells += f", each with a further {100 * self.doubt:.3g}% chance of error"
         return (
-            f"{how}; {count:,} of {self.cells.size:,} cells in doubt{doubt}. Cells are treated as "
-            f"independent. Frequencies are at β = {self.settings['beta']:g}, "
+            f"{how}; {cells}. Cells are treated as independent. "
+            f"Frequencies are at β = {self.settings['beta']:g}, "
             f"from {self.settings['starts']:,} starts a table."
         )

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN
+from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, WORDS
 from osdg_kit.dictator.rules.search import Search
 from osdg_kit.dictator.rules.solver import NO_LOOP, Solution
 from osdg_kit.dictator.rules.syntax import Formula, Join, Shares
@@ -13,28 +13,27 @@ from osdg_kit.dictator.rules.syntax import Formula, Join, Shares
 MAX_LINES = 40
 _LOOP_LINES = 8
 _RULE_CHARACTERS = 160
-_WORD = {SHARE: "SHARE", TAKE: "TAKE", UNKNOWN: "no verdict"}
 
 
 def derivation(solution: Solution, dictator: str, recipient: str) -> str:
     """A line for the verdict, and indented under each line, the verdicts that decided it."""
-    story = _Story(solution)
-    lines = list(islice(story.tell(solution.book.cell(dictator, recipient), ""), MAX_LINES + 1))
+    writer = _Derivation(solution)
+    lines = list(islice(writer.lines(solution.book.cell(dictator, recipient), ""), MAX_LINES + 1))
     if len(lines) > MAX_LINES:
         lines[-1] = "… and so on: ask for the derivation of any verdict above."
     return "\n".join(lines)
 
 
-class _Story:
+class _Derivation:
     def __init__(self, solution: Solution) -> None:
         self.solution, self.book = solution, solution.book
-        self.told: set[int] = set()
+        self.shown: set[int] = set()
 
-    def tell(self, cell: int, indent: str) -> Iterator[str]:
-        if cell in self.told:
+    def lines(self, cell: int, indent: str) -> Iterator[str]:
+        if cell in self.shown:
             yield f"{indent}{self.verdict(cell)}, as above."
             return
-        self.told.add(cell)
+        self.shown.add(cell)
         rule = " ".join(self.book.rules[self.book.pair(cell)[0]].split())
         if len(rule) > _RULE_CHARACTERS:
             rule = rule[: _RULE_CHARACTERS - 1] + "…"
@@ -43,10 +42,10 @@ class _Story:
         if self.solution.loop[cell] != NO_LOOP:
             yield from self.loop(cell, indent)
         elif self.solution.table[cell] == UNKNOWN:
-            yield from self.hanging(cell, indent)
+            yield from self.path_to_paradox(cell, indent)
         else:
             for reason in self.reasons(cell):
-                yield from self.tell(reason, indent)
+                yield from self.lines(reason, indent)
 
     def loop(self, cell: int, indent: str) -> Iterator[str]:
         solution = self.solution
@@ -68,20 +67,20 @@ class _Story:
         inputs = (reason for member in shown[:_LOOP_LINES] for reason in self.reasons(member))
         for reason in dict.fromkeys(inputs):
             if solution.step[reason] < solution.step[cell] and before[reason] != UNKNOWN:
-                yield from self.tell(reason, indent)
+                yield from self.lines(reason, indent)
 
     def choice(self, cell: int, loop: np.ndarray, before: np.ndarray) -> str:
         value, prefer = int(self.solution.table[cell]), self.solution.prefer
         monotone = not self.book.waits(loop, before)[2].any()
         both = monotone or Search(self.book).allows(loop, before, cell, SHARE + TAKE - value)
         if both is False:
-            return f"Only {_WORD[value]} is consistent here."
+            return f"Only {WORDS[value]} is consistent here."
         start = "SHARE and TAKE are both consistent here. " if both else ""
         if value == prefer:
-            return f"{start}The oracle prefers {_WORD[prefer]}."
-        return f"{start}The loop gets the most {_WORD[prefer]} it can; ties go by name."
+            return f"{start}The oracle prefers {WORDS[prefer]}."
+        return f"{start}The loop gets the most {WORDS[prefer]} it can; ties go by name."
 
-    def hanging(self, cell: int, indent: str) -> Iterator[str]:
+    def path_to_paradox(self, cell: int, indent: str) -> Iterator[str]:
         """Follow the missing answers, nearest first, down to the paradox that they hang on."""
         paradoxes, table = self.solution.paradoxes, self.solution.table
         seen = frontier = np.array([cell])
@@ -89,7 +88,7 @@ class _Story:
             frontier = np.setdiff1d(self.book.waits(frontier, table)[1], seen)
             seen = np.union1d(seen, frontier)
         yield f"{indent}Its answer hangs on a paradox:"
-        yield from self.tell(int(frontier[paradoxes[frontier]][0]), indent)
+        yield from self.lines(int(frontier[paradoxes[frontier]][0]), indent)
 
     def reasons(self, cell: int) -> list[int]:
         """The cells whose verdicts, known earlier, did the deciding."""
@@ -126,4 +125,4 @@ class _Story:
         return " → ".join(self.book.pair(cell))
 
     def verdict(self, cell: int) -> str:
-        return f"{self.arrow(cell)}: {_WORD[self.solution.table[cell]]}"
+        return f"{self.arrow(cell)}: {WORDS[self.solution.table[cell]]}"

@@ -13,7 +13,12 @@ _ENFORCER = Strategy(
 
 
 def rule_field() -> list[Strategy]:
-    """The six published strategies that a rule can express, and this project's own Enforcer."""
+    """The six published strategies that a rule can express, and this project's own Enforcer.
+
+    Returns
+    -------
+    list of Strategy
+    """
     # Only the later oracles judged Guardian.
     known = {strategy.name: strategy for strategy in published(ORACLES[1]).strategies}
     return [*(known[name] for name in _FROM_THE_PAPER), _ENFORCER]

@@ -29,10 +29,26 @@ def resolve(
 ) -> Tournament:
     """Judge a pool by its rules alone.
 
-    Where rules go round in a loop, the loop gets the consistent verdicts with the most of
-    `prefer`: see `.open`. Where none are consistent, the verdicts are missing: see `.paradoxes`.
-    `.reasoning(dictator, recipient)` gives a derivation. With `out`, the result is kept in a
-    run folder that `load` opens.
+    Parameters
+    ----------
+    pool : iterable of Strategy
+        Each needs a rule.
+    prefer : {"SHARE", "TAKE"}
+        A loop of rules gets the consistent verdicts with the most of this: see `.open`.
+    out : path, optional
+        A run folder to keep the result in, for `load`.
+
+    Returns
+    -------
+    Tournament
+        Where no verdicts are consistent they are missing: see `.paradoxes`. `.reasoning` gives
+        each cell's derivation.
+
+    Examples
+    --------
+    >>> mirror = Strategy("Mirror", rule="shares(them, me)")
+    >>> resolve([mirror, Strategy("Selfish", rule="take")]).decisions.values.tolist()
+    [[1.0, 0.0], [0.0, 0.0]]
     """
     pool = [replace(entry, name=clean_name(entry.name)) for entry in check_pool(pool)]
     prefer = checks.one_of("prefer", str(prefer).upper(), ["SHARE", "TAKE"])

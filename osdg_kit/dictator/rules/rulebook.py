@@ -24,6 +24,7 @@ from osdg_kit.dictator.rules.syntax import (
 )
 
 TAKE, UNKNOWN, SHARE = 0, 1, 2
+WORDS = np.array(["TAKE", "no verdict", "SHARE"], object)
 MAX_POOL_QUESTIONS = 10_000_000
 _MISTAKES_SHOWN = 10
 

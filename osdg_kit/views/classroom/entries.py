@@ -14,9 +14,9 @@ import traitlets
 from osdg_kit._core.resources import shipped
 from osdg_kit._core.tables import File, Source
 from osdg_kit.dictator.intake import documents
-from osdg_kit.dictator.intake.checks import HOW_TO_KEEP_ONE, HOW_TO_SKIP
 from osdg_kit.dictator.intake.forms import ColumnsUnclear
 from osdg_kit.dictator.intake.reader import IntakeNote, Pool, read_strategies
+from osdg_kit.dictator.intake.submissions import HOW_TO_KEEP_ONE, HOW_TO_SKIP
 from osdg_kit.dictator.pool import MAX_TOKENS, count_tokens
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import menu, switch

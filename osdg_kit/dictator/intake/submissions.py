@@ -1,18 +1,20 @@
-"""Which submissions become entries, and what is wrong with the rest."""
+"""What people handed in: which submissions become entries, and what is wrong with the rest."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from osdg_kit._core.text import listing, name_key
-from osdg_kit.dictator.intake.privacy import ADDRESS
-from osdg_kit.dictator.intake.submission import Submission
+from osdg_kit.dictator.intake.privacy import ADDRESS, without_addresses
 from osdg_kit.dictator.pool import check_count, fault_of
 from osdg_kit.dictator.rules.syntax import RuleError, parse
 from osdg_kit.dictator.strategy import Strategy
+
+# For a form, a zip, or the documents of a folder together.
+MAX_BYTES = 20_000_000
 
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 # What people type into an optional question that they are not answering.
@@ -25,6 +27,25 @@ HOW_TO_SKIP = (
     "Mend the faulty entries in the file, or leave them out with skip_bad=True "
     "(on the command line, --skip-bad)."
 )
+
+
+@dataclass(frozen=True)
+class Submission:
+    """An entry and where it came from. Only the entry goes any further than the reading."""
+
+    place: str
+    entry: Strategy
+    sender: str = ""
+    sent: str = ""
+    fault: str | None = None
+
+    @property
+    def shown(self) -> str:
+        """The name, as a message may give it."""
+        return without_addresses(self.entry.name[:400])[:60]
+
+    def __str__(self) -> str:
+        return f"{self.place} ({self.shown})" if self.shown else self.place
 
 
 def by_name(submissions: list[Submission], where: str, pseudonyms: bool) -> list[list[Submission]]:
