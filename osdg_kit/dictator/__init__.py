@@ -14,6 +14,7 @@ from osdg_kit.dictator.judging import (
     robustness,
 )
 from osdg_kit.dictator.paper import paper_strategies
+from osdg_kit.dictator.regimes import sigma_regimes
 from osdg_kit.dictator.rules import resolve, rule_field
 from osdg_kit.dictator.sources import load
 from osdg_kit.dictator.strategy import Strategy
@@ -39,4 +40,5 @@ __all__ = [
     "resolve",
     "robustness",
     "rule_field",
+    "sigma_regimes",
 ]

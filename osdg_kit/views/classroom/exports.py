@@ -112,5 +112,5 @@ def resting_points(game: population.Game, beta: float, title: str) -> Figure:
     return Figure(
         fixed_points.columns_layout(title),
         fixed_points.point_tables(found, basins=True),
-        fixed_points.census(found, basins=True),
+        fixed_points.describe(found, basins=True),
     )

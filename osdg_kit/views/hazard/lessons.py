@@ -10,7 +10,7 @@ import pandas as pd
 from osdg_kit import hazard, population
 from osdg_kit.hazard.rules import CONDITIONS, MAX_COST, MAX_PLAYERS, WEIGHTS, Weights
 from osdg_kit.hazard.scripts import SCRIPTS
-from osdg_kit.views.population.bifurcation import _diagram
+from osdg_kit.views.population.bifurcation import branch_panel
 from osdg_kit.views.toolkit.charts import bar_rows, bars, heading
 from osdg_kit.views.toolkit.controls import beta_slider, menu, slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -214,7 +214,7 @@ def hazard_survival(
         start, end = ends(**settings)
         return population.Game(start + weight * (end - start))
 
-    return _diagram(
+    return branch_panel(
         hazard.game(),
         {
             "at": slider("Team weight", team_weight, 0, 1, 0.01),

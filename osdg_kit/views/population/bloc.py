@@ -14,113 +14,109 @@ from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import BAD, GOOD, INK, MUTED, colours
+from osdg_kit.views.toolkit.theme import BAD, GOOD, MUTED, colours
 
-_OUTSIDERS = {0: 0.5, 0.5: 0.5}
 _MASSES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9)
-_GLANCE: dict[str, Any] = {"effort": 0, "starts": 2, "horizon": 6}
+# A scan that keeps up with a slider.
+_QUICK_SCAN: dict[str, Any] = {"effort": 0, "starts": 2, "horizon": 6}
 
 
 def bloc_explorer(game: population.Game, *, mass: float = 0.2, beta: float = 20) -> Panel:
-    """The bloc's candidates by field welfare, and what each does to the rounds of others."""
-    names, payoffs = game.strategies, game.payoffs.to_numpy()
-    palette = colours(names)
+    """Draw a bloc's candidates by field welfare, and what each does to the rounds of others.
+
+    Parameters
+    ----------
+    game : population.Game
+    mass, beta : float
+        Where the sliders for the bloc's mass and for β start.
+
+    Returns
+    -------
+    Panel
+        With the controls `mass` and `beta`.
+    """
+    palette = colours(game.strategies)
 
     def draw(mass: float, beta: float) -> Iterator[Figure]:
-        for search, pending in ((_GLANCE, "the full search"), ({}, "")):
-            scan = population.bloc_scan(game, mass=mass, beta=beta, **search)
-            alone = population.equilibria(
-                game, beta=beta, authors=_OUTSIDERS, **(search or {"starts": 100})
-            )
-            settled = alone.summary["stable"].any()
-            shares = (alone.frequencies.iloc[0] if settled else alone.average).to_numpy()
-            without = shares @ payoffs @ shares
-            # A glance is too short to say that nothing is stable.
+        for search, pending in ((_QUICK_SCAN, "the full search"), ({}, "")):
+            scan = population.deterrence(game, mass=mass, beta=beta, **search)
+            # The quick scan is too short to say that nothing is stable.
             averaged = scan["time_average"].to_numpy() & (not pending)
-            rows = pd.DataFrame(
-                {column: scan[column].to_numpy() for column in ("welfare", "worst", "best")}
-                | {
-                    "strategy": scan.index,
-                    "order": range(len(scan)),
-                    "colour": [palette[name] for name in scan.index],
-                    "deterrence": (scan["others"].to_numpy() - without).round(4) + 0.0,
-                    "label": _standings(scan, averaged),
-                },
-                index=scan.index,
+            rows = scan.assign(
+                strategy=scan.index,
+                order=range(len(scan)),
+                colour=scan.index.map(palette),
+                deterrence=scan["deterrence"].round(4) + 0.0,
+                label=_standings(scan, averaged),
             )
-            top = scan.index[scan["rank"] == 1]
+            top, welfare = scan.index[scan["rank"] == 1], scan["welfare"].to_numpy()
             caption = (
                 f"{'Level within 0.001' if len(top) > 1 else 'Best'}: {listing(top, 5)} "
-                f"(V = {scan['welfare'].iloc[0]:.3f}). Worst: {scan.index[-1]} "
-                f"(V = {scan['welfare'].iloc[-1]:.3f}). With no bloc, V = {without:.3f}."
+                f"(V = {welfare[0]:.3f}). Worst: {scan.index[-1]} (V = {welfare[-1]:.3f}). "
+                f"With no bloc, V = {scan['no_bloc'].iloc[0]:.3f}."
             )
             if averaged.any():
                 caption += " * marks a time average, where nothing is stable."
-            yield Figure(_ranking_layout(len(names)), {"rows": rows}, caption, pending=pending)
+            yield Figure(_ranking_layout(len(scan)), {"rows": rows}, caption, pending=pending)
 
     return Panel(draw, {"mass": slider("Mass m", mass, 0, 0.95, 0.005), "beta": beta_slider(beta)})
 
 
 def _standings(scan: pd.DataFrame, averaged: np.ndarray) -> list[str]:
-    ranks = scan["rank"].tolist()
-    return [
-        f"{welfare:.3f}{'*' if star else ''}, rank {rank}{'=' * (ranks.count(rank) > 1)}"
-        for welfare, star, rank in zip(scan["welfare"], averaged, ranks, strict=True)
-    ]
+    stars, ties = np.where(averaged, "*", ""), np.where(scan["rank"].duplicated(False), "=", "")
+    return list(map("{:.3f}{}, rank {}{}".format, scan["welfare"], stars, scan["rank"], ties))
 
 
 @cache
 def _ranking_layout(count: int) -> Any:
-    def rows(axis: Any) -> Any:
-        y = alt.Y("strategy:N", sort=charts.in_order("order"), title=None, axis=axis)
-        return table("rows").encode(y=y)
-
-    def across(field: str) -> Any:
-        scale = alt.Scale(zero=False, padding=10, nice=False)
-        return alt.X(f"{field}:Q", title="field welfare V", scale=scale)
-
-    height = alt.Step(charts.row_height(count))
-    left = rows(charts.name_axis(count, grid=True))
+    y = alt.Y("strategy:N", sort=charts.in_order("order"), title=None)
+    left = table("rows").encode(y.axis(charts.name_axis(count, grid=True, labelLimit=150)))
+    right = table("rows").encode(y.axis(None))
+    scale = alt.Scale(zero=False, padding=10, nice=False)
+    x = alt.X("welfare:Q", title="field welfare V", scale=scale).axis(tickCount=3)
     tips = [alt.Tooltip(f"{field}:Q", format=".4f") for field in ("welfare", "worst", "best")]
+    dots = left.mark_circle(size=6 * charts.row_height(count), opacity=1)
     welfare = alt.layer(
-        left.mark_rule(color=MUTED, strokeWidth=3).encode(x=across("worst"), x2="best:Q"),
-        left.mark_circle(size=6 * charts.row_height(count), opacity=1).encode(
-            x=across("welfare"), color=alt.Color("colour:N", scale=None), tooltip=tips
+        left.mark_rule(color=MUTED, strokeWidth=3).encode(
+            alt.X("worst:Q", title=x["title"]), x2="best:Q"
         ),
+        dots.encode(x, alt.Color("colour:N", scale=None), tooltip=tips),
         left.mark_text(align="left", dx=8).encode(x=alt.value("width"), text="label:N"),
-    ).properties(
         title=charts.heading("What the bloc should submit", "A line spans several stable points"),
-        width=300,
-        height=height,
     )
-    right = rows(None)
-    change = alt.X("deterrence:Q", title="change in V outside the bloc", stack=None).axis(
-        tickCount=3
-    )
+    change = alt.X("deterrence:Q", title="change in others' V", stack=None).axis(tickCount=2)
+    sign = alt.condition("datum.deterrence > 0", alt.value(GOOD), alt.value(BAD))
+    amount = alt.Text("deterrence:Q", format="+.4f")
     deterrence = alt.layer(
-        # A scale that never shrinks to nothing, so that no effect looks like no effect.
+        # The scale covers at least ±0.05, so that a tiny effect gets a tiny bar.
         *(right.mark_point(opacity=0).encode(x=alt.datum(edge)) for edge in (-0.05, 0.05)),
-        right.mark_bar().encode(
-            x=change, color=alt.condition("datum.deterrence > 0", alt.value(GOOD), alt.value(BAD))
-        ),
-        right.mark_text(align="left", dx=8).encode(
-            x=alt.value(170), text=alt.Text("deterrence:Q", format="+.4f")
-        ),
-    ).properties(
-        title=charts.heading("Deterrence", "In rounds that it does not play"),
-        width=170,
-        height=height,
+        right.mark_bar().encode(change, color=sign),
+        right.mark_text(align="left", dx=8).encode(amount, x=alt.value("width")),
+        title=charts.heading("Deterrence", "In rounds it does not play"),
     )
-    return welfare | deterrence
+    size = {"width": 140, "height": alt.Step(charts.row_height(count))}
+    return alt.hconcat(welfare.properties(**size), deterrence.properties(**size), spacing=16)
 
 
 def bloc_table(game: population.Game, *, beta: float = 20) -> Panel:
-    """Every candidate's rank at every mass."""
+    """Draw every candidate's rank at every mass of the bloc.
+
+    Parameters
+    ----------
+    game : population.Game
+    beta : float
+        Where the slider for β starts.
+
+    Returns
+    -------
+    Panel
+        With the controls `beta`.
+    """
     names = game.strategies
 
     def draw(beta: float) -> Iterator[Figure]:
         by_mass: dict[float, pd.DataFrame] = {}
-        for mass, search in [(0.5, _GLANCE), *((mass, {"effort": 0}) for mass in _MASSES)]:
+        for mass, search in [(0.5, _QUICK_SCAN), *((mass, {"effort": 0}) for mass in _MASSES)]:
             scan = population.bloc_scan(game, mass=mass, beta=beta, **search)
             loss = (scan["welfare"].max() - scan["welfare"]).clip(lower=1e-3)
             by_mass[mass] = scan[["rank", "welfare"]].reindex(names).assign(mass=mass, loss=loss)
@@ -138,26 +134,20 @@ def bloc_table(game: population.Game, *, beta: float = 20) -> Panel:
 
 @cache
 def _table_layout(count: int) -> Any:
-    base = table("cells").encode(
-        x=alt.X("mass:O", title="mass of the bloc, m")
-        .scale(domain=list(_MASSES))
-        .axis(labelAngle=0, orient="top"),
-        y=alt.Y(
-            "strategy:N", sort=charts.in_order("order"), title=None, axis=charts.name_axis(count)
+    x = alt.X("mass:O", title="mass of the bloc, m").scale(domain=_MASSES)
+    y = alt.Y("strategy:N", sort=charts.in_order("order"), title=None, axis=charts.name_axis(count))
+    return charts.heatmap(
+        table("cells").encode(x.axis(labelAngle=0, orient="top"), y),
+        "loss",
+        alt.Scale(type="log", domain=[1e-3, 1], clamp=True, scheme="oranges"),
+        ["strategy:N", alt.Tooltip("welfare:Q", format=".4f")],
+        legend=alt.Legend(
+            title=["V lost against", "the best"], values=[0.001, 0.01, 0.1, 1], format="~g"
         ),
-        tooltip=["strategy:N", alt.Tooltip("welfare:Q", format=".4f")],
-    )
-    shade = (
-        alt.Color("loss:Q", title=["welfare lost against", "the best candidate"])
-        .scale(type="log", domain=[1e-3, 1], clamp=True, scheme="oranges")
-        .legend(values=[0.001, 0.01, 0.1, 1], format="~g")
-    )
-    ink = alt.condition("datum.loss > 0.06", alt.value("white"), alt.value(INK))
-    return alt.layer(
-        base.mark_rect(stroke="white").encode(color=shade),
-        base.mark_text().encode(text="rank:Q", color=ink),
+        label="datum.rank",
+        dark="datum.loss > 0.06",
     ).properties(
         title=charts.heading("Each candidate's rank as the bloc grows", "Within 0.001 is a tie"),
-        width=alt.Step(50),
+        width=alt.Step(38),
         height=alt.Step(charts.row_height(count)),
     )

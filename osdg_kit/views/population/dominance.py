@@ -17,25 +17,28 @@ from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import ACCENT, GOOD, INK, MUTED, colours
 
 
-def _tolerance(payoffs: np.ndarray) -> float:
-    return 1e-9 * float(np.ptp(payoffs))
-
-
 def row_comparison(game: population.Game) -> Panel:
-    """Two strategies against every opponent, as an author of type λ values them."""
-    names, own = game.strategies, game.payoffs.to_numpy()
-    ranked = list(game.leaderboard().index)
+    """Draw two strategies against every opponent, as an author of type λ values them.
+
+    Parameters
+    ----------
+    game : population.Game
+
+    Returns
+    -------
+    Panel
+        With the controls `lam`, `first` and `second`.
+    """
+    names, ranked = game.strategies, list(game.leaderboard().index)
     (worst,) = prefer(ranked[::-1], "Selfish")
     rivals = population.dominance(game).at[worst, "dominated_by"]
     best = next(name for name in ranked if name in rivals or not rivals)
 
     def draw(lam: float, first: str, second: str) -> Figure:
-        values = own + lam * own.T
-        a, b = values[names.index(first)], values[names.index(second)]
-        gap = np.where(abs(a - b) > _tolerance(values), a - b, 0)
-        rows = pd.DataFrame({"opponent": names, "order": range(len(names)), "a": a, "b": b})
+        rows = population.pairwise_dominance(game, first, second, lam=lam).reset_index()
+        gap = rows["gain"]
         rows["label"] = [f"{difference:+.2f}" if difference else "tie" for difference in gap]
-        better, worse = int((gap > 0).sum()), int((gap < 0).sum())
+        better, worse = (gap > 0).sum(), (gap < 0).sum()
         if better and worse:
             verdict = "Neither dominates."
         elif better or worse:
@@ -61,17 +64,15 @@ def row_comparison(game: population.Game) -> Panel:
 
 @cache
 def _comparison_layout(count: int, first: str, second: str) -> Any:
-    base = table("rows").encode(
-        y=alt.Y(
-            "opponent:N", sort=charts.in_order("order"), axis=charts.name_axis(count, grid=True)
-        )
-    )
+    y = alt.Y("opponent:N", sort=None, axis=charts.name_axis(count, grid=True))
+    base = table("rows").encode(y)
 
     def across(field: str) -> Any:
         scale = alt.Scale(zero=False, padding=16)
         return alt.X(f"{field}:Q", title="value to the author, (1 − λ)·A + λ·W", scale=scale)
 
-    # The spaces keep the keys apart, and from JavaScript's own names, such as "constructor".
+    # Trailing spaces make the legend's keys differ even if the strategies are the same, and keep
+    # a name such as "constructor" from being read as a JavaScript property.
     keys = [f"{first} ", f"{second}  "]
     inks = [colours([first, second])[name] for name in (first, second)]
     size = 5 * charts.row_height(count)
@@ -84,24 +85,29 @@ def _comparison_layout(count: int, first: str, second: str) -> Any:
             tooltip=["opponent:N", alt.Tooltip(f"{field}:Q", title="value", format=".3f")],
         )
 
-    return (
-        alt.layer(
-            base.mark_rule(color=MUTED, strokeWidth=2).encode(x=across("a"), x2="b:Q"),
-            marks("b", keys[1], size=2.6 * size, strokeWidth=2),
-            marks("a", keys[0], size=size / 4, strokeWidth=6),
-            base.mark_text(align="right").encode(x=alt.value(600), text="label:N"),
-        )
-        .properties(
-            title=charts.heading("A row dominates if it is never behind, and somewhere ahead"),
-            width=550,
-            height=alt.Step(charts.row_height(count)),
-        )
-        .configure_legend(orient="top", labelLimit=330, labelFontSize=13)
-    )
+    return alt.layer(
+        base.mark_rule(color=MUTED, strokeWidth=2).encode(x=across("first"), x2="second:Q"),
+        marks("second", keys[1], size=2.6 * size, strokeWidth=2),
+        marks("first", keys[0], size=size / 4, strokeWidth=6),
+        base.mark_text(align="left", dx=10).encode(x=alt.value("width"), text="label:N"),
+        title=charts.heading("A row dominates if it is never behind, and somewhere ahead"),
+        width=370,
+        height=alt.Step(charts.row_height(count)),
+    ).configure_legend(orient="top", labelLimit=200, labelFontSize=13)
 
 
 def dominance_explorer(game: population.Game) -> Panel:
-    """Who is dominated, and by whom, as λ and the pool change."""
+    """Draw who is dominated, and by whom, as λ and the pool change.
+
+    Parameters
+    ----------
+    game : population.Game
+
+    Returns
+    -------
+    Panel
+        With the controls `lam` and `pool`.
+    """
     names, payoffs = game.strategies, game.payoffs
 
     def draw(lam: float, pool: Iterable[str]) -> Figure:
@@ -152,28 +158,33 @@ def _dominance_layout(count: int) -> Any:
 
 
 def tremble_explorer(game: population.Game) -> Panel:
-    """Who out-earns a resident strategy, when a share ε of the population is anyone at all."""
-    names, payoffs = game.strategies, game.payoffs.to_numpy()
+    """Draw who out-earns a resident strategy, when a share ε of opponents is anyone at all.
+
+    Parameters
+    ----------
+    game : population.Game
+
+    Returns
+    -------
+    Panel
+        With the controls `epsilon` and `resident`.
+    """
+    names = game.strategies
     (last,) = prefer(game.leaderboard().index[::-1], "Selfish")
-    layout = charts.bars(
-        "gains", len(names), "What a newcomer gains over the resident", "gain in expected payoff"
-    )
-    palette = colours(names)
+    title = "What a newcomer gains over the resident"
+    layout = charts.bars("gains", len(names), title, "gain in expected payoff", width=380)
 
     def draw(epsilon: float, resident: str) -> Figure:
-        own = names.index(resident)
-        earned = (1 - epsilon) * payoffs[:, own] + epsilon * payoffs.mean(axis=1)
-        gains = pd.Series(earned - earned[own], index=names)
-        gains[gains.abs() <= _tolerance(payoffs)] = 0
+        gains = population.invasion(game, {resident: 1}, epsilon=epsilon)["gain"]
         labels = [f"{gain:+.3f}" if gain else "tie" for gain in gains]
-        labels[own] = "resident"
+        labels[names.index(resident)] = "resident"
         ahead, level = gains.index[gains > 0], int((gains == 0).sum()) - 1
         if len(ahead):
             caption = f"{len(ahead)} do better than {resident}: {listing(ahead, 4)}."
         else:
             caption = f"Nothing does better than {resident}, and {level} do exactly as well."
             caption += "" if epsilon else f" So all-{resident} is a Nash equilibrium."
-        return Figure(layout, {"gains": charts.bar_rows(gains, labels, palette)}, caption)
+        return Figure(layout, {"gains": charts.bar_rows(gains, labels)}, caption)
 
     return Panel(
         draw, {"epsilon": slider("ε", 0, 0, 0.5, 0.001), "resident": menu("Resident", names, last)}

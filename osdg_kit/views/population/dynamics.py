@@ -35,7 +35,19 @@ _FIRST_LOOK: dict[str, Any] = QUICK | {"horizon": 40}
 
 
 def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
-    """A population's path from a start that is even, but for one strategy's head start."""
+    """Draw a population's path from a start that is even, but for one strategy's head start.
+
+    Parameters
+    ----------
+    game : population.Game
+    beta : float
+        Where the slider for β starts.
+
+    Returns
+    -------
+    Panel
+        With the controls `head_start`, `favourite`, `beta` and `step`.
+    """
     names = game.strategies
 
     def draw(head_start: float, favourite: str, beta: float, step: float) -> Figure:
@@ -84,7 +96,19 @@ def _trajectory_layout(size: int) -> Any:
 
 
 def basin_explorer(game: population.Game, *, beta: float = 20, step: float | None = 1) -> Panel:
-    """Random starts on the plane of two strategies' shares, marked by where each ends."""
+    """Draw random starts on the plane of two strategies' shares, marked by where each ends.
+
+    Parameters
+    ----------
+    game : population.Game
+    beta, step : float
+        Where the sliders start. `step=None` is the flow.
+
+    Returns
+    -------
+    Panel
+        With the controls `beta`, `step`, `across` and `up`.
+    """
     names = game.strategies
     starts = np.random.default_rng(0).dirichlet(np.ones(len(names)), _STARTS)
     reach = min(1.0, float(np.ceil(20 * np.quantile(starts, 0.9995)) / 20))

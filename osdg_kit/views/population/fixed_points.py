@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
+from osdg_kit._core.text import plural
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -25,14 +26,28 @@ _TRACK = 0.93
 
 
 def logit_explorer(game: population.Game, *, beta: float = 20, step: bool = False) -> Panel:
-    """Every logit equilibrium as β moves. `step=True` adds a slider for the dynamic."""
+    """Draw every logit equilibrium as β moves.
+
+    Parameters
+    ----------
+    game : population.Game
+    beta : float
+        Where the slider for β starts.
+    step : bool
+        Whether to add a slider for the dynamic.
+
+    Returns
+    -------
+    Panel
+        With the controls `beta` and, if asked for, `step`.
+    """
 
     def draw(beta: float, step: float = 0) -> Iterator[Figure]:
         for search, pending in ((QUICK, "the basins"), ({}, "")):
             found = population.equilibria(game, beta=beta, step=step or None, **search)
             layout = columns_layout("Where the population can come to rest")
             tables = point_tables(found, basins=not pending)
-            yield Figure(layout, tables, census(found, basins=not pending), pending=pending)
+            yield Figure(layout, tables, describe(found, basins=not pending), pending=pending)
 
     controls = {"beta": beta_slider(beta)}
     return Panel(draw, controls | {"step": step_slider(None)} if step else controls)
@@ -145,7 +160,7 @@ def leaders(shares: pd.Series, most: int = 3) -> str:
     return named + (f" and {len(order) - most} more" if len(order) > most else "")
 
 
-def telling(game: population.Game, beta: float) -> list[str]:
+def most_varied(game: population.Game, beta: float) -> list[str]:
     """The strategies, those that differ most between fixed points first, and else by score."""
     shares = population.equilibria(game, beta=beta, **QUICK).frequencies
     spread = (shares.max() - shares.min()).round(4)
@@ -164,10 +179,10 @@ def percent(share: float) -> str:
 def count(found: population.Equilibria) -> str:
     total, stable = len(found.summary), int(found.summary["stable"].sum())
     dynamic = "the flow" if found.step is None else f"steps of {found.step:g}"
-    return f"{total} fixed point{'s' * (total > 1)}, {stable or 'none'} stable under {dynamic}."
+    return f"{plural(total, 'fixed point')}, {stable or 'none'} stable under {dynamic}."
 
 
-def census(found: population.Equilibria, *, basins: bool) -> str:
+def describe(found: population.Equilibria, *, basins: bool) -> str:
     """The fixed points in words. Without `basins`, only what a quick search can be held to."""
     lines = [count(found)]
     if len(found.summary) > MAX_POINTS:

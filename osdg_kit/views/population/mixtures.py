@@ -16,14 +16,13 @@ from osdg_kit.views.population.fixed_points import (
     columns_layout,
     count,
     leaders,
+    most_varied,
     shown_points,
-    telling,
 )
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import INK
 
 _CELLS = 11
 
@@ -33,7 +32,19 @@ def _middle_slider() -> Any:
 
 
 def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
-    """What each type of author chooses, at the two stable points with the largest basins."""
+    """Draw what each type of author chooses, at each stable point.
+
+    Parameters
+    ----------
+    game : population.Game
+    beta : float
+        Where the slider for β starts.
+
+    Returns
+    -------
+    Panel
+        With the controls `beta`, `lam`, and the weights `own`, `middle` and `joint`.
+    """
     layout = columns_layout("What each type of author chooses", "Chance of choosing each strategy")
 
     def draw(beta: float, own: float, middle: float, joint: float, lam: float) -> Iterator[Figure]:
@@ -68,34 +79,44 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
 
 
 def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
-    """Over the masses of two types, the most that one strategy holds at any stable point."""
+    """Draw, over the masses of two types, the most that one strategy holds at a stable point.
+
+    Parameters
+    ----------
+    game : population.Game
+    beta : float
+        Where the slider for β starts.
+
+    Returns
+    -------
+    Panel
+        With the controls `beta`, `lam`, `strategy` and `reach`.
+    """
     names = game.strategies
 
     def draw(beta: float, lam: float, strategy: str, reach: float) -> Iterator[Figure]:
-        side = np.arange(_CELLS)
-        grid = [(i, j) for j in side for i in side if (i + j) * reach <= _CELLS - 1]
-        masses = np.array(grid) * reach / (_CELLS - 1)
-        cells = pd.DataFrame(masses.round(4), columns=["middle", "joint"])
-        held, stable = np.full(len(cells), np.nan), np.zeros(len(cells), dtype=int)
-        for k, (middle, joint) in enumerate(masses):
-            authors = {0: max(0, 1 - middle - joint), lam: middle, 1: joint}
-            found = population.equilibria(game, beta=beta, authors=authors, effort=0, starts=16)
-            shares = found.frequencies[strategy][found.summary["stable"]]
-            held[k] = shares.max() if len(shares) else found.average[strategy]
-            stable[k] = len(shares)
-            done = k == len(masses) - 1
-            if done or k % _CELLS == 0:
-                caption = f"With own-payoff authors alone, {strategy} can hold {held[0]:.2f}."
-                if done:
-                    caption += (
-                        f" It can hold 0.05 or more in {(held >= 0.05).sum()} of {len(held)} "
-                        f"mixtures; {(stable > 1).sum()} have several stable points."
-                    )
-                tables = {"cells": cells.assign(held=held, stable=stable)}
-                pending = "" if done else "the rest of the map"
-                yield Figure(_map_layout(strategy), tables, caption, pending=pending)
+        side = (np.arange(_CELLS) * reach / (_CELLS - 1)).round(4)
+        masses = [(middle, joint) for joint in side for middle in side if middle + joint < 1.001]
+        cells = pd.DataFrame(masses, columns=["middle", "joint"]).assign(held=np.nan, stable=0)
+        # One cell comes first, to answer a slider at once, and then a row's worth at a time.
+        for part in np.split(cells.index.to_numpy(), range(1, len(cells), _CELLS)):
+            scan = population.mixture_scan(
+                game, [masses[k] for k in part], lam=lam, beta=beta, effort=0, starts=16
+            )
+            # By position, since a strategy may be named like one of the other columns.
+            cells.loc[part, "held"] = scan.iloc[:, names.index(strategy) - len(names)].to_numpy()
+            cells.loc[part, "stable"] = scan["stable_points"].to_numpy()
+            held, several = cells["held"], (cells["stable"] > 1).sum()
+            caption = f"With own-payoff authors alone, {strategy} can hold {held[0]:.2f}."
+            pending = "the rest of the map" if held.isna().any() else ""
+            if not pending:
+                caption += (
+                    f" It can hold 0.05 or more in {(held >= 0.05).sum()} of {len(held)} "
+                    f"mixtures; {several} have several stable points."
+                )
+            yield Figure(_map_layout(strategy), {"cells": cells.copy()}, caption, pending=pending)
 
-    (watched,) = prefer(telling(game, beta), "Chivalry")
+    (watched,) = prefer(most_varied(game, beta), "Chivalry")
     controls = {
         "beta": beta_slider(beta),
         "lam": _middle_slider(),
@@ -107,32 +128,17 @@ def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
 
 @cache
 def _map_layout(strategy: str) -> Any:
-    base = table("cells").encode(
-        x=alt.X("middle:O", title="mass of the middle λ").axis(labelAngle=0),
-        y=alt.Y("joint:O", title="mass of λ = 1", sort="descending"),
-        tooltip=[
-            alt.Tooltip("held:Q", format=".3f"),
-            alt.Tooltip("stable:Q", title="stable points"),
-        ],
-    )
-    shade = alt.Color("held:Q", title="share held").scale(
-        range=["#f6f6f6", "#117733"], interpolate="rgb", domain=[0, 0.4], clamp=True
-    )
-    return alt.layer(
-        base.mark_rect(stroke="white", invalid=None).encode(
-            color=alt.condition("isValid(datum.held)", shade, alt.value("#eeeeee"))
-        ),
-        base.transform_filter("datum.held >= 0.005")
-        .mark_text(fontSize=12)
-        .encode(
-            text=alt.Text("held:Q", format=".2f"),
-            color=alt.condition("datum.held > 0.25", alt.value("white"), alt.value(INK)),
-        ),
+    x = alt.X("middle:O", title="mass of the middle λ").axis(labelAngle=0)
+    y = alt.Y("joint:O", title="mass of λ = 1", sort="descending")
+    subtitle = "Its largest share at a stable point. All other authors have λ = 0."
+    return charts.heatmap(
+        table("cells").encode(x, y),
+        "held",
+        alt.Scale(range=["#f6f6f6", "#117733"], interpolate="rgb", domain=[0, 0.4], clamp=True),
+        [alt.Tooltip("held:Q", format=".3f"), alt.Tooltip("stable:Q", title="stable points")],
+        legend=alt.Legend(title="share held"),
+        label="datum.held >= 0.005 ? format(datum.held, '.2f') : ''",
+        dark="datum.held > 0.25",
     ).properties(
-        title=charts.heading(
-            f"Where {strategy} survives",
-            "Its largest share at a stable point. All other authors have λ = 0.",
-        ),
-        width=alt.Step(46),
-        height=alt.Step(30),
+        title=charts.heading(f"Where {strategy} survives", subtitle), width=440, height=320
     )

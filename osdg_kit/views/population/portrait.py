@@ -7,11 +7,10 @@ from typing import Any
 import altair as alt
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from osdg_kit import population
 from osdg_kit.views.population.dynamics import END_COLOURS, end_numbers
-from osdg_kit.views.population.fixed_points import QUICK, census
+from osdg_kit.views.population.fixed_points import QUICK, describe
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -24,11 +23,23 @@ _GRID = np.array([(i, j, _SIDE - i - j) for i in range(_SIDE + 1) for j in range
 # Nudged off the axes of symmetry, from which a start would slide into an unstable point.
 _GRID = (_GRID + np.array([0.32, 0.33, 0.35])) / (_SIDE + 1)
 _PATH_STARTS = [(80, 15, 5), (5, 80, 15), (15, 5, 80), (40, 33, 27), (27, 40, 33), (33, 27, 40)]
-_KEY = "A filled dot is a stable fixed point, and a hollow one is unstable."
+_KEY = "Filled dots are stable, and hollow ones not."
 
 
 def phase_portrait(game: population.Game, *, beta: float = 20) -> Panel:
-    """The dynamic on the triangle of any three strategies, with the others taken out."""
+    """Draw the dynamic on the triangle of any three strategies, with the others taken out.
+
+    Parameters
+    ----------
+    game : population.Game
+    beta : float
+        Where the slider for β starts.
+
+    Returns
+    -------
+    Panel
+        With the controls `beta`, `step`, `top`, `left` and `right`.
+    """
     names, payoffs = game.strategies, game.payoffs
 
     def draw(beta: float, step: float, top: str, left: str, right: str) -> Iterator[Figure]:
@@ -47,7 +58,13 @@ def phase_portrait(game: population.Game, *, beta: float = 20) -> Panel:
 
 
 def textbook_explorer() -> Panel:
-    """The same dynamic on the games that every course teaches."""
+    """Draw the logit dynamic on the games that every course teaches.
+
+    Returns
+    -------
+    Panel
+        With the controls `beta`, `step` and `name`.
+    """
     games = {name: g for name, g in population.textbook().items() if len(g.strategies) <= 3}
 
     def draw(beta: float, step: float, name: str) -> Iterator[Figure]:
@@ -62,11 +79,7 @@ def _portrait(game: population.Game, beta: float, step: float | None) -> Iterato
     for search, pending in ((QUICK, "the basins"), ({}, "")):
         found = population.equilibria(game, beta=beta, step=step, **search)
         layout, tables = picture(game, found, not pending)
-        yield Figure(layout, tables, census(found, basins=not pending), pending=pending)
-
-
-def _response(game: population.Game, beta: float, shares: np.ndarray) -> np.ndarray:
-    return softmax(beta * shares @ game.payoffs.to_numpy().T, axis=1)
+        yield Figure(layout, tables, describe(found, basins=not pending), pending=pending)
 
 
 def _dots(found: population.Equilibria, places: np.ndarray) -> pd.DataFrame:
@@ -82,7 +95,8 @@ def _dot_marks(**axes: Any) -> Any:
 def _triangle(
     game: population.Game, found: population.Equilibria, full: bool
 ) -> tuple[Any, dict[str, pd.DataFrame]]:
-    dx, dy = ((_response(game, found.beta, _GRID) - _GRID) @ _CORNERS).T
+    response = population.logit_response(game, _GRID, beta=found.beta).to_numpy()
+    dx, dy = ((response - _GRID) @ _CORNERS).T
     arrows = pd.DataFrame(_GRID @ _CORNERS, columns=["x", "y"])
     arrows["angle"] = np.degrees(np.arctan2(dx, dy)) % 360
     arrows["colour"] = np.array(END_COLOURS)[end_numbers(found, _GRID)] if full else "#bbbbbb"
@@ -105,6 +119,7 @@ def _triangle_layout() -> Any:
         "x": alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.2, 1.2], nice=False)),
         "y": alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.06, 0.92], nice=False)),
     }
+    subtitle = f"Arrows of one colour end alike; grey ones never settle. {_KEY}"
     corners = table("corners").encode(**axes)
     arrows = table("arrows").mark_point(shape="wedge", filled=True, size=420, opacity=0.9)
     paths = table("paths").mark_line(color=INK, strokeWidth=1.2, opacity=0.7)
@@ -118,13 +133,9 @@ def _triangle_layout() -> Any:
         corners.mark_text(
             dy=alt.expr("datum.y > 0 ? -18 : 20"), fontSize=14, fontWeight="bold", limit=300
         ).encode(text="name:N"),
-    ).properties(
-        title=charts.heading(
-            "Where each population goes",
-            f"Arrows of one colour end alike; grey ones never settle. {_KEY}",
-        ),
-        width=630,
-        height=441,
+        title=charts.heading("Where each population goes", subtitle),
+        width=570,
+        height=399,
     )
 
 
@@ -132,7 +143,7 @@ def _response_curve(
     game: population.Game, found: population.Equilibria, _: bool
 ) -> tuple[Any, dict[str, pd.DataFrame]]:
     x = np.linspace(0, 1, 201)
-    y = _response(game, found.beta, np.column_stack([x, 1 - x]))[:, 0]
+    y = population.logit_response(game, np.column_stack([x, 1 - x]), beta=found.beta).iloc[:, 0]
     points = _dots(found, found.frequencies.to_numpy()[:, [0, 0]])
     tables = {"curve": pd.DataFrame({"x": x, "y": y}), "points": points}
     return _response_layout(game.strategies[0]), tables
@@ -147,7 +158,6 @@ def _response_layout(first: str) -> Any:
         table("curve").mark_line(color=FAINT).encode(x=x, y=alt.Y("x:Q", title=y["title"])),
         table("curve").mark_line(color=GOOD, strokeWidth=3).encode(x=x, y=y),
         _dot_marks(x=x, y=y),
-    ).properties(
         title=charts.heading("The share grows where the curve is above the diagonal", _KEY),
         width=400,
         height=400,
