@@ -3,6 +3,7 @@
 from osdg_kit.ipd.costs import estimate
 from osdg_kit.ipd.loading import load
 from osdg_kit.ipd.moves import fingerprints
+from osdg_kit.ipd.noise import noise_sweep
 from osdg_kit.ipd.players import MemoryOne, Script, classics
 from osdg_kit.ipd.probes import Probe, probe
 from osdg_kit.ipd.prompts import Persona, llm_players, personas
@@ -22,6 +23,7 @@ __all__ = [
     "fingerprints",
     "llm_players",
     "load",
+    "noise_sweep",
     "personas",
     "play",
     "probe",

@@ -25,6 +25,14 @@ def as_field(players: Any, least: int = 2) -> list[Any]:
     return field
 
 
+def without_models(players: Any, least: int = 2) -> dict[str, Any]:
+    """A field by name, for whatever plays it over and over."""
+    field = as_field(players, least)
+    if models_of(field):
+        raise ValueError("A slider or a sweep never calls a model. Play it once, with ipd.play.")
+    return {player.name: player for player in field}
+
+
 def _as_player(player: Any) -> Any:
     if isinstance(player, MemoryOne | Script | Library | ModelPlayer):
         return player

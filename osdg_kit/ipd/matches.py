@@ -56,7 +56,7 @@ class Matches:
         """What each side earned."""
         outcome = 2 * (self.own - C) + (self.other - C)
         cc, cd, dc, dd = (self.total(outcome == k) * payoffs[k] for k in range(4))
-        # Summed so that mirror-image sides get the same float, and so draw.
+        # In this order two sides with CD and DC swapped get exactly the same float, and draw.
         return (cc + dd) + (cd + dc)
 
     def history(self, side: int, rounds: int) -> str:
@@ -68,6 +68,12 @@ class Matches:
             return self
         own = self.own[keep.repeat(2 * self.rounds)]
         return Matches(self.names, self.pairs[keep], self.repetition[keep], self.rounds[keep], own)
+
+    def schedule(self) -> pd.DataFrame:
+        """By match, from 1: `player`, `opponent` and `repetition`."""
+        player, opponent = (pd.Index(self.names)[side] for side in self.pairs.T)
+        columns = {"player": player, "opponent": opponent, "repetition": self.repetition}
+        return pd.DataFrame(columns, pd.RangeIndex(1, len(self.pairs) + 1, name="match"))
 
     def moves(self, numbers: np.ndarray) -> pd.DataFrame:
         """A row for each player in each round; `numbers` are the matches' own."""

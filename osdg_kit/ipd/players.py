@@ -12,7 +12,7 @@ from osdg_kit.ipd.settings import Settings
 # The opening, then the last round: your move first, the opponent's second.
 STATES = ("opening", "cc", "cd", "dc", "dd")
 
-# One seat in one match: from both histories to the probability of cooperating next.
+# A player within one match: takes both histories, and gives the chance of cooperating next.
 Seat = Callable[[str, str], float]
 
 
@@ -25,8 +25,12 @@ def check_name(what: str, name: Any) -> None:
 class MemoryOne:
     """A player that looks at the last round only.
 
-    Each number is its probability of cooperating: in the first round, and after each outcome.
-    `cd` means that it cooperated and the opponent defected.
+    Parameters
+    ----------
+    name : str
+    opening, cc, cd, dc, dd : float
+        Its probability of cooperating: in the first round, and after each outcome. `cd` means
+        that it cooperated and the opponent defected.
     """
 
     name: str
@@ -51,7 +55,17 @@ def state_after(mine: str, theirs: str) -> str:
 
 
 def classics() -> list[Any]:
-    """The seven classic players of the published tournament."""
+    """The seven classic players of the published tournament.
+
+    Returns
+    -------
+    list of MemoryOne
+
+    Examples
+    --------
+    >>> classics()[0]
+    MemoryOne(name='Tit For Tat', opening=1.0, cc=1.0, cd=0.0, dc=1.0, dd=0.0)
+    """
     return [
         MemoryOne("Tit For Tat", 1, 1, 0, 1, 0),
         MemoryOne("GTFT: 0.33", 1, 1, 1 / 3, 1, 1 / 3),
@@ -70,7 +84,12 @@ CLASSICS = tuple(player.name for player in classics())
 class Script:
     """A player given by a function of two strings: its own moves so far, and the opponent's.
 
-    The function returns "C" or "D", or a probability of cooperating, which the seed decides.
+    Parameters
+    ----------
+    name : str
+    function : callable
+        Takes two strings such as "CCD". Returns "C" or "D", or a probability of cooperating,
+        which the seed decides.
     """
 
     name: str

@@ -3,10 +3,13 @@
 from functools import cached_property
 from typing import NoReturn
 
+import numpy as np
 import pandas as pd
 
 from osdg_kit._core.resources import shipped
+from osdg_kit.ipd.matches import Matches
 from osdg_kit.ipd.results import Tournament
+from osdg_kit.ipd.settings import Settings
 from osdg_kit.ipd.traits import nearest_classics
 
 _CREDIT = (
@@ -16,31 +19,16 @@ _CREDIT = (
 
 
 class Published(Tournament):
+    """A tournament that holds no match, and reads its two tables from `data/`."""
+
     published = True
+    repetitions = 5
 
     def __init__(self) -> None:
         self._cooperation = _table("ipd_cooperation.csv")
-
-    @property
-    def players(self) -> list[str]:
-        return list(self._cooperation.index)
-
-    @property
-    def repetitions(self) -> int:
-        return 5
-
-    @property
-    def complete(self) -> bool:
-        return True
-
-    @property
-    def unfinished(self) -> pd.DataFrame:
-        columns = ["player", "opponent", "repetition", "played"]
-        return pd.DataFrame(columns=columns).rename_axis("match")
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return (_CREDIT,)
+        none = np.empty(0, int)
+        matches = Matches(tuple(self._cooperation.index), none.reshape(0, 2), none, none, none)
+        super().__init__(matches, none, Settings(), {}, (_CREDIT,))
 
     @property
     def moves(self) -> NoReturn:
@@ -58,8 +46,8 @@ class Published(Tournament):
     def intervals(self, *, seed: int = 0) -> NoReturn:
         _unreleased("no moves, which intervals need")
 
-    def __repr__(self) -> str:
-        return f"The published tournament of {len(self.players)} players\n{_CREDIT}"
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        return [f"The published tournament of {len(self.players)} players", _CREDIT], pd.DataFrame()
 
     @cached_property
     def _leaderboard(self) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The result of a tournament, and the tables that come from it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,19 +9,26 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit._core import checks
+from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import central, resampled_sums
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, plural
 from osdg_kit.ipd.matches import C, Matches, across
 from osdg_kit.ipd.prompts import as_list
 from osdg_kit.ipd.settings import Settings
 from osdg_kit.ipd.traits import TRAITS, Tally, nearest_classics, ratio
 
-IDENTITY = ["model", "persona", "wording"]
+_IDENTITY = ["model", "persona", "wording"]
 _DRAWS = 1000
 
 
-class Tournament:
-    """What `ipd.play` and `ipd.load` return. Only finished matches count in its tables."""
+class Tournament(Displayed):
+    """What `ipd.play` and `ipd.load` return. Only finished matches count in its tables.
+
+    Attributes
+    ----------
+    published : bool
+        Whether this is the published tournament, which has no moves.
+    """
 
     published = False
 
@@ -41,29 +48,23 @@ class Tournament:
 
     @property
     def players(self) -> list[str]:
+        """The names, in the order in which they entered."""
         return list(self._all.names)
 
     @property
     def repetitions(self) -> int:
+        """The most matches that any pair had."""
         return int(self._all.repetition.max())
 
     @property
     def complete(self) -> bool:
+        """Whether every match was played to its end."""
         return bool(self._done.all())
 
     @property
     def unfinished(self) -> pd.DataFrame:
         """The matches that stopped at a missing move, with the rounds that they had `played`."""
-        stopped, names = ~self._done, pd.Index(self._all.names)
-        return pd.DataFrame(
-            {
-                "player": names[self._all.pairs[stopped, 0]],
-                "opponent": names[self._all.pairs[stopped, 1]],
-                "repetition": self._all.repetition[stopped],
-                "played": self._reached[stopped],
-            },
-            pd.Index(np.flatnonzero(stopped) + 1, name="match"),
-        )
+        return self._all.schedule().assign(played=self._reached)[~self._done]
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -86,22 +87,41 @@ class Tournament:
         return self._matches.only(rivals).moves(np.flatnonzero(self._done)[rivals] + 1)
 
     def leaderboard(self) -> pd.DataFrame:
-        """By player, best first: rank, mean score per turn, wins, traits and nearest classic."""
+        """Every player's score and fingerprint, without self-play.
+
+        Returns
+        -------
+        DataFrame
+            By player, best first: `rank`, `model`, `persona`, `mean_score` (per turn), `wins`,
+            the five traits, and `nearest_classic` with its `distance` and a `note`.
+        """
         return self._leaderboard.copy()
 
     def cooperation(self) -> pd.DataFrame:
-        """How often the row player cooperated with the column player."""
+        """How often each player cooperated with each opponent, itself included.
+
+        Returns
+        -------
+        DataFrame
+            The share of the row player's moves against the column player that were C.
+        """
         return self._per_turn(self._matches.total(self._matches.own == C))
 
     def game(self) -> population.Game:
-        """The row player's mean score per turn against the column player."""
+        """The row player's mean score per turn against the column player.
+
+        Returns
+        -------
+        population.Game
+
+        Raises
+        ------
+        ValueError
+            If some pair, or some player with itself, has no finished match.
+        """
         scores = self._per_turn(self._points)
-        rows, columns = np.nonzero(np.triu(scores.isna()))
-        if len(rows):
-            pairs = [
-                f"{a} against {b}"
-                for a, b in zip(scores.index[rows], scores.index[columns], strict=True)
-            ]
+        missing = np.argwhere(np.triu(scores.isna()))
+        if pairs := [" against ".join(scores.index[pair]) for pair in missing]:
             raise ValueError(
                 "A game needs a finished match for every pair, self-play included. "
                 f"There is none for {listing(pairs, 3)}."
@@ -109,12 +129,26 @@ class Tournament:
         return population.Game(scores)
 
     def match(self, player: str, opponent: str, *, repetition: int = 1) -> pd.DataFrame:
-        """One match by round, from `player`'s side, as far as it was played."""
+        """One match by round, from `player`'s side, as far as it was played.
+
+        Parameters
+        ----------
+        player, opponent : str
+        repetition : int
+            Which of the pair's matches, from 1.
+
+        Returns
+        -------
+        DataFrame
+            By round: `move`, `opponent_move`, `score` and `opponent_score`.
+        """
         matches = self._all
         a, b = (
             self.players.index(checks.one_of("player", n, self.players)) for n in (player, opponent)
         )
-        sides = np.flatnonzero((matches.player == a) & (matches.opponent == b))[:: 1 + (a == b)]
+        sides = np.flatnonzero((matches.player == a) & (matches.opponent == b))
+        if a == b:  # both sides of a self-play match were found
+            sides = sides[::2]
         if not len(sides):
             raise ValueError(f"{player} and {opponent} did not meet.")
         side = sides[checks.whole("repetition", repetition, 1, len(sides)) - 1]
@@ -133,8 +167,18 @@ class Tournament:
     def intervals(self, *, seed: int = 0) -> pd.DataFrame:
         """By player and measure: the value, its 95% interval over matches, and its counts.
 
-        The field is held fixed. For a trait, `count` of `chances` is the value; for the score and
-        the rank, `chances` is the number of matches. Read `notes` for what is left out.
+        The field is held fixed. Read `notes` for what is left out.
+
+        Parameters
+        ----------
+        seed : int
+            For the bootstrap of scores and ranks.
+
+        Returns
+        -------
+        DataFrame
+            `value`, `low`, `high`, `count` and `chances`. For a trait, `count` of `chances` is
+            the value; for the score and the rank, `chances` is the number of matches.
         """
         board, index = self._leaderboard, self._tally.index
         scores = self._resampled_scores(np.random.default_rng(checks.whole("seed", seed)))
@@ -161,9 +205,47 @@ class Tournament:
     def variance_explained(self, *, personas: Iterable[str] | None = None) -> pd.DataFrame:
         """The share of the variance among model players that persona and model each explain.
 
-        It is the variance of the group means over the whole variance; NaN where nothing varies.
-        `personas` keeps only the players under those.
+        Parameters
+        ----------
+        personas : iterable of str, optional
+            Keep only the players under these.
+
+        Returns
+        -------
+        DataFrame
+            By factor and measure, the variance of the group means over the whole variance; NaN
+            where nothing varies.
+
+        Examples
+        --------
+        >>> from osdg_kit import ipd
+        >>> ipd.load().variance_explained()["mean_score"].round(3).to_dict()
+        {'persona': 0.948, 'model': 0.014}
         """
+
+        def share(values: pd.Series, groups: pd.Series) -> float:
+            return values.groupby(groups).transform("mean").var() / values.var()
+
+        return self._by_factor(share, personas)
+
+    def variance_by_chance(self, *, personas: Iterable[str] | None = None) -> pd.DataFrame:
+        """What `variance_explained` would be, on average, if its labels were dealt at random.
+
+        Parameters
+        ----------
+        personas : iterable of str, optional
+            Keep only the players under these.
+
+        Returns
+        -------
+        DataFrame
+            By factor and measure, (k − 1) / (n − 1) for k labels among n players.
+        """
+        return self._by_factor(lambda _, g: (g.nunique() - 1) / (len(g) - 1), personas)
+
+    def _by_factor(
+        self, share: Callable[[pd.Series, pd.Series], float], personas: Iterable[str] | None
+    ) -> pd.DataFrame:
         players = self._leaderboard.dropna(subset="model")
         if personas is not None:
             known = players["persona"].unique()
@@ -171,18 +253,21 @@ class Tournament:
             players = players[players["persona"].isin(kept)]
         if players.empty:
             raise ValueError("There is no model player to compare.")
-        values = players[["mean_score", *TRAITS]]
-        total = values.var().where(values.var() > 1e-20)
-        shares = {
-            factor: values.groupby(players[factor]).transform("mean").where(values.notna()).var()
-            for factor in ("persona", "model")
-        }
-        return (pd.DataFrame(shares).T / total).rename_axis("factor")
+        factors = pd.Index(["persona", "model"], name="factor")
+        table = pd.DataFrame(np.nan, factors, ["mean_score", *TRAITS])
+        for measure in table:
+            seen = players.dropna(subset=measure)
+            if seen[measure].var() > 1e-20:
+                table[measure] = [share(seen[measure], seen[factor]) for factor in factors]
+        return table
 
-    def __repr__(self) -> str:
-        rivals = self._rival.sum() // 2
-        head = f"Tournament of {len(self.players)} players: {rivals:,} finished matches"
-        return "\n".join([head + ("" if self.complete else " (incomplete)"), *self.notes])
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        finished, own = self._done.sum(), (~self._rival).sum() // 2
+        head = (
+            f"Tournament of {len(self.players)} players: {finished:,} of "
+            f"{plural(len(self._done), 'match', 'matches')} finished, {own:,} of them self-play."
+        )
+        return [head, *self.notes], pd.DataFrame()
 
     @cached_property
     def _points(self) -> np.ndarray:
@@ -197,7 +282,7 @@ class Tournament:
         points, index = self._points, self._tally.index
         score = ratio(self._by_player(points), self._by_player(self._matches.length))
         wins = self._by_player(points > across(points) + 1e-9)
-        who = pd.DataFrame([self._identities.get(n, {}) for n in index], index, IDENTITY)
+        who = pd.DataFrame([self._identities.get(n, {}) for n in index], index, _IDENTITY)
         if who["wording"].isna().all():
             del who["wording"]
         who.insert(0, "rank", pd.array(_ranks(score[None])[0], "Int64"))

@@ -1,9 +1,10 @@
 """The charts and panels of the Axelrod tournament."""
 
 from osdg_kit.views.ipd.leaderboard import ipd_intervals, ipd_leaderboard
+from osdg_kit.views.ipd.match import match_viewer
 from osdg_kit.views.ipd.matrices import cooperation_matrix, response_table
 from osdg_kit.views.ipd.personas import persona_or_model, persona_slope, score_by_persona
-from osdg_kit.views.ipd.playground import ipd_sandbox, match_viewer, noise_explorer, player_designer
+from osdg_kit.views.ipd.sandbox import ipd_sandbox, noise_explorer, player_designer
 from osdg_kit.views.ipd.space import strategy_space
 
 __all__ = [

@@ -7,160 +7,173 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit import ipd
-from osdg_kit._core.text import listing
-from osdg_kit.views.ipd.style import (
-    MEASURES,
-    NO_MODEL,
-    WORDS,
-    caveat,
-    checked,
-    figures,
-    persona_colours,
-    shares,
-)
-from osdg_kit.views.toolkit.charts import heading, in_order, name_axis, row_height
+from osdg_kit._core.text import listing, plural
+from osdg_kit.views.ipd import style
+from osdg_kit.views.ipd.style import MEASURES, NO_MODEL, WORDS, decimals, player_rows
+from osdg_kit.views.toolkit.charts import cells, heading, heatmap, name_axis, row_height
 from osdg_kit.views.toolkit.controls import menu
-from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import GOOD, INK, MUTED
 
+_NO_PERSONA = "rule or script"
+
 
 def ipd_leaderboard(result: ipd.Tournament) -> Panel:
-    """Every player's score, wins, five traits and nearest classic."""
-    board = checked(result).leaderboard()
-    colours = persona_colours(board)
-    layout = board_layout(
-        len(board), tuple((colours | {"rule or script": NO_MODEL}).items()) if colours else ()
-    )
+    """Every player's score, wins, five traits and nearest classic.
+
+    Parameters
+    ----------
+    result : ipd.Tournament
+
+    Returns
+    -------
+    Panel
+    """
+    board = style.checked(result).leaderboard()
+    colours = style.persona_colours(board)
+    layout = board_layout(len(board), colours | {_NO_PERSONA: NO_MODEL} if colours else {})
 
     def draw(order: str) -> Figure:
         rows = board.sort_values(order, ascending=False, kind="stable")
-        return Figure(layout, board_tables(rows), summary(board) + caveat(result))
+        return Figure(layout, board_tables(rows), summary(board) + style.caveat(result))
 
     return Panel(draw, {"order": menu("Order by", {**MEASURES, "wins": "wins"}, "mean_score")})
 
 
 def summary(board: pd.DataFrame) -> str:
-    starred = (board["note"] != "") & board["nearest_classic"].notna()
-    return _winners(board) + " * A tie, or a trait left out: hover for which." * int(starred.any())
-
-
-def _winners(board: pd.DataFrame) -> str:
+    """Who came first, and who won the most matches."""
     played = board.dropna(subset="mean_score")
     if played.empty:
         return "No match has finished."
     first = played[played["rank"] == 1]
-    most = played[played["wins"] == played["wins"].max()]
-    text = f"First: {listing(first.index, 3)}, with {first['mean_score'].iloc[0]:.3f} a turn."
-    if not most["wins"].any():
-        return f"{text} Every match was drawn."
-    who = most.index[0] if len(most) == 1 else f"{len(most)} players"
-    ranks = " to ".join(map(str, dict.fromkeys([most["rank"].min(), most["rank"].max()])))
-    return (
-        f"{text} Most matches won ({most['wins'].max()}): {who}, ranked {ranks} of {len(played)}."
-    )
+    place = "First" if len(first) == 1 else "Tied for first"
+    said = [f"{place}: {listing(first.index, 3)}, with {first['mean_score'].iloc[0]:.3f} a turn."]
+    if wins := played["wins"].max():
+        most = played.index[played["wins"] == wins]
+        who = most[0] if len(most) == 1 else f"{len(most)} players"
+        said.append(f"Most matches won ({wins}): {who}, {standing(played, most)}.")
+    else:
+        said.append("Every match was drawn.")
+    if board.loc[board["nearest_classic"].notna(), "note"].any():
+        said.append("* A tie, or a trait left out: hover for which.")
+    return " ".join(said)
+
+
+def standing(board: pd.DataFrame, players: Any) -> str:
+    """Where some players stand: "ranked 2 of 8", with any tie."""
+    best, worst = board.loc[players, "rank"].agg(["min", "max"])
+    if best != worst:
+        return f"ranked {best} to {worst} of {len(board)}"
+    tied = (board["rank"] == best).sum()
+    return f"ranked {best} of {len(board)}" + (f" in a tie of {tied}" if tied > 1 else "")
 
 
 def board_tables(
     board: pd.DataFrame, colours: dict[str, str] | None = None
 ) -> dict[str, pd.DataFrame]:
+    """The tables for `board_layout`. `colours` picks out players, where no persona does."""
     near = [
-        "" if pd.isna(name) else f"{name} ({distance:.2f}){'*' * bool(note)}"
+        "" if pd.isna(name) else f"{name} ({distance:.2f}){'*' if note else ''}"
         for name, distance, note in board[["nearest_classic", "distance", "note"]].to_numpy()
     ]
-    rows = pd.DataFrame(
-        {
-            "player": board.index,
-            "order": range(len(board)),
-            "place": figures(board["rank"], 0),
-            "score": board["mean_score"].to_numpy(),
-            "label": figures(board["mean_score"], 3),
-            "wins": board["wins"].to_numpy(),
-            "persona": board["persona"].astype(object).fillna("rule or script").to_numpy(),
-            "colour": [(colours or {}).get(name, NO_MODEL) for name in board.index],
-            "nearest": near,
-            "note": board["note"].to_numpy(),
-        }
+    rows = board[["mean_score", "wins", "note"]].assign(
+        i=range(len(board)),
+        place=decimals(board["rank"], 0),
+        label=decimals(board["mean_score"], 3),
+        persona=board["persona"].astype(object).fillna(_NO_PERSONA),
+        colour=[(colours or {}).get(name, NO_MODEL) for name in board.index],
+        nearest=near,
     )
-    traits = rows[["player", "order"]].join(board[list(ipd.TRAITS)].reset_index(drop=True))
-    traits = traits.melt(["player", "order"], var_name="trait")
-    return {"board": rows, "traits": traits.assign(label=figures(traits["value"]))}
+    traits = cells(board[list(ipd.TRAITS)])
+    traits["label"] = decimals(traits["value"])
+    return {"board": rows.reset_index(names="row"), "traits": traits}
 
 
-@cache
-def board_layout(count: int, personas: tuple[tuple[str, str], ...] = ()) -> Any:
-    height = alt.Step(max(16, min(row_height(count), 28 if count <= 12 else 20)))
+def board_layout(count: int, personas: dict[str, str]) -> Any:
+    height = alt.Step(28 if count <= 12 else min(max(row_height(count), 16), 20))
+    player = alt.Tooltip("row:N", title="player")
 
-    def rows(name: str, axis: Any = None) -> Any:
-        y = alt.Y("player:N", sort=in_order("order"), title=None, axis=axis)
-        return table(name).encode(y=y).properties(height=height)
-
-    def column(field: str, title: str, width: int, align: str) -> Any:
-        x = 0 if align == "left" else width / 2
-        text = rows("board").mark_text(align=align).encode(x=alt.value(x), text=f"{field}:N")
-        anchor = "start" if align == "left" else "middle"
-        head = alt.Title(
-            title, fontSize=13, fontWeight="normal", color=MUTED, anchor=anchor, offset=4
-        )
+    def column(field: str, title: Any, width: int, align: str = "center") -> Any:
+        x, anchor = (0, "start") if align == "left" else (width / 2, "middle")
+        head = alt.Title(title, fontSize=13, fontWeight="normal", color=MUTED, anchor=anchor)
+        text = player_rows("board").mark_text(align=align, x=x).encode(text=f"{field}:N")
         return text.properties(width=width, title=head)
 
-    scores = rows("board", name_axis(min(count, 24))).encode(
-        tooltip=["player:N", alt.Tooltip("label:N", title="mean score per turn")]
+    scores = player_rows("board", name_axis(min(count, 24))).encode(
+        tooltip=[player, alt.Tooltip("label:N", title="mean score per turn")]
     )
-    # Fill, not colour, which the traits' shading has taken.
+    # Fill, because the traits' shading has taken the colour channel.
     fill = alt.Fill("colour:N", scale=None)
     if personas:
-        scale = alt.Scale(domain=[name for name, _ in personas], range=[c for _, c in personas])
+        scale = alt.Scale(domain=list(personas), range=list(personas.values()))
         fill = alt.Fill("persona:N", scale=scale).legend(orient="bottom", title=None, columns=6)
-    x = alt.X("score:Q", title="mean score per turn", stack=None).axis(
-        orient="top", tickCount=4, grid=False
+    x = alt.X("mean_score:Q", title="mean score per turn", stack=None, scale=alt.Scale(nice=False))
+    bars = scores.mark_bar().encode(x=x.axis(orient="top", tickCount=2, grid=False), fill=fill)
+    ends = scores.transform_calculate(end="max(datum.mean_score, 0)").mark_text(align="left", dx=4)
+    top = alt.Axis(orient="top", labelAngle=-60, ticks=False, domain=False, labelColor=MUTED)
+    traits = heatmap(
+        player_rows("traits").encode(x=alt.X("column:N", sort=ipd.TRAITS, title=None, axis=top)),
+        "value",
+        alt.Scale(domain=[0, 1], range=["#fbfbfb", "#b0b0b0"]),
+        [player, alt.Tooltip("column:N", title="trait"), alt.Tooltip("label:N", title="value")],
+        label="datum.label",
     )
-    ends = scores.transform_calculate(end="max(datum.score, 0)").mark_text(align="left", dx=4)
-    bars = scores.mark_bar().encode(x=x, fill=fill) + ends.encode(x="end:Q", text="label:N")
-    top = alt.Axis(orient="top", labelAngle=-30, ticks=False, domain=False, labelColor=MUTED)
-    grid = rows("traits").encode(x=alt.X("trait:N", sort=list(ipd.TRAITS), title=None, axis=top))
-    traits = shares(
-        grid, ["player:N", "trait:N", alt.Tooltip("label:N", title="value")], neutral=True
-    )
-    return alt.hconcat(
-        bars.properties(width=200),
-        column("place", "rank", 30, "center"),
-        column("wins", "wins", 30, "center"),
-        traits.properties(width=alt.Step(46)),
-        column("nearest", "nearest classic (distance)", 160, "left").encode(
-            tooltip=["player:N", "nearest:N", "note:N"]
-        ),
-        spacing=10,
-    ).properties(title=heading("Who scores most, and how each player behaves"))
+    nearest = column("nearest", ["nearest classic", "(distance)"], 120, "left")
+    parts = [
+        (bars + ends.encode(x="end:Q", text="label:N")).properties(width=120),
+        column("place", "rank", 28),
+        column("wins", "wins", 28),
+        traits.properties(width=alt.Step(36)),
+        nearest.encode(tooltip=[player, "nearest:N", "note:N"]),
+    ]
+    title = heading("Who scores most, and how each player behaves")
+    return alt.hconcat(*(part.properties(height=height) for part in parts), spacing=7, title=title)
 
 
 def ipd_intervals(result: ipd.Tournament, *, measure: str = "mean_score") -> Panel:
-    """One measure for every player, with its 95% interval and the counts behind it."""
-    if checked(result).published:
-        return Panel(lambda: Figure(caption="Intervals need moves, and none were published."), {})
+    """One measure for every player, with its 95% interval and the counts behind it.
+
+    Parameters
+    ----------
+    result : ipd.Tournament
+    measure : str
+        Shown first: "mean_score", "rank" or a trait.
+
+    Returns
+    -------
+    Panel
+    """
+    if style.checked(result).published:
+        return style.notice("Intervals need moves, and none were published.")
     intervals = result.intervals()
 
     def draw(measure: str) -> Figure:
-        rows = intervals.xs(measure, level="measure").reset_index()
+        rows = intervals.xs(measure, level="measure")
         digits = {"rank": 0, "mean_score": 3}.get(measure, 2)
-        value, low, high = (figures(rows[end], digits) for end in ("value", "low", "high"))
-        counts = [
-            f"{n:,} matches" if pd.isna(k) else f"{k:,} of {n:,}" if n else "no chance to show it"
-            for k, n in zip(rows["count"], rows["chances"], strict=True)
-        ]
-        spans = [f" ({a} to {b})" * (a != "–") for a, b in zip(low, high, strict=True)]
-        rows["label"] = [f"{v}{s}, {c}" for v, s, c in zip(value, spans, counts, strict=True)]
+        labels = [_interval(row, digits) for _, row in rows.iterrows()]
+        rows = rows[["value", "low", "high"]].assign(i=range(len(rows)), label=labels)
         width = rows["high"] - rows["low"]
-        caption = (
-            "No interval: a score or a rank needs at least two repetitions, and a trait a chance."
-        )
-        if width.notna().any():
-            caption = "Least certain: {player}, {label}.".format(**rows.loc[width.idxmax()])
-        rows = rows[["player", "value", "low", "high", "label"]].assign(order=rows.index)
-        layout = _whiskers(len(rows), measure)
-        return Figure(layout, {"intervals": rows}, " ".join([caption, *result.notes]))
+        if width.isna().all():
+            caption = "No interval: a score or a rank needs two repetitions, and a trait a chance."
+        elif width.max() < 1e-9:
+            caption = "No interval has any width: this measure came out the same in every draw."
+        else:
+            widest = style.tied_at(width, width.max())
+            caption = f"Least certain: {widest}, with an interval {width.max():.3g} wide."
+        tables = {"intervals": rows.reset_index(names="row")}
+        return Figure(_whiskers(len(rows), measure), tables, " ".join([caption, *result.notes]))
 
     return Panel(draw, {"measure": menu("Measure", {**MEASURES, "rank": "rank"}, measure)})
+
+
+def _interval(row: pd.Series, digits: int) -> str:
+    value, low, high = decimals(row[["value", "low", "high"]], digits)
+    span = "" if pd.isna(row["low"]) else f" ({low} to {high})"
+    chances = int(row["chances"])
+    if pd.isna(row["count"]):
+        return f"{value}{span}, {plural(chances, 'match', 'matches')}"
+    return f"{value}{span}, {int(row['count']):,} of {chances:,}" if chances else "no chance"
 
 
 @cache
@@ -168,18 +181,15 @@ def _whiskers(count: int, measure: str) -> Any:
     words = WORDS.get(measure, measure)
     scale = alt.Scale(domain=[0, 1]) if measure in ipd.TRAITS else alt.Scale(zero=False, padding=10)
     axis = alt.Axis(tickMinStep=1, format="d") if measure == "rank" else alt.Axis()
-    y = alt.Y(
-        "player:N", sort=in_order("order"), title=None, axis=name_axis(min(count, 24), grid=True)
-    )
-    base = table("intervals").encode(y=y, tooltip=["player:N", alt.Tooltip("label:N", title=words)])
+    base = player_rows("intervals", name_axis(min(count, 24), grid=True))
     return alt.layer(
         base.mark_rule(color=GOOD, strokeWidth=3).encode(x="low:Q", x2="high:Q"),
         base.mark_circle(color=INK, size=70, opacity=1).encode(
             x=alt.X("value:Q", title=words, scale=scale, axis=axis)
         ),
-        base.mark_text(align="left").encode(x=alt.value(435), text="label:N"),
+        base.mark_text(align="left", x=345).encode(text="label:N"),
     ).properties(
         title=heading(f"How well the matches pin down {words}", "Lines are 95% intervals."),
-        width=420,
+        width=330,
         height=alt.Step(max(16, row_height(count))),
     )

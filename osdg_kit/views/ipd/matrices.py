@@ -6,118 +6,106 @@ from typing import Any
 import altair as alt
 
 from osdg_kit import ipd
-from osdg_kit.views.ipd.style import (
-    STATES,
-    caveat,
-    checked,
-    figures,
-    models_in,
-    personas_in,
-    shares,
-)
+from osdg_kit._core.text import plural
+from osdg_kit.views.ipd import style
 from osdg_kit.views.toolkit.charts import cells, heading, in_order, name_axis
 from osdg_kit.views.toolkit.controls import menu
-from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
 
 
 def cooperation_matrix(result: ipd.Tournament) -> Panel:
-    """How often each player cooperated with each opponent."""
-    board, matrix = checked(result).leaderboard(), result.cooperation()
-    rules = [name for name in matrix.index if name not in board["model"].dropna().index]
-    models = board.drop(rules).sort_index()
-    places = {"model": models_in(board), "persona": personas_in(board)}
-    views = (
-        {"models × classics": False, "everyone": True}
-        if rules and len(models)
-        else {"everyone": True}
-    )
+    """How often each player cooperated with each opponent.
+
+    Parameters
+    ----------
+    result : ipd.Tournament
+
+    Returns
+    -------
+    Panel
+    """
+    board, matrix = style.checked(result).leaderboard(), result.cooperation()
+    models = board.dropna(subset="model").sort_index()
+    models["persona"] = models["persona"].map(style.personas_in(board).index)
+    rules = [name for name in matrix.index if name not in models.index]
+    choices = {"models × classics": False} if rules and len(models) else {}
 
     def draw(everyone: bool, order: str) -> Figure:
-        keys = [order, *(key for key in places if key != order)]
-        ordered = list(models.sort_values(keys, key=lambda c: c.map(places[c.name].index)).index)
-        shown = (
-            matrix.loc[rules + ordered, rules + ordered] if everyone else matrix.loc[ordered, rules]
-        )
+        keys = ["persona", "model"] if order == "persona" else ["model", "persona"]
+        ordered = list(models.sort_values(keys).index)
+        shown = matrix.loc[(rules + ordered, rules + ordered) if everyone else (ordered, rules)]
         rows = cells(shown)
-        rows["label"] = figures(100 * rows["value"], 0)
+        rows["label"] = rows["value"].map(style.percent)
         values = rows["value"].dropna()
         caption = (
-            f"Of {len(values):,} cells, {(values >= 0.9).sum():,} are at 90% or more "
+            f"Of {plural(len(values), 'cell')}: {(values >= 0.9).sum():,} at 90% or more, "
             f"and {(values <= 0.1).sum():,} at 10% or less."
         )
-        return Figure(_matrix(*shown.shape), {"cells": rows}, caption + caveat(result))
+        return Figure(_matrix(*shown.shape), {"cells": rows}, caption + style.caveat(result))
 
-    return Panel(
-        draw, {"everyone": menu("Show", views), "order": menu("Order by", ["persona", "model"])}
-    )
+    show = menu("Show", choices | {"everyone": True})
+    return Panel(draw, {"everyone": show, "order": menu("Order by", ["persona", "model"])})
 
 
 @cache
 def _matrix(rows: int, columns: int) -> Any:
-    width = max(4, min(60, 700 // columns))
-    top = name_axis(columns, orient="top", labelAngle=-45, labelLimit=170)
-    base = table("cells").encode(
-        x=alt.X("column:N", sort=in_order("j"), title="opponent", axis=top),
-        y=alt.Y("row:N", sort=in_order("i"), title="player", axis=name_axis(rows)),
+    width = max(4, min(60, 570 // columns))
+    top = name_axis(columns, orient="top", labelAngle=-45 if width >= 30 else -90, labelLimit=170)
+    axes = style.player_rows("cells", name_axis(rows)).encode(
+        x=alt.X("column:N", sort=in_order("j"), title="opponent", axis=top)
     )
     tips = [
         alt.Tooltip("row:N", title="player"),
         alt.Tooltip("column:N", title="opponent"),
         alt.Tooltip("value:Q", title="cooperation", format=".1%"),
     ]
-    return shares(base, tips, size=12 if width >= 30 else 11 if width >= 22 else 0).properties(
-        title=heading(
-            "Who cooperates with whom", "Per cent of the row's moves. Blue is C, orange is D."
-        ),
+    size = 12 if width >= 30 else 11 if width >= 21 else None
+    subtitle = "Per cent of the row player's moves. Blue is C, orange is D."
+    return style.cooperation_cells(axes, tips, font_size=size).properties(
+        title=heading("Who cooperates with whom", subtitle),
         width=alt.Step(width),
         height=alt.Step(min(width, 26 if rows <= 12 else 20)),
     )
 
 
 def response_table(probe: ipd.Probe) -> Figure:
-    """Each probed player's memory-one table, and how much of its play that explains."""
+    """Each probed player's memory-one table, and how much of its play that explains.
+
+    Parameters
+    ----------
+    probe : ipd.Probe
+
+    Returns
+    -------
+    Figure
+    """
     if not isinstance(probe, ipd.Probe):
         raise ValueError(f"This chart needs a result of ipd.probe, not {type(probe).__name__}.")
-    rows = cells(probe.table.rename(columns=STATES))
-    explained = cells(probe.explained.to_frame())
-    explained["label"] = [
-        f"{share}%".replace("–%", "–") for share in figures(100 * explained["value"], 0)
-    ]
-
-    def players(name: str, axis: Any) -> Any:
-        y = alt.Y("row:N", sort=in_order("i"), title=None, axis=axis)
-        return table(name).encode(y=y).properties(height=alt.Step(26))
-
-    top = alt.Axis(orient="top", labelAngle=0, ticks=False, domain=False)
-    grid = players("cells", name_axis(1)).encode(
-        x=alt.X(
-            "column:N", sort=in_order("j"), title="chance of cooperating (own move first)", axis=top
-        )
-    )
-    axis = alt.Axis(orient="top", format="%", values=[0, 0.5, 1])
-    fit = players("explained", None).encode(
-        x=alt.X(
-            "value:Q",
-            title="answers explained",
-            scale=alt.Scale(domain=[0, 1]),
-            axis=axis,
-            stack=None,
-        )
-    )
-    tips = [alt.Tooltip("row:N", title="player"), alt.Tooltip("label:N", title="chance")]
-    layout = alt.hconcat(
-        shares(grid, tips, size=13).properties(width=alt.Step(80)),
-        (
-            fit.mark_bar(color="#9a9a9a") + fit.mark_text(align="left", dx=4).encode(text="label:N")
-        ).properties(width=160),
-        spacing=24,
-    ).properties(title=heading("How much of each player the last round explains"))
-    known = probe.explained.dropna()
-    caption = f"{(known > 0.999).sum()} of {len(known)} players answer by the last round alone."
-    if (known <= 0.999).any():
-        caption += f" The table explains least of {known.idxmin()}: {known.min():.0%}."
+    rows = cells(probe.table.rename(columns=style.STATES))
+    rows["label"] = style.decimals(rows["value"])
+    explained = cells(probe.explained.round(9).to_frame())
+    explained["label"] = explained["value"].map(style.percent)
+    known = probe.explained.dropna().round(9)
+    caption = f"Explained by the last round alone: {(known == 1).sum()} of {len(known)}."
+    if (least := known.min()) < 1:
+        caption += f" Least explained: {style.tied_at(known, least)}, at {style.percent(least)}%."
     if not probe.complete:
         caption += " Some answers are missing."
-    tables = {"cells": rows.assign(label=figures(rows["value"])), "explained": explained}
-    return Figure(layout, tables, caption)
+    return Figure(_responses(), {"cells": rows, "explained": explained}, caption)
+
+
+@cache
+def _responses() -> Any:
+    top = alt.Axis(orient="top", labelAngle=0, ticks=False, domain=False)
+    x = alt.X("column:N", sort=in_order("j"), title="chance of cooperating (own move first)")
+    axes = style.player_rows("cells", name_axis(1)).encode(x=x.axis(top))
+    tips = [alt.Tooltip("row:N", title="player"), alt.Tooltip("label:N", title="chance")]
+    share = alt.X("value:Q", title="% of answers explained", stack=None).scale(domain=[0, 1])
+    fit = style.player_rows("explained").encode(x=share.axis(orient="top", format="%", tickCount=2))
+    labels = fit.mark_text(align="left", dx=4).encode(text="label:N")
+    return alt.hconcat(
+        style.cooperation_cells(axes, tips).properties(width=alt.Step(76), height=alt.Step(26)),
+        (fit.mark_bar(color=style.NO_MODEL) + labels).properties(width=140, height=alt.Step(26)),
+        spacing=24,
+    ).properties(title=heading("How much of each player the last round explains"))

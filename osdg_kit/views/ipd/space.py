@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import ipd
-from osdg_kit._core.text import listing
-from osdg_kit.views.ipd.placing import spread
-from osdg_kit.views.ipd.style import caveat, checked, coloured, figures, model_colours, personas_in
+from osdg_kit._core.text import listing, plural
+from osdg_kit.views.ipd import style
+from osdg_kit.views.ipd.placement import spread
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import ACCENT, INK, MUTED, PALETTE
 
-_SIZE = np.array([690, 500])
+_SIZE = np.array([680, 500])
 _MARGIN = np.array([100, 75])  # pixels outside the unit square, for marks that are moved aside
+_BELOW = {"orient": "bottom", "columns": 5, "title": None}
 _UNIT = _SIZE - 2 * _MARGIN
 _CORNERS = [(1 if k % 2 == 0 else 0.52) * np.exp(1j * np.pi * k / 5) for k in range(10)]
 _STAR = "M" + "L".join(f"{z.imag:.3f},{-z.real:.3f}" for z in _CORNERS) + "Z"
@@ -26,12 +27,23 @@ _STAR = "M" + "L".join(f"{z.imag:.3f},{-z.real:.3f}" for z in _CORNERS) + "Z"
 def strategy_space(
     result: ipd.Tournament, *, x: str = "forgiveness", y: str = "cooperation"
 ) -> Panel:
-    """Classics as circles and models as stars. Click a mark, or pick a player, to find it."""
-    board = checked(result).leaderboard()
-    colours = model_colours(board)
-    personas = personas_in(board)
+    """Classics as circles and models as stars. Click a mark, or pick a player, to find it.
+
+    Parameters
+    ----------
+    result : ipd.Tournament
+    x, y : str
+        The traits on the two axes at first.
+
+    Returns
+    -------
+    Panel
+    """
+    board = style.checked(result).leaderboard()
+    colours = style.model_colours(board)
+    personas = style.personas_in(board)
     firsts = [persona[0] for persona in personas]
-    initials = {p: p[: 1 + (firsts.count(p[0]) > 1)] for p in personas}
+    initials = {p: p[:2] if firsts.count(p[0]) > 1 else p[0] for p in personas}
     pale = [model for model, colour in colours.items() if colour in PALETTE[1::2]]
 
     @cache
@@ -43,7 +55,9 @@ def strategy_space(
     def draw(x: str, y: str, find: str) -> Figure:
         layout, rows = plane(x, y)
         spots = rows.groupby(["x", "y"])["player"].agg(list)
-        said = [f"{len(rows)} players at {len(spots)} different points."]
+        said = [
+            f"{plural(len(rows), 'player')} at {plural(len(spots), 'point', 'different points')}."
+        ]
         for (a, b), names in spots.items():
             if find in names:
                 others = [name for name in names if name != find]
@@ -52,7 +66,7 @@ def strategy_space(
         if unseen := [name for name in board.index if name not in set(rows["player"])]:
             said.append(f"Not shown, having had no chance to show one of them: {listing(unseen)}.")
         found = rows.assign(found=rows["player"] == find)
-        return Figure(layout, {"players": found}, " ".join(said) + caveat(result))
+        return Figure(layout, {"players": found}, " ".join(said) + style.caveat(result))
 
     controls = {
         "x": menu("Across", ipd.TRAITS, x),
@@ -70,7 +84,7 @@ def _placed(board: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
     rows = board[["model", "persona"]].reset_index()
     places = np.hstack([true, marks / _UNIT, labels / _UNIT])
     rows[["x", "y", "mark_x", "mark_y", "name_x", "name_y"]] = places
-    return rows.assign(across=figures(board[x], 3), up=figures(board[y], 3))
+    return rows.assign(across=style.decimals(board[x], 3), up=style.decimals(board[y], 3))
 
 
 def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -> Any:
@@ -104,7 +118,7 @@ def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -
             filled=True, size=200, fill="white", stroke=INK, strokeWidth=2, opacity=1
         ),
         stars.mark_point(shape=_STAR, filled=True, size=900, opacity=1).encode(
-            color=coloured("model", colours, symbolSize=300, symbolType=_STAR)
+            color=style.coloured("model", colours, symbolSize=300, symbolType=_STAR, **_BELOW)
         ),
         stars.mark_text(fontSize=11, fontWeight="bold", dy=1).encode(
             text="initial:N",

@@ -7,7 +7,11 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit import ipd
-from osdg_kit.views.toolkit.theme import ACCENT, BAD, GOOD, INK, PALETTE
+from osdg_kit._core.text import listing
+from osdg_kit.views.toolkit.charts import heatmap, in_order
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import ACCENT, BAD, GOOD, PALETTE
 
 MEASURES = {"mean score per turn": "mean_score"} | {trait: trait for trait in ipd.TRAITS}
 WORDS = {column: words for words, column in MEASURES.items()}
@@ -24,9 +28,8 @@ _PERSONAS = {"Cooperative": GOOD, "Neutral": "#92c5de", "Payoff-only": BAD, "Sel
 
 def checked(result: Any) -> ipd.Tournament:
     if not isinstance(result, ipd.Tournament):
-        raise ValueError(
-            f"This chart needs a result of ipd.play or ipd.load, not {type(result).__name__}."
-        )
+        hint = " Draw it with views.response_table." if isinstance(result, ipd.Probe) else ""
+        raise ValueError(f"This chart needs a tournament, not a {type(result).__name__}.{hint}")
     return result
 
 
@@ -36,17 +39,13 @@ def personas_in(board: pd.DataFrame) -> list[str]:
     return [p for p in _PERSONAS if p in present] + sorted(present - set(_PERSONAS))
 
 
-def models_in(board: pd.DataFrame) -> list[str]:
-    return sorted(set(board["model"].dropna()))
-
-
 def persona_colours(board: pd.DataFrame) -> dict[str, str]:
     spare = itertools.cycle(["#117733", "#999933", "#aa4499", "#44aa99"])
     return {persona: _PERSONAS.get(persona) or next(spare) for persona in personas_in(board)}
 
 
 def model_colours(board: pd.DataFrame) -> dict[str, str]:
-    return dict(zip(models_in(board), itertools.cycle(PALETTE)))
+    return dict(zip(sorted(set(board["model"].dropna())), itertools.cycle(PALETTE)))
 
 
 def coloured(field: str, colours: dict[str, str], **legend: Any) -> Any:
@@ -54,25 +53,32 @@ def coloured(field: str, colours: dict[str, str], **legend: Any) -> Any:
     return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(**legend) if colours else None)
 
 
-def shares(base: Any, tips: list[Any], *, size: int = 12, neutral: bool = False) -> Any:
-    """Cells shaded by a `value` from 0 to 1, each with its `label` unless `size` is 0.
-
-    The shades run from D's colour to C's, or in grey where the value is not about those.
-    """
-    shades = ["#fbfbfb", "#d5d5d5", "#a3a3a3"] if neutral else [BAD, "#f7f7f7", GOOD]
-    scale = alt.Scale(domain=[0, 0.5, 1], range=shades, interpolate="rgb")
-    shade = alt.Color("value:Q", scale=scale, legend=None)
-    boxes = base.mark_rect(stroke="white", invalid=None).encode(
-        color=alt.condition("isValid(datum.value)", shade, alt.value("white")), tooltip=tips
-    )
-    if not size:
-        return boxes
-    ink = alt.condition("datum.value > 0.8", alt.value(INK if neutral else "white"), alt.value(INK))
-    return boxes + base.mark_text(fontSize=size).encode(text="label:N", color=ink, tooltip=tips)
+def player_rows(name: str, axis: Any = None) -> Any:
+    """A chart of a table with a line for each `row`, in the order of `i`."""
+    return table(name).encode(y=alt.Y("row:N", sort=in_order("i"), title=None, axis=axis))
 
 
-def figures(values: Any, digits: int = 2) -> list[str]:
+def cooperation_cells(axes: Any, tips: list[Any], *, font_size: int | None = 12) -> Any:
+    """Cells shaded from D's colour to C's by `value`, each with its `label` if there is a size."""
+    scale = alt.Scale(domain=[0, 0.5, 1], range=[BAD, "#f7f7f7", GOOD], interpolate="rgb")
+    text: dict[str, Any] = {"label": "datum.label", "font_size": font_size} if font_size else {}
+    return heatmap(axes, "value", scale, tips, dark="datum.value > 0.8", **text)
+
+
+def decimals(values: Any, digits: int = 2) -> list[str]:
     return ["–" if pd.isna(value) else f"{value:.{digits}f}" for value in values]
+
+
+def percent(share: float) -> str:
+    """Whole per cent, without the sign. Only none reads as 0, and only all as 100."""
+    if 0 < share <= 0.005 or 0.995 <= share < 1:
+        return "<1" if share < 0.5 else ">99"
+    return decimals([100 * share], 0)[0]
+
+
+def tied_at(values: pd.Series, value: float) -> str:
+    """Everyone whose value this is, so that a caption never picks one of a tie."""
+    return listing(values.index[(values - value).abs() < 1e-9], 3)
 
 
 def caveat(result: ipd.Tournament) -> str:
@@ -80,3 +86,8 @@ def caveat(result: ipd.Tournament) -> str:
     if result.published:
         return " Data: Hautzinger (2026)."
     return "" if result.complete else " " + result.notes[0]
+
+
+def notice(text: str) -> Panel:
+    """A panel that only says why it has nothing to draw."""
+    return Panel(lambda: Figure(caption=text), {})

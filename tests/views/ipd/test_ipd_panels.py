@@ -8,7 +8,7 @@ import vl_convert
 from scipy.spatial.distance import pdist
 
 from osdg_kit import ipd, views
-from osdg_kit.views.ipd.placing import GAP
+from osdg_kit.views.ipd.placement import GAP
 from osdg_kit.views.ipd.space import _UNIT
 
 PUBLISHED = ipd.load()
@@ -86,7 +86,7 @@ def test_a_click_finds_who_shares_a_point():
 
 def test_the_leaderboard_and_the_matrix_reorder():
     board = views.ipd_leaderboard(PUBLISHED).set(order="cooperation").figure.tables["board"]
-    assert board["player"].iloc[0] == "Cooperator"
+    assert board["row"].iloc[0] == "Cooperator"
     matrix = views.cooperation_matrix(PUBLISHED)
     assert matrix.figure.tables["cells"]["row"].unique()[1] == "GPT · Cooperative"
     cells = matrix.set(order="model", everyone=True).figure.tables["cells"]
@@ -104,13 +104,13 @@ def test_luck_is_marked_beside_each_share():
 
 def test_the_five_sliders_make_the_player():
     panel = views.player_designer(CLASSICS).set(cd=0, dc=0, dd=0)
-    rows = panel.figure.tables["board"].set_index("player")
+    rows = panel.figure.tables["board"].set_index("row")
     assert rows.at["Your player", "nearest"] == "Grudger (0.00)"
 
 
 def test_the_sandbox_plays_the_field_and_the_settings_that_it_shows():
     panel = views.ipd_sandbox(CLASSICS).set(names=("Cooperator", "Defector"), temptation=7)
-    assert panel.figure.tables["board"]["score"].tolist() == [7, 0]
+    assert panel.figure.tables["board"]["mean_score"].tolist() == [7, 0]
     assert "2R > T + S" in panel.figure.caption
     assert "at least two players" in panel.set(names=()).figure.caption
     assert "First: Defector" in panel.reset().set(prob_end=0.2).figure.caption
@@ -118,7 +118,7 @@ def test_the_sandbox_plays_the_field_and_the_settings_that_it_shows():
 
 def test_a_match_is_shown_move_by_move():
     panel = views.match_viewer(CLASSICS, player="Win-Stay Lose-Shift", opponent="Defector")
-    assert "".join(panel.figure.tables["moves"]["move"]) == "CD" * 15 + "D" * 30
+    assert "".join(panel.figure.tables["moves"]["label"]) == "CD" * 15 + "D" * 30
     assert "scores 15, and Defector scores 90" in panel.figure.caption
     assert "Defector (twin) scores 30" in panel.set(player="Defector").figure.caption
 
@@ -129,3 +129,46 @@ def test_a_match_is_shown_move_by_move():
 def test_a_slider_never_calls_a_model(view):
     with pytest.raises(ValueError, match="never calls a model"):
         view(CLASSICS + ipd.llm_players(["openai/x"]))
+
+
+def nice(*names):
+    return [ipd.MemoryOne(name, 1, 1, 0, 1, 0) for name in names]
+
+
+def test_the_player_of_the_sliders_is_watched_in_a_match_of_its_tournament():
+    panel = views.player_designer(CLASSICS).set(cd=0, dc=0, dd=1, opponent="Defector")
+    assert "".join(panel.figure.tables["moves"]["label"]) == "CD" * 15 + "D" * 30
+    you = ipd.MemoryOne("Your player", 1, 1, 0.5, 1, 0.5)
+    match = ipd.play([*CLASSICS, you], repetitions=50).match(you.name, "Defector", repetition=7)
+    moves = panel.reset().set(opponent="Defector", repetition=7).figure.tables["moves"]
+    assert list(moves["label"][:30]) == list(match["move"])
+    sandbox = views.ipd_sandbox(CLASSICS).set(opponent="Cooperator", rounds=200)
+    assert "Both cooperated in 200 of 200 rounds" in sandbox.figure.caption
+    assert "moves" not in sandbox.set(names=("Grudger", "Defector")).figure.tables
+
+
+def test_no_caption_picks_one_of_a_tie():
+    twins = nice("Ann", "Bo")
+    designed = views.player_designer(twins).figure.caption
+    assert "Your player is ranked 1 of 3 in a tie of 3" in designed
+    assert "Tied for first: Ann, Bo, Your player" in designed
+    assert "Ann, Bo tie for first" in views.noise_explorer(twins).figure.caption
+    intervals = views.ipd_intervals(ipd.play(twins))
+    assert "No interval has any width" in intervals.figure.caption
+    assert "Least certain: Ann, Bo," in intervals.set(measure="niceness").figure.caption
+    probe = ipd.probe([ipd.Script(name, lambda mine, _: "CD"[len(mine) % 2]) for name in "XY"])
+    assert "Least explained: X, Y, at 68%" in views.response_table(probe).caption
+    slope = views.persona_slope(PUBLISHED).figure.caption
+    assert "from 0.00 (Gemini 3.1 Flash Lite, Grok 4.1 Fast) to 0.46" in slope
+
+
+def test_a_rare_defection_is_not_rounded_away():
+    once = ipd.Script("once", lambda mine, _: "C" if mine else "D")
+    result = ipd.play([once, CLASSICS[4]], rounds=500, repetitions=1)
+    labels = views.cooperation_matrix(result).figure.tables["cells"]["label"]
+    assert list(labels) == [">99", ">99", "100", "100"]
+
+
+def test_a_probe_is_pointed_to_its_own_chart():
+    with pytest.raises(ValueError, match="response_table"):
+        views.ipd_leaderboard(ipd.probe(CLASSICS))

@@ -1,0 +1,159 @@
+"""Panels that play a fresh tournament at every move of a control. No model can join them."""
+
+from functools import cache
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from osdg_kit import ipd
+from osdg_kit.ipd.field import without_models
+from osdg_kit.views.ipd import style
+from osdg_kit.views.ipd.leaderboard import board_layout, board_tables, standing, summary
+from osdg_kit.views.ipd.match import match_figure, match_layout, noise_slider, seed_slider
+from osdg_kit.views.toolkit.charts import bar_rows, bars, heading
+from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
+from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.theme import ACCENT, MUTED, colours
+
+_YOU = "Your player"
+_START = {"opening": 1.0, "cc": 1.0, "cd": 0.5, "dc": 1.0, "dd": 0.5}
+_REPETITIONS = 50
+
+
+def player_designer(players: Any) -> Panel:
+    """Make a memory-one player with five sliders, see how it ranks, and watch its matches.
+
+    Parameters
+    ----------
+    players : list of players
+        The field that it meets, with no model.
+
+    Returns
+    -------
+    Panel
+    """
+    field = without_models(players, least=1)
+
+    def draw(opponent: str, repetition: int, **chances: float) -> Figure:
+        you = ipd.MemoryOne(_YOU, **chances)
+        result = ipd.play([*field.values(), you], repetitions=_REPETITIONS)
+        return _board(result, opponent, repetition)
+
+    watch = {
+        "opponent": menu("Watch it against", [*field, _YOU], *prefer(field, "Random: 0.5")),
+        "repetition": slider("in match", 1, 1, _REPETITIONS, 1),
+    }
+    return Panel(draw, _chance_sliders() | watch)
+
+
+def ipd_sandbox(players: Any) -> Panel:
+    """A field to edit, your own player, and every setting of the tournament.
+
+    Parameters
+    ----------
+    players : list of players
+        Those who can be in the field, with no model.
+
+    Returns
+    -------
+    Panel
+    """
+    field = without_models(players, least=1)
+
+    def draw(names: tuple[str, ...], temptation: float, opponent: str, **settings: Any) -> Figure:
+        if len(names) < 2:
+            return Figure(caption="Keep at least two players in the field.")
+        you = ipd.MemoryOne(_YOU, *(settings.pop(state) for state in _START))
+        chosen = [you if name == _YOU else field[name] for name in names]
+        return _board(ipd.play(chosen, payoffs=(3, 0, temptation, 1), **settings), opponent)
+
+    everyone = {name: name for name in [*field, _YOU]}
+    controls = {
+        "names": Chips("Field", everyone),
+        "rounds": slider("Rounds", 30, 1, 200, 1),
+        "repetitions": slider("Repetitions", 5, 1, 50, 1),
+        "noise": noise_slider(),
+        "prob_end": slider("Chance of ending", 0.0, 0, 0.5, 0.01),
+        "temptation": slider("Temptation T", 5.0, 3, 10, 0.1),
+        "seed": seed_slider(),
+        **_chance_sliders(),
+        "opponent": menu("Watch it against", {"no one": ""} | everyone),
+    }
+    return Panel(draw, controls)
+
+
+def _chance_sliders() -> dict[str, Any]:
+    return {s: slider(f"P(C) {words}", _START[s], 0, 1, 0.05) for s, words in style.STATES.items()}
+
+
+def _board(result: ipd.Tournament, opponent: str, repetition: int = 1) -> Figure:
+    """The leaderboard, above a match of the reader's player if both are in the field."""
+    board = result.leaderboard()
+    said, tables = [summary(board), *result.notes], board_tables(board, {_YOU: ACCENT})
+    if _YOU in board.index:
+        score = board.at[_YOU, "mean_score"]
+        said.insert(0, f"{_YOU} is {standing(board, [_YOU])}, with {score:.3f} a turn.")
+    if not {_YOU, opponent} <= set(board.index):
+        return Figure(_layout(None), tables, " ".join(said))
+    match = match_figure(result, _YOU, opponent, repetition)
+    layout = _layout(match.layout is match_layout(True))
+    return Figure(layout, {**tables, **match.tables}, f"{' '.join(said)}\n{match.caption}")
+
+
+@cache
+def _layout(lettered: bool | None) -> Any:
+    """With None there is no match below the leaderboard."""
+    below = [] if lettered is None else [match_layout(lettered)]
+    return alt.vconcat(board_layout(13, {}), *below).resolve_scale(color="independent")
+
+
+def noise_explorer(players: Any) -> Panel:
+    """Every player's score as moves slip more often.
+
+    Parameters
+    ----------
+    players : list of players
+        The field, with no model.
+
+    Returns
+    -------
+    Panel
+    """
+    field = without_models(players)
+    # Python players cost a call a move, where memory-one players cost almost nothing.
+    repetitions = 500 if all(isinstance(p, ipd.MemoryOne) for p in field.values()) else 20
+    palette, sweep = colours(field), ipd.noise_sweep(field.values(), repetitions=repetitions)
+    curves = sweep.stack().reset_index(name="value").rename(columns={"player": "strategy"})
+
+    @cache
+    def scores(noise: float) -> pd.Series:
+        if noise in sweep.index:
+            return sweep.loc[noise]
+        return ipd.noise_sweep(field.values(), noises=[noise], repetitions=repetitions).iloc[0]
+
+    x = alt.X("noise:Q", title="noise: the chance that a move is flipped").axis(format="%")
+    y = alt.Y("value:Q", title="mean score per turn").scale(zero=False)
+    colour = style.coloured("strategy", palette).legend(None)
+    title = heading("Who survives mistakes", f"{repetitions} matches of 30 rounds for each pair.")
+    lines = alt.layer(
+        table("now").mark_rule(color=MUTED, strokeDash=[4, 4]).encode(x=x),
+        table("curves").mark_line(strokeWidth=2.5).encode(x=x, y=y, color=colour),
+        table("now").mark_circle(size=110, opacity=1).encode(x=x, y=y, color=colour),
+    ).properties(width=390, height=340, title=title)
+    ranking = bars("now", len(field), "At the dashed line", "score", width=80)
+    layout = alt.hconcat(lines, ranking, spacing=20).resolve_scale(color="independent")
+
+    def draw(noise: float) -> Figure:
+        at = scores(noise).sort_values(ascending=False, kind="stable")
+        first, second = at.iloc[:2]
+        if first - second < 1e-9:
+            lead = f"{style.tied_at(at, first)} tie for first"
+        else:
+            gap = f"{first - second:.{3 if first - second >= 0.001 else 5}f}"
+            lead = f"{at.index[0]} is first, {gap} ahead of {style.tied_at(at, second)}"
+        rows = bar_rows(at, style.decimals(at, 3), palette).assign(noise=noise)
+        return Figure(layout, {"curves": curves, "now": rows}, f"At {noise:.1%} noise {lead}.")
+
+    return Panel(draw, {"noise": noise_slider()})
