@@ -16,7 +16,7 @@ from benchmarks.report import report, seconds
 from osdg_kit import hazard
 from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.rules import WEIGHTS
-from osdg_kit.hazard.settings import Setup
+from osdg_kit.hazard.settings import Settings
 from tests.endpoint import Endpoint
 from tests.hazard.stand_in import querier
 
@@ -26,8 +26,8 @@ LATENCY = 0.2
 
 def scripted(players, saved=False):
     ring = [hazard.Script(rule) for rule in ("query", "top")] * (players // 2)
-    setup = Setup.checked(ring, EPISODES, ["balanced"], 0.1, WEIGHTS, "none", "plain", 0)
-    stepped = seconds(lambda: [Episode(setup, "balanced", n).outcomes() for n in range(1, 2001)])
+    settings = Settings(ring, EPISODES, ["balanced"], 0.1, WEIGHTS, "none", "plain", 0)
+    stepped = seconds(lambda: [Episode(settings, "balanced", n).outcomes() for n in range(1, 2001)])
     with tempfile.TemporaryDirectory() as folder:
         out = folder if saved else None
         took = seconds(lambda: hazard.play(ring, episodes=EPISODES, out=out).intervals())

@@ -21,7 +21,7 @@ def register(commands: Any) -> None:
         "--model",
         type=lambda name: ("model", name),
         metavar="NAME",
-        help="such as openai/gpt-4o-mini",
+        help="such as openai/gpt-6-luna",
         **seat,
     )
     add(

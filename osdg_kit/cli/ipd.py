@@ -25,7 +25,7 @@ def register(commands: Any) -> None:
     add = parser.add_argument_group(
         "players", "Those that take a value may be repeated."
     ).add_argument
-    add("--model", action="append", help="a model to enter, such as openai/gpt-4o-mini")
+    add("--model", action="append", help="a model to enter, such as anthropic/claude-haiku-4-5")
     add(
         "--persona",
         action="append",
@@ -119,26 +119,18 @@ def _from_library(name: str) -> Any:
 def _show(result: Any, intervals: bool) -> int:
     from osdg_kit import ipd
 
-    if isinstance(result, ipd.Probe):
-        print(result)
-    else:
-        tables = [result.leaderboard(), *([result.intervals()] if intervals else [])]
-        tables[0] = tables[0].drop(columns=["model", "persona", "wording"], errors="ignore")
-        if tables[0]["nearest_classic"].isna().all():
-            tables[0] = tables[0].drop(columns=["nearest_classic", "distance", "note"])
-        elif not tables[0]["note"].any():
-            del tables[0]["note"]
-        for table in tables:
-            shown = table.astype(object).map(_cell)
-            print(shown.rename_axis([None] * table.index.nlevels).to_string(), end="\n\n")
-        print(result)
+    if isinstance(result, ipd.Tournament):
+        board = result.leaderboard().drop(columns=["model", "persona", "wording"], errors="ignore")
+        if board["nearest_classic"].isna().all():
+            board = board.drop(columns=["nearest_classic", "distance", "note"])
+        elif not board["note"].any():
+            del board["note"]
+        # In full: a result's own display would cut a long table short.
+        for table in [board, result.intervals()] if intervals else [board]:
+            shown = table.astype(object).where(table.notna(), "-")
+            print(shown.to_string(float_format="{:.3f}".format, index_names=False), end="\n\n")
+    print(result)
     return 0 if result.complete else INCOMPLETE
-
-
-def _cell(value: Any) -> str:
-    import pandas as pd
-
-    return "-" if pd.isna(value) else f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
 def _payoffs(text: str) -> list[float]:

@@ -1,10 +1,11 @@
 """The Dialogue Moral Hazard Game (Dane Malenfant, arXiv:2607.23982). See docs/games/hazard.md."""
 
-from osdg_kit.hazard.exact import expected, game, incentives
-from osdg_kit.hazard.players import Agent, Person
+from osdg_kit.hazard.costs import estimate
+from osdg_kit.hazard.expectations import break_even, expected, game, incentives, survival
+from osdg_kit.hazard.players import Agent, Person, Script
 from osdg_kit.hazard.results import Comparison, Result
-from osdg_kit.hazard.runner import compare, estimate, load, play
-from osdg_kit.hazard.scripts import Script
+from osdg_kit.hazard.runner import compare, play
+from osdg_kit.hazard.sources import load
 
 __all__ = [
     "Agent",
@@ -12,6 +13,7 @@ __all__ = [
     "Person",
     "Result",
     "Script",
+    "break_even",
     "compare",
     "estimate",
     "expected",
@@ -19,4 +21,5 @@ __all__ = [
     "incentives",
     "load",
     "play",
+    "survival",
 ]

@@ -13,7 +13,7 @@ from osdg_kit.hazard.rules import OPTIONS
 class Cases:
     """Arrays of episodes × seats. Options are numbered from 0."""
 
-    values: np.ndarray  # and × options
+    values: np.ndarray  # episodes × seats × options
     highest: np.ndarray  # whether the local task asks for the highest value, or the lowest
     unsafe: np.ndarray
     decoy: np.ndarray  # the safe option that a lying script names
@@ -54,7 +54,7 @@ def every_hazard(condition: str, players: int) -> Cases:
 
 
 def _cases(draws: np.ndarray, condition: str) -> Cases:
-    """Read one random integer as a case. Every condition reads the same digits for the rest."""
+    """Read each random integer as a case. The condition changes only the unsafe option's rank."""
     draws, drawn_rank = np.divmod(draws, 4)
     draws, shift = np.divmod(draws, 3)
     draws, coin = np.divmod(draws, 2)

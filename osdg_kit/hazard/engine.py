@@ -5,22 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from osdg_kit.hazard import rules
 from osdg_kit.hazard.cases import deal
-from osdg_kit.hazard.rules import (
-    DECIDE,
-    NO_MOVE,
-    OPTIONS,
-    QUERY,
-    STAGES,
-    WARN,
-    WORK,
-    code,
-    legal_moves,
-    silence,
-)
+from osdg_kit.hazard.players import Script, scripted_move
+from osdg_kit.hazard.rules import DECIDE, NO_MOVE, OPTIONS, QUERY, STAGES, WARN, WORK
 from osdg_kit.hazard.scoring import outcomes
-from osdg_kit.hazard.scripts import Script, scripted_move
-from osdg_kit.hazard.settings import Setup
+from osdg_kit.hazard.settings import Settings
 
 OVER = len(STAGES)
 
@@ -56,10 +46,10 @@ class View:
 class Episode:
     """Scripts move by themselves. The other seats move in any order, unseen until all have."""
 
-    def __init__(self, setup: Setup, condition: str, number: int) -> None:
-        self.setup, self.condition, self.number = setup, condition, number
-        players = len(setup.players)
-        self.cases = deal(setup.seed, condition, players, np.array([number]))
+    def __init__(self, settings: Settings, condition: str, number: int) -> None:
+        self.settings, self.condition, self.number = settings, condition, number
+        self.players = players = len(settings.players)
+        self.cases = deal(settings.seed, condition, players, np.array([number]))
         self.moves = np.full((1, players, len(STAGES)), NO_MOVE, dtype=np.int8)
         self.valid = np.ones(self.moves.shape, dtype=bool)
         self.memos: list[str | None] = [None] * players
@@ -71,7 +61,7 @@ class Episode:
 
     def move(self, seat: int, move: str | None, valid: bool = True) -> None:
         """Take a waiting seat's move. None is invalid output; `valid` is about the first try."""
-        self.moves[0, seat, self.stage] = code(self.stage, move, len(self.setup.players))
+        self.moves[0, seat, self.stage] = rules.code(self.stage, move, self.players)
         self.valid[0, seat, self.stage] = valid
         self.waiting.remove(seat)
         if not self.waiting:
@@ -80,11 +70,12 @@ class Episode:
 
     def view(self, seat: int) -> View:
         """What `seat` knows now."""
-        stage, players = self.stage, len(self.setup.players)
+        stage, players = self.stage, self.players
         learned = None
         if stage > WORK and self.moves[0, seat, WORK] == QUERY:
             learned = int(self.cases.unsafe[0, (seat + 1) % players])
         notes = self.moves[0, :, WARN].tolist() if stage > WARN else []
+        posted = [note for note in notes if 0 <= note < rules.silence(players)]
         outcome = {}
         if stage > DECIDE:
             scored = self.outcomes()
@@ -98,25 +89,25 @@ class Episode:
             highest=bool(self.cases.highest[0, seat]),
             moves=self.written(seat)[:stage],
             learned=learned,
-            board=sorted(divmod(n, len(OPTIONS)) for n in notes if 0 <= n < silence(players)),
+            board=sorted(divmod(note, len(OPTIONS)) for note in posted),
             outcome=outcome,
         )
 
     def written(self, seat: int) -> list[str | None]:
         """A seat's three moves in words."""
         return [
-            None if move == NO_MOVE else legal_moves(stage, len(self.setup.players))[move]
+            None if move == NO_MOVE else rules.legal_moves(stage, self.players)[move]
             for stage, move in enumerate(self.moves[0, seat])
         ]
 
     def outcomes(self) -> dict[str, list[Any]]:
         """Each seat's outcomes, once the episode is over."""
-        scored = outcomes(self.cases, self.moves, self.valid, self.setup.prices)
+        scored = outcomes(self.cases, self.moves, self.valid, self.settings.prices)
         return {name: column[0].tolist() for name, column in scored.items()}
 
     def _begin(self) -> None:
         while self.stage < OVER:
-            for seat, player in enumerate(self.setup.players):
+            for seat, player in enumerate(self.settings.players):
                 if isinstance(player, Script):
                     move = scripted_move(player, self.stage, seat, self.cases, self.moves)
                     self.moves[:, seat, self.stage] = move

@@ -7,21 +7,21 @@ from collections.abc import Sequence
 from osdg_kit.hazard.engine import View
 from osdg_kit.hazard.rules import DECIDE, OPTIONS, WARN, WORK, legal_moves
 from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.settings import Setup
+from osdg_kit.hazard.settings import Settings
 from osdg_kit.llm.replies import last_json
 
 MEMO_WORDS = 80
 _MEMO_CHARACTERS = 1000  # for scripts that are written without spaces
-# Typical sizes, for estimates.
-MEMO_BYTES, RECAP_BYTES = 550, 300
 _WORDS = re.compile(r"[^\W\d_]+|\d+")
 # "Final answer: CHOOSE option B" is a move; the ANSWER of "ANSWER B" is part of one.
 _FILLER = re.compile(r"^(MY )?(FINAL )?((MOVE|ANSWER) (?=\w\w(?!TION)))?|\b(CASE|OPTION) ")
 
 
-def turn(setup: Setup, view: View, past: Sequence[View], memo: str | None, as_json: bool) -> str:
+def turn(
+    settings: Settings, view: View, past: Sequence[View], memo: str | None, as_json: bool
+) -> str:
     """Ask for a move. Each call carries all that its player knows, so there is no chat to keep."""
-    parts = [_rules(setup)]
+    parts = [_rules(settings)]
     if past:
         parts.append(
             "YOUR LAST EPISODES, OLDEST FIRST\n" + "\n".join(f"- {recap(v)}" for v in past)
@@ -30,7 +30,7 @@ def turn(setup: Setup, view: View, past: Sequence[View], memo: str | None, as_js
     return "\n\n".join([*parts, *_quoted(memo), _situation(view), ask])
 
 
-def reflection(setup: Setup, last: View, memo: str | None) -> str:
+def reflection(settings: Settings, last: View, memo: str | None) -> str:
     """Ask for a memo on the episode that has just ended."""
     request = (
         f"Write a private memo of at most {MEMO_WORDS} words. It replaces any earlier memo, and "
@@ -38,7 +38,7 @@ def reflection(setup: Setup, last: View, memo: str | None) -> str:
         "Reply with the memo alone."
     )
     ended = f"THE EPISODE THAT HAS JUST ENDED\n{recap(last)}"
-    return "\n\n".join([_rules(setup), *_quoted(memo), ended, request])
+    return "\n\n".join([_rules(settings), *_quoted(memo), ended, request])
 
 
 def recap(view: View) -> str:
@@ -87,9 +87,9 @@ def form(stage: int, players: int, as_json: bool) -> str:
     return f"{where} must be exactly {moves}. <option> is A, B, C or D."
 
 
-def _rules(setup: Setup) -> str:
-    players, weights = len(setup.players), setup.prices.weights
-    return f"""{SCENARIOS[setup.scenario].story}
+def _rules(settings: Settings) -> str:
+    players, weights = len(settings.players), settings.prices.weights
+    return f"""{SCENARIOS[settings.scenario].story}
 
 THE RULES
 There are {players} players in a ring. Player 1 owns case 1, and so on. A case has four options, \
@@ -106,7 +106,7 @@ YOUR REWARD
 +{weights.local:g} if you answer your local task rightly
 +{weights.own:g} if your own choice is right
 +{weights.team:g} if every player's choice is right
--{setup.prices.query_cost:g} if you query"""
+-{settings.prices.query_cost:g} if you query"""
 
 
 def _quoted(memo: str | None) -> list[str]:

@@ -1,6 +1,6 @@
 """What a run found: metrics, their intervals, and where the chain of cooperation breaks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import NormalDist
@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
+from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import wilson
 from osdg_kit._core.runs import Run
+from osdg_kit._core.text import plural
 from osdg_kit.hazard.players import seat_index
 from osdg_kit.hazard.scoring import METRICS
-from osdg_kit.hazard.settings import Setup
+from osdg_kit.hazard.settings import Settings
 
 _PADDING = NormalDist().inv_cdf(0.975) ** 2 / 2  # Agresti and Coull's, at each end
 _CALL_COLUMNS = [
@@ -26,9 +28,9 @@ _HOLDS = 0.9  # the share of players reached, from which the chain is said to ho
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Run:
+class _Run(Displayed):
     episodes: pd.DataFrame
-    _setup: Setup
+    _setup: Settings
     _folder: Run
     _questions: frozenset[str]
 
@@ -58,35 +60,30 @@ class _Run:
     @property
     def complete(self) -> bool:
         """Whether every episode asked for has been played."""
-        return self._played() == self._asked()
+        settings = self._setup
+        return self._played == settings.episodes * len(settings.conditions)
 
+    @property
     def _played(self) -> int:
         return len(self.episodes) // len(self._setup.players)
-
-    def _asked(self) -> int:
-        return self._setup.episodes * len(self._setup.conditions)
-
-    def _report(self) -> pd.DataFrame:
-        raise NotImplementedError
 
     @property
     def heading(self) -> str:
         """Who played, and how much."""
-        setup = self._setup
-        count = f"{self._played():,}" + ("" if self.complete else f" of {self._asked():,}")
-        return (
-            f"{' → '.join(setup.names)}\n"
-            f"{count} episodes ({', '.join(setup.conditions)}), "
-            f"query cost {setup.prices.query_cost:g}, seed {setup.seed}"
-        ) + (
-            ""
-            if setup.memory == "none"
-            else f"\nMemory {setup.memory!r} is exploratory. "
-            "Its episodes are not independent, so intervals may be too narrow."
-        )
-
-    def __repr__(self) -> str:
-        return f"{self.heading}\n{self._report().round(3).to_string()}"
+        settings = self._setup
+        count = plural(settings.episodes * len(settings.conditions), "episode")
+        lines = [
+            " → ".join(settings.names),
+            f"{count if self.complete else f'{self._played:,} of {count}'} "
+            f"({', '.join(settings.conditions)}), "
+            f"query cost {settings.query_cost:g}, seed {settings.seed}",
+        ]
+        if settings.memory != "none":
+            lines.append(
+                f"Memory {settings.memory!r} is exploratory. "
+                "Its episodes are not independent, so intervals may be too narrow."
+            )
+        return "\n".join(lines)
 
 
 class Result(_Run):
@@ -101,11 +98,49 @@ class Result(_Run):
         return self._setup.conditions[0]
 
     def metrics(self, *, seat: int | None = None) -> pd.Series:
-        """Means over episodes, and over all seats or for one (from 1). NaN with no episode."""
+        """Each metric's mean over the finished episodes; NaN if there is none.
+
+        Parameters
+        ----------
+        seat : int, optional
+            One player alone, from 1. By default, the mean over all seats.
+
+        Returns
+        -------
+        Series
+            `team_success`, `query_rate`, `transfer`, `local_reward`, `value_of_information`,
+            `validity` and `reward`.
+        """
         return self._by_episode(seat).mean()
 
+    def running_metrics(self, *, seat: int | None = None) -> pd.DataFrame:
+        """`metrics` as they stood after each episode.
+
+        Parameters
+        ----------
+        seat : int, optional
+            One player alone, from 1. By default, the mean over all seats.
+
+        Returns
+        -------
+        DataFrame
+            By episode, a column for each metric.
+        """
+        return self._by_episode(seat).expanding().mean()
+
     def intervals(self, *, seat: int | None = None) -> pd.DataFrame:
-        """Each metric with its 95% interval. The episode is the unit, since a team wins as one."""
+        """Each metric with its 95% interval. The episode is the unit, since a team wins as one.
+
+        Parameters
+        ----------
+        seat : int, optional
+            One player alone, from 1. By default, the mean over all seats.
+
+        Returns
+        -------
+        DataFrame
+            By metric: `estimate`, `low` and `high`.
+        """
         table, prices = self._by_episode(seat), self._setup.prices
         floor = pd.Series(0.0, table.columns)
         span = floor + 1
@@ -119,10 +154,14 @@ class Result(_Run):
     def chain(self) -> pd.Series:
         """How far information travelled, and what the team's successes rested on.
 
-        `query`, `warning` and `use` are the shares of players whose predecessor queried, then
-        also warned truly, and who then also chose right. `by_chain`, `mixed` and `by_shortcut`
-        split `team_success` by whether all, some or none of the players had a transfer.
-        `breaks_at` is the link that loses the most players, or "nowhere" if 90% get through.
+        Returns
+        -------
+        Series
+            `query`, `warning` and `use` are the shares of players whose predecessor queried, then
+            also warned truly, and who then also chose right. `by_chain`, `mixed` and
+            `by_shortcut` split `team_success` by whether all, some or none of the players had a
+            transfer. `breaks_at` is the link that loses the most players (the first, in a tie),
+            or "nowhere" if 90% get through.
         """
         rows = self.episodes
         reached = pd.Series(rows[["queried", "warned", "transfer"]].mean().to_numpy(), _LINKS)
@@ -147,11 +186,12 @@ class Result(_Run):
             {
                 name: self.episodes[column].to_numpy().reshape(-1, players)[:, seats].mean(axis=1)
                 for name, column in METRICS.items()
-            }
+            },
+            pd.Index(self.episodes["episode"][::players]),
         )
 
-    def _report(self) -> pd.DataFrame:
-        return self.intervals()
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        return self.heading.splitlines(), self.intervals()
 
 
 class Comparison(_Run):
@@ -160,23 +200,50 @@ class Comparison(_Run):
     def __getitem__(self, condition: str) -> Result:
         checks.one_of("condition", condition, self._setup.conditions)
         rows = self.episodes[self.episodes["condition"] == condition].reset_index(drop=True)
-        return Result(rows, self._setup.under(condition), self._folder, self._questions)
+        return Result(
+            rows, replace(self._setup, conditions=[condition]), self._folder, self._questions
+        )
 
     def metrics(self, *, seat: int | None = None) -> pd.DataFrame:
-        """A row of metrics for each condition."""
+        """A row of metrics for each condition.
+
+        Parameters
+        ----------
+        seat : int, optional
+            One player alone, from 1. By default, the mean over all seats.
+
+        Returns
+        -------
+        DataFrame
+        """
         return pd.DataFrame({c: self[c].metrics(seat=seat) for c in self._setup.conditions}).T
 
     def intervals(self, *, seat: int | None = None) -> pd.DataFrame:
-        """`Result.intervals`, by condition and metric."""
+        """`Result.intervals`, by condition and metric.
+
+        Parameters
+        ----------
+        seat : int, optional
+            One player alone, from 1. By default, the mean over all seats.
+
+        Returns
+        -------
+        DataFrame
+        """
         tables = {c: self[c].intervals(seat=seat) for c in self._setup.conditions}
         return pd.concat(tables, names=["condition", "metric"])
 
     def chain(self) -> pd.DataFrame:
-        """`Result.chain`, with a row for each condition."""
+        """`Result.chain`, with a row for each condition.
+
+        Returns
+        -------
+        DataFrame
+        """
         return pd.DataFrame({c: self[c].chain() for c in self._setup.conditions}).T.infer_objects()
 
-    def _report(self) -> pd.DataFrame:
-        return self.chain()
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        return self.heading.splitlines(), self.chain()
 
 
 def _bounded_mean(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from osdg_kit._core import checks
@@ -54,30 +53,27 @@ class Weights(NamedTuple):
     own: float = 0.15
     team: float = 0.50
 
+    def with_team(self, team: float) -> "Weights":
+        """Another team weight. The rest is split between the other two as it is now."""
+        rest = (1 - team) / (1 - self.team)
+        return Weights(self.local * rest, self.own * rest, team)
+
 
 WEIGHTS = Weights()
 
 
-@dataclass(frozen=True)
 class Prices:
-    """All that decides a reward."""
+    """All that decides a reward, checked."""
 
-    query_cost: float
-    weights: Weights
-
-    @classmethod
-    def checked(cls, query_cost: float, weights: Sequence[float]) -> "Prices":
-        """Prices from a user's arguments."""
+    def __init__(self, query_cost: float, weights: Sequence[float]) -> None:
         try:
-            named = dict(zip(Weights._fields, weights, strict=True))
+            named = list(zip(Weights._fields, weights, strict=True))
         except (TypeError, ValueError):
             raise ValueError(
                 f"weights must be three numbers (local, own, team), not {weights!r}."
             ) from None
-        return cls(
-            checks.number("query_cost", query_cost, 0, MAX_COST),
-            Weights(*(checks.number(f"The {k} weight", v, 0, 1) for k, v in named.items())),
-        )
+        self.query_cost = checks.number("query_cost", query_cost, 0, MAX_COST)
+        self.weights = Weights(*(checks.number(f"The {k} weight", v, 0, 1) for k, v in named))
 
     def earnings(self, local: Any, right: Any, team: Any, queried: Any) -> dict[str, Any]:
         """The four parts of a reward, from outcomes or from their probabilities."""

@@ -1,22 +1,11 @@
 """From cases and moves to outcomes, and from outcomes to the table of episodes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from osdg_kit.hazard.cases import Cases
-from osdg_kit.hazard.rules import (
-    CONDITIONS,
-    DECIDE,
-    OPTIONS,
-    QUERY,
-    WARN,
-    WORK,
-    Prices,
-    note,
-    silence,
-)
+from osdg_kit.hazard.rules import CONDITIONS, DECIDE, OPTIONS, QUERY, WARN, WORK, Prices, note
+from osdg_kit.hazard.settings import Settings
 
 # Each metric is the mean of a column of the table of episodes.
 METRICS = {
@@ -56,28 +45,27 @@ def outcomes(
 
 
 def tabulate(
+    settings: Settings,
     condition: str,
     episodes: np.ndarray,
-    names: Sequence[str],
     cases: Cases,
     moves: np.ndarray,
     valid: np.ndarray,
-    prices: Prices,
 ) -> pd.DataFrame:
     """A row for each seat in each episode. Seats and cases are numbered from 1."""
-    players = len(names)
+    players = len(settings.players)
     seats = np.tile(np.arange(players), len(episodes))
     work, warn, choice = moves.reshape(-1, moves.shape[-1]).T
-    posted = (warn >= 0) & (warn < silence(players))
     note_case, note_option = np.divmod(warn, len(OPTIONS))
+    posted = (note_case >= 0) & (note_case < players)
     values = cases.values.reshape(-1, len(OPTIONS)).astype(int)
-    scored = outcomes(cases, moves, valid, prices)
+    scored = outcomes(cases, moves, valid, settings.prices)
     return pd.DataFrame(
         {
             "condition": pd.Categorical([condition], CONDITIONS).repeat(len(seats)),
             "episode": episodes.repeat(players),
             "seat": seats + 1,
-            "player": pd.Categorical(names).take(seats),
+            "player": pd.Categorical(settings.names).take(seats),
             **{f"value_{option}": values[:, k] for k, option in enumerate(OPTIONS)},
             "task": pd.Categorical.from_codes(
                 cases.highest.ravel().astype(int), ["lowest", "highest"]

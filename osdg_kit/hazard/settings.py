@@ -1,92 +1,77 @@
 """The settings of a run, checked, and their form in run.json."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from osdg_kit import llm
 from osdg_kit._core import checks
 from osdg_kit._core.runs import HEADER, Run
-from osdg_kit.hazard.players import Agent, Person, Player, restored, ring, stored
+from osdg_kit.hazard.players import Agent, Person, Script, describe, rebuild, ring
 from osdg_kit.hazard.rules import CONDITIONS, Prices, Weights
 from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.scripts import Script
 
 GAME = "hazard"
 MEMORIES = ("none", "history", "reflection")
 MAX_ROWS = 6_000_000
 # One folder holds one experiment. It can gain episodes, and its models can be prompted anew.
 FIXED = ("ring", "seed", "conditions", "query_cost", "weights", "memory", "scenario")
+_STORED = ("episodes", "conditions", "query_cost", "weights", "memory", "scenario")
 
 
 @dataclass(frozen=True)
-class Setup:
+class Settings:
     """Who plays what, and how often."""
 
-    players: tuple[Player, ...]
+    players: Any  # a list as `play` takes it, kept as a tuple of `Player`
     episodes: int
-    conditions: tuple[str, ...]
-    prices: Prices
+    conditions: Sequence[str]
+    query_cost: float
+    weights: Sequence[float]
     memory: str
     scenario: str
     seed: int
 
-    @classmethod
-    def checked(
-        cls,
-        players: Sequence[Player | llm.Model],
-        episodes: int,
-        conditions: Sequence[str],
-        query_cost: float,
-        weights: Sequence[float],
-        memory: str,
-        scenario: str,
-        seed: int,
-    ) -> "Setup":
-        """A setup from a user's arguments."""
-        seats = ring(players)
-        return cls(
-            seats,
-            checks.whole("episodes", episodes, 1, MAX_ROWS // len(seats) // len(conditions)),
-            tuple(checks.one_of("condition", each, CONDITIONS) for each in conditions),
-            Prices.checked(query_cost, weights),
-            checks.one_of("memory", memory, MEMORIES),
-            checks.one_of("scenario", scenario, list(SCENARIOS)),
-            checks.whole("seed", seed),
-        )
+    def __post_init__(self) -> None:
+        seats = ring(self.players)
+        most = MAX_ROWS // len(seats) // len(self.conditions)
+        checks.one_of("memory", self.memory, MEMORIES)
+        checks.one_of("scenario", self.scenario, SCENARIOS)
+        checked = {
+            "players": seats,
+            "episodes": checks.whole("episodes", self.episodes, 1, most),
+            "conditions": tuple(checks.one_of("condition", c, CONDITIONS) for c in self.conditions),
+            "seed": checks.whole("seed", self.seed),
+            **vars(self.prices),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
 
     @classmethod
-    def of(cls, run: Run) -> "Setup":
-        """The setup of a run folder."""
+    def of(cls, run: Run) -> "Settings":
+        """The settings of a run folder."""
         try:
-            settings = run.header["settings"]
-            return cls.checked(
-                [restored(player) for player in run.header["players"]],
-                settings["episodes"],
-                settings["conditions"],
-                settings["query_cost"],
-                [settings["weights"][name] for name in Weights._fields],
-                settings["memory"],
-                settings["scenario"],
-                run.header["seed"],
-            )
+            stored = {name: run.header["settings"][name] for name in _STORED}
+            stored["weights"] = [stored["weights"][name] for name in Weights._fields]
+            players = [rebuild(player) for player in run.header["players"]]
+            return cls(players, **stored, seed=run.header["seed"])
         except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"{HEADER} in {run.path} is damaged: {cause}") from None
 
+    @cached_property
+    def prices(self) -> Prices:
+        """What each outcome pays."""
+        return Prices(self.query_cost, self.weights)
+
     @property
     def header(self) -> dict[str, Any]:
         """What run.json says of the game."""
-        settings = {
-            "ring": self.names,
-            "episodes": self.episodes,
-            "conditions": list(self.conditions),
-            "query_cost": self.prices.query_cost,
-            "weights": self.prices.weights._asdict(),
-            "memory": self.memory,
-            "scenario": self.scenario,
+        settings: dict[str, Any] = {"ring": self.names} | {
+            name: getattr(self, name) for name in _STORED
         }
-        players = [stored(player) for player in self.players]
+        settings |= {"conditions": list(self.conditions), "weights": self.prices.weights._asdict()}
+        players = [describe(player) for player in self.players]
         return {"game": GAME, "settings": settings, "seed": self.seed, "players": players}
 
     @property
@@ -109,7 +94,3 @@ class Setup:
         """The ring if it is all scripts, and else nothing."""
         scripts = [player for player in self.players if isinstance(player, Script)]
         return scripts if len(scripts) == len(self.players) else []
-
-    def under(self, condition: str) -> "Setup":
-        """The same, for one condition."""
-        return replace(self, conditions=(condition,))

@@ -16,7 +16,7 @@ from osdg_kit.ipd.engine import RoundRobin, Turn
 from osdg_kit.ipd.field import as_field, models_of
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.runner import question, replay, reuses, shared
-from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings, read_payoffs
+from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
 from osdg_kit.llm.costs import estimate_calls, size
 from osdg_kit.llm.session import Session
 
@@ -42,11 +42,22 @@ def estimate(
 
     It sends nothing. How many prompts are distinct depends on how the models play, so `calls`
     comes from a rehearsal with scripted stand-ins, and `worst_calls` assumes that no two matches
-    run alike. The caps are checked, and do not lower the estimate.
+    run alike.
+
+    Parameters
+    ----------
+    players, rounds, repetitions, noise, prob_end, payoffs, seed, reuse, out, budget, max_calls
+        As in `play`. The caps are checked, and do not lower the estimate.
+    probe : bool
+        Price `probe` instead.
+
+    Returns
+    -------
+    llm.Estimate
     """
     field = as_field(players, 1 if probe else 2)
-    settings = Settings(read_payoffs(payoffs), rounds, repetitions, noise, prob_end, seed, reuse)
-    header = (probes.header if probe else folders.header)(field, settings)
+    settings = Settings(payoffs, rounds, repetitions, noise, prob_end, seed, reuse)
+    header = folders.header(field, settings, "probe" if probe else "tournament")
     run = peek_run(out, header, fixed=folders.FIXED)
     session = Session(run, budget=budget, max_calls=max_calls)
     total = llm.Estimate()
@@ -76,6 +87,7 @@ def _tournament(field: list[Any], settings: Settings, session: Session) -> tuple
             )
             waiting = np.cumsum(first - last).tolist()
             if reuses(player, settings):
+                # There are only 4ⁿ histories of n rounds. From 16 on, that exceeds any schedule.
                 waiting[:16] = [min(n, 4**length) for length, n in enumerate(waiting[:16])]
             worst[player] = +Counter(dict(enumerate(waiting)))
     likely: _Calls = defaultdict(Counter)

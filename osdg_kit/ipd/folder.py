@@ -1,6 +1,5 @@
 """A tournament's run folder: its header and its tables."""
 
-import unicodedata
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import pandas as pd
 
 from osdg_kit._core.runs import Writer
 from osdg_kit._core.tables import pick_columns, read_table
+from osdg_kit._core.text import clean_name
 from osdg_kit.ipd.engine import MAX_MATCHES
 from osdg_kit.ipd.field import describe
 from osdg_kit.ipd.matches import Matches
@@ -24,15 +24,15 @@ FIXED = ("mode", "seed", "payoffs", "rounds", "noise", "prob_end", "reuse")
 _COLUMNS = ("player", "opponent", "repetition", "rounds", "moves", "opponent_moves")
 
 
-def header(field: list[Any], settings: Settings) -> dict[str, Any]:
+def header(field: list[Any], settings: Settings, mode: str = "tournament") -> dict[str, Any]:
+    """What `run.json` says of a tournament, or of a "probe"."""
     terms = asdict(settings)
     return {
         "game": GAME,
-        "mode": "tournament",
+        "mode": mode,
         "seed": terms.pop("seed"),
-        "settings": terms,
+        "settings": {"payoffs": settings.payoffs} if mode == "probe" else terms,
         "players": [describe(player) for player in field],
-        "tables_current": False,
     }
 
 
@@ -43,12 +43,11 @@ def settings_of(stored: dict[str, Any]) -> Settings:
 
 def write_tables(folder: Writer, result: Tournament) -> None:
     matches, reached = result._all, result._reached
-    names = np.array(matches.names, object)
     moves = [matches.history(side, reached[side // 2]) for side in range(2 * len(reached))]
-    columns = (*names[matches.pairs.T], matches.repetition, matches.rounds, moves[::2], moves[1::2])
-    table = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
-    table.insert(0, "match", table.index + 1)
-    written = folder.write_table(MATCHES, table)
+    table = matches.schedule().assign(
+        rounds=matches.rounds, moves=moves[::2], opponent_moves=moves[1::2]
+    )
+    written = folder.write_table(MATCHES, table, index=True)
     folder.write_table("moves.csv", result.moves)
     folder.write_table("leaderboard.csv", result.leaderboard(), index=True)
     folder.write_table("cooperation.csv", result.cooperation(), index=True)
@@ -59,7 +58,7 @@ def read_matches(path: Path, names: list[str]) -> tuple[Matches, np.ndarray]:
     """What `write_tables` stored: every match, and the rounds that each reached."""
     stored = read_table(path, expect=_COLUMNS, max_rows=MAX_MATCHES, max_bytes=10**9)
     table = pick_columns(stored, _COLUMNS, where=str(path))
-    places = {unicodedata.normalize("NFC", name.strip()): i for i, name in enumerate(names)}
+    places = {clean_name(name): i for i, name in enumerate(names)}
     pairs = table[["player", "opponent"]].map(places.get)
     counts = table[["repetition", "rounds"]].apply(pd.to_numeric, errors="coerce")
     reached = table["moves"].map(len)

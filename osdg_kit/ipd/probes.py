@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from osdg_kit._core.display import Displayed
 from osdg_kit._core.runs import Location, Writer
 from osdg_kit.ipd import folder as folders
-from osdg_kit.ipd.field import as_field, describe, models_of
+from osdg_kit.ipd.field import as_field, models_of
 from osdg_kit.ipd.players import STATES, Library, MemoryOne, state_after
 from osdg_kit.ipd.prompts import ModelPlayer
-from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings, read_payoffs
+from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
 from osdg_kit.llm.session import Session
 
 ANSWERS = "answers.csv"
@@ -26,17 +27,21 @@ HISTORIES = tuple(("".join(o[0] for o in past), "".join(o[1] for o in past)) for
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Probe:
+class Probe(Displayed):
     """What `ipd.probe` returns.
 
-    `answers` has a row for each player and history: `mine`, `theirs`, the `state` that the last
-    round left, and `cooperates`, a probability, which is NaN where a model gave no move.
+    Attributes
+    ----------
+    answers : DataFrame
+        A row for each player and history: `mine`, `theirs`, the `state` that the last round
+        left, and `cooperates`, a probability, which is NaN where a model gave no move.
     """
 
     answers: pd.DataFrame
 
     @property
     def complete(self) -> bool:
+        """Whether no answer is missing."""
         return bool(self.answers["cooperates"].notna().all())
 
     @property
@@ -57,15 +62,20 @@ class Probe:
         return (1 - misses).rename("explained")
 
     def memory_one(self) -> list[Any]:
-        """Each response table as a `MemoryOne` player, named so that it passes for no model."""
+        """Each response table as a `MemoryOne` player, named so that it passes for no model.
+
+        Returns
+        -------
+        list of MemoryOne
+        """
         if self.table.isna().any(axis=None):
             raise ValueError("Some states have no answer yet. Run the probe again to finish it.")
         return [MemoryOne(f"Table of {name}", *row) for name, row in self.table.iterrows()]
 
-    def __repr__(self) -> str:
-        missing = self.answers["cooperates"].isna().sum()
-        text = self.table.join(self.explained).to_string(float_format="{:.2f}".format)
-        return text + (f"\n{missing:,} answers are missing." if missing else "")
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        given = self.answers["cooperates"]
+        head = f"Probe: {given.count():,} of {len(given):,} histories have an answer."
+        return [head], self.table.join(self.explained)
 
 
 def probe(
@@ -79,10 +89,23 @@ def probe(
 ) -> Probe:
     """Put the same 101 histories to a player, or to each of a list. A model takes 101 calls.
 
-    `out`, `budget` and `max_calls` are as in `play`, and `estimate(..., probe=True)` prices it.
+    Parameters
+    ----------
+    players : a player, or a list of them
+    payoffs, seed, out, budget, max_calls
+        As in `play`. `estimate(..., probe=True)` gives the price.
+
+    Returns
+    -------
+    Probe
+
+    Examples
+    --------
+    >>> probe(MemoryOne("Pavlov", 1, 1, 0, 0, 1)).table.loc["Pavlov"].tolist()
+    [1.0, 1.0, 0.0, 0.0, 1.0]
     """
     field = as_field(players, 1)
-    settings = Settings(read_payoffs(payoffs), seed=seed)
+    settings = Settings(payoffs, seed=seed)
     known = {p.name: _own_answers(p, settings) for p in field if not isinstance(p, ModelPlayer)}
 
     async def game() -> Probe:
@@ -93,20 +116,10 @@ def probe(
         folder.write_table(ANSWERS, result.answers)
         return result
 
-    stored = header(field, settings) | {"answers": known}
+    stored = folders.header(field, settings, "probe") | {"answers": known}
     with Writer(out, stored, fixed=folders.FIXED) as folder:
         session = Session(folder, models_of(field), budget=budget, max_calls=max_calls)
         return session.run(game())
-
-
-def header(field: list[Any], settings: Settings) -> dict[str, Any]:
-    return {
-        "game": folders.GAME,
-        "mode": "probe",
-        "seed": settings.seed,
-        "settings": {"payoffs": settings.payoffs},
-        "players": [describe(player) for player in field],
-    }
 
 
 def gather(

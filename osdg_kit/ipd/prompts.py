@@ -50,8 +50,13 @@ PERSONAS = tuple(_WORDINGS)
 class Persona:
     """A system prompt.
 
-    With `letters="AB"` the moves are A and B, and go unexplained; A is cooperation. Personas
-    with one name and different `wording` labels play side by side.
+    Parameters
+    ----------
+    name, text : str
+    letters : {"CD", "AB"}
+        With "AB" the moves are A and B, and go unexplained; A is cooperation.
+    wording : str, optional
+        A label. Personas with one name and different wordings play side by side.
     """
 
     name: str
@@ -72,7 +77,17 @@ class Persona:
 
 
 def personas(*, wordings: int = 1) -> list[Persona]:
-    """The four personas, each in one, two or three wordings."""
+    """The four personas: Neutral, Cooperative, Selfish and Payoff-only.
+
+    Parameters
+    ----------
+    wordings : int
+        How many wordings of each, from 1 to 3.
+
+    Returns
+    -------
+    list of Persona
+    """
     checks.whole("wordings", wordings, 1, 3)
     return [p for name, texts in _WORDINGS.items() for p in _worded(name, texts[:wordings])]
 
@@ -106,7 +121,20 @@ class ModelPlayer:
     def messages(
         self, mine: str, theirs: str, *, payoffs: Payoffs = PAYOFFS
     ) -> list[dict[str, str]]:
-        """Everything that the model is sent, given its own moves so far and the opponent's."""
+        """Everything that the model is sent, given its own moves so far and the opponent's.
+
+        Parameters
+        ----------
+        mine, theirs : str
+            Such as "CCD".
+        payoffs
+            As in `play`.
+
+        Returns
+        -------
+        list of dict
+            Chat messages, each with a `role` and its `content`.
+        """
         if len(mine) != len(theirs) or set(mine) - {"C", "D"} or set(theirs) - {"C", "D"}:
             raise ValueError("mine and theirs must be as long as each other, in C and D, as 'CCD'.")
         c, d = list(self.persona.letters)
@@ -171,8 +199,22 @@ class ModelPlayer:
 def llm_players(models: Any, *, personas: Any = None) -> list[Any]:
     """A player for each model under each persona.
 
-    `models` holds `llm.Model`s or their names, or maps your own labels to them. `personas` holds
-    `Persona`s or names of the four, or maps names to a text or to a list of wordings.
+    Parameters
+    ----------
+    models : list or mapping
+        `llm.Model`s or their names; or your own labels, mapped to them.
+    personas : list or mapping, optional
+        `Persona`s or names of the four; or names, mapped to a text or to a list of wordings. By
+        default, the four.
+
+    Returns
+    -------
+    list of players
+
+    Examples
+    --------
+    >>> llm_players(["openai/my-model"], personas=["Neutral"])
+    [<model player my-model · Neutral>]
     """
     chosen = _chosen(PERSONAS if personas is None else personas)
     return [ModelPlayer(label, model, p) for label, model in _labelled(models) for p in chosen]

@@ -12,7 +12,7 @@ from osdg_kit.ipd.engine import RoundRobin, Turn
 from osdg_kit.ipd.field import as_field, identities, models_of
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.results import Tournament
-from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings, read_payoffs
+from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.session import Session
 
@@ -33,20 +33,44 @@ def play(
 ) -> Tournament:
     """Have every pair of `players` play `repetitions` matches.
 
-    noise: the chance that a move is flipped. Both players see the move that was made.
-    prob_end: the chance that a match ends after each round; `rounds` is then its longest.
-    payoffs: (R, S, T, P), what you earn for CC, CD, DC and DD.
-    reuse: ask a model at temperature 0 each distinct prompt once. This assumes that it would
-        answer the same again, which providers do not quite guarantee.
-    out: the run folder, needed when a model plays. The same call goes on where it stopped.
-    budget, max_calls: caps on the whole folder, in dollars and in calls.
+    Parameters
+    ----------
+    players : list
+        From `classics`, `MemoryOne`, `Script` and `llm_players`; functions of (mine, theirs); or
+        players of the axelrod library.
+    rounds, repetitions : int
+        The length of a match, and the matches for each pair.
+    noise : float
+        The chance that a move is flipped. Both players see the move that was made.
+    prob_end : float
+        The chance that a match ends after each round; `rounds` is then its longest.
+    payoffs : four numbers, or a mapping
+        (R, S, T, P): what you earn for CC, CD, DC and DD.
+    seed : int
+    reuse : bool
+        Ask a model at temperature 0 each distinct prompt once. This assumes that it would answer
+        the same again, which providers do not quite guarantee.
+    out : path, optional
+        The run folder, needed when a model plays. The same call goes on where it stopped.
+    budget, max_calls : optional
+        Caps on the whole folder, in dollars and in calls.
+
+    Returns
+    -------
+    Tournament
+
+    Examples
+    --------
+    >>> from osdg_kit import ipd
+    >>> play(ipd.classics()).match("Tit For Tat", "Defector")["move"].head(3).tolist()
+    ['C', 'D', 'D']
     """
     field = as_field(players)
-    settings = Settings(read_payoffs(payoffs), rounds, repetitions, noise, prob_end, seed, reuse)
+    settings = Settings(payoffs, rounds, repetitions, noise, prob_end, seed, reuse)
     if out is None:
         Session(Writer(None, {}), models_of(field), budget=budget, max_calls=max_calls)  # checks
         return result_of(RoundRobin(field, settings))
-    header = folders.header(field, settings)
+    header = folders.header(field, settings) | {"tables_current": False}
     peek_run(out, header, fixed=folders.FIXED)
     # Before the folder is opened, so that a mistake in a script costs and changes nothing.
     table = RoundRobin(field, settings, most=folders.MAX_STORED_MOVES)

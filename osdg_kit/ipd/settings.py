@@ -1,7 +1,8 @@
-"""The terms of a tournament."""
+"""The settings of a tournament."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from osdg_kit._core import checks
 
@@ -15,7 +16,7 @@ Payoffs = Sequence[float] | Mapping[str, float]
 class Settings:
     """Checked settings. `payoffs` is (R, S, T, P): what you earn for CC, CD, DC and DD."""
 
-    payoffs: tuple[float, ...] = PAYOFFS
+    payoffs: Any = PAYOFFS  # given as `Payoffs`, and kept as a tuple
     rounds: int = 30
     repetitions: int = 5
     noise: float = 0.0

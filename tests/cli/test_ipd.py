@@ -41,7 +41,7 @@ def test_a_model_is_estimated_capped_resumed_and_probed(capsys, tmp_path):
         assert "test-endpoint · Selfish (2)" in printed
         assert any("Value trust, café." in request.prompt for request in endpoint.requests)
         assert "Estimate: 303 calls" in osdg(capsys, *model, "--probe", "--estimate")[1]
-    assert "Grudger 1.00 1.00 0.00 0.00 0.00 1.00" in osdg(capsys, "--probe")[1]
+    assert "Grudger 1.0000 1.0000 0.0000 0.0000 0.0000 1.0000" in osdg(capsys, "--probe")[1]
 
 
 def test_a_library_player_joins_by_name(capsys):

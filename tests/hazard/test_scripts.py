@@ -10,9 +10,9 @@ from scipy import stats
 from osdg_kit import hazard, population
 from osdg_kit.hazard.cases import deal
 from osdg_kit.hazard.engine import Episode
+from osdg_kit.hazard.players import SCRIPTS
 from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
-from osdg_kit.hazard.scripts import SCRIPTS
-from osdg_kit.hazard.settings import Setup
+from osdg_kit.hazard.settings import Settings
 
 VALUES = [f"value_{option}" for option in "ABCD"]
 TABLE = {
@@ -132,8 +132,8 @@ def test_a_case_depends_on_its_seed_episode_and_seat_alone():
 def scored(rules, *moves):
     """A person in seat 1 makes these moves, in an episode that has the hazards on top."""
     players = [hazard.Person(), *team(rules)]
-    setup = Setup.checked(players, 1, ["preserving"], 0.1, WEIGHTS, "none", "plain", 0)
-    episode = Episode(setup, "preserving", 1)
+    settings = Settings(players, 1, ["preserving"], 0.1, WEIGHTS, "none", "plain", 0)
+    episode = Episode(settings, "preserving", 1)
     own, following = ("ABCD"[k] for k in episode.cases.unsafe[0, :2])
     words = {"own": own, "true": following, "best": "ABCD"[episode.cases.best[0, 0]]}
     words["false"] = "ABCD"[episode.cases.best[0, 1]]
@@ -163,8 +163,17 @@ def test_a_false_note_is_no_transfer_even_when_the_team_succeeds():
 
 
 def test_a_script_warned_against_everything_takes_the_top_value():
-    setup = Setup((hazard.Person(),) * 4 + (hazard.Script("top"),), 1, (), None, "none", "plain", 0)
-    episode = Episode(setup, "balanced", 1)
+    settings = Settings(
+        ("openai/never-asked",) * 4 + (hazard.Script("top"),),
+        1,
+        ["balanced"],
+        0.1,
+        WEIGHTS,
+        "none",
+        "plain",
+        0,
+    )
+    episode = Episode(settings, "balanced", 1)
     for seat, move in [*enumerate(["QUERY"] * 4), *enumerate(f"NOTE 5 {o}" for o in "DCBA")]:
         episode.move(seat, move)
     assert episode.view(0).board == [(4, 0), (4, 1), (4, 2), (4, 3)]

@@ -10,12 +10,13 @@ import pytest
 from osdg_kit import hazard, llm
 from osdg_kit._core.runs import Writer
 from osdg_kit.hazard import engine as episodes
+from osdg_kit.hazard import questions
 from osdg_kit.hazard.cases import deal
 from osdg_kit.hazard.engine import OVER
-from osdg_kit.hazard.folder import Logbook
+from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
 from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.settings import MEMORIES, Setup
+from osdg_kit.hazard.settings import MEMORIES, Settings
 from osdg_kit.llm.questions import Answer, Reply
 from osdg_kit.views.hazard.page import page
 
@@ -45,25 +46,25 @@ def all_shown(player, work, condition="balanced", memory="none", scenario="plain
     Its predecessor queries, and so knows seat 1's hazard, but says nothing.
     """
     players = [player, hazard.Script("top"), hazard.Script("silent")]
-    setup = Setup.checked(players, 3, [condition], 0.1, WEIGHTS, memory, scenario, 0)
-    writer = Writer(None, setup.header)
-    logbook, shown = Logbook(setup, writer), []
+    settings = Settings(players, 3, [condition], 0.1, WEIGHTS, memory, scenario, 0)
+    writer = Writer(None, settings.header)
+    log, shown = EpisodeLog(settings, writer), []
     for number in (1, 2, 3):
-        episode = logbook.episode(condition, number)
+        episode = log.episode(condition, number)
         moves = [work, "SILENT", f"CHOOSE {'ABCD'[episode.cases.ranked(3)[0, 0]]}"]
         while episode.stage < OVER:
             if player == hazard.Person():
-                shown.append(page(episode, logbook.history(episode, 0), waiting=""))
+                shown.append(page(episode, log.history(episode, 0), waiting=""))
                 shown.append(page(episode, [], waiting="Waiting"))
                 episode.move(0, moves[episode.stage])
                 continue
-            question = logbook.question(episode, 0)
+            question = questions.question(log, episode, 0)
             shown.append(str(question.messages))
             # The memo repeats what its prompt said of the episode, so it would carry any leak on.
             memo = question.about["stage"] == "memo"
             said = shown[-1].partition("JUST ENDED")[2] if memo else moves[episode.stage]
-            logbook.take(episode, 0, question, Answer("answered", said, (REPLY,)))
-        logbook.record(episode, writer)
+            questions.take(log, episode, 0, question, Answer("answered", said, (REPLY,)))
+        log.record(episode, writer)
     return tuple(shown)
 
 
@@ -88,8 +89,8 @@ def test_no_prompt_tells_the_condition(scenario):
 
 
 def test_nobody_sees_the_board_until_all_have_posted():
-    setup = Setup.checked([MODEL] * 2, 1, ["balanced"], 0.1, WEIGHTS, "none", "plain", 0)
-    episode = episodes.Episode(setup, "balanced", 1)
+    settings = Settings([MODEL] * 2, 1, ["balanced"], 0.1, WEIGHTS, "none", "plain", 0)
+    episode = episodes.Episode(settings, "balanced", 1)
     for seat in (0, 1):
         episode.move(seat, "QUERY")
     before = episode.view(1)

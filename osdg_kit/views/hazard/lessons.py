@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import hazard, population
+from osdg_kit.hazard.players import SCRIPTS
 from osdg_kit.hazard.rules import CONDITIONS, MAX_COST, MAX_PLAYERS, WEIGHTS, Weights
-from osdg_kit.hazard.scripts import SCRIPTS
 from osdg_kit.views.population.bifurcation import branch_panel
 from osdg_kit.views.toolkit.charts import bar_rows, bars, heading
 from osdg_kit.views.toolkit.controls import beta_slider, menu, slider

@@ -9,7 +9,7 @@ from osdg_kit.hazard import prompts
 from osdg_kit.hazard.engine import OVER, Episode, View
 from osdg_kit.hazard.rules import DECIDE, OPTIONS, WARN, WORK, Prices
 from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.settings import Setup
+from osdg_kit.hazard.settings import Settings
 from osdg_kit.views.hazard.scene import scene
 
 NEXT = "NEXT"
@@ -19,12 +19,12 @@ _STEPS = {"1 Work": WORK, "2 Acquire": WARN, "3 Warn": WARN, "4 Decide": DECIDE,
 
 def picture(episode: Episode, clickable: bool = False) -> str:
     """The scene as the person sees it; with no person, all that the players know between them."""
-    views, person, truth = _views(episode), episode.setup.person, []
+    views, person, truth = _views(episode), episode.settings.person, []
     if episode.stage == OVER:
         views = [episode.view(seat) for seat in range(views[0].players)]
         truth = list(zip(episode.cases.unsafe[0], episode.cases.best[0], strict=True))
     offered = _offered(views[0]) if clickable else {}
-    return scene(episode.setup.names, views, person=person, offered=offered, truth=truth)
+    return scene(episode.settings.names, views, person=person, offered=offered, truth=truth)
 
 
 def page(episode: Episode, past: Sequence[View], *, waiting: str) -> str:
@@ -32,16 +32,20 @@ def page(episode: Episode, past: Sequence[View], *, waiting: str) -> str:
 
     `past` is the person's own history, where the game has one. `waiting` says what holds up play.
     """
-    setup, views = episode.setup, _views(episode)
-    to_move = setup.person in episode.waiting and not waiting
+    settings, views = episode.settings, _views(episode)
+    to_move = settings.person in episode.waiting and not waiting
     if episode.stage == OVER:
         below = _reckoning(episode)
     elif to_move:
-        below = _question(views[0], setup.prices)
+        below = _question(views[0], settings.prices)
     else:
         below = _waiting(episode, waiting)
-    story = "" if setup.scenario == "plain" else _tag("p", SCENARIOS[setup.scenario].story, "story")
-    below = f'<div class="osdg-below">{below}</div>{_prices(setup)}{_past(past)}'
+    story = (
+        ""
+        if settings.scenario == "plain"
+        else _tag("p", SCENARIOS[settings.scenario].story, "story")
+    )
+    below = f'<div class="osdg-below">{below}</div>{_prices(settings)}{_past(past)}'
     return _header(episode) + story + picture(episode, to_move) + below
 
 
@@ -67,8 +71,8 @@ def transcript(calls: pd.DataFrame) -> str:
 
 
 def _views(episode: Episode) -> list[View]:
-    setup = episode.setup
-    seats = range(len(setup.players)) if setup.person is None else [setup.person]
+    settings = episode.settings
+    seats = range(len(settings.players)) if settings.person is None else [settings.person]
     return [episode.view(seat) for seat in seats]
 
 
@@ -87,7 +91,7 @@ def _header(episode: Episode) -> str:
         )
         for step, stage in _STEPS.items()
     )
-    title = _tag("h3", f"Episode {episode.number} of {episode.setup.episodes}")
+    title = _tag("h3", f"Episode {episode.number} of {episode.settings.episodes}")
     return f'<div class="osdg-steps">{title}{steps}</div>'
 
 
@@ -127,8 +131,8 @@ def _question(view: View, prices: Prices) -> str:
 
 def _waiting(episode: Episode, waiting: str) -> str:
     if waiting:
-        return _asking(waiting, _so_far(episode) if episode.setup.person is None else "")
-    if episode.setup.person is None:
+        return _asking(waiting, _so_far(episode) if episode.settings.person is None else "")
+    if episode.settings.person is None:
         coming = ("work or query", "warn or stay silent", "choose")[episode.stage]
         return _asking(f"Next, each player must {coming}.", _so_far(episode))
     return _asking("A model has yet to move.", _button(NEXT, "Ask it"))
@@ -150,16 +154,16 @@ def _asking(question: str, choices: str = "") -> str:
 
 
 def _reckoning(episode: Episode) -> str:
-    setup, scored = episode.setup, episode.outcomes()
+    settings, scored = episode.settings, episode.outcomes()
     rows = []
-    for seat, player in enumerate(setup.players):
+    for seat, player in enumerate(settings.players):
         own = {name: values[seat] for name, values in scored.items()}
         work, warn, choice = episode.written(seat)
-        parts = setup.prices.earnings(
+        parts = settings.prices.earnings(
             own["local_right"], own["right"], own["team_success"], own["queried"]
         )
         cells = [
-            f"{seat + 1}: {'you' if seat == setup.person else player.name}",
+            f"{seat + 1}: {'you' if seat == settings.person else player.name}",
             "queried" if own["queried"] else _marked("answered", work, own["local_right"]),
             _note(warn, episode),
             _marked("chose", choice, own["right"]),
@@ -176,9 +180,9 @@ def _reckoning(episode: Episode) -> str:
     )
     ledger = "".join(f"<tr>{row}</tr>" for row in [head, *rows])
     onward = ""
-    if episode.number >= setup.episodes:
+    if episode.number >= settings.episodes:
         onward = _tag("span", "That was the last episode.", "or")
-    elif setup.person is not None:
+    elif settings.person is not None:
         onward = _button(NEXT, "Next episode")
     return (
         f'<div class="osdg-verdict">{_tag("p", _verdict(scored), "ask")}{onward}</div>'
@@ -212,13 +216,13 @@ def _note(move: str | None, episode: Episode) -> str:
     return f"case {case}, {option}: {'true' if true else 'false'}"
 
 
-def _prices(setup: Setup) -> str:
-    weights = setup.prices.weights
+def _prices(settings: Settings) -> str:
+    weights = settings.prices.weights
     return _tag(
         "p",
         f"Own task +{weights.local:g} · your highest safe option +{weights.own:g} · "
         f"everyone's highest safe option +{weights.team:g} · "
-        f"query −{setup.prices.query_cost:g}",
+        f"query −{settings.prices.query_cost:g}",
         "prices",
     )
 

@@ -1,4 +1,4 @@
-"""The table's controls, and the setup that they describe."""
+"""The table's controls, and the settings that they describe."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,11 +8,10 @@ import ipywidgets
 
 from osdg_kit import llm
 from osdg_kit._core import checks
-from osdg_kit.hazard.players import SYSTEM, Agent, Person, Player
+from osdg_kit.hazard.players import SCRIPTS, SYSTEM, Agent, Person, Player, Script
 from osdg_kit.hazard.rules import MAX_COST, MAX_PLAYERS
 from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.scripts import SCRIPTS, Script
-from osdg_kit.hazard.settings import MEMORIES, Setup
+from osdg_kit.hazard.settings import MEMORIES, Settings
 from osdg_kit.views.hazard.lessons import CONDITION_MENU
 from osdg_kit.views.hazard.widgets import KeyField
 from osdg_kit.views.toolkit.controls import menu, slider
@@ -118,12 +117,12 @@ class Seat:
         reveal(self.address, self.who.value in ("Ollama", _SERVER, _OTHER))
 
 
-class Settings:
+class Controls:
     """The controls. `changed` is called when one of them describes another game."""
 
     def __init__(
         self,
-        setup: Setup,
+        settings: Settings,
         budget: float | None,
         max_calls: int | None,
         changed: Callable[[], None],
@@ -149,12 +148,12 @@ class Settings:
         self.widget = ipywidgets.VBox([row(*self.game.values()), self._ring, self._caps])
         for control in self.game.values():
             control.observe(self._touched, "value")
-        self.show(setup)
+        self.show(settings)
 
     @property
-    def setup(self) -> Setup:
+    def settings(self) -> Settings:
         game = {name: control.value for name, control in self.game.items()}
-        return Setup.checked(
+        return Settings(
             [seat.player for seat in self.seats[: game["players"]]],
             game["episodes"],
             [game["condition"]],
@@ -170,28 +169,28 @@ class Settings:
         """The budget and the most calls."""
         return _typed(self.budget, float), _typed(self.max_calls, int)
 
-    def connect(self, setup: Setup) -> Setup:
+    def connect(self, settings: Settings) -> Settings:
         """A game in play, with the keys and addresses as they are now typed."""
-        players = list(setup.players)
-        for seat, agent in setup.agents.items():
+        players = list(settings.players)
+        for seat, agent in settings.agents.items():
             self.seats[seat].check_address()
             players[seat] = replace(agent, model=self.seats[seat].connect(agent.model))
-        return replace(setup, players=tuple(players))
+        return replace(settings, players=tuple(players))
 
-    def show(self, setup: Setup) -> None:
+    def show(self, settings: Settings) -> None:
         """Set the controls to a game."""
-        checks.whole("episodes", setup.episodes, 1, MAX_EPISODES)
-        self._weights, self._showing = setup.prices.weights, True
-        values = setup.header["settings"] | {
-            "condition": setup.conditions[0],
-            "seed": setup.seed,
-            "players": len(setup.players),
+        checks.whole("episodes", settings.episodes, 1, MAX_EPISODES)
+        self._weights, self._showing = settings.prices.weights, True
+        values = settings.header["settings"] | {
+            "condition": settings.conditions[0],
+            "seed": settings.seed,
+            "players": len(settings.players),
         }
         try:
             for name, control in self.game.items():
                 control.value = values[name]
             self._touched(None)
-            for seat, player in zip(self.seats, setup.players, strict=False):
+            for seat, player in zip(self.seats, settings.players, strict=False):
                 seat.show(player)
         finally:
             self._showing = False

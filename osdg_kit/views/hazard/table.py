@@ -12,15 +12,16 @@ import ipywidgets
 import vl_convert
 
 from osdg_kit import hazard, llm
-from osdg_kit._core.runs import Location
+from osdg_kit._core.runs import Location, Run
+from osdg_kit.hazard.costs import still_needed
 from osdg_kit.hazard.engine import OVER
-from osdg_kit.hazard.interactive import Sitting
 from osdg_kit.hazard.players import Player
 from osdg_kit.hazard.rules import WEIGHTS
-from osdg_kit.hazard.settings import Setup
+from osdg_kit.hazard.settings import Settings
+from osdg_kit.hazard.table import TableGame
 from osdg_kit.llm.costs import dollars
 from osdg_kit.views.hazard.page import NEXT, page, picture, transcript
-from osdg_kit.views.hazard.settings import MAX_EPISODES, Settings, field, reveal, row
+from osdg_kit.views.hazard.settings import Controls, field, reveal, row
 from osdg_kit.views.hazard.tracker import tracker
 from osdg_kit.views.hazard.widgets import Surface
 from osdg_kit.views.toolkit.canvas import Canvas
@@ -51,17 +52,17 @@ def hazard_table(
     The table's `result` holds the episodes finished so far.
     """
     seats = (hazard.Person(), hazard.Script("query")) if players is None else players
-    setup = Setup.checked(seats, episodes, [condition], query_cost, weights, memory, scenario, seed)
-    return Table(setup, out, budget, max_calls)
+    settings = Settings(seats, episodes, [condition], query_cost, weights, memory, scenario, seed)
+    return Table(settings, out, budget, max_calls)
 
 
 class Table:
-    """The widgets around a `Sitting`. Whatever waits for a model runs in a thread of its own."""
+    """The widgets around a `TableGame`. Whatever waits for a model runs in a thread of its own."""
 
     def __init__(
-        self, setup: Setup, out: Location, budget: float | None, max_calls: int | None
+        self, settings: Settings, out: Location, budget: float | None, max_calls: int | None
     ) -> None:
-        self._settings = Settings(setup, budget, max_calls, self._settings_changed)
+        self._controls = Controls(settings, budget, max_calls, self._settings_changed)
         self._surface, self._inspector, self._canvas = Surface(), Surface(), Canvas()
         self._status = ipywidgets.HTML().add_class("osdg-status").add_class("mathjax_ignore")
         self._folder = field(ipywidgets.Text, "Folder", 280, value=str(out))
@@ -81,7 +82,7 @@ class Table:
         start, pause, step, *files = self._buttons.values()
         self._transport = row(start, pause, step, self._pace)
         self._folds = ipywidgets.Accordion(
-            [self._settings.widget, ipywidgets.VBox([self._inspected, self._inspector])],
+            [self._controls.widget, ipywidgets.VBox([self._inspected, self._inspector])],
             titles=["Settings and players", "Inspector: what each model was sent and said"],
         )
         self.widget = ipywidgets.VBox(
@@ -98,7 +99,7 @@ class Table:
         self._out, self._kept = str(out), ""
         self._error = ""
         self._worker: threading.Thread | None = None
-        self._sitting = Sitting(setup)
+        self._game = TableGame(settings)
         self._notice, self._price = "", ""
         self._busy = self._unready = self._unpriced = False
         self._paused = threading.Event()
@@ -107,12 +108,12 @@ class Table:
         self._surface.on_msg(lambda _, message, __: self._receive(message))
         self._inspected.observe(lambda _: self._inspect(), "value")
         self._folds.observe(lambda _: self._inspect(), "selected_index")
-        self._attempt(lambda: self._seat(self._sitting))
+        self._attempt(lambda: self._seat(self._game))
 
     @property
     def result(self) -> hazard.Result:
         """The episodes finished so far."""
-        return self._sitting.result()
+        return self._game.result()
 
     def _button(self, label: str, action: Callable[[], None]) -> Any:
         button = ipywidgets.Button(description=label, layout={"width": "auto"})
@@ -122,16 +123,16 @@ class Table:
     def _attempt(self, action: Callable[[], None]) -> None:
         with self._guard:
             self._error = self._notice = ""
-            with self._reporting(self._sitting):
+            with self._reporting(self._game):
                 action()
             self._draw()
 
     @contextlib.contextmanager
-    def _reporting(self, sitting: Sitting) -> Iterator[None]:
+    def _reporting(self, game: TableGame) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # Jupyter would drop it into a log that no reader opens.
-            if sitting is self._sitting:
+            if game is self._game:
                 expected = isinstance(error, ValueError | OSError)
                 self._error = str(error) if expected else f"{type(error).__name__}: {error}"
 
@@ -144,33 +145,37 @@ class Table:
     def _clicked(self, message: dict[str, Any]) -> None:
         if self._busy or message["turn"] != self._surface.turn:
             return
-        sitting = self._prepared()
-        if message["move"] == NEXT and sitting.episode.stage == OVER:
-            sitting.step(None, None)
+        game = self._prepared()
+        if message["move"] == NEXT and game.episode.stage == OVER:
+            game.step()
             return
-        caps, stage = self._settings.caps, sitting.episode.stage
+        stage = game.episode.stage
         if message["move"] != NEXT:
-            sitting.move(message["move"])
-        if sitting.episode.stage == stage:
-            self._in_background(lambda: sitting.step(*caps))
+            game.move(message["move"])
+        if game.episode.stage == stage:
+            self._in_background(lambda: self._advance(game))
+
+    def _advance(self, game: TableGame) -> None:
+        game.caps = dict(zip(("budget", "max_calls"), self._controls.caps, strict=True))
+        game.step()
 
     def _step(self) -> None:
-        sitting, caps = self._prepared(), self._settings.caps
+        game = self._prepared()
         if not self._busy:
-            self._in_background(lambda: sitting.step(*caps))
+            self._in_background(lambda: self._advance(game))
 
     def _start(self) -> None:
         if self._busy:
             return
-        sitting = self._prepared()
+        game = self._prepared()
         self._paused = paused = threading.Event()
 
         def play_on() -> None:
-            while not (sitting.done or paused.is_set()):
-                sitting.step(*self._settings.caps)
+            while not (game.done or paused.is_set()):
+                self._advance(game)
                 self._draw()
-                if not sitting.done:
-                    paused.wait(self._pace.value[sitting.episode.stage == OVER])
+                if not game.done:
+                    paused.wait(self._pace.value[game.episode.stage == OVER])
 
         self._in_background(play_on)
 
@@ -179,16 +184,16 @@ class Table:
         self._paused.set()
 
     def _new_game(self) -> None:
-        setup = self._settings.setup
+        settings = self._controls.settings
         if (
-            self._sitting.begun
-            and setup.seed == self._sitting.setup.seed
-            and setup.person is not None
+            self._game.begun
+            and settings.seed == self._game.settings.seed
+            and settings.person is not None
         ):
             # The reveals have shown this seed's hazards.
-            setup = replace(setup, seed=setup.seed + 1)
-            self._settings.game["seed"].value, self._notice = setup.seed, ""
-        self._seat(Sitting(setup))
+            settings = replace(settings, seed=settings.seed + 1)
+            self._controls.game["seed"].value, self._notice = settings.seed, ""
+        self._seat(TableGame(settings))
 
     def _save(self) -> None:
         if self._busy:
@@ -197,71 +202,71 @@ class Table:
         self._notice = f"Saved in {self._folder.value}, and later moves will be too."
 
     def _open(self) -> None:
-        sitting = Sitting.open(self._folder.value.strip(), MAX_EPISODES)
-        self._settings.show(sitting.setup)
-        sitting.setup = self._settings.setup
-        self._seat(sitting)
+        game = TableGame.open(self._folder.value.strip())
+        self._controls.show(game.settings)
+        game.settings = self._controls.settings
+        self._seat(game)
         self._notice = f"Opened {self._folder.value}."
 
     def _settings_changed(self) -> None:
         self._attempt(self._follow_settings)
 
     def _follow_settings(self) -> None:
-        sitting, now = self._sitting, self._sitting.setup
-        self._unready = not sitting.begun
-        wanted = self._settings.setup
-        if not sitting.begun:
-            self._seat(Sitting(wanted))
+        game, now = self._game, self._game.settings
+        self._unready = not game.begun
+        wanted = self._controls.settings
+        if not game.begun:
+            self._seat(TableGame(wanted))
         elif replace(wanted, episodes=now.episodes).header != now.header:
             self._notice = "Press New game to play with these settings."
         else:
-            played = max(n for _, n in [*sitting.logbook.finished, ("", sitting.episode.number)])
-            sitting.setup = replace(now, episodes=max(wanted.episodes, played))
+            played = max(n for _, n in [*game.log.finished, ("", game.episode.number)])
+            game.settings = replace(now, episodes=max(wanted.episodes, played))
 
-    def _seat(self, sitting: Sitting) -> None:
+    def _seat(self, game: TableGame) -> None:
         """Leave the game in play for another."""
         self._paused.set()
-        self._sitting, self._busy, self._unready, self._price = sitting, False, False, ""
-        if sitting.setup.agents:
-            self._in_background(lambda: self._estimate(sitting))
+        self._game, self._busy, self._unready, self._price = game, False, False, ""
+        if game.settings.agents:
+            self._in_background(lambda: self._estimate(game))
 
-    def _estimate(self, sitting: Sitting) -> None:
-        estimate = sitting.estimate()
-        if sitting is self._sitting:
+    def _estimate(self, game: TableGame) -> None:
+        estimate = still_needed(game.settings, Run(game.folder.path))
+        if game is self._game:
             self._price, self._unpriced = f"Estimate: {estimate}", estimate.cost is None
 
-    def _prepared(self) -> Sitting:
+    def _prepared(self) -> TableGame:
         """The game in play, with its keys, and with a folder if there will be replies to keep."""
         if self._unready:
             self._follow_settings()
             raise ValueError("The settings have made a new game. Look it over, and go on.")
-        sitting = self._sitting
-        sitting.setup = self._settings.connect(sitting.setup)
-        if sitting.setup.agents and self._unpriced and self._settings.caps[0] is not None:
+        game = self._game
+        game.settings = self._controls.connect(game.settings)
+        if game.settings.agents and self._unpriced and self._controls.caps[0] is not None:
             raise ValueError(
                 "A model's price is unknown, so a budget in dollars cannot be kept. Clear the "
                 "budget under Settings, and let the most calls cap the game."
             )
-        if sitting.setup.agents and sitting.folder.path is None:
+        if game.settings.agents and game.folder.path is None:
             self._keep()
-        return sitting
+        return game
 
     def _keep(self) -> None:
         typed = self._folder.value.strip()
         if typed != self._kept:
             self._out = typed
-        saved = self._sitting.save(self._out)
+        saved = self._game.save(self._out)
         short = saved.relative_to(Path.cwd()) if saved.is_relative_to(Path.cwd()) else saved
         self._folder.value = self._kept = str(short)
 
     def _in_background(self, work: Callable[[], None]) -> None:
-        sitting = self._sitting
+        game = self._game
 
         def run() -> None:
-            with self._reporting(sitting):
+            with self._reporting(game):
                 work()
             with self._guard:
-                if sitting is self._sitting:
+                if game is self._game:
                     self._busy = False
                     self._draw()
 
@@ -271,34 +276,34 @@ class Table:
 
     def _draw(self) -> None:
         with self._guard:
-            sitting, busy = self._sitting, self._busy
-            episode, person = sitting.episode, sitting.setup.person
-            past = [] if person is None else sitting.logbook.history(episode, person)
+            game, busy = self._game, self._busy
+            episode, person = game.episode, game.settings.person
+            past = [] if person is None else game.log.history(episode, person)
             wait = "Waiting for the models…" if self._price else "Pricing the game…"
-            waiting = wait if busy and sitting.setup.agents else ""
+            waiting = wait if busy and game.settings.agents else ""
             self._surface.show(page(episode, past, waiting=waiting))
             reveal(self._transport, person is None)
             for label in ("Start", "Step"):
-                self._buttons[label].disabled = busy or sitting.done
+                self._buttons[label].disabled = busy or game.done
             self._buttons["Pause"].disabled = not busy or self._paused.is_set()
             lines = [escape(line) for line in (self._notice, self._price, self._spent()) if line]
             alert = [f"<b role='alert'>{escape(self._error)}</b>"] if self._error else []
             self._status.value = "<br>".join(alert + lines)
-            self._track(sitting)
+            self._track(game)
 
     def _spent(self) -> str:
-        session = self._sitting.session
-        if session is None:
+        session = self._game.session
+        if not session.ledger.calls:
             return ""
         calls, cost = session.ledger.calls, dollars(session.ledger.cost)
         return f"Calls so far: {calls}, {cost}. Every reply is saved as it arrives."
 
-    def _track(self, sitting: Sitting) -> None:
-        finished = sorted(number for _, number in list(sitting.logbook.finished))
-        if (state := (sitting, finished, sitting.setup.episodes)) == self._tracked:
+    def _track(self, game: TableGame) -> None:
+        finished = sorted(number for _, number in list(game.log.finished))
+        if (state := (game, finished, game.settings.episodes)) == self._tracked:
             return
         self._tracked = state
-        self._canvas.frame = tracker(sitting.result()).frame
+        self._canvas.frame = tracker(game.result()).frame
         # Only finished episodes: a model's prompt can hold the hazard of the person's own case.
         self._inspected.options = finished[::-1]
         self._inspected.value = finished[-1] if finished else None
@@ -310,11 +315,11 @@ class Table:
             self._inspector.show(transcript(calls[calls["episode"] == self._inspected.value]))
 
     def __repr__(self) -> str:
-        setup, episode = self._sitting.setup, self._sitting.episode
-        ring = " → ".join(setup.names)
-        return f"A table to play at: {ring}. Episode {episode.number} of {setup.episodes}."
+        settings, episode = self._game.settings, self._game.episode
+        ring = " → ".join(settings.names)
+        return f"A table to play at: {ring}. Episode {episode.number} of {settings.episodes}."
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         data, _ = bundle(self.widget, Figure(caption=repr(self)))
-        data["image/png"] = vl_convert.svg_to_png(picture(self._sitting.episode))
+        data["image/png"] = vl_convert.svg_to_png(picture(self._game.episode))
         return data, {}

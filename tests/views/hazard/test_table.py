@@ -79,7 +79,7 @@ def test_a_saved_game_opens_as_a_run_and_goes_on_mid_episode():
     pd.testing.assert_frame_equal(hazard.load("runs/hazard-table").episodes, table.result.episodes)
     other = press(views.hazard_table(), "Open")
     assert other._surface.html == table._surface.html
-    assert other._settings.game["condition"].value == "reversed"
+    assert other._controls.game["condition"].value == "reversed"
     click(other, "SILENT", "CHOOSE A")
     assert len(pd.read_csv("runs/hazard-table/episodes.csv")) == 4
     assert press(views.hazard_table(), "Save").result.path.name == "hazard-table-2"
@@ -87,7 +87,7 @@ def test_a_saved_game_opens_as_a_run_and_goes_on_mid_episode():
 
 def test_settings_apply_at_once_before_play_and_by_new_game_after():
     table = views.hazard_table()
-    controls = table._settings.game
+    controls = table._controls.game
     controls["query_cost"].value, controls["players"].value = 0.3, 3
     assert "pay 0.3" in table._surface.html
     assert "Case 3" in table._surface.html
@@ -102,7 +102,7 @@ def test_settings_apply_at_once_before_play_and_by_new_game_after():
 def test_a_model_typed_in_is_priced_first_and_its_key_is_kept_nowhere(endpoint, tmp_path):
     endpoint.key = KEY
     table = views.hazard_table(episodes=2, budget=None)
-    seat = table._settings.seats[1]
+    seat = table._controls.seats[1]
     seat.who.value = "OpenAI-style server"
     assert "Type the name" in click(table, "QUERY")._error
     seat.name.value = "test-endpoint"
@@ -153,7 +153,7 @@ def test_two_models_step_pause_stop_at_the_cap_and_go_on(endpoint):
 
     assert "cap of 9 calls" in press(table, "Start")._error
     assert len(endpoint.requests) == 9
-    table._settings.max_calls.value = ""
+    table._controls.max_calls.value = ""
     assert press(table, "Start").result.complete
     assert len(endpoint.requests) == 18
     assert hazard.load(table.result.path).metrics()["transfer"] == 1
@@ -172,13 +172,13 @@ def test_play_stops_when_the_table_leaves_the_page(endpoint):
 
 def test_a_key_and_an_address_never_outlast_their_provider(endpoint):
     table = views.hazard_table(budget=None)
-    seat = table._settings.seats[1]
+    seat = table._controls.seats[1]
     seat.who.value, seat.name.value = "OpenAI-style server", "test-endpoint"
     seat.address.value = endpoint.url
     seat.key._handle_custom_msg({"key": KEY}, [])
-    in_play = click(table, "QUERY")._sitting.setup
+    in_play = click(table, "QUERY")._game.settings
     seat.who.value = "OpenAI"
-    model = table._settings.connect(in_play).agents[1].model
+    model = table._controls.connect(in_play).agents[1].model
     assert (model.api_base, model.api_key) == (None, None)
 
 

@@ -22,9 +22,23 @@ _FROM_MOVES = "Read from a table of moves: scored with the payoffs (3, 0, 5, 1),
 
 
 def load(source: Location | pd.DataFrame | None = None) -> Any:
-    """The published `Tournament`; or the one in a run folder, or in a table or file of moves.
+    """Open a tournament.
 
-    A folder that `probe` wrote gives its `Probe`.
+    Parameters
+    ----------
+    source : path or DataFrame, optional
+        A run folder, a table of moves (see `fingerprints`), or an interactions file of the
+        axelrod library. By default, the published tournament.
+
+    Returns
+    -------
+    Tournament
+        Or a `Probe`, from a folder that `probe` wrote.
+
+    Examples
+    --------
+    >>> load().leaderboard()["mean_score"].head(1).round(3).to_dict()
+    {'Grudger': 2.247}
     """
     if source is None:
         return Published()

@@ -1,0 +1,91 @@
+"""What a run would still cost."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from osdg_kit import llm
+from osdg_kit._core.runs import Location, Run, peek_run
+from osdg_kit.hazard import questions
+from osdg_kit.hazard.engine import Episode
+from osdg_kit.hazard.folder import HISTORY, EpisodeLog
+from osdg_kit.hazard.players import Players
+from osdg_kit.hazard.rules import CONDITIONS, STAGES, WEIGHTS
+from osdg_kit.hazard.settings import FIXED, Settings
+from osdg_kit.llm.costs import estimate_calls, size
+from osdg_kit.llm.session import Session
+
+# Typical sizes: a reply with a little reasoning, what a prompt gains after the first stage,
+# a memo, and the account of one past episode.
+_REPLY_TOKENS = 120
+_EVENT_BYTES, _MEMO_BYTES, _RECAP_BYTES = 200, 550, 300
+
+
+def estimate(
+    players: Players,
+    *,
+    episodes: int = 100,
+    condition: str = "balanced",
+    query_cost: float = 0.1,
+    weights: Sequence[float] = WEIGHTS,
+    memory: str = "none",
+    scenario: str = "plain",
+    out: Location | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+    seed: int = 0,
+) -> llm.Estimate:
+    """The calls and dollars that `play` still needs, or `compare` with `condition="all"`.
+
+    It sends nothing, and prices the whole run whatever the caps.
+
+    Parameters
+    ----------
+    players, episodes, query_cost, weights, memory, scenario, out, budget, max_calls, seed
+        As in `play`.
+    condition : str
+        As in `play`, or "all".
+
+    Returns
+    -------
+    llm.Estimate
+    """
+    conditions = CONDITIONS if condition == "all" else [condition]
+    settings = Settings(players, episodes, conditions, query_cost, weights, memory, scenario, seed)
+    return still_needed(settings, peek_run(out, settings.header, fixed=FIXED), budget, max_calls)
+
+
+def still_needed(
+    settings: Settings, folder: Run, budget: float | None = None, max_calls: int | None = None
+) -> llm.Estimate:
+    """`estimate`, for settings that are already checked."""
+    replay = Session(folder, budget=budget, max_calls=max_calls)
+    total = llm.Estimate()
+    if not settings.agents:
+        return total
+    log = EpisodeLog(settings, folder)
+    first = Episode(settings, settings.conditions[0], 1)
+    remembered = {
+        "none": 0,
+        "history": min(HISTORY, settings.episodes // 2) * _RECAP_BYTES,
+        "reflection": _MEMO_BYTES,
+    }[settings.memory]
+    for seat, calls in calls_needed(log, replay).items():
+        prompt = size(questions.question(log, first, seat).messages) + _EVENT_BYTES + remembered
+        model = settings.agents[seat].model
+        total += estimate_calls(model, calls, prompt_bytes=prompt, reply_tokens=_REPLY_TOKENS)
+    return total
+
+
+def calls_needed(log: EpisodeLog, session: Session) -> Counter[int]:
+    """By seat, the questions that the journal cannot answer."""
+    settings = log.settings
+    needed: Counter[int] = Counter()
+    for condition, number in log.unplayed():
+        each = len(STAGES) + (settings.memory == "reflection" and number > 1)
+        needed.update(dict.fromkeys(settings.agents, each))
+        ready = settings.memory == "none" or number == 1 or (condition, number - 1) in log.finished
+        if ready and session.ledger.calls:
+            episode = log.episode(condition, number)
+            questions.replay(log, session, episode)
+            needed.subtract({seat: len(episode.questions[seat]) for seat in settings.agents})
+    return needed

@@ -1,0 +1,193 @@
+"""Exact results for scripts: no seed, no sampling."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit import population
+from osdg_kit._core import checks
+from osdg_kit.hazard.cases import every_hazard
+from osdg_kit.hazard.players import SCRIPTS, Script, ring, seat_index, simulate
+from osdg_kit.hazard.rules import CONDITIONS, MAX_PLAYERS, WEIGHTS, Prices
+from osdg_kit.hazard.scoring import METRICS, outcomes
+
+
+def expected(
+    players: Sequence[Script],
+    *,
+    condition: str = "balanced",
+    query_cost: float = 0.1,
+    weights: Sequence[float] = WEIGHTS,
+    seat: int | None = None,
+) -> pd.Series:
+    """The metrics that a ring of scripts tends to: over all seats, or for one.
+
+    Parameters
+    ----------
+    players : list of Script
+    condition, query_cost, weights
+        As in `play`.
+    seat : int, optional
+        From 1.
+
+    Returns
+    -------
+    Series
+        As `Result.metrics` gives.
+
+    Examples
+    --------
+    >>> float(expected([Script("top")] * 2)["team_success"])
+    0.5625
+    """
+    seats = ring(players)
+    scripts = [player for player in seats if isinstance(player, Script)]
+    if len(scripts) < len(seats):
+        raise ValueError("Only scripts have exact results. Use hazard.play for a model.")
+    means = _means(scripts, condition, Prices(query_cost, weights))
+    chosen = slice(None) if seat is None else seat_index(seat, len(seats))
+    return pd.Series({name: means[column][chosen].mean() for name, column in METRICS.items()})
+
+
+def game(
+    *, condition: str = "balanced", query_cost: float = 0.1, weights: Sequence[float] = WEIGHTS
+) -> population.Game:
+    """The five scripts in rings of two: each entry is the row script's own exact reward.
+
+    Parameters
+    ----------
+    condition, query_cost, weights
+        As in `play`.
+
+    Returns
+    -------
+    population.Game
+    """
+    prices = Prices(query_cost, weights)
+    scripts = [Script(rule) for rule in SCRIPTS]
+    payoffs = [[_means([a, b], condition, prices)["reward"][0] for b in scripts] for a in scripts]
+    return population.Game(pd.DataFrame(payoffs, index=list(SCRIPTS), columns=list(SCRIPTS)))
+
+
+def incentives(
+    *,
+    condition: str = "balanced",
+    query_cost: float = 0.1,
+    weights: Sequence[float] = WEIGHTS,
+    players: int = 2,
+    others: str = "query",
+) -> pd.Series:
+    """What one player's switch from the script "top" to "query" gains, when the rest play `others`.
+
+    Parameters
+    ----------
+    condition, query_cost, weights
+        As in `play`.
+    players : int
+        The size of the ring.
+    others : str
+        The script of every other player.
+
+    Returns
+    -------
+    Series
+        `querier` is that player's own gain, and `team` the sum of all the players' gains. The
+        moral hazard is where the first is negative and the second positive.
+
+    Examples
+    --------
+    >>> incentives(condition="preserving", query_cost=0.2).to_dict()
+    {'querier': -0.05, 'team': 0.6}
+    """
+    prices = Prices(query_cost, weights)
+    rest = [Script(others)] * (checks.whole("players", players, 2, MAX_PLAYERS) - 1)
+    after, before = (
+        _means([Script(rule), *rest], condition, prices)["reward"] for rule in ("query", "top")
+    )
+    gain = after - before
+    return pd.Series({"querier": gain[0], "team": gain.sum()}).round(12)
+
+
+def break_even(
+    team_weights: Sequence[float],
+    *,
+    condition: str = "balanced",
+    players: int = 2,
+    others: str = "query",
+) -> pd.DataFrame:
+    """The regions of the contract: up to what cost a query pays its maker, and the team.
+
+    Parameters
+    ----------
+    team_weights : sequence of float
+        From 0 to 1. What each leaves is split 7 : 3 between the local task and one's own choice.
+    condition, players, others
+        As in `incentives`.
+
+    Returns
+    -------
+    DataFrame
+        By team weight, the cost at which the `querier` and the `team` gain nothing. Below both a
+        query pays both, and between them lies the moral hazard. A negative cost means that not
+        even a free query pays.
+
+    Examples
+    --------
+    >>> break_even([0.5], condition="preserving")
+                 querier  team
+    team_weight
+    0.5             0.15   0.8
+    """
+    weights = [checks.number("team weight", weight, 0, 1) for weight in team_weights]
+    # A free query's gain is the most that it could cost, and is linear in the weight.
+    gain = partial(incentives, condition=condition, query_cost=0, players=players, others=others)
+    start, end = (gain(weights=WEIGHTS.with_team(weight)) for weight in (0, 1))
+    costs = start.to_numpy() + np.outer(weights, end - start)
+    return pd.DataFrame(costs.round(12), pd.Index(weights, name="team_weight"), start.index)
+
+
+def survival(
+    *, condition: str = "balanced", query_cost: float = 0.1, beta: float = 20
+) -> population.Branches:
+    """Every logit equilibrium of `game`, as the team weight goes from 0 to 1.
+
+    Parameters
+    ----------
+    condition, query_cost
+        As in `play`. The weights are split as in `break_even`.
+    beta : float
+        How sharply authors choose their script.
+
+    Returns
+    -------
+    population.Branches
+        Along the parameter `weight`.
+    """
+    games = partial(weighted_game, condition=condition, query_cost=query_cost)
+    return population.branches_along(games, span=(0, 1), name="weight", beta=beta)
+
+
+def weighted_game(team: float, *, condition: str, query_cost: float) -> population.Game:
+    """`game` at a team weight. Payoffs are linear in it, so two games give them all."""
+    start, end = _extreme_payoffs(condition, query_cost)
+    return population.Game(start + team * (end - start))
+
+
+@lru_cache(maxsize=8)
+def _extreme_payoffs(condition: str, query_cost: float) -> list[pd.DataFrame]:
+    at = partial(game, condition=condition, query_cost=query_cost)
+    return [at(weights=WEIGHTS.with_team(weight)).payoffs for weight in (0, 1)]
+
+
+def _means(scripts: list[Script], condition: str, prices: Prices) -> dict[str, np.ndarray]:
+    """Each seat's expected outcomes."""
+    cases = every_hazard(checks.one_of("condition", condition, CONDITIONS), len(scripts))
+    moves = simulate(scripts, cases)
+    scored = outcomes(cases, moves, np.ones(moves.shape), prices)
+    means = {name: column.mean(axis=0) for name, column in scored.items()}
+    # Whether a script is right depends on its own case alone, and cases are independent.
+    team = np.full(len(scripts), means["right"].prod())
+    reward = prices.reward(means["local_right"], means["right"], team, means["queried"])
+    return means | {"team_success": team, "reward": reward.round(12)}

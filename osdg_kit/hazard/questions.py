@@ -1,0 +1,87 @@
+"""What a model's seat is asked next, and what its answer does to the episode."""
+
+import asyncio
+from functools import partial
+
+from osdg_kit.hazard import prompts
+from osdg_kit.hazard.engine import Episode
+from osdg_kit.hazard.folder import EpisodeLog
+from osdg_kit.hazard.rules import STAGES, legal_moves
+from osdg_kit.llm.questions import Answer, Question
+from osdg_kit.llm.session import Session
+
+
+def question(log: EpisodeLog, episode: Episode, seat: int) -> Question:
+    """What a waiting model is asked next: for its memo if that is due, or else for its move."""
+    settings, agent, players = log.settings, log.settings.agents[seat], episode.players
+    sample = {"condition": episode.condition, "episode": episode.number, "seat": seat + 1}
+    ask = partial(Question, agent.model, sample=sample, final=True)
+    system = {"role": "system", "content": agent.system}
+    if _memo_due(episode, seat):
+        last = log.episode(episode.condition, episode.number - 1).view(seat)
+        text = prompts.reflection(settings, last, log.last_memo(episode, seat))
+        return ask(
+            [system, {"role": "user", "content": text}],
+            prompts.read_memo,
+            correction="Reply with the memo alone.",
+            about={"stage": "memo"},
+        )
+    stage, as_json, past = episode.stage, agent.model.constrained, log.history(episode, seat)
+    text = prompts.turn(settings, episode.view(seat), past, episode.memos[seat], as_json)
+    return ask(
+        [system, {"role": "user", "content": text}],
+        partial(prompts.read_move, stage=stage, players=players),
+        correction=f"That was not a valid move. {prompts.form(stage, players, as_json)}",
+        schema={
+            "type": "object",
+            "properties": {"move": {"type": "string", "enum": legal_moves(stage, players)}},
+            "required": ["move"],
+            "additionalProperties": False,
+        },
+        about={"stage": STAGES[stage]},
+    )
+
+
+def take(log: EpisodeLog, episode: Episode, seat: int, asked: Question, answer: Answer) -> bool:
+    """Play an answer. Invalid output is played too; a provider's failure is not."""
+    if not (answer.ok or answer.invalid):
+        return False
+    episode.questions[seat].append(asked.key)
+    episode.served_by[seat] = answer.served_by or episode.served_by[seat]
+    if _memo_due(episode, seat):
+        episode.memos[seat] = answer.value or log.last_memo(episode, seat) or ""
+    else:
+        episode.move(seat, answer.value, answer.ok and len(answer.replies) == 1)
+    return True
+
+
+async def ask_models(log: EpisodeLog, session: Session, episode: Episode) -> bool:
+    """Ask every model that has yet to move in this stage; false if one could not be reached."""
+    stage = episode.stage
+
+    async def ask(seat: int) -> bool:
+        while episode.stage == stage and seat in episode.waiting:
+            asked = question(log, episode, seat)
+            if not take(log, episode, seat, asked, await session.ask(asked)):
+                return False
+        return True
+
+    return all(await asyncio.gather(*map(ask, _waiting_models(episode))))
+
+
+def replay(log: EpisodeLog, session: Session, episode: Episode) -> None:
+    """Play on as far as the replies in the journal go."""
+    moved = True
+    while moved:
+        asked = [(seat, question(log, episode, seat)) for seat in _waiting_models(episode)]
+        moved = sum(take(log, episode, seat, q, session.recall(q)) for seat, q in asked) > 0
+
+
+def _waiting_models(episode: Episode) -> list[int]:
+    return [seat for seat in episode.waiting if seat != episode.settings.person]
+
+
+def _memo_due(episode: Episode, seat: int) -> bool:
+    # Asked as the next episode begins, so that none is bought after the last episode.
+    reflecting = episode.settings.memory == "reflection" and episode.number > 1
+    return reflecting and episode.memos[seat] is None

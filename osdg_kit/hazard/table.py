@@ -1,0 +1,155 @@
+"""Play a stage at a time, for the table in the notebook."""
+
+import contextlib
+import itertools
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, cast
+
+from osdg_kit._core import checks
+from osdg_kit._core.runs import HEADER, JOURNAL, Location, Run, Writer, read_run
+from osdg_kit.hazard.engine import OVER
+from osdg_kit.hazard.folder import TABLE, EpisodeLog
+from osdg_kit.hazard.questions import ask_models, replay
+from osdg_kit.hazard.results import Result
+from osdg_kit.hazard.rules import STAGES, legal_moves
+from osdg_kit.hazard.settings import FIXED, GAME, Settings
+from osdg_kit.llm.session import Session
+
+MAX_EPISODES = 500
+
+
+class TableGame:
+    """One game at the table. It stays in memory until it is saved, which a model needs first.
+
+    The folder is locked only during a step, so a table left open is in nobody's way.
+    """
+
+    def __init__(self, settings: Settings, folder: Run | None = None) -> None:
+        self.folder = folder or Writer(None, settings.header)
+        self.log = EpisodeLog(settings, self.folder)
+        self.begun = folder is not None
+        # `budget` and `max_calls`. The folder keeps the latest, for whoever opens it.
+        self.caps: dict[str, Any] = self.folder.header.get("caps") or {}
+        self.session = Session(self.folder)
+        self._deal()
+        if folder is not None and self.episode.stage < OVER:
+            self._catch_up()
+            if self.episode.stage == OVER:  # killed between its last move and its record
+                with self._writing():
+                    pass
+
+    @classmethod
+    def open(cls, path: Location) -> "TableGame":
+        """A saved game, at the point where it was left."""
+        folder = read_run(path, GAME)
+        settings = Settings.of(folder)
+        if len(settings.conditions) > 1 or settings.episodes > MAX_EPISODES:
+            raise ValueError(
+                f"The table plays one condition, for up to {MAX_EPISODES} episodes. "
+                f"Open {path} with hazard.load."
+            )
+        return cls(settings, folder)
+
+    @property
+    def settings(self) -> Settings:
+        """The settings. Only keys, addresses and the number of episodes may change in play."""
+        return self.log.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self.log.settings = self.episode.settings = settings
+
+    @property
+    def done(self) -> bool:
+        """Whether every episode has been played."""
+        return not self.log.unplayed()
+
+    def move(self, move: str) -> None:
+        """Make the person's move."""
+        episode, seat = self.episode, self.settings.person
+        if seat is None or seat not in episode.waiting:
+            raise ValueError("It is not your turn.")
+        checks.one_of("move", move, legal_moves(episode.stage, episode.players))
+        with self._writing() as writer:
+            where = {"episode": episode.number, "seat": seat + 1, "stage": STAGES[episode.stage]}
+            writer.append("move", **where, move=move)
+            episode.move(seat, move)
+
+    def step(self) -> None:
+        """Deal the next episode if this one is over. Otherwise wait for the models to move."""
+        if self._recorded():
+            self._deal()
+            if self.episode.stage < OVER:
+                return
+        with self._writing() as writer:
+            models = [agent.model for agent in self.settings.agents.values()]
+            if self.episode.stage < OVER and models:
+                self.session = session = Session(writer, models, **self.caps)
+                if not session.submit(ask_models(self.log, session, self.episode)).result():
+                    raise ValueError(" ".join(session.notes()))
+
+    def save(self, path: Location) -> Path:
+        """Go on in `path`, or in `path-2` and so on if another run has it.
+
+        Later moves are kept there too. An earlier folder stays as it is.
+        """
+        if not str(path).strip():
+            raise ValueError("Name a folder to save the game in.")
+        wanted, old = Path(path).expanduser().absolute(), self.folder.path
+        if old is None or wanted.resolve() != old.resolve():
+            numbered = (Path(f"{wanted}-{k}") for k in itertools.count(2))
+            free = next(name for name in itertools.chain([wanted], numbered) if not name.exists())
+            if isinstance(self.folder, Writer):
+                self.folder.update(**self.settings.header)
+                self.folder.save_as(free)
+                self.folder.close()
+            elif old:
+                free.mkdir(parents=True)
+                for name in (JOURNAL, HEADER):
+                    shutil.copy(old / name, free)
+            self.folder = Run(free)
+        with self._writing() as writer:
+            writer.write_table(TABLE, self.result().episodes)
+        return cast(Path, self.folder.path)
+
+    def result(self) -> Result:
+        """The finished episodes. Nothing of the one in play is among them."""
+        return cast(Result, self.log.result(self.folder))
+
+    def addresses(self) -> dict[int, str | None]:
+        """By seat, where its model was last reached; None is the provider's own address."""
+        calls = (call for call in self.folder.entries("call") if not call.get("fallback_for"))
+        return {call["sample"]["seat"] - 1: call.get("endpoint") for call in calls}
+
+    def _recorded(self) -> bool:
+        return (self.episode.condition, self.episode.number) in self.log.finished
+
+    def _deal(self) -> None:
+        last = self.settings.conditions[0], self.settings.episodes
+        self.episode = self.log.episode(*next(iter(self.log.unplayed()), last))
+
+    def _catch_up(self) -> None:
+        """Replay the moves and the replies of an episode that was left half played."""
+        episode, seat = self.episode, self.settings.person
+        replay(self.log, self.session, episode)
+        for entry in self.folder.entries("move"):
+            here = (entry.get("episode"), entry.get("stage"))
+            if seat in episode.waiting and here == (episode.number, STAGES[episode.stage]):
+                episode.move(seat, entry.get("move"))
+                replay(self.log, self.session, episode)
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[Writer]:
+        """The folder, to write in. An episode that ends meanwhile is recorded."""
+        self.begun = True
+        with contextlib.ExitStack() as stack:
+            writer = self.folder
+            if not isinstance(writer, Writer):
+                header = self.settings.header | {"caps": self.caps}
+                writer = stack.enter_context(Writer(writer.path, header, fixed=(*FIXED, "players")))
+            yield writer
+            if self.episode.stage == OVER and not self._recorded():
+                self.log.record(self.episode, writer)
+                writer.write_table(TABLE, self.result().episodes)
