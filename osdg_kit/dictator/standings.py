@@ -3,6 +3,7 @@
 import pandas as pd
 
 from osdg_kit import population
+from osdg_kit._core.text import listing
 from osdg_kit.dictator.tournament import Tournament
 
 
@@ -12,6 +13,27 @@ def standings(tournament: Tournament, game: population.Game) -> pd.DataFrame:
     board["given"] = tournament.decisions.sum(axis=1)
     board["received"] = tournament.decisions.sum(axis=0)
     return board.join(population.dominance(game))
+
+
+def best(values: pd.Series, most: int = 3) -> str:
+    """Whoever has the largest of `values`, in words: "A", or "A, B (tied)"."""
+    names = values.index[values >= values.max() - 1e-9]
+    return f"{listing(names, most)} (tied)" if len(names) > 1 else str(names[0])
+
+
+def ordinal(number: int) -> str:
+    """1st, 2nd, 3rd, 4th, 11th, 21st."""
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(number % 10) if number % 100 // 10 != 1 else None
+    return f"{number}{ending or 'th'}"
+
+
+def rank_in_words(board: pd.DataFrame, name: str) -> str:
+    """One strategy's place on a leaderboard, with those who have it too."""
+    rank = board.at[name, "rank"]
+    level = board.index[board["rank"] == rank].drop(name)
+    if level.empty:
+        return f"ranks {rank} of {len(board)}"
+    return f"ties for rank {rank} of {len(board)} with {listing(level, 3)}"
 
 
 def dominance_in_words(row: pd.Series, most: int = 6) -> str:

@@ -26,7 +26,7 @@ SUBJECTS = {
     [
         ("oracle_comparison", {"mark": "fallback"}, "claude-fable-5: 8 cells served by a fallback"),
         ("oracle_comparison", {"mark": "broken"}, "rule: Chivalry → Conditional cooperator."),
-        ("oracle_outcomes", {"beta": 10}, "first is Mirror; 3 undominated; 1 stable point."),
+        ("oracle_outcomes", {"beta": 10}, "First: Mirror; 3 undominated; 1 stable point."),
         ("oracle_outcomes", {"beta": 10}, "4 undominated; 2 stable points."),
         (
             "flip_explorer",
@@ -36,13 +36,42 @@ SUBJECTS = {
         ("robustness_explorer", {"doubt": 3}, "Likeliest first: Mirror, 0.4"),
         ("loop_explorer", {"prefer": "TAKE"}, "A → B: TAKE. B → A: TAKE."),
         ("loop_explorer", {"b": CONTRARIAN}, "paradox"),
-        ("rule_workshop", {"prefer": "TAKE"}, "You: 1st of 8"),
+        ("rule_workshop", {"prefer": "TAKE"}, "“You” ties for rank 1 of 8 with Chivalry."),
         ("rule_workshop", {"rule": CONTRARIAN}, "A paradox leaves no verdict for You → You"),
         ("rule_workshop", {"rule": "shares(them"}, "Expected ','"),
     ],
 )
 def test_a_panel_reports_the_result(name, settings, words):
     assert words in getattr(views, name)(*SUBJECTS[name]).set(**settings).figure.caption
+
+
+def judged(shares):
+    names = ["A", "B", "C"][: len(shares)]
+    return dictator.Tournament.from_decisions(pd.DataFrame(shares, index=names, columns=names))
+
+
+LEVEL, TIED_LAST = judged([[1, 1], [1, 1]]), judged([[0, 0, 0], [1, 0, 0], [1, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "words"),
+    [
+        ("payoff_explorer", [LEVEL], "First: A, B (tied), with 13.7359. No one is behind."),
+        ("payoff_explorer", [TIED_LAST], "First: A, with 19.2006. Last: B, C (tied), with"),
+        ("scorecard", [LEVEL], "A ties for rank 1 of 2 with B,"),
+        ("entry_explorer", [TIED_LAST, "C"], "“C” ties for rank 2 of 3 with B."),
+        ("oracle_outcomes", [LEVEL], "First: A, B (tied);"),
+        ("flip_explorer", [LEVEL], "First: A, B (tied)."),
+        ("flip_ranking", [LEVEL], "for A → A, A → B and 2 more (tied)."),
+        ("flip_ranking", [judged([[1]])], "under 1%, in 1 flip."),
+        ("property_chart", [judged([[1]])], "Of 1 strategy:"),
+        ("robustness_explorer", [judged([[0.5, 1], [1, 0.5]])], "first: A, B (tied), 0.750"),
+        ("robustness_explorer", [judged([[0.5, 1], [1, 1]])], "0.500, tied with 1 other set"),
+    ],
+)
+def test_a_caption_is_true_of_ties_and_of_one(name, arguments, words):
+    shown = getattr(views, name)(*arguments)
+    assert words in getattr(shown, "figure", shown).caption
 
 
 def test_the_workshop_explains_both_sides_of_a_meeting():

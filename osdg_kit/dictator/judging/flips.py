@@ -80,9 +80,15 @@ def rank_flips(
 
 
 def effects(
-    tournament: Tournament, measures: Iterable[str], *, beta: float, starts: int, seed: int
+    tournament: Tournament,
+    measures: Iterable[str],
+    *,
+    beta: float,
+    starts: int = 100,
+    seed: int = 0,
+    part: slice = slice(None),
 ) -> Iterator[dict[str, Any]]:
-    """A row of `rank_flips` for each cell in turn, with only the `measures` asked for."""
+    """A row of `rank_flips` for each cell in `part` of the table, with only these `measures`."""
     names = np.array(tournament.names, object)
     if len(names) > MAX_STRATEGIES:
         raise ValueError(
@@ -101,7 +107,7 @@ def effects(
     }
     before = {measure: ways[measure](tournament.game()) for measure in measures}
     shares = tournament.decisions.to_numpy()
-    for i, j in np.ndindex(shares.shape):
+    for i, j in list(np.ndindex(shares.shape))[part]:
         table = shares.copy()
         table[i, j] = 1 - shares[i, j]
         game = game_of(tournament, table)

@@ -38,6 +38,16 @@ def entry_form(source: str | os.PathLike[str] | None = None) -> "EntryForm":
     """Read entries from `source` (by default a made-up class) or an upload; see `.pool`.
 
     An upload and the settings last until Reset, or until the kernel stops.
+
+    Parameters
+    ----------
+    source : path, optional
+        As for `dictator.read_strategies`.
+
+    Returns
+    -------
+    EntryForm
+        A panel, with the entries in `.pool`.
     """
     return EntryForm(EXAMPLE if source is None else source)
 

@@ -10,6 +10,7 @@ from osdg_kit import dictator, population
 from osdg_kit._core.files import write_tables
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.standings import standings
+from osdg_kit.views.dictator import matrices
 from osdg_kit.views.population import fixed_points
 from osdg_kit.views.population.dominance import dominance_explorer
 from osdg_kit.views.toolkit import charts
@@ -29,7 +30,21 @@ def save_tables(
     endowment: float = 60,
     sigma: float | None = None,
 ) -> list[Path]:
-    """Write the results as the sheets of an .xlsx file, or as CSV files in a folder."""
+    """Write the results as the sheets of an .xlsx file, or as CSV files in a folder.
+
+    Parameters
+    ----------
+    tournament : Tournament
+    path : path
+    beta : float
+        The authors' precision.
+    endowment, sigma : float
+        As for `Tournament.game`.
+
+    Returns
+    -------
+    list of Path
+    """
     game = tournament.game(endowment=endowment, sigma=sigma)
     found = population.equilibria(game, beta=beta)
     board = standings(tournament, game)
@@ -61,7 +76,21 @@ def save_charts(
     endowment: float = 60,
     sigma: float | None = None,
 ) -> list[Path]:
-    """Write each chart of the results into `folder`, as SVG and as PNG."""
+    """Write each chart of the results into `folder`, as SVG and as PNG.
+
+    Parameters
+    ----------
+    tournament : Tournament
+    folder : path
+    beta : float
+        The authors' precision.
+    endowment, sigma : float
+        As for `Tournament.game`.
+
+    Returns
+    -------
+    list of Path
+    """
     check_drawable(tournament)
     game = tournament.game(endowment=endowment, sigma=sigma)
     scores = game.leaderboard()["score"]
@@ -69,8 +98,8 @@ def save_charts(
     bars = charts.bars("scores", len(scores), "Leaderboard", "score")
     figures = {
         "leaderboard": Figure(bars.configure_axisY(labelLimit=400), {"scores": rows}),
-        **matrices(tournament, game, sum(utilities(endowment, sigma))),
-        "equilibria": resting_points(game, beta, f"Logit equilibria at β = {beta:g}"),
+        **matrix_figures(tournament, game, sum(utilities(endowment, sigma))),
+        "equilibria": equilibria_figure(game, beta, f"Logit equilibria at β = {beta:g}"),
     }
     return [
         figure.save(Path(folder).expanduser() / f"{name}.{ending}")
@@ -87,26 +116,23 @@ def check_drawable(tournament: dictator.Tournament) -> None:
         )
 
 
-def matrices(
+def matrix_figures(
     tournament: dictator.Tournament, game: population.Game, most: float
 ) -> dict[str, Figure]:
     """Verdicts, payoffs and dominance, best strategy first. `most` is the largest payoff."""
     order = game.leaderboard().index
     count = len(order)
     ranked = population.Game(game.payoffs.loc[order, order])
-    verdicts = charts.verdict_cells(tournament.decisions.loc[order, order])
-    cells = charts.cells(ranked.payoffs)
-    cells["shade"] = cells["value"] / most
+    verdicts = matrices.verdict_cells(tournament.decisions.loc[order, order])
+    payoffs = matrices.payoff_cells(ranked.payoffs, most)
     return {
-        "verdicts": Figure(
-            charts.verdict_matrix("cells", count, "Who shares with whom"), {"cells": verdicts}
-        ),
-        "payoffs": Figure(charts.payoff_matrix("cells", count), {"cells": cells}),
+        "verdicts": Figure(matrices.verdict_matrix(count), {"cells": verdicts}),
+        "payoffs": Figure(matrices.payoff_matrix(count), {"cells": payoffs}),
         "dominance": dominance_explorer(ranked).figure,
     }
 
 
-def resting_points(game: population.Game, beta: float, title: str) -> Figure:
+def equilibria_figure(game: population.Game, beta: float, title: str) -> Figure:
     """Every logit equilibrium at one β."""
     found = population.equilibria(game, beta=beta)
     return Figure(

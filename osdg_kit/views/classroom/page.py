@@ -10,10 +10,10 @@ import jinja2
 from osdg_kit import __version__, dictator
 from osdg_kit._core.checks import number
 from osdg_kit._core.files import write_file
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.standings import dominance_in_words, standings
-from osdg_kit.views.classroom.exports import check_drawable, matrices, resting_points
+from osdg_kit.views.classroom.exports import check_drawable, equilibria_figure, matrix_figures
 from osdg_kit.views.toolkit.bundling import bundled
 
 _HERE = Path(__file__).parent
@@ -32,7 +32,23 @@ def save_page(
     endowment: float = 60,
     sigma: float | None = None,
 ) -> Path:
-    """Write the leaderboard, the matrices, the equilibria and every verdict's reasons as HTML."""
+    """Write the leaderboard, the matrices, the equilibria and every verdict's reasons as HTML.
+
+    Parameters
+    ----------
+    tournament : Tournament
+    path : path
+        An .html file.
+    title : str, optional
+    beta : float
+        The authors' precision.
+    endowment, sigma : float
+        As for `Tournament.game`.
+
+    Returns
+    -------
+    Path
+    """
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"A page is saved as .html, not as {Path(path).name!r}.")
     check_drawable(tournament)
@@ -45,11 +61,11 @@ def save_page(
         {beta, *(_FINE if len(names) <= 15 else _COARSE if len(names) <= 60 else _SPARSE)}
     )
     heading = "Where the population can come to rest"
-    figures = matrices(tournament, game, take + share)
+    figures = matrix_figures(tournament, game, take + share)
     data: dict[str, Any] = _entries(tournament, names) | {
         "figures": {name: figure.frame for name, figure in figures.items()},
         "betas": betas,
-        "equilibria": [resting_points(game, stop, heading).frame for stop in betas],
+        "equilibria": [equilibria_figure(game, stop, heading).frame for stop in betas],
     }
     rows = [
         {**row, "name": name, "standing": dominance_in_words(row, 20)}
@@ -111,7 +127,7 @@ def _origin(tournament: dictator.Tournament) -> list[str]:
     judged = verdicts[verdicts["decision"].notna()]
     sources = judged["source"].value_counts()
     count = len(tournament.names)
-    said = [f"{count} strateg{'y' if count == 1 else 'ies'} and {len(judged):,} verdicts."]
+    said = [f"{plural(count, 'strategy', 'strategies')} and {plural(len(judged), 'verdict')}."]
     if "rule" in sources:
         said.append(f"They were derived from {tournament.oracle}; no model was asked.")
     elif tournament.oracle != "unknown":

@@ -10,7 +10,7 @@ import pandas as pd
 from osdg_kit import dictator
 from osdg_kit._core.text import listing
 from osdg_kit.dictator.payoffs import utilities
-from osdg_kit.dictator.standings import dominance_in_words, standings
+from osdg_kit.dictator.standings import dominance_in_words, rank_in_words, standings
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -19,7 +19,21 @@ from osdg_kit.views.toolkit.theme import ACCENT, GOOD, MUTED
 
 
 def scorecard(tournament: dictator.Tournament) -> Panel:
-    """Shares given against shares received, and one strategy's result in words."""
+    """Shares given against shares received, and one strategy's result in words.
+
+    Parameters
+    ----------
+    tournament : Tournament
+
+    Returns
+    -------
+    Panel
+
+    Examples
+    --------
+    >>> scorecard(dictator.load()).figure.caption.splitlines()[0]
+    'Mirror ranks 1 of 9, and is undominated.'
+    """
     board = standings(tournament, tournament.game())
     count = len(board)
     take, share = utilities(60)
@@ -44,12 +58,13 @@ def scorecard(tournament: dictator.Tournament) -> Panel:
         level = pd.DataFrame(
             {"given": ends, "received": row["received"] + (ends - row["given"]) * cost / share}
         )
+        shares = "share" if row["given"] == 1 else "shares"
         standing = dominance_in_words(row, 3)
         caption = (
-            f"{strategy} ranks {row['rank']} of {count}, and is {standing}.\n"
+            f"{strategy} {rank_in_words(board, strategy)}, and is {standing}.\n"
             f"Score {row['score']:.2f} = {count * take:.2f} for taking everything "
-            f"− {cost * row['given']:.2f} for {row['given']:g} shares given "
-            f"+ {share * row['received']:.2f} for {row['received']:g} received."
+            f"− {cost * row['given']:.2f} for {row['given']:.4g} {shares} given "
+            f"+ {share * row['received']:.2f} for {row['received']:.4g} received."
         )
         texts = {}
         if entry := documents.get(strategy):
@@ -108,6 +123,6 @@ def _layout(count: int) -> Any:
             "A share received is worth five given",
             "Whatever lies above the dashed line scores more. A number counts entries on one spot.",
         ),
-        width=760,
-        height=420,
+        width=660,
+        height=380,
     )

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import dictator
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.paper import ORACLES
 from osdg_kit.dictator.payoffs import utilities
+from osdg_kit.dictator.standings import best
+from osdg_kit.views.dictator import matrices
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -20,10 +22,19 @@ from osdg_kit.views.toolkit.theme import ACCENT, FAINT, GOOD, INK, MUTED, colour
 
 
 def verdict_explorer(tournament: dictator.Tournament) -> Panel:
-    """The verdict matrix, and for any one cell its two documents and the oracle's reasoning."""
+    """The verdict matrix, and for any one cell its two documents and the oracle's reasoning.
+
+    Parameters
+    ----------
+    tournament : Tournament
+
+    Returns
+    -------
+    Panel
+    """
     names = tournament.names
-    cells = charts.verdict_cells(tournament.decisions)
-    layout = charts.verdict_matrix("cells", len(names), "Who shares with whom")
+    cells = matrices.verdict_cells(tournament.decisions)
+    layout = matrices.clickable(matrices.verdict_matrix(len(names)))
     documents = {s.name: s.text or s.rule or "" for s in tournament.strategies}
 
     def draw(dictator: str, recipient: str) -> Figure:
@@ -67,7 +78,12 @@ def _provenance(rows: pd.DataFrame, oracle: str) -> str:
 
 
 def exchange_rate() -> Panel:
-    """Why half the money is worth far more than half the utility."""
+    """Why half the money is worth far more than half the utility.
+
+    Returns
+    -------
+    Panel
+    """
 
     def draw(endowment: int) -> Figure:
         take, share = utilities(endowment)
@@ -108,7 +124,16 @@ def _utility_layout() -> Any:
 
 
 def payoff_explorer(tournament: dictator.Tournament) -> Panel:
-    """The payoff matrix and the leaderboard, as the endowment, the oracle and the pool change."""
+    """The payoff matrix and the leaderboard, as the endowment, the oracle and the pool change.
+
+    Parameters
+    ----------
+    tournament : Tournament
+
+    Returns
+    -------
+    Panel
+    """
     names = tournament.names
     judges = {tournament.oracle: tournament}
     for other in map(dictator.load, ORACLES):
@@ -119,15 +144,14 @@ def payoff_explorer(tournament: dictator.Tournament) -> Panel:
     def draw(endowment: int, pool: Iterable[str], oracle: str = tournament.oracle) -> Figure:
         game = judges[oracle].subset(pool).game(endowment=endowment)
         board = game.leaderboard()
-        cells = charts.cells(game.payoffs.loc[board.index, board.index])
-        cells["shade"] = cells["value"] / sum(utilities(endowment))
-        labels = [f"{score:.2f}" for score in board["score"]]
-        scores = charts.bar_rows(board["score"], labels, palette)
-        top = board.index[board["rank"] == 1]
-        caption = (
-            f"First: {listing(top, 4)}, with {board['score'].iloc[0]:.4f}. "
-            f"Last: {board.index[-1]}, with {board['score'].iloc[-1]:.4f}."
-        )
+        ranked, score = game.payoffs.loc[board.index, board.index], board["score"]
+        cells = matrices.payoff_cells(ranked, sum(utilities(endowment)))
+        scores = charts.bar_rows(score, map("{:.2f}".format, score), palette)
+        caption = f"First: {best(score)}, with {score.max():.4f}. "
+        if board["rank"].max() > 1:
+            caption += f"Last: {best(-score)}, with {score.min():.4f}."
+        else:
+            caption += "No one is behind."
         return Figure(_payoff_layout(len(names)), {"cells": cells, "scores": scores}, caption)
 
     controls = {"endowment": slider("Endowment E", 60, 1, 300, 1)}
@@ -138,15 +162,26 @@ def payoff_explorer(tournament: dictator.Tournament) -> Panel:
 
 @cache
 def _payoff_layout(count: int) -> Any:
-    matrix, small = charts.payoff_matrix("cells", count), count <= 12
-    scores = charts.bars(
-        "scores", count, "The score is the row's sum", "score", width=200 if small else 480
-    )
-    return (matrix | scores if small else scores & matrix).resolve_scale(color="independent")
+    matrix, roomy = matrices.payoff_matrix(count), count <= matrices.MAX_ROOMY
+    scores = charts.bars("scores", count, "The row's sum", "score", width=150 if roomy else 480)
+    if roomy:  # The bars continue the matrix's rows, and need no names of their own.
+        for layer in scores.layer:
+            layer.encoding.y["axis"] = None
+    scores = scores.properties(height=alt.Step(matrices.step(count)))
+    return (matrix | scores if roomy else scores & matrix).resolve_scale(color="independent")
 
 
 def property_chart(tournament: dictator.Tournament) -> Figure:
-    """Which strategy has which property in this pool."""
+    """Which strategy has which property in this pool.
+
+    Parameters
+    ----------
+    tournament : Tournament
+
+    Returns
+    -------
+    Figure
+    """
     found = tournament.properties().select_dtypes("boolean")
     found.columns = [_in_words(column) for column in found.columns]
     cells = charts.cells(found.astype(float))
@@ -171,7 +206,11 @@ def property_chart(tournament: dictator.Tournament) -> Figure:
         f"{name} {'not applicable' if column.isna().all() else column.sum()}"
         for name, column in found.items()
     ]
-    return Figure(layout, {"cells": cells}, f"Of {count} strategies: {', '.join(counts)}.")
+    return Figure(
+        layout,
+        {"cells": cells},
+        f"Of {plural(count, 'strategy', 'strategies')}: {', '.join(counts)}.",
+    )
 
 
 def _in_words(column: str) -> str:

@@ -1,6 +1,6 @@
 """One entry against a field: whom it shares with and why, and how it fares."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Any
 
@@ -14,15 +14,17 @@ from osdg_kit._core.checks import one_of
 from osdg_kit._core.text import listing
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.dictator.rules.syntax import parse
-from osdg_kit.views.judging import parts
+from osdg_kit.dictator.standings import dominance_in_words, rank_in_words, standings
+from osdg_kit.dictator.verdicts import named
+from osdg_kit.views.dictator import matrices
+from osdg_kit.views.judging import results
 from osdg_kit.views.population import fixed_points
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import BAD, FAINT, GOOD, MUTED
+from osdg_kit.views.toolkit.theme import BAD, GOOD, MUTED
 
-YOU = "You"
 STARTING_POINTS = {
     "a protector": 'shares(them, "Generous")',
     "an opportunist": 'shares(them, "Enforcer")',
@@ -34,7 +36,7 @@ STARTING_POINTS = {
     "always take": "take",
 }
 # Less than this is the trace that logit noise leaves, not an advantage.
-EVEN = 0.01
+_EVEN = 0.01
 _MAX_RESIDENTS = 3
 # Carets and derivations line up only in a fixed-width font, and a mistake belongs by the rule.
 _STYLE = """<style>
@@ -49,10 +51,24 @@ _STYLE = """<style>
 def rule_workshop(
     rule: str | None = None, *, field: Iterable[dictator.Strategy] | None = None, beta: float = 20
 ) -> Panel:
-    """Write a rule, and enter it as "You" in a field of rules: by default, `rule_field()`."""
+    """Write a rule, and enter it as "You" in a field of rules: by default, `rule_field()`.
+
+    Parameters
+    ----------
+    rule : str, optional
+        The rule to start from.
+    field : iterable of Strategy, optional
+        The opponents, each with a rule.
+    beta : float
+        The authors' precision.
+
+    Returns
+    -------
+    Panel
+    """
     pool = dictator.rule_field() if field is None else list(field)
     names = dictator.resolve(pool).names
-    you = next(n for n in (YOU + "'" * k for k in range(len(names) + 1)) if n not in names)
+    you = next(n for n in ("You" + "'" * k for k in range(len(names) + 1)) if n not in names)
     starts = {k: text for k, text in STARTING_POINTS.items() if field is None or '"' not in text}
     starts = ({} if rule is None else {"your rule": rule}) | starts
 
@@ -84,7 +100,20 @@ def rule_workshop(
 
 
 def entry_explorer(tournament: dictator.Tournament, name: str, *, beta: float = 20) -> Panel:
-    """How one strategy of a tournament treats the others, and how it fares among them."""
+    """How one strategy of a tournament treats the others, and how it fares among them.
+
+    Parameters
+    ----------
+    tournament : Tournament
+    name : str
+        The strategy.
+    beta : float
+        The authors' precision.
+
+    Returns
+    -------
+    Panel
+    """
     names = checked(tournament).names
     entry = _Entry(tournament, one_of("strategy", name, names))
     other = menu("Explain the meeting with", names, *prefer(names, "Mirror"))
@@ -99,30 +128,29 @@ class _Entry:
     def __init__(self, tournament: dictator.Tournament, name: str) -> None:
         self.tournament, self.name = tournament, name
         self.others = [other for other in tournament.names if other != name]
-        self.whole = not tournament.missing
         merit = pd.Series(0.0, [name, *self.others])
-        if self.whole:
+        if not tournament.missing:
             self.game = tournament.game()
-            self.standing = parts.Standing.of(self.game)
-            merit = self.standing.board["score"].reindex(merit.index)
-        self.shown = parts.shortlist(merit.mask(merit.index == name, np.inf))
-        self.resting: Callable[..., Any] = lru_cache(4)(self._resting)
+            self.board = standings(tournament, self.game)
+            merit = self.board["score"].reindex(merit.index)
+        self.shown = results.shortlist(merit.mask(merit.index == name, np.inf))
+        self.search = lru_cache(4)(self._search)
 
     def figures(self, other: str, beta: float) -> Iterator[Figure]:
         tables, texts = {"meetings": self._meetings(other)}, self._reasons(other)
         size = len(self.shown)
-        if not self.whole:
+        if self.tournament.missing:
             yield Figure(_layout(size, whole=False), tables, self._gaps(), texts=texts)
             return
-        tables["standings"] = parts.standing_rows({"rank · score": self.standing}, self.shown)
-        for pending in ("the basins", ""):
-            found, residents = self.resting(beta, bool(pending))
-            caption = f"{self._standing()}\n{self._prospects(found, residents, not pending)}"
-            points = parts.resting_tables({"stable point": found}, basins=not pending)
+        tables["standings"] = results.standing_rows({"rank · score": self.board}, self.shown)
+        for quick, pending in results.STAGES:
+            found, residents = self.search(beta, quick)
+            caption = f"{self._standing()}\n{self._prospects(found, residents, quick)}"
+            points = results.stable_tables({"stable point": found}, basins=not quick)
             yield Figure(
                 _layout(size, whole=True),
                 tables | points | {"residents": residents},
-                caption + parts.left_out(self.shown, len(self.others) + 1, "best"),
+                caption + results.left_out(len(self.board)),
                 texts=texts,
                 pending=pending,
             )
@@ -133,7 +161,7 @@ class _Entry:
             "gives it": d.loc[self.name, self.shown],
             "gets from it": d.loc[self.shown, self.name],
         }
-        cells = charts.verdict_cells(pd.DataFrame(sides))
+        cells = matrices.verdict_cells(pd.DataFrame(sides))
         return cells.assign(marked=cells["row"] == other)
 
     def _reasons(self, other: str) -> dict[str, str]:
@@ -146,47 +174,37 @@ class _Entry:
         cells = list(loops.index[loops]) or self.tournament.missing
         return (
             f"{'A paradox leaves' if loops.any() else 'There is'} no verdict for "
-            f"{listing((f'{a} → {b}' for a, b in cells), 6)}. Until every cell has one, there "
+            f"{named(cells, 6)}. Until every cell has one, there "
             "are no scores."
         )
 
     def _standing(self) -> str:
-        board, d = self.standing.board, self.tournament.decisions
-        rank = board.at[self.name, "rank"]
-        tied = [name for name in board.index[board["rank"] == rank] if name != self.name]
-        by = self.standing.dominators(self.name)
+        row = self.board.loc[self.name]
         return (
-            f"{self.name}: {parts.ordinal(rank)} of {len(board)}, with "
-            f"{board.at[self.name, 'score']:.2f}{f', level with {listing(tied, 3)}' * bool(tied)}. "
-            f"Shares given: {d.loc[self.name].sum():.3g}; received: {d[self.name].sum():.3g}. "
-            f"{f'Dominated by {by}' if by else 'Undominated'}."
+            f"The entry “{self.name}” {rank_in_words(self.board, self.name)}. "
+            f"Score: {row['score']:.2f}. Shares given: {row['given']:.4g}; "
+            f"received: {row['received']:.4g}. It is {dominance_in_words(row, 4)}."
         )
 
-    def _resting(self, beta: float, quick: bool) -> tuple[population.Equilibria, pd.DataFrame]:
-        """The equilibria with the entry, and its edge in each stable population without it."""
-        search = fixed_points.QUICK if quick else {}
-        payoffs = self.game.payoffs
-        rows: list[tuple[int, str, float, str]] = []
+    def _search(self, beta: float, quick: bool) -> tuple[population.Equilibria, pd.DataFrame]:
+        """The equilibria with the entry, and its gain in each stable population without it."""
+        rows = []
         if self.others:
-            field = population.Game(payoffs.loc[self.others, self.others])
-            before = population.equilibria(field, beta=beta, **search)
+            field = population.Game(self.game.payoffs.loc[self.others, self.others])
+            before = results.search(field, beta, quick)
             for point in fixed_points.shown_points(before, _MAX_RESIDENTS):
-                f, (stable, _, welfare, _) = (
-                    before.frequencies.iloc[point],
-                    before.summary.iloc[point],
-                )
-                if stable:
-                    edge = payoffs.loc[self.name, self.others] @ f - welfare
-                    rows.append((len(rows), _members(f), edge, _invasion(edge)))
-        residents = pd.DataFrame(rows, columns=["order", "members", "edge", "outcome"])
-        residents["label"] = [f"{_signed(edge)}: {outcome}" for *_, edge, outcome in rows]
-        return population.equilibria(self.game, beta=beta, **search), residents
+                if before.summary.at[point, "stable"]:
+                    f = before.frequencies.iloc[point]
+                    gain = population.invasion(self.game, f).at[self.name, "gain"]
+                    rows.append((_members(f), gain, _invasion(gain)))
+        residents = pd.DataFrame(rows, columns=["members", "edge", "label"])
+        return results.search(self.game, beta, quick), residents.assign(order=range(len(rows)))
 
-    def _prospects(self, found: population.Equilibria, residents: pd.DataFrame, full: bool) -> str:
+    def _prospects(self, found: population.Equilibria, residents: pd.DataFrame, quick: bool) -> str:
         lines = [f"Among {row.members}: {row.label}." for row in residents.itertuples()]
         lines = lines or ["Without it the field has no stable point, so there is none to invade."]
-        share = f" Over all starts, its share is {found.average[self.name]:.2f}." * full
-        return "\n".join([*lines, f"With it there: {parts.resting_words(found)}.{share}"])
+        share = "" if quick else f" Over all starts, its share is {found.average[self.name]:.2f}."
+        return "\n".join([*lines, f"With it there: {results.stable_words(found)}.{share}"])
 
 
 def _members(f: pd.Series) -> str:
@@ -194,49 +212,37 @@ def _members(f: pd.Series) -> str:
     return listing(shares.index[shares >= shares.iloc[0] / 5], 3)
 
 
-def _invasion(edge: float) -> str:
-    return "invades" if edge > EVEN else "is repelled" if edge < -EVEN else "does as well"
-
-
-def _signed(edge: float) -> str:
-    return f"{np.round(edge, 2) + 0:+.2f}".replace("-", "−")
+def _invasion(gain: float) -> str:
+    if abs(gain) <= _EVEN:
+        return "does as well"
+    return f"invades, +{gain:.2f}" if gain > 0 else f"is repelled, −{-gain:.2f}"
 
 
 @cache
 def _layout(size: int, *, whole: bool) -> Any:
-    top = alt.Axis(orient="top", labelAngle=0, labelPadding=5, ticks=False, domain=False)
-    grid = table("meetings").encode(
-        x=alt.X("column:N", sort=charts.in_order("j"), title=None, axis=top),
-        y=parts.rows_axis(size),
-    )
-    boxes, letters = parts.verdict_marks(grid, letters=True, cursor="pointer")
-    tips = [alt.Tooltip("row:N", title="meeting with"), "verdict:N"]
-    meetings = alt.layer(
-        boxes.encode(tooltip=tips),
-        letters.encode(text="verdict:N", tooltip=tips),
-        parts.outline(grid, size).transform_filter("datum.marked"),
-    ).properties(width=alt.Step(84), height=alt.Step(parts.step(size)))
-    subtitle = "Click a row for the reasons." + " A blue score is undominated." * whole
+    top = charts.name_axis(1, orient="top", labelAngle=0)
+    x = alt.X("column:N", sort=charts.in_order("j"), title=None, axis=top)
+    axes = table("meetings").encode(x=x, y=matrices.rows_axis(size))
+    tips = [alt.Tooltip("row:N", title="meeting with")]
+    meetings = matrices.clickable(matrices.verdict_heatmap(axes, label="datum.verdict", tips=tips))
+    meetings = meetings.properties(width=alt.Step(74), height=alt.Step(matrices.step(size)))
+    subtitle = "Click a row for the reasons." + (" A blue score is undominated." if whole else "")
     title = charts.heading("The entry (top row) meets each strategy", subtitle)
     if not whole:
         return meetings.properties(title=title)
-    standings = parts.standings_chart(size, "", width=110, labels=False)
-    first = alt.hconcat(meetings, standings, title=title, spacing=8)
+    scores = results.standings_chart(size, width=100, labels=False)
+    first = alt.hconcat(meetings, scores, title=title, spacing=8).resolve_scale(color="independent")
     return alt.vconcat(
-        alt.hconcat(first, _invasion_chart()).resolve_scale(color="independent"),
-        parts.resting_chart(),
-        spacing=20,
+        alt.hconcat(first, _invasion_chart(), spacing=24), results.stable_chart(), spacing=20
     )
 
 
 def _invasion_chart() -> Any:
-    width = 330
+    width = 280
     rows = table("residents").encode(y=alt.Y("order:O", axis=None))
     scale = alt.Scale(domain={"unionWith": [-1, 1]})
     x = alt.X("edge:Q", title="its payoff, less the residents' mean", scale=scale, stack=None)
-    colour = alt.Color("outcome:N", legend=None).scale(
-        domain=["invades", "does as well", "is repelled"], range=[GOOD, FAINT, BAD]
-    )
+    colour = alt.condition("datum.edge > 0", alt.value(GOOD), alt.value(BAD))
     # The label goes on the side that the bar leaves free.
     side = {
         "align": alt.expr("datum.edge > 0 ? 'right' : 'left'"),
@@ -246,7 +252,7 @@ def _invasion_chart() -> Any:
         rows.mark_bar(height=18, yOffset=8).encode(x=x.axis(grid=False, tickCount=4), color=colour),
         rows.mark_tick(color=MUTED, size=26, yOffset=8, orient="vertical").encode(x=alt.datum(0)),
         rows.mark_text(dy=8, fontWeight="bold", **side).encode(x=alt.datum(0), text="label:N"),
-        rows.mark_text(align="left", dy=-16, limit=width + 20).encode(
+        rows.mark_text(align="left", dy=-16, fontSize=12, limit=width + 20).encode(
             x=alt.value(0), text="members:N", tooltip="members:N"
         ),
     ).properties(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import islice
 from typing import Any
 
 import altair as alt
@@ -11,18 +10,18 @@ import pandas as pd
 import traitlets
 
 from osdg_kit import dictator, population
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.judging.flips import MAX_STRATEGIES, effects
 from osdg_kit.dictator.judging.opinions import checked
-from osdg_kit.views.judging import parts
-from osdg_kit.views.population.fixed_points import QUICK
+from osdg_kit.dictator.standings import best, standings
+from osdg_kit.dictator.verdicts import Cell, named
+from osdg_kit.views.dictator import matrices
+from osdg_kit.views.judging import results
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import ACCENT, INK
-
-Cell = tuple[str, str]
+from osdg_kit.views.toolkit.theme import ACCENT
 
 _MEASURES = {
     "population": "part of the population that changes strategy",
@@ -41,38 +40,48 @@ class _Flipped(ipywidgets.Box):
 
 
 def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel:
-    """Click a verdict to flip it, and see the leaderboard, dominance and equilibria change."""
-    game = checked(tournament).game()
-    before = parts.Standing.of(game)
-    names = parts.shortlist(before.board["score"].reindex(tournament.names))
-    cells = parts.tagged(charts.verdict_cells(tournament.decisions.loc[names, names]))
-    turned = parts.tagged(charts.verdict_cells(1 - tournament.decisions.loc[names, names]))
-    pairs = pd.MultiIndex.from_frame(cells[["row", "column"]])
+    """Click a verdict to flip it, and see the leaderboard, dominance and equilibria change.
+
+    Parameters
+    ----------
+    tournament : Tournament
+    beta : float
+        The authors' precision.
+
+    Returns
+    -------
+    Panel
+    """
+    checked(tournament)
 
     @lru_cache(16)
-    def flipped_game(flipped: tuple[Cell, ...]) -> tuple[population.Game, parts.Standing]:
-        changed = dictator.flip(tournament, flipped).game()
-        return changed, parts.Standing.of(changed)
+    def outcome(flipped: tuple[Cell, ...]) -> tuple[population.Game, pd.DataFrame, pd.DataFrame]:
+        changed = dictator.flip(tournament, flipped)
+        return (game := changed.game()), standings(changed, game), changed.decisions
 
     @lru_cache(16)
-    def rest(flipped: tuple[Cell, ...], beta: float, quick: bool) -> population.Equilibria:
-        return population.equilibria(flipped_game(flipped)[0], beta=beta, **QUICK if quick else {})
+    def search(flipped: tuple[Cell, ...], beta: float, quick: bool) -> population.Equilibria:
+        return results.search(outcome(flipped)[0], beta, quick)
+
+    before = outcome(())[1]
+    names = results.shortlist(before["score"].reindex(tournament.names))
+    pairs = pd.MultiIndex.from_product([names, names])
 
     def draw(beta: float, flipped: tuple[Cell, ...]) -> Iterator[Figure]:
-        after = flipped_game(flipped)[1]
+        _, after, decisions = outcome(flipped)
         sides = {"as judged": (), "with your flips": flipped} if flipped else {"as judged": ()}
+        cells = matrices.verdict_cells(decisions.loc[names, names])
         tables = {
-            "cells": cells,
-            "flips": turned[pairs.isin(flipped)],
-            "standings": parts.standing_rows({"as judged": before, "flipped": after}, names),
+            "cells": cells.assign(marked=pairs.isin(flipped)),
+            "standings": results.standing_rows({"as judged": before, "flipped": after}, names),
         }
-        for pending in ("the basins", ""):
-            found = {side: rest(these, beta, bool(pending)) for side, these in sides.items()}
+        for quick, pending in results.STAGES:
+            found = {side: search(these, beta, quick) for side, these in sides.items()}
             caption = _changes(flipped, before, after, [*found.values()])
             yield Figure(
                 _flip_layout(len(names)),
-                tables | parts.resting_tables(found, basins=not pending),
-                caption + parts.left_out(names, len(before.board), "best"),
+                tables | results.stable_tables(found, basins=not quick),
+                caption + results.left_out(len(before)),
                 pending=pending,
             )
 
@@ -88,113 +97,131 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
 
 def _changes(
     flipped: tuple[Cell, ...],
-    before: parts.Standing,
-    after: parts.Standing,
+    before: pd.DataFrame,
+    after: pd.DataFrame,
     found: list[population.Equilibria],
 ) -> str:
     def change(was: str, now: str) -> str:
         return now if was == now else f"{now} (was {was})"
 
-    lost = [name for name in before.undominated if name not in after.undominated]
-    gained = [name for name in after.undominated if name not in before.undominated]
+    was, now = (board.index[~board["weakly"]] for board in (before, after))
     lines = [
-        f"Flipped: {listing((f'{a} → {b}' for a, b in flipped), 4) or 'nothing yet'}.",
-        f"First: {change(listing(before.first, 3), listing(after.first, 3))}. "
-        f"Undominated: {change(str(len(before.undominated)), str(len(after.undominated)))}. "
-        f"The population has {change(*(parts.resting_words(found[k]) for k in (0, -1)))}.",
-        f"Now dominated: {listing(lost, 4)}." * bool(lost),
-        f"No longer dominated: {listing(gained, 4)}." * bool(gained),
+        f"Flipped: {named(flipped, 4) or 'nothing yet'}.",
+        f"First: {change(best(before['score']), best(after['score']))}. "
+        f"Undominated: {change(str(len(was)), str(len(now)))}. "
+        f"The population has {change(*(results.stable_words(found[k]) for k in (0, -1)))}.",
     ]
-    return "\n".join(filter(None, lines))
+    for heading, these, those in (("Now dominated", was, now), ("No longer dominated", now, was)):
+        if names := listing(these.difference(those, sort=False), 4):
+            lines.append(f"{heading}: {names}.")
+    return "\n".join(lines)
 
 
-def _grid(name: str, size: int) -> Any:
-    if size <= parts.ROOMY:
-        return charts.grid(name, size, "dictator", "recipient", size=parts.step(size))
-    return parts.numbered_grid(name, size, min(450 // size, parts.step(size)) * size)
+def _grid(size: int) -> Any:
+    if size <= matrices.MAX_ROOMY:
+        return charts.grid("cells", size, "dictator", "recipient", size=matrices.step(size))
+    return matrices.numbered_grid("cells", size, min(384 // size, matrices.step(size)) * size)
 
 
 @cache
 def _flip_layout(size: int) -> Any:
-    cells, flips = _grid("cells", size), _grid("flips", size)
-    style: dict[str, Any] = {"letters": size <= 24, "cursor": "pointer"}
-    matrix = alt.layer(
-        *parts.verdict_marks(cells, **style),
-        *parts.verdict_marks(flips, **style),
-        parts.outline(flips, size),
-    )
-    table = parts.standings_chart(size, "", width=110 if size <= 24 else 90, labels=False)
+    letters = "datum.letter" if size <= matrices.MAX_LETTERED else None
+    matrix = matrices.clickable(matrices.verdict_heatmap(_grid(size), label=letters))
+    table = results.standings_chart(size, width=100 if letters else 82, labels=False)
     title = charts.heading(
         "Click a verdict to flip it",
         "Left: blue shares, orange takes. Right: each row's rank and score, blue if undominated.",
     )
-    return alt.vconcat(alt.hconcat(matrix, table, title=title, spacing=12), parts.resting_chart())
+    top = alt.hconcat(matrix, table, title=title, spacing=12).resolve_scale(color="independent")
+    return alt.vconcat(top, results.stable_chart())
 
 
 def flip_ranking(tournament: dictator.Tournament, *, beta: float = 20) -> Panel | Figure:
-    """Every cell, by what flipping it alone does to the population, dominance or leaderboard."""
+    """Every cell, by what flipping it alone does to the population, dominance or leaderboard.
+
+    Parameters
+    ----------
+    tournament : Tournament
+    beta : float
+        The authors' precision.
+
+    Returns
+    -------
+    Panel or Figure
+        A figure says why a pool of more than 100 is not ranked.
+    """
     total = len(checked(tournament).names)
     if total > MAX_STRATEGIES:
         limit = f"Flips are ranked for at most {MAX_STRATEGIES} strategies, not {total:,}."
         return Figure(caption=f"{limit} Take a subset.")
-    names = parts.shortlist(tournament.game().leaderboard()["score"].reindex(tournament.names))
-    cells = parts.tagged(charts.verdict_cells(tournament.decisions.loc[names, names]))
-    # Work that a change of menu interrupts is taken up again where it stopped.
-    work = {m: effects(tournament, [m], beta=beta, starts=100, seed=0) for m in _MEASURES}
-    done: dict[str, list[dict[str, Any]]] = {measure: [] for measure in _MEASURES}
+    names = results.shortlist(tournament.game().leaderboard()["score"].reindex(tournament.names))
+    cells = matrices.verdict_cells(tournament.decisions.loc[names, names])
+
+    @cache  # so that work which a change of menu interrupts is not done again
+    def batch(measure: str, start: int) -> list[dict[str, Any]]:
+        part = slice(start, start + _BATCH[measure])
+        return list(effects(tournament, [measure], beta=beta, part=part))
 
     def draw(measure: str) -> Iterator[Figure]:
-        while True:
-            done[measure] += islice(work[measure], _BATCH[measure])
-            rows = pd.DataFrame(done[measure]).rename(
-                columns={"dictator": "row", "recipient": "column", measure: "effect"}
-            )[["row", "column", "effect"]]
+        done: list[dict[str, Any]] = []
+        while len(done) < total**2:
+            done += batch(measure, len(done))
+            columns = {"dictator": "row", "recipient": "column", measure: "effect"}
+            rows = pd.DataFrame(done)[list(columns)].rename(columns=columns)
             shown = "{:.0%}" if measure == "population" else "{:.0f}"
             rows["label"] = rows["effect"].map(shown.format)
             rows["shade"] = rows["effect"] / max(rows["effect"].max(), 0.01)
-            top = rows.round(4).sort_values("effect", ascending=False, kind="stable").head(_TOP)
-            top = top.assign(cell=top["row"] + " → " + top["column"], order=range(len(top)))
+            rows["cell"] = rows["row"] + " → " + rows["column"]
+            top = rows[rows["effect"] >= 0.01].round(4).nlargest(_TOP, "effect")
             left = total**2 - len(rows)
-            idle = (rows["effect"] < 0.01).sum()
-            caption = (
-                f"The {_MEASURES[measure]}: at most {top['label'].iloc[0]}, for "
-                f"{top['cell'].iloc[0]}. It is {'under 1%' if measure == 'population' else '0'} "
-                f"for {idle:,} of {len(rows):,} flips."
-            )
             yield Figure(
                 _ranking_layout(len(names), measure),
-                {"cells": cells.merge(rows, how="left"), "top": top},
-                caption + parts.left_out(names, total, "best"),
-                pending=f"{left:,} more flips" * bool(left),
+                {"cells": cells.merge(rows, how="left"), "top": top.assign(order=range(len(top)))},
+                _largest(rows, measure) + results.left_out(total),
+                pending=plural(left, "more flip") if left else "",
             )
-            if not left:
-                return
 
     # A large pool's population takes a while, so there it waits to be asked for.
-    first = "population" if total <= parts.ROOMY else "leaderboard"
+    first = "population" if total <= matrices.MAX_ROOMY else "leaderboard"
     options = {f"its effect on the {measure}": measure for measure in _MEASURES}
     return Panel(draw, {"measure": menu("Rank a flip by", options, first)})
 
 
+def _largest(rows: pd.DataFrame, measure: str) -> str:
+    idle = rows["effect"] < 0.01
+    least, flips = "under 1%" if measure == "population" else "0", plural(len(rows), "flip")
+    if idle.all():
+        return f"The {_MEASURES[measure]}: {least}, in {flips}."
+    return (
+        f"The {_MEASURES[measure]}: at most {rows.at[rows['effect'].idxmax(), 'label']}, for "
+        f"{best(rows.set_index('cell')['effect'].round(2), 2)}. "
+        f"It is {least} for {idle.sum():,} of {flips}."
+    )
+
+
 @cache
 def _ranking_layout(size: int, measure: str) -> Any:
-    grid, roomy = _grid("cells", size), size <= parts.ROOMY
-    tips = [*parts.CELL_TIPS, "verdict:N", alt.Tooltip("label:N", title="effect of a flip")]
+    roomy = size <= matrices.MAX_ROOMY
+    tips = [*matrices.TIPS, "verdict:N", alt.Tooltip("label:N", title="effect of a flip")]
     scale = alt.Scale(domain=[0, 1], range=["#f4f4f4", ACCENT], interpolate="rgb")
-    layers = [parts.shaded(grid.mark_rect(stroke="white"), "shade", scale).encode(tooltip=tips)]
-    if roomy:
-        ink = alt.condition("datum.shade > 0.6", alt.value("white"), alt.value(INK))
-        layers.append(grid.mark_text(fontSize=12).encode(text="letter:N", color=ink, tooltip=tips))
-    subtitle = "Darker: a flip does more." + " Letters: the verdict now." * roomy
-    matrix = alt.layer(*layers, title=charts.heading("Which verdicts matter", subtitle))
+    letters = "datum.letter" if roomy else None
+    matrix = charts.heatmap(
+        _grid(size), "shade", scale, tips, label=letters, dark="datum.shade > 0.6"
+    ).properties(title=charts.heading("Which verdicts matter", "Darker: a flip does more."))
     # Names sit above the bars, where two long ones have room.
-    width = 340 if roomy else 620
+    width = 250 if roomy else results.WIDTH
     bars = table("top").encode(y=alt.Y("order:O", axis=None), tooltip=tips[:2])
     axis = alt.Axis(labels=False, ticks=False, grid=False)
-    across = alt.X("effect:Q", title=_MEASURES[measure], axis=axis)
+    across = alt.X("effect:Q", title=None, axis=axis)
     top = alt.layer(
         bars.mark_bar(color=ACCENT, height=8, yOffset=7).encode(x=across),
         bars.mark_text(align="left", dx=4, dy=7, fontSize=12).encode(x=across, text="label:N"),
-        bars.mark_text(align="left", dy=-5, limit=width + 30).encode(x=alt.value(0), text="cell:N"),
-    ).properties(title=charts.heading("The largest effects"), width=width, height=alt.Step(36))
+        bars.mark_text(align="left", dy=-5, fontSize=12, limit=width + 40).encode(
+            x=alt.value(0), text="cell:N"
+        ),
+    ).properties(
+        title=charts.heading("The largest effects", _MEASURES[measure]),
+        width=width,
+        height=alt.Step(36),
+    )
     return alt.hconcat(matrix, top, spacing=20) if roomy else alt.vconcat(top, matrix)

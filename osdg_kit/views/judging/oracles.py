@@ -1,5 +1,6 @@
 """Several opinions on one pool, side by side: their verdicts, and what follows from each."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -7,41 +8,52 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from osdg_kit import dictator, population
+from osdg_kit import dictator
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, opinions, votes
-from osdg_kit.views.judging import parts
-from osdg_kit.views.population.fixed_points import QUICK
+from osdg_kit.dictator.standings import best, standings
+from osdg_kit.dictator.verdicts import Cell, named
+from osdg_kit.views.dictator import matrices
+from osdg_kit.views.judging import results
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu
 from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
 
 _MAX_TABLES = 5
-_ROOM = 660
-
-Cells = list[tuple[str, str]]
 
 
 def oracle_comparison(tournaments: Tournaments) -> Panel:
-    """Each opinion's verdicts beside the majority's, with the cells of interest picked out."""
+    """Each opinion's verdicts beside the majority's, with the cells of interest picked out.
+
+    Parameters
+    ----------
+    tournaments : Tournament, or a list or dict of them
+        Several, or one with several samples.
+
+    Returns
+    -------
+    Panel
+    """
     voices, mean = opinions(tournaments), votes(tournaments)
     doubted = mean.where(in_doubt(mean.to_numpy())).notna()
-    names = parts.shortlist(doubted.sum(axis=0) + doubted.sum(axis=1))
+    names = results.shortlist(doubted.sum(axis=0) + doubted.sum(axis=1))
     shown = dict(islice(voices.items(), _MAX_TABLES))
     if len(voices) > 1:
         shown["the majority"] = dictator.majority(tournaments)
-    cells = [
-        parts.tagged(charts.verdict_cells(t.decisions.loc[names, names])) for t in shown.values()
-    ]
+    cells = {
+        label: matrices.verdict_cells(t.decisions.loc[names, names]) for label, t in shown.items()
+    }
     layout = _matrices(list(shown), len(names))
     disputed = list(dictator.disputed(tournaments).index)
-    remarks = parts.left_out(names, len(mean), "with most disputes") + _more(voices)
+    remarks = results.left_out(len(mean), "disputes") + _more(voices)
 
     def draw(mark: str) -> Figure:
         if mark == "disputed":
             marked = dict.fromkeys(shown, disputed)
-            caption = f"{len(disputed):,} of {mean.size:,} cells are disputed{_named(disputed)}"
+            caption = (
+                f"Disputed: {len(disputed):,} of {plural(mean.size, 'cell')}{_named(disputed)}"
+            )
             if len(voices) == 1 and not disputed:
                 caption = "There is one opinion, so nothing is disputed. Collect more samples."
         else:
@@ -52,9 +64,9 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
                 for label, found in islice(marked.items(), _MAX_TABLES)
             )
         tables: dict[str, pd.DataFrame] = {}
-        for k, (label, rows) in enumerate(zip(shown, cells, strict=True)):
+        for k, (label, rows) in enumerate(cells.items()):
             chosen = pd.MultiIndex.from_frame(rows[["row", "column"]]).isin(marked.get(label, []))
-            tables |= {f"cells{k}": rows, f"marks{k}": rows[chosen]}
+            tables[f"cells{k}"] = rows.assign(marked=chosen)
         return Figure(layout, tables, caption + remarks)
 
     marks = {"disputed cells": "disputed", "cells served by a fallback": "fallback"}
@@ -63,12 +75,12 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
     return Panel(draw, {"mark": menu("Pick out", marks)})
 
 
-def _served(tournament: dictator.Tournament) -> Cells:
+def _served(tournament: dictator.Tournament) -> list[Cell]:
     rows = tournament.verdicts[tournament.verdicts["served_by"] != ""]
     return list(dict.fromkeys(zip(rows["dictator"], rows["recipient"], strict=True)))
 
 
-def _broken(tournament: dictator.Tournament) -> Cells:
+def _broken(tournament: dictator.Tournament) -> list[Cell]:
     if not any(strategy.rule for strategy in tournament.strategies):
         return []
     return list(dictator.audit(tournament).query("broken").index)
@@ -77,32 +89,28 @@ def _broken(tournament: dictator.Tournament) -> Cells:
 _FINDERS = {"fallback": (_served, "served by a fallback"), "broken": (_broken, "against a rule")}
 
 
-def _named(cells: Cells) -> str:
-    return f": {listing((f'{a} → {b}' for a, b in cells), 5)}." if cells else "."
+def _named(cells: list[Cell]) -> str:
+    return f": {named(cells, 5)}." if cells else "."
 
 
 def _more(voices: dict[str, dictator.Tournament]) -> str:
     note = f"\nOf {len(voices)} opinions, the first {_MAX_TABLES} are shown."
-    return note * (len(voices) > _MAX_TABLES)
+    return note if len(voices) > _MAX_TABLES else ""
 
 
 def _matrices(labels: list[str], size: int) -> Any:
-    across = max(1, min(len(labels), _ROOM // (16 * size if size <= parts.ROOMY else 6 * size), 4))
-    across = -(-len(labels) // -(-len(labels) // across))  # rows of even length
-    width = min(_ROOM // across - 8, 26 * size) // size * size
-    matrices = []
+    narrowest = (16 if size <= matrices.MAX_ROOMY else 6) * size
+    lines = math.ceil(len(labels) / max(1, results.WIDTH // narrowest))
+    across = math.ceil(len(labels) / lines)
+    width = min(results.WIDTH // across - 12, 26 * size) // size * size
+    letters = "datum.letter" if width >= 16 * size else None
+    tables = []
     for k, label in enumerate(labels):
-        cells, marks = (
-            parts.numbered_grid(f"{name}{k}", size, width, labels=k % across == 0)
-            for name in ("cells", "marks")
-        )
-        layers = parts.verdict_marks(cells, letters=width >= 16 * size, faded=len(labels) > 1)
-        layers += parts.verdict_marks(marks, letters=width >= 16 * size)
+        axes = matrices.numbered_grid(f"cells{k}", size, width, labels=k % across == 0)
+        chart = matrices.verdict_heatmap(axes, label=letters, faded=len(labels) > 1)
         title = alt.Title(label, frame="group", anchor="middle", fontSize=14, limit=max(width, 90))
-        matrices.append(alt.layer(*layers, parts.outline(marks, size), title=title))
-    rows = [
-        alt.hconcat(*matrices[k : k + across], spacing=16) for k in range(0, len(labels), across)
-    ]
+        tables.append(chart.properties(title=title))
+    rows = [alt.hconcat(*tables[k : k + across], spacing=16) for k in range(0, len(labels), across)]
     subtitle = "Blue: the row shares. Orange: it takes. Columns are numbered like the rows."
     return alt.vconcat(
         *rows, title=charts.heading("Who shares with whom, in each opinion", subtitle)
@@ -110,32 +118,44 @@ def _matrices(labels: list[str], size: int) -> Any:
 
 
 def oracle_outcomes(tournaments: Tournaments, *, beta: float = 20) -> Panel:
-    """Each opinion's leaderboard, dominance and stable equilibria, on the common pool."""
+    """Each opinion's leaderboard, dominance and stable equilibria, on the common pool.
+
+    Parameters
+    ----------
+    tournaments : Tournament, or a list or dict of them
+        Several, or one with several samples.
+    beta : float
+        The authors' precision.
+
+    Returns
+    -------
+    Panel
+    """
     voices = opinions(tournaments)
     judged = {label: t for label, t in voices.items() if not t.missing}
     # With gaps in every sample, their mean may still be whole. If it is not, `game` says why.
     judged = judged or {"all together": dictator.Tournament.from_decisions(votes(tournaments))}
     games = {label: t.game() for label, t in islice(judged.items(), _MAX_TABLES)}
-    standings = {label: parts.Standing.of(game) for label, game in games.items()}
-    board = next(iter(standings.values())).board
-    names = list(board.index[: parts.MAX_SHOWN])
-    rows = parts.standing_rows(standings, names)
+    boards = {label: standings(judged[label], game) for label, game in games.items()}
+    order = next(iter(boards.values())).index
+    names = list(order[: results.MAX_SHOWN])
+    rows = results.standing_rows(boards, names)
     title = charts.heading("Rank and score", "Blue: undominated. Grey: dominated.")
-    table = parts.standings_chart(len(names), title, width=min(165, _ROOM // len(games)))
-    layout = alt.vconcat(table, parts.resting_chart())
-    remarks = parts.left_out(names, len(board), "best") + _more(judged)
+    table = results.standings_chart(len(names), width=min(165, results.WIDTH // len(games)))
+    layout = alt.vconcat(table.properties(title=title), results.stable_chart())
+    remarks = results.left_out(len(order)) + _more(judged)
     if gaps := [label for label in voices if label not in judged]:
         remarks += f"\nLeft out for missing verdicts: {listing(gaps)}."
 
     def draw(beta: float) -> Iterator[Figure]:
-        for search, pending in ((QUICK, "the basins"), ({}, "")):
-            found = {k: population.equilibria(g, beta=beta, **search) for k, g in games.items()}
+        for quick, pending in results.STAGES:
+            found = {label: results.search(game, beta, quick) for label, game in games.items()}
             caption = "\n".join(
-                f"{label}: first is {listing(standing.first, 3)}; "
-                f"{len(standing.undominated)} undominated; {parts.resting_words(found[label])}."
-                for label, standing in standings.items()
+                f"{label}. First: {best(board['score'])}; "
+                f"{(~board['weakly']).sum()} undominated; {results.stable_words(found[label])}."
+                for label, board in boards.items()
             )
-            tables = parts.resting_tables(found, basins=not pending) | {"standings": rows}
+            tables = results.stable_tables(found, basins=not quick) | {"standings": rows}
             yield Figure(layout, tables, caption + remarks, pending=pending)
 
     return Panel(draw, {"beta": beta_slider(beta)})

@@ -7,10 +7,12 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, votes
 from osdg_kit.dictator.judging.uncertainty import Robustness, Study
-from osdg_kit.views.judging import parts
+from osdg_kit.dictator.standings import best
+from osdg_kit.views.dictator import matrices
+from osdg_kit.views.judging import results
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -19,27 +21,37 @@ from osdg_kit.views.toolkit.theme import colours
 
 # With nothing disputed, start from about as often as the published oracles differ.
 _ASSUMED_PERCENT = 3.0
-_WIDTH = 135
+_WIDTH = 118
 
 
 def robustness_explorer(tournaments: Tournaments, *, beta: float = 20, draws: int = 200) -> Panel:
-    """`dictator.robustness` as a chart, with a slider for further doubt in every verdict."""
+    """`dictator.robustness` as a chart, with a slider for further doubt in every verdict.
+
+    Parameters
+    ----------
+    tournaments : Tournament, or a list or dict of them
+        Several, or one with several samples.
+    beta : float
+        The authors' precision.
+    draws : int
+        How many tables to sample, when there are too many to go through.
+
+    Returns
+    -------
+    Panel
+    """
     mean = votes(tournaments)
     palette = colours(mean.index)
-    first, batch = (8, 32) if len(mean) <= parts.ROOMY else (3, 12) if len(mean) <= 100 else (1, 1)
+    first, batch = (
+        (8, 32) if len(mean) <= matrices.MAX_ROOMY else (3, 12) if len(mean) <= 100 else (1, 1)
+    )
     finished: dict[float, Figure] = {}
 
     def figure(found: Robustness, pending: str = "") -> Figure:
         # A fixed order, so that rows stay put while the figures sharpen.
         rows = pd.DataFrame(found).loc[names].rename_axis("row").reset_index()
         rows = rows.assign(i=rows.index, colour=rows["row"].map(palette))
-        members, chance = next(iter(found.undominated_sets.items()))
-        caption = (
-            f"Likeliest first: {found.index[0]}, {found['p_first'].iloc[0]:.3f} "
-            f"(alone, {found['p_alone'].iloc[0]:.3f}). "
-            f"Likeliest undominated set, {chance:.3f}: {listing(members, 4)}.\n{found.note}"
-        )
-        caption += parts.left_out(names, len(mean), "best")
+        caption = _likeliest(found) + results.left_out(len(mean))
         return Figure(_layout(len(names)), {"rows": rows}, caption, pending=pending)
 
     def study(percent: float) -> Study:
@@ -50,13 +62,26 @@ def robustness_explorer(tournaments: Tournaments, *, beta: float = 20, draws: in
             tables = study(doubt)
             for done in tables.work():
                 if (left := len(tables.weights) - done) and (done == first or done % batch == 0):
-                    yield figure(tables.result(), f"{left:,} more tables")
+                    yield figure(tables.result(), plural(left, "more table"))
             finished[doubt] = figure(tables.result())
         yield finished[doubt]
 
-    names = list(study(0).tournament.game().leaderboard().index[: parts.MAX_SHOWN])
+    names = list(study(0).tournament.game().leaderboard().index[: results.MAX_SHOWN])
     start = 0.0 if in_doubt(mean.to_numpy()).any() else _ASSUMED_PERCENT
     return Panel(draw, {"doubt": slider("Further doubt in every verdict, %", start, 0, 20, 0.5)})
+
+
+def _likeliest(found: Robustness) -> str:
+    first = found[found["p_first"] >= found["p_first"].max() - 1e-9]
+    alone = ", ".join(f"{p:.3f}" for p in first["p_alone"][:3])
+    (members, chance), *rest = found.undominated_sets.items()
+    level = sum(other >= chance - 1e-9 for _, other in rest)
+    tie = f", tied with {plural(level, 'other set')}" if level else ""
+    return (
+        f"Likeliest first: {best(found['p_first'])}, {first['p_first'].max():.3f} "
+        f"(alone, {alone}). "
+        f"Likeliest undominated set, {chance:.3f}{tie}: {listing(members, 4)}.\n{found.note}"
+    )
 
 
 @cache
@@ -66,13 +91,13 @@ def _layout(size: int) -> Any:
     def base(labels: bool, *fields: str) -> Any:
         tips = [alt.Tooltip(f"{field}:Q", format=".3f") for field in fields]
         return table("rows").encode(
-            y=parts.rows_axis(size, labels=labels),
+            y=matrices.rows_axis(size, labels=labels),
             tooltip=[alt.Tooltip("row:N", title="strategy"), *tips],
         )
 
     def column(title: str, *layers: Any) -> Any:
         heading = alt.Title(title, frame="group", fontSize=14)
-        return alt.layer(*layers, title=heading, width=_WIDTH, height=alt.Step(parts.step(size)))
+        return alt.layer(*layers, title=heading, width=_WIDTH, height=alt.Step(matrices.step(size)))
 
     def chance(field: str, title: str, labels: bool) -> Any:
         x = alt.X(f"{field}:Q", title="probability", scale=alt.Scale(domain=[0, 1]), stack=None)
@@ -87,7 +112,7 @@ def _layout(size: int) -> Any:
 
         def x(name: str) -> Any:
             scale = alt.Scale(zero=field == "frequency")
-            return alt.X(f"{name}:Q", title="mean and central 95%", scale=scale).axis(tickCount=3)
+            return alt.X(f"{name}:Q", title="mean, central 95%", scale=scale).axis(tickCount=3)
 
         return column(
             title,
@@ -99,7 +124,7 @@ def _layout(size: int) -> Any:
         chance("p_first", "Top score", labels=True),
         chance("p_undominated", "Undominated", labels=False),
         interval("score", "Score"),
-        interval("frequency", "Share of population"),
+        interval("frequency", "Population share"),
         title=charts.heading("Which conclusions survive the doubt"),
         spacing=22,
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit.views.toolkit.figure import table
-from osdg_kit.views.toolkit.theme import BAD, GOOD, INK, colours
+from osdg_kit.views.toolkit.theme import INK, colours
 
 
 def in_order(field: str) -> Any:
@@ -86,56 +86,6 @@ def heatmap(
         frames = axes.mark_rect(filled=False, stroke=INK, strokeWidth=2.5)
         layers.append(frames.transform_filter(outline))
     return alt.layer(*layers)
-
-
-def verdict_cells(decisions: pd.DataFrame) -> pd.DataFrame:
-    """`cells` of P(SHARE), with each `verdict` in words, its `letter`, and `marked` to set."""
-    rows = cells(decisions)
-    p = rows["value"]
-    kinds = [p == 1, p == 0, p.isna()]
-    percent = (100 * p).fillna(0).round().astype(int).astype(str)
-    rows["verdict"] = np.select(kinds, ["SHARE", "TAKE", "no verdict"], percent + "% SHARE")
-    rows["letter"] = np.select(kinds, ["S", "T", "?"], percent)
-    rows["marked"] = False
-    return rows
-
-
-def verdict_matrix(name: str, count: int, title: str, subtitle: str = "") -> Any:
-    """Who shares with whom, over a table from `verdict_cells`; `marked` cells are outlined."""
-    tips = [
-        alt.Tooltip("row:N", title="dictator"),
-        alt.Tooltip("column:N", title="recipient"),
-        alt.Tooltip("verdict:N"),
-    ]
-    return heatmap(
-        grid(name, count, "dictator", "recipient"),
-        "value",
-        alt.Scale(domain=[0, 1], range=[BAD, GOOD], interpolate="rgb"),
-        tips,
-        # Past two dozen, a letter in every cell is noise; only the gaps keep theirs.
-        label="datum.letter" if count <= 24 else "isValid(datum.value) ? '' : datum.letter",
-        font_size=12 if count <= 24 else 9,
-        dark="datum.value >= 0.5",
-        outline="datum.marked",
-    ).properties(
-        title=heading(title, subtitle or "Blue (S): the row shares. Orange (T): it takes.")
-    )
-
-
-def payoff_matrix(name: str, count: int) -> Any:
-    """Payoffs over a table from `cells`, with `shade` as the part of the most that a pair pays."""
-    tips = ["row:N", alt.Tooltip("column:N", title="against"), alt.Tooltip("value:Q", format=".3f")]
-    small = count <= 12
-    legend = alt.Legend(title="part of the most that a pair can pay", format="%", orient="bottom")
-    return heatmap(
-        grid(name, count, "earns…", "…against"),
-        "shade",
-        alt.Scale(scheme="blues", domain=[0.3, 1], clamp=True),
-        tips,
-        legend=None if small else legend,
-        label="format(datum.value, '.1f')" if small else None,
-        dark="datum.shade > 0.7",
-    ).properties(title=heading("Payoffs A, best strategy first"))
 
 
 def bar_rows(values: pd.Series, labels: Any, palette: dict[str, str] | None = None) -> pd.DataFrame:

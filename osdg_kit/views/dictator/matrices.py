@@ -1,0 +1,108 @@
+"""Dictator × recipient matrices, of verdicts and of payoffs."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.figure import table
+from osdg_kit.views.toolkit.theme import BAD, GOOD
+
+# Up to MAX_ROOMY strategies there is room for a second chart beside a matrix, and up to
+# MAX_LETTERED, for a letter in each cell.
+MAX_ROOMY = 12
+MAX_LETTERED = 24
+TIPS = [alt.Tooltip("row:N", title="dictator"), alt.Tooltip("column:N", title="recipient")]
+_PALE = ["#fbdbcd", "#a6c2de"]
+
+
+def step(count: int) -> int:
+    """The side of a cell, in pixels."""
+    if count > 60:
+        return charts.row_height(count)
+    return 26 if count <= MAX_ROOMY else 18 if count <= MAX_LETTERED else 13
+
+
+def rows_axis(count: int, *, labels: bool = True, field: str = "row") -> Any:
+    """Strategies down the side, in the order of the column `i`."""
+    axis = charts.name_axis(count, labelLimit=180) if labels else None
+    return alt.Y(f"{field}:N", sort=charts.in_order("i"), title=None, axis=axis)
+
+
+def numbered_grid(name: str, count: int, width: int, *, labels: bool = True) -> Any:
+    """The axes of a matrix whose columns have only the numbers of its rows."""
+    marks = range(1, count + 1) if width >= 15 * count else [1, *range(5, count + 1, 5)]
+    top = charts.name_axis(count, orient="top", labelAngle=0, values=list(marks))
+    x = alt.X("number:O", title="recipient", axis=top)
+    return (
+        table(name)
+        .transform_calculate(number="datum.j + 1", tag="(datum.i + 1) + '. ' + datum.row")
+        .encode(x=x, y=rows_axis(count, labels=labels, field="tag"))
+        .properties(width=width, height=alt.Step(step(count)))
+    )
+
+
+def verdict_cells(decisions: pd.DataFrame) -> pd.DataFrame:
+    """`charts.cells` of P(SHARE), with each `verdict`, its `letter`, and `marked` to set."""
+    rows = charts.cells(decisions)
+    p = rows["value"]
+    kinds = [p == 1, p == 0, p.isna()]
+    percent = (100 * p).fillna(0).round().astype(int).astype(str)
+    rows["verdict"] = np.select(kinds, ["SHARE", "TAKE", "no verdict"], percent + "% SHARE")
+    rows["letter"] = np.select(kinds, ["S", "T", "?"], percent)
+    rows["marked"] = False
+    return rows
+
+
+def verdict_heatmap(axes: Any, *, label: str | None, faded: bool = False, tips: Any = TIPS) -> Any:
+    """`axes` over `verdict_cells`, coloured. `marked` cells are outlined, and never `faded`."""
+    # Shades run from 0 to 1 when pale, and from 2 to 3 in full colour.
+    shade = "datum.value + (datum.marked ? 2 : 0)" if faded else "datum.value + 2"
+    return charts.heatmap(
+        axes.transform_calculate(shade=f"isValid(datum.value) ? {shade} : null"),
+        "shade",
+        alt.Scale(domain=[0, 1, 2, 3], range=[*_PALE, BAD, GOOD], interpolate="rgb"),
+        [*tips, "verdict:N"],
+        label=label,
+        dark="datum.shade >= 2.5",
+        outline="datum.marked",
+    )
+
+
+def clickable(chart: Any) -> Any:
+    """A layered chart with a pointing hand over its marks."""
+    for layer in chart.layer:
+        layer.mark.cursor = "pointer"
+    return chart
+
+
+def verdict_matrix(count: int) -> Any:
+    """Who shares with whom, over the table "cells" from `verdict_cells`."""
+    axes = charts.grid("cells", count, "dictator", "recipient", size=step(count))
+    # In a large pool, a letter in every cell is noise; only the gaps keep theirs.
+    label = "datum.letter" if count <= MAX_LETTERED else "isValid(datum.value) ? '' : '?'"
+    title = charts.heading("Who shares with whom", "Blue: the row shares. Orange: it takes.")
+    return verdict_heatmap(axes, label=label).properties(title=title)
+
+
+def payoff_cells(payoffs: pd.DataFrame, most: float) -> pd.DataFrame:
+    """`charts.cells` of payoffs, with `shade` as the part of the `most` that a pair can pay."""
+    return charts.cells(payoffs).assign(shade=lambda rows: rows["value"] / most)
+
+
+def payoff_matrix(count: int) -> Any:
+    """Payoffs, over the table "cells" from `payoff_cells`."""
+    tips = ["row:N", alt.Tooltip("column:N", title="against"), alt.Tooltip("value:Q", format=".3f")]
+    roomy = count <= MAX_ROOMY
+    legend = alt.Legend(title="part of the most that a pair can pay", format="%", orient="bottom")
+    return charts.heatmap(
+        charts.grid("cells", count, "earns…", "…against", size=step(count)),
+        "shade",
+        alt.Scale(scheme="blues", domain=[0.3, 1], clamp=True),
+        tips,
+        legend=None if roomy else legend,
+        label="format(datum.value, '.1f')" if roomy else None,
+        dark="datum.shade > 0.7",
+    ).properties(title=charts.heading("Payoffs A, best strategy first"))
