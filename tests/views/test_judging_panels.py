@@ -62,7 +62,7 @@ LEVEL, TIED_LAST = judged([[1, 1], [1, 1]]), judged([[0, 0, 0], [1, 0, 0], [1, 0
         ("entry_explorer", [TIED_LAST, "C"], "“C” ties for rank 2 of 3 with B."),
         ("oracle_outcomes", [LEVEL], "First: A, B (tied);"),
         ("flip_explorer", [LEVEL], "First: A, B (tied)."),
-        ("flip_ranking", [LEVEL], "for A → A, A → B and 2 more (tied)."),
+        ("flip_ranking", [LEVEL], "for A → B, B → A (tied)."),
         ("flip_ranking", [judged([[1]])], "under 1%, in 1 flip."),
         ("property_chart", [judged([[1]])], "Of 1 strategy:"),
         ("robustness_explorer", [judged([[0.5, 1], [1, 0.5]])], "first: A, B (tied), 0.750"),

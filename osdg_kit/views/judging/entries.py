@@ -243,18 +243,13 @@ def _invasion_chart() -> Any:
     scale = alt.Scale(domain={"unionWith": [-1, 1]})
     x = alt.X("edge:Q", title="its payoff, less the residents' mean", scale=scale, stack=None)
     colour = alt.condition("datum.edge > 0", alt.value(GOOD), alt.value(BAD))
-    # The label goes on the side that the bar leaves free.
-    side = {
-        "align": alt.expr("datum.edge > 0 ? 'right' : 'left'"),
-        "dx": alt.expr("datum.edge > 0 ? -6 : 6"),
-    }
+    text = rows.encode(x=alt.value(0), tooltip="members:N")
+    bars = rows.mark_bar(height=14, yOffset=14)
     return alt.layer(
-        rows.mark_bar(height=18, yOffset=8).encode(x=x.axis(grid=False, tickCount=4), color=colour),
-        rows.mark_tick(color=MUTED, size=26, yOffset=8, orient="vertical").encode(x=alt.datum(0)),
-        rows.mark_text(dy=8, fontWeight="bold", **side).encode(x=alt.datum(0), text="label:N"),
-        rows.mark_text(align="left", dy=-16, fontSize=12, limit=width + 20).encode(
-            x=alt.value(0), text="members:N", tooltip="members:N"
-        ),
+        text.mark_text(align="left", dy=-20, fontSize=12, limit=width).encode(text="members:N"),
+        text.mark_text(align="left", dy=-4, fontWeight="bold").encode(text="label:N"),
+        bars.encode(x=x.axis(grid=False, tickCount=4), color=colour),
+        rows.mark_tick(color=MUTED, size=20, yOffset=14, orient="vertical").encode(x=alt.datum(0)),
     ).properties(
         title=charts.heading("Can it invade?", "One newcomer, at each stable point of the rest"),
         width=width,
