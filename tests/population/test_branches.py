@@ -124,3 +124,10 @@ def test_bad_arguments_are_refused(paper):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("beta", [40, 53, 54, 60])
+def test_no_curve_is_drawn_twice_where_two_all_but_cross(tournament, beta):
+    found = branches_along(lambda s: tournament.game(sigma=s), span=(0, 1), beta=beta)
+    assert [crossings(found, s) for s in (0.3, 0.56, 0.9)] == [(1, 1), (3, 2), (3, 2)]
+    assert found.bifurcations["parameter"].tolist() == pytest.approx([0.512], abs=0.003)

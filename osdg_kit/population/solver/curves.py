@@ -1,6 +1,9 @@
 """Finding every curve of fixed points in a family, connected to the others or not."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -84,9 +87,7 @@ def trace_curves(
         if tracer.passes(starts, ends, x):
             continue
         curve = tracer.curve(x)
-        if len(curve) < 2:
-            continue
-        curves.append(curve)
+        curves += _new_parts(curve, partial(tracer.passes, starts, ends))
         path = np.array([node.x for node in curve])
         starts, ends = np.vstack([starts, path[:-1]]), np.vstack([ends, path[1:]])
         for node in curve:
@@ -113,6 +114,20 @@ def trace_curves(
 def same(x: np.ndarray, y: np.ndarray) -> bool:
     """Whether two curves have met one branch point."""
     return bool(np.abs(x - y).max() < 1e-4)
+
+
+def _new_parts(curve: list[Node], known: Callable[[np.ndarray], bool]) -> list[list[Node]]:
+    """The curve, less any stretch that is `known` already.
+
+    Where two curves all but cross, as at a pitchfork that is very slightly uneven, a step can
+    pass from one to the other. That happens only at a bifurcation or a turn.
+    """
+    rising = np.diff([node.x[-1] for node in curve]) > 0
+    turns = [k for k in range(1, len(rising)) if curve[k].kind or rising[k - 1] != rising[k]]
+    stretches = pairwise(sorted({0, *turns, len(rising)}))
+    runs = groupby(stretches, lambda ends: known(curve[sum(ends) // 2].x))
+    new = [list(run) for repeated, run in runs if not repeated]
+    return [curve[run[0][0] : run[-1][1] + 1] for run in new]
 
 
 def _beside(node: Node, rng: np.random.Generator) -> np.ndarray:

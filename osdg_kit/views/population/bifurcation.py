@@ -12,6 +12,7 @@ from osdg_kit import dictator, population
 from osdg_kit._core.text import listing
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.regimes import REGIMES
+from osdg_kit.population.numbering import by_welfare
 from osdg_kit.views.population.fixed_points import QUICK, describe, most_varied, share_scale
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, beta_slider, prefer, slider
@@ -20,6 +21,11 @@ from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import INK, MUTED, colours
 
 _NORMS = ("Cooperation coalition", "Chivalry", "Mirror")
+# The bifurcations at which the number of fixed points changes, and how a caption gives them.
+_MEETINGS = {
+    "fold": "Folds at {}.",
+    "branch point": "Curves branch at {}, or fold there too tightly to tell the difference.",
+}
 _REGIME_COLOURS = ["#fbe3d6", "#e4eef8", "#f6efc3", "#e6e6e6"]
 
 
@@ -138,18 +144,24 @@ def branch_panel(
     def background(key: tuple[Any, ...], shown: tuple[str, ...]) -> Figure:
         """All that stays still as the slider moves."""
         branches = followed[key]
-        curves, places = branches.curves, sorted(set(branches.folds.iloc[:, 0].round(4)))
+        curves, events = branches.curves, branches.bifurcations
+        meetings = events[events["kind"].isin(_MEETINGS)]
+        places = meetings[branches.parameter].round(4)
         facts = {"x": curves[branches.parameter], "segment": curves["segment"]}
         facts |= {"order": curves.index, "kind": np.where(curves["stable"], "stable", "unstable")}
         tables = {
             "curves": _by_strategy(branches.frequencies, shown, facts),
-            "folds": pd.DataFrame({"x": places}),
+            "folds": pd.DataFrame({"x": places.unique()}),
         }
         if regimes:
             tables["regimes"] = regimes(branches).rename(columns={"low": "x", "high": "end"})
-        folds = listing((f"{x:#.4g}" for x in places), 8)
-        caption = f"Folds at {folds}." if folds else "No fold in this range."
-        return Figure(None, tables, " ".join([caption, *branches.notes]))
+        sentences = [
+            _MEETINGS[kind].format(listing((f"{x:#.4g}" for x in at.unique()), 8))
+            for kind, at in places.groupby(meetings["kind"], sort=False)
+        ] or ["No fold in this range." if branches.complete else "No fold could be located."]
+        if not shown:
+            sentences.append("Switch a strategy on, under Show, to draw its curves.")
+        return Figure(None, tables, " ".join([*sentences, *branches.notes]))
 
     def draw(at: float, shown: tuple[str, ...], **rest: Any) -> Iterator[Figure]:
         key = tuple(rest.values())
@@ -161,7 +173,7 @@ def branch_panel(
             tables = dict.fromkeys(("curves", "folds", "regimes"), pd.DataFrame())
             tables["here"] = pd.DataFrame({"x": [at]})
             tables["dots"] = _by_strategy(found.frequencies, shown, facts)
-            caption = describe(found, basins=False)
+            caption = describe(found, basins=False, labels=dict.fromkeys(by_welfare(found), ""))
             if key in followed:
                 still = background(key, shown)
                 tables, caption = {**tables, **still.tables}, f"{caption}\n{still.caption}"
@@ -195,16 +207,16 @@ def _layout(
     x = alt.X("x:Q", title=axis, scale=alt.Scale(domain=[low, high], nice=False))
     y = alt.Y("y:Q", title="share of the population", scale=share_scale(size))
     scale = alt.Scale(domain=list(shown), range=list(colours(shown).values()))
-    stroke = alt.Stroke("strategy:N", title=None, scale=scale).legend(symbolType="stroke")
-    dash = alt.StrokeDash("kind:N", title=None)
+    key = alt.Legend(symbolType="stroke", symbolStrokeWidth=3, labelLimit=140) if shown else None
+    stroke = alt.Stroke("strategy:N", title=None, scale=scale, legend=key)
+    dash = alt.StrokeDash("kind:N", title=None).legend(symbolSize=400)
     dash = dash.scale(domain=["stable", "unstable"], range=[[1, 0], [7, 5]])
     width = alt.StrokeWidth("width:Q", scale=None)
     curves = table("curves").mark_line(aria=False).encode(x, y, stroke, dash, width)
     dots = table("dots").mark_point(strokeWidth=2.5, opacity=1, size=alt.expr("45 * datum.width"))
     tips = ["strategy:N", alt.Tooltip("y:Q", title="share", format=".4f")]
-    solid = alt.condition(
-        "datum.stable", alt.Fill("strategy:N", scale=scale, legend=None), alt.value("white")
-    )
+    own = alt.Fill("strategy:N", scale=scale, legend=None)
+    solid = alt.condition("datum.stable", own, alt.value("white"))
     folds = table("folds").mark_point(shape="triangle-down", color=INK, filled=True, size=70)
     layers = [
         folds.encode(x, y=alt.value(-5), tooltip=alt.Tooltip("x:Q", title="at")),
@@ -218,4 +230,4 @@ def _layout(
         bands = table("regimes").mark_rect(opacity=1, blend="multiply")
         layers.insert(0, bands.encode(x, fill, x2="end:Q", tooltip=tips))
     subtitle = "The upright line is the slider. A triangle marks where fixed points meet."
-    return alt.layer(*layers, title=charts.heading(title, subtitle), width=440, height=320)
+    return alt.layer(*layers, title=charts.heading(title, subtitle), width=390, height=320)

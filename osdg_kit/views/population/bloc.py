@@ -49,17 +49,21 @@ def bloc_explorer(game: population.Game, *, mass: float = 0.2, beta: float = 20)
                 deterrence=scan["deterrence"].round(4) + 0.0,
                 label=_standings(scan, averaged),
             )
-            top, welfare = scan.index[scan["rank"] == 1], scan["welfare"].to_numpy()
-            caption = (
-                f"{'Level within 0.001' if len(top) > 1 else 'Best'}: {listing(top, 5)} "
-                f"(V = {welfare[0]:.3f}). Worst: {scan.index[-1]} (V = {welfare[-1]:.3f}). "
-                f"With no bloc, V = {scan['no_bloc'].iloc[0]:.3f}."
-            )
+            caption = f"{_extremes(scan)} With no bloc, V = {scan['no_bloc'].iloc[0]:.3f}."
             if averaged.any():
                 caption += " * marks a time average, where nothing is stable."
             yield Figure(_ranking_layout(len(scan)), {"rows": rows}, caption, pending=pending)
 
     return Panel(draw, {"mass": slider("Mass m", mass, 0, 0.95, 0.005), "beta": beta_slider(beta)})
+
+
+def _extremes(scan: pd.DataFrame) -> str:
+    """The best and the worst candidates in words, with all who tie for either."""
+    ranks = scan["rank"]
+    best, worst = (scan["welfare"][ranks == rank] for rank in (1, ranks.max()))
+    top, bottom = (f"{listing(end.index, 5)} (V = {end.iloc[0]:.3f})." for end in (best, worst))
+    first = f"Level within 0.001: {top}" if len(best) > 1 else f"Best: {top}"
+    return f"{first} Worst: {bottom}" if ranks.max() > 1 else first
 
 
 def _standings(scan: pd.DataFrame, averaged: np.ndarray) -> list[str]:
@@ -125,8 +129,9 @@ def bloc_table(game: population.Game, *, beta: float = 20) -> Panel:
             cells = pd.concat(scans).rename_axis("strategy").reset_index()
             cells["order"] = np.tile(ranks.mean(axis=1), len(scans))
             always = [name for name, row in zip(names, ranks, strict=True) if (row == 1).all()]
-            caption = f"First, alone or level, at every mass: {listing(always, 5) or 'none'}."
             pending = "" if mass == _MASSES[-1] else "the other masses"
+            scope = "every mass so far" if pending else "every mass"
+            caption = f"First, alone or level, at {scope}: {listing(always, 5) or 'none'}."
             yield Figure(_table_layout(len(names)), {"cells": cells}, caption, pending=pending)
 
     return Panel(draw, {"beta": beta_slider(beta)})

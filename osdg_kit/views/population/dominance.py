@@ -1,5 +1,6 @@
 """Panels on dominance, and on why Nash equilibrium is too lenient."""
 
+import math
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -9,12 +10,19 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, plural
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import ACCENT, GOOD, INK, MUTED, colours
+
+
+def _signed(gain: float, decimals: int) -> str:
+    """A gain with its sign, and with more decimals where it would otherwise read as 0."""
+    if not gain:
+        return "tie"
+    return f"{gain:+.{max(decimals, -math.floor(math.log10(abs(gain))))}f}"
 
 
 def row_comparison(game: population.Game) -> Panel:
@@ -37,7 +45,7 @@ def row_comparison(game: population.Game) -> Panel:
     def draw(lam: float, first: str, second: str) -> Figure:
         rows = population.pairwise_dominance(game, first, second, lam=lam).reset_index()
         gap = rows["gain"]
-        rows["label"] = [f"{difference:+.2f}" if difference else "tie" for difference in gap]
+        rows["label"] = [_signed(gain, 2) for gain in gap]
         better, worse = (gap > 0).sum(), (gap < 0).sum()
         if better and worse:
             verdict = "Neither dominates."
@@ -176,13 +184,16 @@ def tremble_explorer(game: population.Game) -> Panel:
 
     def draw(epsilon: float, resident: str) -> Figure:
         gains = population.invasion(game, {resident: 1}, epsilon=epsilon)["gain"]
-        labels = [f"{gain:+.3f}" if gain else "tie" for gain in gains]
+        labels = [_signed(gain, 3) for gain in gains]
         labels[names.index(resident)] = "resident"
-        ahead, level = gains.index[gains > 0], int((gains == 0).sum()) - 1
+        ahead, ties = gains.index[gains > 0], (gains == 0).sum() - 1
+        level = plural(ties, "does", "do") if ties else "nothing does"
         if len(ahead):
-            caption = f"{len(ahead)} do better than {resident}: {listing(ahead, 4)}."
+            caption = (
+                f"{plural(len(ahead), 'does', 'do')} better than {resident}: {listing(ahead, 4)}."
+            )
         else:
-            caption = f"Nothing does better than {resident}, and {level} do exactly as well."
+            caption = f"Nothing does better than {resident}, and {level} exactly as well."
             caption += "" if epsilon else f" So all-{resident} is a Nash equilibrium."
         return Figure(layout, {"gains": charts.bar_rows(gains, labels)}, caption)
 

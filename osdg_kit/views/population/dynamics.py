@@ -9,27 +9,27 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
+from osdg_kit.population.basin_sizes import with_fine_basins
+from osdg_kit.population.numbering import point_numbers, prepare_numbers
 from osdg_kit.views.population.fixed_points import (
-    MAX_POINTS,
-    NUMERALS,
     QUICK,
-    count,
+    describe,
     leaders,
-    percent,
+    numerals,
+    roman,
     share_scale,
-    shown_points,
 )
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer, slider, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import GOOD, colours
+from osdg_kit.views.toolkit.theme import GOOD, INK, colours
 
-# For starts by where they end: each of the points shown, any other, and nowhere.
-END_COLOURS = ["#ee7733", GOOD, "#117733", "#882255", "#88ccee", "#999933", "#999999"]
-_END_SHAPES = ["circle", "triangle-up", "square", "diamond", "triangle-down", "circle", "cross"]
+# A fixed point's colour and shape go by its number. Each list's length is prime to the other's.
+_END_COLOURS = ["#ee7733", GOOD, "#117733", "#882255", "#88ccee", "#999933", "#cc6677"]
+_END_SHAPES = ["circle", "triangle-up", "square", "diamond", "triangle-down"]
 _LINES = 9
-_STARTS = 1000
+_STARTS, _QUICK_STARTS = 1000, 60
 # Long enough that a start on its way is not shown as ending nowhere.
 _FIRST_LOOK: dict[str, Any] = QUICK | {"horizon": 40}
 
@@ -54,24 +54,7 @@ def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
         start = np.full(len(names), (1 - head_start) / len(names))
         start[names.index(favourite)] += head_start
         path = population.trajectory(game, start, beta=beta, step=step or None, horizon=20)
-        values, times = path.to_numpy(), path.index.to_numpy()
-        kept = np.sort(np.argsort(-values.max(axis=0).round(6), kind="stable")[:_LINES])
-        rows = np.unique(np.linspace(0, len(times) - 1, 80).round().astype(int))
-        palette = colours(names[k] for k in kept)
-        lines = pd.DataFrame(
-            {
-                "time": np.tile(times[rows], len(kept)),
-                "share": values[np.ix_(rows, kept)].T.ravel(),
-                "line": np.repeat(kept, len(rows)),
-                "colour": np.repeat(list(palette.values()), len(rows)),
-            }
-        )
-        end = path.iloc[-1]
-        bars = charts.bar_rows(end.iloc[kept], [f"{f:.2f}" for f in end.iloc[kept]], palette)
-        moving = abs(values[-1] - values[-2]).max() / (times[-1] - times[-2]) > 1e-3
-        caption = f"At time {times[-1]:.0f}, {'still moving' if moving else 'at rest'}: "
-        caption += f"{leaders(end, 5)}."
-        return Figure(_trajectory_layout(len(names)), {"lines": lines, "end": bars}, caption)
+        return Figure(_trajectory_layout(len(names)), _path_tables(path), _ending(path))
 
     (favourite,) = prefer(game.leaderboard().index, "Chivalry")
     controls = {
@@ -83,6 +66,27 @@ def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
     return Panel(draw, controls)
 
 
+def _path_tables(path: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The lines of the strategies that rise highest, and bars for where they end."""
+    kept = np.sort(np.argsort(-path.max().to_numpy().round(6), kind="stable")[:_LINES])
+    rows = np.unique(np.linspace(0, len(path) - 1, 80).round().astype(int))
+    end = path.iloc[-1, kept]
+    palette = colours(end.index)
+    lines = {
+        "time": np.tile(path.index[rows], len(kept)),
+        "share": path.to_numpy()[np.ix_(rows, kept)].T.ravel(),
+        "line": np.repeat(kept, len(rows)),
+        "colour": np.repeat(list(palette.values()), len(rows)),
+    }
+    return {"lines": pd.DataFrame(lines), "end": charts.bar_rows(end, end.map("{:.2f}".format))}
+
+
+def _ending(path: pd.DataFrame) -> str:
+    speed = np.ptp(path.to_numpy()[-2:], axis=0).max() / (path.index[-1] - path.index[-2])
+    state = "still moving" if speed > 1e-3 else "at rest"
+    return f"At time {path.index[-1]:.0f}, {state}: {leaders(path.iloc[-1], 5)}."
+
+
 @cache
 def _trajectory_layout(size: int) -> Any:
     lines = table("lines").mark_line(strokeWidth=2.5)
@@ -91,12 +95,15 @@ def _trajectory_layout(size: int) -> Any:
         y=alt.Y("share:Q", title="share of the population", scale=share_scale(size)),
         color=alt.Color("colour:N", scale=None),
         detail="line:N",
-    ).properties(title=charts.heading("The way there"), width=450, height=270)
-    return lines | charts.bars("end", _LINES, "Where it ends", "share", width=140)
+    ).properties(title=charts.heading("The way there"), width=280, height=270)
+    ends = charts.bars("end", _LINES, "Where it ends", "share", width=70)
+    return alt.hconcat(lines, ends, spacing=16)
 
 
 def basin_explorer(game: population.Game, *, beta: float = 20, step: float | None = 1) -> Panel:
     """Draw random starts on the plane of two strategies' shares, marked by where each ends.
+
+    A click on the map chooses the nearest start, whose path is drawn.
 
     Parameters
     ----------
@@ -107,82 +114,110 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
     Returns
     -------
     Panel
-        With the controls `beta`, `step`, `across` and `up`.
+        With the controls `beta`, `step`, `across`, `up` and `start`.
     """
     names = game.strategies
     starts = np.random.default_rng(0).dirichlet(np.ones(len(names)), _STARTS)
     reach = min(1.0, float(np.ceil(20 * np.quantile(starts, 0.9995)) / 20))
+    solved: dict[tuple[float, float], tuple[population.Equilibria, np.ndarray]] = {}
+    prepare_numbers(game)
 
-    def draw(beta: float, step: float, across: str, up: str) -> Iterator[Figure]:
-        layout = _basin_layout(across, up, reach)
-        for search, size, pending in (
-            (_FIRST_LOOK, 60, "more starts"),
-            ({"starts": 200}, _STARTS, ""),
-        ):
-            found = population.equilibria(game, beta=beta, step=step or None, **search)
-            ends = end_numbers(found, starts[:size])
-            dots = pd.DataFrame(
-                {
-                    "x": starts[:size, names.index(across)],
-                    "y": starts[:size, names.index(up)],
-                    "colour": np.array(END_COLOURS)[ends],
-                    "shape": np.array(_END_SHAPES)[ends],
-                }
+    def draw(beta: float, step: float, across: str, up: str, start: int) -> Iterator[Figure]:
+        plane = [names.index(across), names.index(up)]
+        dynamic: dict[str, Any] = {"beta": beta, "step": step or None}
+        path = population.trajectory(game, starts[start - 1], horizon=20, **dynamic)
+        route = pd.DataFrame(path.to_numpy()[:, plane], columns=["x", "y"]).reset_index()
+
+        def figure(found: population.Equilibria, ends: np.ndarray, pending: str) -> Figure:
+            dots = end_marks(found, ends)
+            key = dots.drop_duplicates().sort_values("number")
+            dots[["x", "y"]] = starts[: len(ends), plane]
+            tables = {"dots": dots, "key": key, "route": route} | _path_tables(path)
+            caption = describe(
+                found, basins=not pending, labels=numerals(found, len(found.summary))
             )
-            points = shown_points(found)
-            key: list[tuple[str, str, str, int]] = []
-            for end in np.unique(ends):
-                if end < MAX_POINTS:
-                    where = f"point {NUMERALS[end]}: {leaders(found.frequencies.iloc[points[end]])}"
-                else:
-                    where = "another fixed point" if end == MAX_POINTS else "no fixed point"
-                label = f"{percent(np.mean(ends == end))} end at {where}"
-                key.append((label, END_COLOURS[end], _END_SHAPES[end], len(key)))
-            legend = pd.DataFrame(key, columns=["label", "colour", "shape", "order"])
-            split = " / ".join(percent(np.mean(ends == end)) for end in np.unique(ends))
-            caption = f"{count(found)}\n{size:,} starts, drawn uniformly, divide {split}."
-            yield Figure(layout, {"dots": dots, "key": legend}, caption, pending=pending)
+            caption += f"\nStart {start} is ringed. {_ending(path)}"
+            return Figure(
+                _basin_layout(across, up, reach, len(names)), tables, caption, pending=pending
+            )
+
+        if (beta, step) not in solved:
+            found = population.equilibria(game, **dynamic, **_FIRST_LOOK)
+            yield figure(found, found.destinations(starts[:_QUICK_STARTS]), "more starts")
+            found = with_fine_basins(game, **dynamic)
+            solved[beta, step] = found, found.destinations(starts)
+        yield figure(*solved[beta, step], "")
+
+    def nearest(x: float, y: float, across: str, up: str) -> int:
+        places = starts[:, [names.index(across), names.index(up)]]
+        return 1 + int(np.hypot(*(places - [x, y]).T).argmin())
+
+    def click(row: dict[str, Any], settings: dict[str, Any]) -> dict[str, int]:
+        if "x" not in row:  # a line or a bar, under the map
+            return {}
+        return {"start": nearest(row["x"], row["y"], settings["across"], settings["up"])}
 
     # By default, the strategy whose head start most favours the largest basin, and the least.
     first = (
         population.equilibria(game, beta=beta, step=step, **_FIRST_LOOK).destinations(starts) == 0
     )
     pull = np.argsort(-((first - first.mean()) @ starts).round(6), kind="stable")
-    across, up = prefer(
-        [names[k] for k in pull[[0, -1]]] + names, "Cooperation coalition", "Chivalry"
-    )
+    decisive = [names[k] for k in pull[[0, -1]]] + names
+    across, up = prefer(decisive, "Cooperation coalition", "Chivalry")
     controls = {
         "beta": beta_slider(beta),
         "step": step_slider(step),
         "across": menu("Across", names, across),
         "up": menu("Up", names, up),
+        "start": slider("Start", nearest(reach / 3, reach / 3, across, up), 1, _STARTS, 1),
     }
-    return Panel(draw, controls)
+    return Panel(draw, controls, click=click)
 
 
-def end_numbers(found: population.Equilibria, starts: np.ndarray) -> np.ndarray:
-    """For each start, its place in END_COLOURS."""
-    places = np.full(len(found.summary) + 1, MAX_POINTS)
-    points = shown_points(found)
-    places[points] = range(len(points))
-    places[-1] = MAX_POINTS + 1
-    return places[found.destinations(starts)]
+def end_marks(
+    found: population.Equilibria, ends: np.ndarray, *, corners: tuple[int, ...] = ()
+) -> pd.DataFrame:
+    """For each of `ends`, a point or −1 for none: its `number`, `label`, `colour` and `shape`."""
+    marks = [
+        (
+            k,
+            f"point {roman(k)}",
+            _END_COLOURS[k % len(_END_COLOURS)],
+            _END_SHAPES[k % len(_END_SHAPES)],
+        )
+        for k in point_numbers(found, corners=corners).tolist()
+    ]
+    marks.append((-1, "no fixed point", "#999999", "cross"))
+    return pd.DataFrame(
+        [marks[end] for end in ends], columns=["number", "label", "colour", "shape"]
+    )
 
 
 @cache
-def _basin_layout(across: str, up: str, reach: float) -> Any:
-    look = {"color": alt.Color("colour:N", scale=None), "shape": alt.Shape("shape:N", scale=None)}
+def _basin_layout(across: str, up: str, reach: float, size: int) -> Any:
+    look = alt.Color("colour:N", scale=None), alt.Shape("shape:N", scale=None)
     scale = alt.Scale(domain=[0, reach], clamp=True, nice=False)
-    dots = table("dots").mark_point(filled=True, size=34, opacity=0.75, aria=False)
-    dots = dots.encode(
-        x=alt.X("x:Q", title=f"starting share of {across}", scale=scale),
-        y=alt.Y("y:Q", title=f"starting share of {up}", scale=scale).axis(titleLimit=360),
-        **look,
-    ).properties(title=charts.heading("The start decides the end"), width=560, height=360)
-    key = table("key").encode(
-        x=alt.value(0), y=alt.Y("label:N", sort=charts.in_order("order"), axis=None)
+    x = alt.X("x:Q", title=f"share of {across}", scale=scale)
+    y = alt.Y("y:Q", title=f"share of {up}", scale=scale).axis(titleLimit=320)
+    route = table("route").encode(x, y)
+    # Invisible squares tile the map, so that a click between the dots chooses a start too.
+    side = ((np.arange(16) + 0.5) * reach / 16).round(4).tolist()
+    tiles = alt.Chart({"values": [{"x": a, "y": b} for a in side for b in side]}).encode(x, y)
+    key = table("key").encode(y=alt.value(alt.expr("10 + 20 * datum.place")), x=alt.value(450))
+    key = key.transform_window(place="row_number()")
+    plane = alt.layer(
+        tiles.mark_rect(width=28, height=21, opacity=0, cursor="pointer", aria=False),
+        table("dots")
+        .mark_point(filled=True, size=30, opacity=0.75, aria=False)
+        .encode(x, y, *look),
+        route.mark_line(color=INK, strokeWidth=2).encode(order="index:Q"),
+        route.transform_filter("datum.index == 0").mark_point(size=200, color=INK, opacity=1),
+        key.mark_point(filled=True, size=130, opacity=1).encode(*look),
+        key.mark_text(align="left", dx=12).encode(text="label:N"),
+        title=charts.heading(
+            "The start decides the end", "Each mark is a start. Click to follow one."
+        ),
     )
-    legend = key.mark_point(filled=True, size=130, opacity=1).encode(**look) + key.mark_text(
-        align="left", dx=14, limit=800
-    ).encode(text="label:N")
-    return alt.vconcat(dots, legend.properties(height=alt.Step(20)), spacing=8)
+    return alt.vconcat(
+        plane.properties(width=430, height=320), _trajectory_layout(size), spacing=16
+    )

@@ -1,6 +1,6 @@
 """Fixed points side by side, in bars and in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,6 +10,8 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit._core.text import plural
+from osdg_kit.population.basin_sizes import with_fine_basins
+from osdg_kit.population.numbering import by_welfare, point_numbers, prepare_numbers
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -18,11 +20,10 @@ from osdg_kit.views.toolkit.theme import FAINT, INK, colours
 
 # A search that keeps up with a slider. The complete one follows when the slider rests.
 QUICK: dict[str, Any] = {"effort": 0, "starts": 16, "horizon": 12}
-# Not digits: these count by welfare, and the rows of `equilibria` count by basin.
-NUMERALS = ("I", "II", "III", "IV", "V")
-MAX_POINTS = len(NUMERALS)
+MAX_POINTS = 6
 _MIN_ROWS, _MAX_ROWS = 12, 40
-_TRACK = 0.93
+# The part of a column's width that a full bar takes.
+_FULL_BAR = 0.93
 
 
 def logit_explorer(game: population.Game, *, beta: float = 20, step: bool = False) -> Panel:
@@ -41,11 +42,11 @@ def logit_explorer(game: population.Game, *, beta: float = 20, step: bool = Fals
     Panel
         With the controls `beta` and, if asked for, `step`.
     """
+    layout = columns_layout("Where the population can come to rest")
+    prepare_numbers(game)
 
     def draw(beta: float, step: float = 0) -> Iterator[Figure]:
-        for search, pending in ((QUICK, "the basins"), ({}, "")):
-            found = population.equilibria(game, beta=beta, step=step or None, **search)
-            layout = columns_layout("Where the population can come to rest")
+        for found, pending in stages(game, beta, step or None):
             tables = point_tables(found, basins=not pending)
             yield Figure(layout, tables, describe(found, basins=not pending), pending=pending)
 
@@ -53,35 +54,52 @@ def logit_explorer(game: population.Game, *, beta: float = 20, step: bool = Fals
     return Panel(draw, controls | {"step": step_slider(None)} if step else controls)
 
 
+def stages(
+    game: population.Game, beta: float, step: float | None
+) -> Iterator[tuple[population.Equilibria, str]]:
+    """The quick search and then the full one, each with what is still pending."""
+    yield population.equilibria(game, beta=beta, step=step, **QUICK), "the basins"
+    yield with_fine_basins(game, beta=beta, step=step), ""
+
+
 def shown_points(found: population.Equilibria, most: int = MAX_POINTS) -> list[int]:
-    """The points with the largest basins, by welfare: an order that rough basins cannot upset."""
-    summary = found.summary
-    stable, welfare = summary["stable"].to_numpy(), summary["welfare"].to_numpy().round(6)
-    shares = found.frequencies.to_numpy().round(6)
-    kept = range(min(most, len(summary)))
-    return sorted(kept, key=lambda k: (not stable[k], -welfare[k], tuple(-shares[k])))
+    """The points with the largest basins, stable ones first and then by welfare."""
+    return [point for point in by_welfare(found) if point < most]
+
+
+def numerals(
+    found: population.Equilibria, most: int = MAX_POINTS, *, corners: tuple[int, ...] = ()
+) -> dict[int, str]:
+    """The points with the largest basins, stable ones first, and the numeral that each keeps."""
+    numbers, stable = point_numbers(found, corners=corners)[:most], found.summary["stable"]
+    order = np.lexsort([numbers, ~stable[:most]])
+    return {point: roman(numbers[point]) for point in order}
+
+
+def roman(number: int) -> str:
+    """A point's number, from 0, as a numeral: digits are for the rows of `equilibria`."""
+    tens, units = divmod(number + 1, 10)
+    ending = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")[units]
+    return ("X" * tens + ending).replace("X" * 10, "C").replace("X" * 5, "L").replace("X" * 4, "XL")
 
 
 def point_tables(found: population.Equilibria, *, basins: bool) -> dict[str, pd.DataFrame]:
-    points, summary = shown_points(found), found.summary
-    heads = []
-    for number, point in zip(NUMERALS, points, strict=False):
-        stable, basin = summary.at[point, "stable"], summary.at[point, "basin"]
+    points, heads = numerals(found), []
+    for point, numeral in points.items():
+        stable, basin, welfare, _ = found.summary.iloc[point]
+        title = f"point {numeral}: {'stable' if stable else 'unstable'}"
         detail = f"basin {percent(basin)}, " if basins and stable else ""
-        heads.append(
-            (
-                f"point {number}: {'stable' if stable else 'unstable'}",
-                f"{detail}V = {summary.at[point, 'welfare']:.3f}",
-                bool(stable),
-            )
-        )
-    return column_tables(found.frequencies.iloc[points], heads)
+        heads.append((title, f"{detail}V = {welfare:.3f}", stable))
+    return column_tables(found.frequencies.iloc[list(points)], heads, per_row=3)
 
 
 def column_tables(
-    shares: pd.DataFrame, heads: Sequence[tuple[str, str, bool]]
+    shares: pd.DataFrame, heads: Sequence[tuple[str, str, bool]], *, per_row: int | None = None
 ) -> dict[str, pd.DataFrame]:
-    """A column of bars for each row of `shares`, under a title, a detail, and solid or faded."""
+    """A column of bars for each row of `shares`, under a title, a detail, and solid or faded.
+
+    After `per_row` columns, the next begin underneath.
+    """
     names, values = list(shares.columns), shares.to_numpy()
     palette = list(colours(names).values())
     peaks = values.max(axis=0).round(6)
@@ -91,26 +109,27 @@ def column_tables(
         values = np.column_stack([values[:, kept], 1 - values[:, kept].sum(axis=1)]).clip(0)
         palette = [palette[k] for k in kept] + [FAINT]
         names = [names[k] for k in kept] + [f"({len(names) - len(kept)} others together)"]
+    # At least three columns' room, so that bars keep their scale as points come and go.
+    across = per_row or max(3, len(heads))
+    block, left = np.divmod(np.arange(len(heads)), across)
+    top = block * (len(names) + 2)
     column, row = np.indices(values.shape).reshape(2, -1)
     share = values.ravel()
     # In a large pool every share is small, so a full bar is the largest share and not 1.
     length = share if len(peaks) <= _MIN_ROWS else share / share.max()
-    solid = np.array([head[2] for head in heads])
-    bars = pd.DataFrame(
-        {
-            "strategy": np.array(names, dtype=object)[row],
-            "order": row,
-            "colour": np.array(palette)[row],
-            "left": column,
-            "end": column + _TRACK * length,
-            "right": column + _TRACK,
-            "share": share,
-            "opacity": np.where(solid[column], 1, 0.5),
-        }
-    )
-    titles = pd.DataFrame([head[:2] for head in heads], columns=["title", "detail"])
-    # At least three columns' room, so that bars keep their scale as points come and go.
-    return {"bars": bars, "heads": titles.assign(left=range(len(heads)), room=max(3, len(heads)))}
+    titles = pd.DataFrame(heads, columns=["title", "detail", "solid"])
+    bars = {
+        "strategy": np.array(names, dtype=object)[row],
+        "line": top[column] + 2 + row,
+        "colour": np.array(palette)[row],
+        "left": left[column],
+        "end": left[column] + _FULL_BAR * length,
+        "right": left[column] + _FULL_BAR,
+        "share": share,
+        "opacity": np.where(titles["solid"], 1, 0.5)[column],
+    }
+    titles = titles.assign(left=left, line=top, next_line=top + 1, room=across)
+    return {"bars": pd.DataFrame(bars), "heads": titles}
 
 
 @cache
@@ -118,38 +137,33 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
     def across(field: str) -> Any:
         return alt.X(f"{field}:Q", axis=None, scale=alt.Scale(nice=False))
 
-    rows = table("bars").encode(
-        y=alt.Y("strategy:N", sort=charts.in_order("order"), title=None, axis=charts.name_axis(1))
-    )
+    y = alt.Y("line:O", axis=None)
     tips = ["strategy:N", alt.Tooltip("share:Q", format=".4f")]
+    rows = table("bars").encode(across("left"), y, tooltip=tips)
+    heads = table("heads").encode(across("left"), y)
+    paint = alt.Color("colour:N", scale=None), alt.Opacity("opacity:Q", scale=None)
     crowded = "datum.end - datum.left > 0.55"
-    heads = table("heads").encode(x=across("left"), y=alt.value(0))
+    inside = {
+        "align": alt.expr(f"{crowded} ? 'right' : 'left'"),
+        "dx": alt.expr(f"{crowded} ? -4 : 4"),
+    }
+    dark = f"{crowded} && datum.opacity == 1 && luminance(datum.colour) < 0.3"
+    ink = alt.condition(dark, alt.value("white"), alt.value(INK))
+    names, amounts = map(rows.transform_filter, ["datum.left == 0", "datum.share >= 0.005"])
     return alt.layer(
-        rows.mark_bar(color="#f4f4f4").encode(x=across("left"), x2="right:Q", tooltip=tips),
-        rows.mark_bar().encode(
-            x=across("left"),
-            x2="end:Q",
-            color=alt.Color("colour:N", scale=None),
-            opacity=alt.Opacity("opacity:Q", scale=None),
-            tooltip=tips,
+        rows.mark_bar(color="#f4f4f4").encode(x2="right:Q"),
+        rows.mark_bar().encode(*paint, x2="end:Q"),
+        names.mark_text(align="right", dx=-6, limit=150).encode(text="strategy:N"),
+        amounts.mark_text(**inside).encode(
+            across("end"), alt.Text("share:Q", format=".2f"), color=ink
         ),
-        rows.transform_filter("datum.share >= 0.005")
-        .mark_text(
-            align=alt.expr(f"{crowded} ? 'right' : 'left'"), dx=alt.expr(f"{crowded} ? -4 : 4")
-        )
-        .encode(
-            x=across("end"),
-            text=alt.Text("share:Q", format=".2f"),
-            color=alt.condition(
-                f"{crowded} && datum.opacity == 1 && luminance(datum.colour) < 0.3",
-                alt.value("white"),
-                alt.value(INK),
-            ),
+        heads.mark_text(align="left", dy=6, fontWeight="bold").encode(text="title:N"),
+        heads.mark_text(align="left", fontSize=12).encode(
+            alt.Y("next_line:O", axis=None), text="detail:N"
         ),
-        heads.mark_text(align="left", dy=-26, fontWeight="bold").encode(text="title:N"),
-        heads.mark_text(align="left", dy=-10, fontSize=12).encode(text="detail:N"),
-        heads.mark_point(opacity=0).encode(x=across("room")),
-    ).properties(title=charts.heading(title, subtitle), width=700, height=alt.Step(21))
+        heads.mark_point(opacity=0).encode(across("room")),
+        title=charts.heading(title, subtitle),
+    ).properties(width=450, height=alt.Step(21))
 
 
 def leaders(shares: pd.Series, most: int = 3) -> str:
@@ -173,24 +187,35 @@ def share_scale(count: int) -> Any:
 
 
 def percent(share: float) -> str:
-    return "<1%" if share < 0.005 else f"{share:.0%}"
+    """A whole percentage, which never rounds a part to nothing or to everything."""
+    return "<1%" if share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def count(found: population.Equilibria) -> str:
-    total, stable = len(found.summary), int(found.summary["stable"].sum())
+def describe(
+    found: population.Equilibria,
+    *,
+    basins: bool,
+    labels: Mapping[int, str] | None = None,
+    stable_only: bool = False,
+) -> str:
+    """The fixed points in words. Without `basins`, only what a quick search can be held to.
+
+    `labels` has each point that is drawn, with its numeral or none: by default, `numerals(found)`.
+    `stable_only` says that the chart is not meant to hold the unstable ones.
+    """
+    labels = numerals(found) if labels is None else labels
+    total, stable = len(found.summary), found.summary["stable"]
     dynamic = "the flow" if found.step is None else f"steps of {found.step:g}"
-    return f"{plural(total, 'fixed point')}, {stable or 'none'} stable under {dynamic}."
-
-
-def describe(found: population.Equilibria, *, basins: bool) -> str:
-    """The fixed points in words. Without `basins`, only what a quick search can be held to."""
-    lines = [count(found)]
-    if len(found.summary) > MAX_POINTS:
-        lines[0] += f" The {MAX_POINTS} with the largest basins are shown."
+    lines = [f"{plural(total, 'fixed point')}, {stable.sum() or 'none'} stable under {dynamic}."]
+    if len(labels) < (stable.sum() if stable_only else total):
+        lines[0] += f" The chart has room for {len(labels)}, and shows the largest basins first."
     if basins and found.unsettled:
         lines[0] += f" {percent(found.unsettled)} of starts settle nowhere."
-    for number, point in zip(NUMERALS[:3], shown_points(found), strict=False):
-        if found.summary.at[point, "stable"]:
-            basin = f" (basin {percent(found.summary.at[point, 'basin'])})" if basins else ""
-            lines.append(f"Point {number}{basin}: {leaders(found.frequencies.iloc[point])}.")
+    listed = [point for point in labels if stable[point]]
+    for point in listed[:MAX_POINTS]:
+        name = f"Point {labels[point]}" if labels[point] else "Stable"
+        basin = f" (basin {percent(found.summary.at[point, 'basin'])})" if basins else ""
+        lines.append(f"{name}{basin}: {leaders(found.frequencies.iloc[point])}.")
+    if len(listed) > MAX_POINTS:
+        lines.append(f"And {plural(len(listed) - MAX_POINTS, 'more stable point')}.")
     return "\n".join([*lines, *(found.notes if basins else ())])

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
+from osdg_kit._core.text import plural
+from osdg_kit.population.numbering import prepare_numbers
 from osdg_kit.views.population.fixed_points import (
-    NUMERALS,
     QUICK,
     column_tables,
     columns_layout,
-    count,
-    leaders,
+    describe,
     most_varied,
-    shown_points,
+    numerals,
 )
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer, slider
@@ -25,6 +25,7 @@ from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
 
 _CELLS = 11
+_MAX_STABLE = 4
 
 
 def _middle_slider() -> Any:
@@ -46,6 +47,7 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
         With the controls `beta`, `lam`, and the weights `own`, `middle` and `joint`.
     """
     layout = columns_layout("What each type of author chooses", "Chance of choosing each strategy")
+    prepare_numbers(game)
 
     def draw(beta: float, own: float, middle: float, joint: float, lam: float) -> Iterator[Figure]:
         total = own + middle + joint
@@ -54,19 +56,20 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
         authors = {0: own / total, lam: middle / total, 1: joint / total}
         for search, pending in ((QUICK, "the full search"), ({"starts": 400}, "")):
             found = population.equilibria(game, beta=beta, authors=authors, **search)
-            points = shown_points(found, min(2, max(1, int(found.summary["stable"].sum()))))
-            rows, heads = [], []
-            for number, point in zip(NUMERALS, points, strict=False):
-                choices, stable = found.by_type.loc[point], bool(found.summary.at[point, "stable"])
-                for kind, mass in authors.items():
-                    rows.append(choices.loc[kind].to_numpy())
-                    heads.append((f"λ = {kind:g}", f"point {number}, mass {mass:.2f}", stable))
-            lines = [count(found)] + [
-                f"Point {number}, all types together: {leaders(found.frequencies.iloc[point])}."
-                for number, point in zip(NUMERALS, points, strict=False)
+            stable = found.summary["stable"]
+            # A lone point has no numeral: it can turn smoothly from any one into any other.
+            points = (
+                numerals(found, min(stable.sum(), _MAX_STABLE)) if stable.sum() > 1 else {0: ""}
+            )
+            titles = {point: f"point {name}, " if name else "" for point, name in points.items()}
+            heads = [
+                (f"λ = {kind:g}", f"{title}mass {mass:.2f}", stable[point])
+                for point, title in titles.items()
+                for kind, mass in authors.items()
             ]
-            tables = column_tables(pd.DataFrame(rows, columns=game.strategies), heads)
-            yield Figure(layout, tables, "\n".join(lines), pending=pending)
+            tables = column_tables(found.by_type.loc[list(points)], heads, per_row=len(authors))
+            caption = describe(found, basins=False, labels=points, stable_only=True)
+            yield Figure(layout, tables, caption, pending=pending)
 
     controls = {
         "beta": beta_slider(beta),
@@ -109,10 +112,12 @@ def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
             held, several = cells["held"], (cells["stable"] > 1).sum()
             caption = f"With own-payoff authors alone, {strategy} can hold {held[0]:.2f}."
             pending = "the rest of the map" if held.isna().any() else ""
-            if not pending:
+            if pending:
+                caption += f" Cells marked ? are not solved yet: {held.isna().sum()} of them."
+            else:
                 caption += (
                     f" It can hold 0.05 or more in {(held >= 0.05).sum()} of {len(held)} "
-                    f"mixtures; {several} have several stable points."
+                    f"mixtures; {plural(several, 'has', 'have')} several stable points."
                 )
             yield Figure(_map_layout(strategy), {"cells": cells.copy()}, caption, pending=pending)
 
@@ -134,11 +139,11 @@ def _map_layout(strategy: str) -> Any:
     return charts.heatmap(
         table("cells").encode(x, y),
         "held",
-        alt.Scale(range=["#f6f6f6", "#117733"], interpolate="rgb", domain=[0, 0.4], clamp=True),
+        alt.Scale(range=["white", "#117733"], interpolate="rgb", domain=[0, 0.4], clamp=True),
         [alt.Tooltip("held:Q", format=".3f"), alt.Tooltip("stable:Q", title="stable points")],
         legend=alt.Legend(title="share held"),
-        label="datum.held >= 0.005 ? format(datum.held, '.2f') : ''",
+        label="!isValid(datum.held) ? '?' : datum.held < 0.005 ? '0' : format(datum.held, '.2f')",
         dark="datum.held > 0.25",
     ).properties(
-        title=charts.heading(f"Where {strategy} survives", subtitle), width=440, height=320
+        title=charts.heading(f"Where {strategy} survives", subtitle), width=430, height=320
     )

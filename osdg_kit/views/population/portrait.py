@@ -1,7 +1,7 @@
 """The whole dynamic at a glance, for games of two or three strategies."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import altair as alt
@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
-from osdg_kit.views.population.dynamics import END_COLOURS, end_numbers
-from osdg_kit.views.population.fixed_points import QUICK, describe
+from osdg_kit.views.population.dynamics import end_marks
+from osdg_kit.views.population.fixed_points import describe, numerals, stages
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -18,6 +18,8 @@ from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import FAINT, GOOD, INK, MUTED
 
 _CORNERS = np.array([[0.5, 3**0.5 / 2], [0, 0], [1, 0]])
+# Points are numbered by the nearest corner, so that changing the top one changes no numeral.
+_LEFT_RIGHT_TOP = (1, 2, 0)
 _SIDE = 13
 _GRID = np.array([(i, j, _SIDE - i - j) for i in range(_SIDE + 1) for j in range(_SIDE + 1 - i)])
 # Nudged off the axes of symmetry, from which a start would slide into an unstable point.
@@ -42,12 +44,16 @@ def phase_portrait(game: population.Game, *, beta: float = 20) -> Panel:
     """
     names, payoffs = game.strategies, game.payoffs
 
+    @lru_cache(maxsize=16)
+    def among(*few: str) -> population.Game:
+        return population.Game(payoffs.loc[list(few), list(few)])
+
     def draw(beta: float, step: float, top: str, left: str, right: str) -> Iterator[Figure]:
         three = list(dict.fromkeys([top, left, right]))
         if len(three) < 2:
             yield Figure(caption="A portrait needs two or three different strategies.")
         else:
-            yield from _portrait(population.Game(payoffs.loc[three, three]), beta, step or None)
+            yield from _portrait(among(*three), beta, step or None)
 
     corners = prefer(game.leaderboard().index, "Selfish", "Cooperation coalition", "Chivalry")
     menus = {
@@ -75,21 +81,23 @@ def textbook_explorer() -> Panel:
 
 
 def _portrait(game: population.Game, beta: float, step: float | None) -> Iterator[Figure]:
-    picture = _triangle if len(game.strategies) == 3 else _response_curve
-    for search, pending in ((QUICK, "the basins"), ({}, "")):
-        found = population.equilibria(game, beta=beta, step=step, **search)
+    three = len(game.strategies) == 3
+    picture, corners = (_triangle, _LEFT_RIGHT_TOP) if three else (_response_curve, (0, 1))
+    for found, pending in stages(game, beta, step):
+        labels = numerals(found, len(found.summary), corners=corners)
         layout, tables = picture(game, found, not pending)
-        yield Figure(layout, tables, describe(found, basins=not pending), pending=pending)
-
-
-def _dots(found: population.Equilibria, places: np.ndarray) -> pd.DataFrame:
-    fill = np.where(found.summary["stable"], INK, "white")
-    return pd.DataFrame({"x": places[:, 0], "y": places[:, 1], "fill": fill})
+        stable = found.summary["stable"]
+        tables["points"]["fill"] = np.where(stable, INK, "white")
+        tables["points"]["numeral"] = pd.Series(labels).where(stable, "")
+        caption = describe(found, basins=not pending, labels=labels)
+        yield Figure(layout, tables, caption, pending=pending)
 
 
 def _dot_marks(**axes: Any) -> Any:
-    marks = table("points").mark_point(size=170, stroke=INK, strokeWidth=2, opacity=1)
-    return marks.encode(fill=alt.Fill("fill:N", scale=None), **axes)
+    points = table("points").encode(**axes)
+    dots = points.mark_point(size=alt.expr("datum.numeral ? 520 : 170"), stroke=INK, opacity=1)
+    labels = points.mark_text(color="white", fontWeight="bold").encode(text="numeral:N")
+    return dots.encode(fill=alt.Fill("fill:N", scale=None)) + labels
 
 
 def _triangle(
@@ -99,7 +107,10 @@ def _triangle(
     dx, dy = ((response - _GRID) @ _CORNERS).T
     arrows = pd.DataFrame(_GRID @ _CORNERS, columns=["x", "y"])
     arrows["angle"] = np.degrees(np.arctan2(dx, dy)) % 360
-    arrows["colour"] = np.array(END_COLOURS)[end_numbers(found, _GRID)] if full else "#bbbbbb"
+    arrows["colour"] = "#bbbbbb"
+    if full:
+        ends = found.destinations(_GRID)
+        arrows["colour"] = end_marks(found, ends, corners=_LEFT_RIGHT_TOP)["colour"]
     paths = []
     for number, start in enumerate(_PATH_STARTS if full else []):
         path = population.trajectory(game, start, beta=found.beta, step=found.step, horizon=15)
@@ -107,7 +118,7 @@ def _triangle(
     tables = {
         "arrows": arrows,
         "paths": pd.DataFrame(paths, columns=["x", "y", "path", "order"]),
-        "points": _dots(found, found.frequencies.to_numpy() @ _CORNERS),
+        "points": pd.DataFrame(found.frequencies.to_numpy() @ _CORNERS, columns=["x", "y"]),
         "corners": pd.DataFrame(_CORNERS, columns=["x", "y"]).assign(name=game.strategies),
     }
     return _triangle_layout(), tables
@@ -117,7 +128,7 @@ def _triangle(
 def _triangle_layout() -> Any:
     axes = {
         "x": alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.2, 1.2], nice=False)),
-        "y": alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.06, 0.92], nice=False)),
+        "y": alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.07, 0.93], nice=False)),
     }
     subtitle = f"Arrows of one colour end alike; grey ones never settle. {_KEY}"
     corners = table("corners").encode(**axes)
@@ -131,11 +142,11 @@ def _triangle_layout() -> Any:
         paths.encode(detail="path:N", order="order:Q", **axes),
         _dot_marks(**axes),
         corners.mark_text(
-            dy=alt.expr("datum.y > 0 ? -18 : 20"), fontSize=14, fontWeight="bold", limit=300
+            dy=alt.expr("datum.y > 0 ? -22 : 26"), fontSize=14, fontWeight="bold", limit=300
         ).encode(text="name:N"),
         title=charts.heading("Where each population goes", subtitle),
         width=570,
-        height=399,
+        height=407,
     )
 
 
@@ -144,7 +155,7 @@ def _response_curve(
 ) -> tuple[Any, dict[str, pd.DataFrame]]:
     x = np.linspace(0, 1, 201)
     y = population.logit_response(game, np.column_stack([x, 1 - x]), beta=found.beta).iloc[:, 0]
-    points = _dots(found, found.frequencies.to_numpy()[:, [0, 0]])
+    points = pd.DataFrame(found.frequencies.to_numpy()[:, [0, 0]], columns=["x", "y"])
     tables = {"curve": pd.DataFrame({"x": x, "y": y}), "points": points}
     return _response_layout(game.strategies[0]), tables
 

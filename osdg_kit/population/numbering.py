@@ -1,0 +1,84 @@
+"""A number for each fixed point of a game, which it keeps as the settings change.
+
+The egoists' points at a reference β are numbered, and followed from there over a ladder of β, each
+rung handing its numbers to the nearest points of the next. A result takes its numbers from the
+nearest rung. So a number depends on the settings alone, and not on what was asked before.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from osdg_kit.population.game import Game
+from osdg_kit.population.logit import Equilibria, equilibria
+from osdg_kit.population.settings import Settings
+
+# Rung k is at the reference β times 2 ** (k / 2).
+_LOWEST, _HIGHEST = -10, 3
+# A last rung adds the points that only altruists have. All authors but egoists use it.
+_ALTRUISTS = _HIGHEST + 1
+# Points that are further apart than this squared distance are never taken for one.
+_REACH = 1
+
+
+def point_numbers(found: Equilibria, *, corners: tuple[int, ...] = ()) -> np.ndarray:
+    """Each point's number, from 0. Number k is kept for the point nearest corner `corners[k]`."""
+    game = found._setting.game
+    rung = 2 * np.log2(max(found.beta / _reference_beta(game), 1e-9))
+    egoists = found._setting.authors.get(0) == 1
+    rung = round(np.clip(rung, _LOWEST, _HIGHEST)) if egoists else _ALTRUISTS
+    return _match(found, _known(game, rung, corners))
+
+
+def prepare_numbers(game: Game) -> None:
+    """Climb the whole ladder now, so that no move of a slider waits for it."""
+    for rung in (_LOWEST, _ALTRUISTS):
+        _known(game, rung, ())
+
+
+def by_welfare(found: Equilibria) -> np.ndarray:
+    """The points, stable ones first, in an order that chance in the basins cannot change."""
+    shares, summary = found.frequencies.to_numpy().round(6), found.summary
+    return np.lexsort([*-shares.T[::-1], -summary["welfare"].round(6), ~summary["stable"]])
+
+
+def _reference_beta(game: Game) -> float:
+    """The default β, unless the payoffs are so large that it would be too sharp to follow."""
+    return 200 / max(10, Settings.of(game, 0, None, None).spread)
+
+
+@lru_cache(maxsize=256)
+def _known(game: Game, rung: int, corners: tuple[int, ...]) -> np.ndarray:
+    """A row for each number: where that point is at this rung, or where it was last seen."""
+    n, beta = len(game.strategies), _reference_beta(game)
+    beta, lam = (beta, 1) if rung == _ALTRUISTS else (beta * 2 ** (rung / 2), 0)
+    effort = 0 if rung else 1
+    found = equilibria(game, beta=beta, authors={lam: 1}, effort=effort, starts=16, horizon=12)
+    if rung:
+        before = _known(game, rung - int(np.sign(rung)), corners)
+    else:
+        before = np.column_stack([np.eye(n), np.ones(n)])[list(corners)]
+    numbers = _match(found, before)
+    known = np.pad(before, [(0, (numbers >= len(before)).sum()), (0, 0)])
+    known[numbers] = _places(found)
+    return known
+
+
+def _places(found: Equilibria) -> np.ndarray:
+    """The frequencies, and the index, which tells apart the two points that meet at a fold."""
+    return np.column_stack([found.frequencies, np.where(found._points.indices() < 0, -1, 1)])
+
+
+def _match(found: Equilibria, known: np.ndarray) -> np.ndarray:
+    """Pair points with known ones, nearest first. The rest get the numbers that follow."""
+    order = by_welfare(found)
+    # The lower number wins a tie, as in a symmetric game.
+    distances = cdist(_places(found)[order], known, "sqeuclidean") + 1e-3 * np.arange(len(known))
+    distances = distances.round(6)
+    numbers = np.full(len(order), -1)
+    while distances.min(initial=np.inf) < _REACH:
+        point, number = np.unravel_index(distances.argmin(), distances.shape)
+        numbers[point], distances[point], distances[:, number] = number, np.inf, np.inf
+    numbers[numbers < 0] = len(known) + np.arange((numbers < 0).sum())
+    return numbers[order.argsort()]
