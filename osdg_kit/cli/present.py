@@ -40,7 +40,7 @@ def _present(args: argparse.Namespace) -> int:
     folder = target if target.is_dir() else target.parent
     # Without --show_tracebacks, a cell's refusal would not say what is wrong.
     flags = ["--show_tracebacks=True", *shlex.split(args.voila)]
-    return serve(["voila", str(target), *flags], folder, env)
+    return serve(["osdg_kit.cli.presenter", str(target), *flags], folder, env)
 
 
 def _target(wanted: str | None, folder: str | None) -> Path:
