@@ -48,12 +48,16 @@ function mark(i, j) {
   return text ? ` (${text})` : "";
 }
 
-function list(id, heading, cells, other) {
+// `headings` has one for the cells that are SHARE, even sometimes, and one for the rest.
+function list(id, headings, cells, other) {
   const column = document.getElementById(id);
   const sharing = cells.filter(([i, j]) => shares[i][j] > 0).length;
+  const heading = (k, count) => child(column, "h3", headings[k](`${count} of ${names.length}`));
   column.replaceChildren();
-  child(column, "h3", heading(`${sharing} of ${names.length}`));
-  for (const cell of cells.sort(([i, j], [k, l]) => shares[k][l] - shares[i][j])) {
+  heading(0, sharing);
+  cells.sort(([i, j], [k, l]) => shares[k][l] - shares[i][j]);
+  for (const [position, cell] of cells.entries()) {
+    if (position === sharing) heading(1, cells.length - sharing);
     const why = reasons(...cell);
     const line = child(column, why ? "details" : "div", "", "line");
     const summary = why ? child(line, "summary") : line;
@@ -73,8 +77,10 @@ function showEntry() {
   holder.replaceChildren();
   if (results.texts[me]) quote(holder, results.texts[me]);
   if (results.rules[me]) quote(holder, `Rule: ${results.rules[me]}`);
-  list("received", (count) => `${count} shared with it`, names.map((_, i) => [i, me]), 0);
-  list("given", (count) => `It shared with ${count}`, names.map((_, j) => [me, j]), 1);
+  const received = [(count) => `${count} shared with it`, (count) => `${count} took from it`];
+  const given = [(count) => `It shared with ${count}`, (count) => `It took from ${count}`];
+  list("received", received, names.map((_, i) => [i, me]), 0);
+  list("given", given, names.map((_, j) => [me, j]), 1);
 }
 
 // An address that ends in #entry-3 opens at the third line of the leaderboard.

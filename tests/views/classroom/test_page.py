@@ -92,7 +92,26 @@ def test_the_slider_and_the_links_work_with_no_network(visit, paper_page):
     page.get_by_role("link", name="Selfish").click()
     page.locator("#received h3", has_text="1 of 9 shared with it").wait_for()
     assert page.locator("#received bdi").first.inner_text() == "Generous"
-    assert page.locator("#given h3").inner_text() == "It shared with 0 of 9"
+    headings = ["1 of 9 shared with it", "8 of 9 took from it"]
+    headings += ["It shared with 0 of 9", "It took from 9 of 9"]
+    assert page.locator("#entry h3").all_inner_texts() == headings
+
+
+@pytest.mark.browser
+def test_on_a_phone_names_stay_whole_and_labels_keep_their_size(visit, paper_page, browser_page):
+    wide = browser_page.viewport_size
+    browser_page.set_viewport_size({"width": 360, "height": 740})
+    page = visit(paper_page)
+    lines = page.get_by_role("link", name="Universalizability").evaluate(
+        "link => link.getClientRects().length"
+    )
+    scales = page.locator("svg.marks").evaluate_all(
+        "charts => charts.map(c => c.getBoundingClientRect().width / c.viewBox.baseVal.width)"
+    )
+    width = page.evaluate("document.documentElement.scrollWidth")
+    page.set_viewport_size(wide)
+    assert (lines, width) == (1, 360)
+    assert min(scales) > 0.99
 
 
 @pytest.mark.browser
