@@ -129,6 +129,7 @@ def read_table(
         rows = _text_rows(text, file.name, is_header, max_rows)
     if not rows:
         raise ValueError(f"{file.name} is empty.")
+    _add_corner(rows)
     start = _header_position(rows, is_header)
     header, body = rows[start][1], [row for row in rows[start + 1 :] if row[1] != rows[start][1]]
     if len(body) > max_rows:
@@ -201,6 +202,19 @@ def _filled(rows: Iterable[Iterable[str]], name: str, max_rows: int) -> Iterator
 
 def _reach(cells: list[str]) -> int:
     return max(position for position, cell in enumerate(cells, 1) if cell)
+
+
+def _add_corner(rows: list[_Row]) -> None:
+    """R writes a square table with no heading above the names of its rows: give it one."""
+    for position, (_, cells) in enumerate(rows[:_TOP]):
+        below = [row for _, row in rows[position + 1 : position + MAX_COLUMNS]]
+        if cells[0] and max(map(_reach, below[:_TOP]), default=0) == _reach(cells) + 1:
+            names = {_squeezed(row[0]) for row in below}
+            if 2 * sum(_squeezed(cell) in names for cell in cells if cell) > _reach(cells):
+                cells.insert(0, "")
+                return
+        if _reach(cells) > 2:
+            return
 
 
 def _header_position(rows: list[_Row], is_header: Callable[[list[str]], bool]) -> int:

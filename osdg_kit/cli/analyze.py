@@ -83,18 +83,11 @@ def _spare_the_source(args: argparse.Namespace) -> None:
 def _open(run: str | None, leave_out: list[str]) -> "Tournament":
     from osdg_kit import dictator
     from osdg_kit._core.checks import one_of
-    from osdg_kit._core.text import listing
 
     tournament = dictator.load(run)
     unwanted = {one_of("strategy", name, tournament.names) for name in leave_out}
     if unwanted:
         tournament = tournament.subset(n for n in tournament.names if n not in unwanted)
-    if missing := tournament.missing:
-        raise ValueError(
-            f"{len(missing):,} of {tournament.decisions.size:,} cells have no verdict: "
-            f"{listing((' → '.join(cell) for cell in missing), 6)}. Run osdg collect again, rule "
-            "on them with osdg ruling, or go on without a strategy with --leave-out NAME."
-        )
     return tournament
 
 

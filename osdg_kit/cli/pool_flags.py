@@ -6,7 +6,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from osdg_kit.dictator import Strategy
+    from osdg_kit.dictator.intake.entries import Pool
 
 
 def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--encoding", help="the files' encoding, if it is misread, such as cp1251")
 
 
-def read_pool(args: argparse.Namespace) -> "list[Strategy]":
+def read_pool(args: argparse.Namespace) -> "Pool":
     """The pool that the flags describe. What was left out or changed goes to standard error."""
     from osdg_kit.dictator.intake.reader import IntakeNote, read_strategies
 
@@ -53,7 +53,7 @@ def read_pool(args: argparse.Namespace) -> "list[Strategy]":
             add=args.add,
             encoding=args.encoding,
         )
-    for note in pool.notes:
+    for note in filter(None, [pool.provenance, *pool.notes]):
         print(note, file=sys.stderr)
     for pseudonym, name in pool.real_names.items():
         print(f"{pseudonym} is {name}", file=sys.stderr)

@@ -19,6 +19,11 @@ def register(commands: Any) -> None:
     parser.add_argument("recipient", metavar="RECIPIENT", help="the entry that it decides about")
     parser.add_argument("decision", type=str.upper, choices=("SHARE", "TAKE", "WITHDRAW"))
     parser.add_argument("--reason", default="", help="shown with the verdict")
+    parser.add_argument(
+        "--all-missing",
+        action="store_true",
+        help="rule instead on every empty cell in DICTATOR's row and RECIPIENT's column",
+    )
     parser.set_defaults(handler=_ruling)
 
 
@@ -26,6 +31,7 @@ def _ruling(args: argparse.Namespace) -> int:
     from osdg_kit.dictator import give_ruling
 
     decision = None if args.decision == "WITHDRAW" else args.decision
-    ruled = give_ruling(args.run, args.dictator, args.recipient, decision, reason=args.reason)
+    cell = args.dictator, args.recipient
+    ruled = give_ruling(args.run, *cell, decision, reason=args.reason, all_missing=args.all_missing)
     report(ruled, args.run)
     return 0

@@ -1,5 +1,6 @@
 """The Open-Strategy Dictator Game: strategies, oracles and tournaments."""
 
+from osdg_kit.dictator.classes import check_same_class, set_rulings
 from osdg_kit.dictator.collecting import collect, estimate, give_ruling
 from osdg_kit.dictator.intake import read_strategies
 from osdg_kit.dictator.judging import (
@@ -25,6 +26,7 @@ __all__ = [
     "Tournament",
     "agreement",
     "audit",
+    "check_same_class",
     "collect",
     "disputed",
     "estimate",
@@ -40,5 +42,6 @@ __all__ = [
     "resolve",
     "robustness",
     "rule_field",
+    "set_rulings",
     "sigma_regimes",
 ]

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from osdg_kit._core.checks import one_of
 from osdg_kit._core.runs import Entry, Run, Writer
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import COLUMNS, Cell
@@ -16,6 +17,18 @@ def saved(folder: Writer, tournament: Tournament) -> Tournament:
     """Write the table of verdicts."""
     folder.write_table("verdicts.csv", tournament.verdicts[COLUMNS])
     return tournament
+
+
+def as_decision(word: object) -> str:
+    """SHARE or TAKE, however it was typed."""
+    return one_of("verdict", str(word).strip().upper(), ("SHARE", "TAKE"))
+
+
+def record_ruling(folder: Writer, cell: Cell, **fields: Any) -> None:
+    """Add a ruling to the journal, with the two documents that it is about."""
+    ids = {entry["name"]: entry["id"] for entry in folder.header["strategies"]}
+    about = {"dictator": ids[cell[0]], "recipient": ids[cell[1]]}
+    folder.append("ruling", dictator=cell[0], recipient=cell[1], about=about, **fields)
 
 
 def standing_rulings(run: Run, header: dict[str, Any]) -> dict[Cell, Entry]:

@@ -11,7 +11,9 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit._core.checks import one_of
-from osdg_kit._core.text import listing
+from osdg_kit._core.errors import UserError
+from osdg_kit._core.text import plural
+from osdg_kit.dictator.gaps import describe_gaps
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.properties import properties
 from osdg_kit.dictator.strategy import Strategy
@@ -203,12 +205,8 @@ class Tournament:
         return properties(self._whole())
 
     def _whole(self) -> pd.DataFrame:
-        if missing := self.missing:
-            raise ValueError(
-                f"{len(missing):,} of {self.decisions.size:,} cells have no verdict: "
-                f"{listing((f'{a} → {b}' for a, b in missing), 6)}. Fill them (run `collect` "
-                "again, or give a ruling), or leave those strategies out with `subset`."
-            )
+        if self.missing:
+            raise UserError("\n".join(describe_gaps(self.decisions.isna(), self.paradoxes)))
         return self.decisions
 
     def _cells(self, marked: pd.DataFrame | None) -> pd.DataFrame:
@@ -220,8 +218,9 @@ class Tournament:
         size, gaps = self.decisions.size, len(self.missing)
         published = self.verdicts["source"].eq("published")
         origin = " (published)" if len(published) and published.all() else ""
+        count, shares = len(self.decisions), np.nansum(self.decisions.to_numpy())
         return (
-            f"Tournament of {len(self.decisions)} strategies, oracle {self.oracle}{origin}: "
-            f"{size - gaps:,} of {size:,} cells judged, "
-            f"{np.nansum(self.decisions.to_numpy()):,.10g} shares"
+            f"Tournament of {plural(count, 'strategy', 'strategies')}, oracle {self.oracle}"
+            f"{origin}: {size - gaps:,} of {plural(size, 'cell')} judged, "
+            f"{shares:,.10g} {'share' if shares == 1 else 'shares'}"
         )

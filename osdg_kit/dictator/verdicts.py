@@ -27,17 +27,16 @@ def clean_square(decisions: Any) -> pd.DataFrame:
     rows, columns = [clean_name(n) for n in table.index], [clean_name(n) for n in table.columns]
     if not rows or not columns:
         raise ValueError("The pool is empty: the table has no verdicts.")
-    if len(rows) != len(columns):
-        raise ValueError(
-            f"The table is not square: it has {len(rows)} dictators (rows) "
-            f"and {len(columns)} recipients (columns)."
-        )
     columns = _spelt_like(rows, columns)
     _check_names(rows)
     _check_names(columns)
-    if strays := sorted(set(rows) ^ set(columns)):
+    sides = (("column", columns, set(rows)), ("row", rows, set(columns)))
+    if strays := [
+        f"{n!r} has only a {side}" for side, these, other in sides for n in these if n not in other
+    ]:
         raise ValueError(
-            f"Rows and columns must name the same strategies; only one has {listing(strays)}."
+            "The table is not square. Rows and columns must name the same strategies, and "
+            f"{listing(strays)}."
         )
     codes, cells = pd.factorize(table.to_numpy().ravel(), use_na_sentinel=False)
     values = np.empty(len(cells))

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import pandas as pd
@@ -58,6 +59,15 @@ def test_a_workbook_and_decimal_commas(tmp_path):
     assert dictator.load(tmp_path / "v.csv").decisions.to_numpy().tolist() == [[0.5, 0.25], [1, 0]]
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("above", ["", "Verdicts\n\n"])
+def test_a_header_with_no_corner_as_r_writes_it(tmp_path, separator, above):
+    text = WORDS.to_csv(sep=separator, index_label=False, quoting=csv.QUOTE_ALL)
+    (tmp_path / "v.csv").write_text(above + text, encoding="utf-8")
+    t = dictator.load(tmp_path / "v.csv")
+    assert (t.names, t.decisions.to_numpy().tolist()) == (NAMES, SHARES)
+
+
 def test_the_authors_rounds(tmp_path):
     lines = [
         json.dumps(row | {"round": k, "response_text": f"test reply\u2028{k}"}, ensure_ascii=False)
@@ -78,6 +88,9 @@ def test_the_authors_rounds(tmp_path):
         ("v.csv", "dictator,recipient,decision\n,a,TAKE\n", "Row 2 names no dictator"),
         ("v.csv", "dictator,recipient,answer\na,a,TAKE\n", "decision"),
         ("v.csv", ",a,b\na,1,0\n", "not square"),
+        ("v.csv", "dictator,a,b,Total\na,1,0,1\nb,0,0,0\n", "'Total' has only a column"),
+        ("v.csv", "a,b,Total\na,1,0,1\nb,0,0,0\n", "'Total' has only a column"),
+        ("v.csv", ",a,b\na,1,0\nb,0,0\nSum,1,0\n", "'Sum' has only a row"),
         ("rounds.jsonl", '{"dictator": "a"}\n', "line 1"),
         ("rounds.jsonl", "[1]\n", "line 1"),
     ],

@@ -68,7 +68,7 @@ def test_missing_verdicts_are_named_and_can_be_left_out():
     t = Tournament.from_decisions(square([[1, None], [0, 1]]))
     assert not t.complete
     for use in (t.game, t.properties):
-        with pytest.raises(ValueError, match=r"a → b.*collect.*subset"):
+        with pytest.raises(ValueError, match=r"(?s)a → b.*collect.*subset"):
             use()
     assert t.subset(["b"]).complete
 

@@ -37,7 +37,7 @@ SUBJECTS = {
         ("loop_explorer", {"prefer": "TAKE"}, "A → B: TAKE. B → A: TAKE."),
         ("loop_explorer", {"b": CONTRARIAN}, "paradox"),
         ("rule_workshop", {"prefer": "TAKE"}, "“You” ties for rank 1 of 8 with Chivalry."),
-        ("rule_workshop", {"rule": CONTRARIAN}, "A paradox leaves no verdict for You → You"),
+        ("rule_workshop", {"rule": CONTRARIAN}, "a paradox, in the rule of 'You':"),
         ("rule_workshop", {"rule": "shares(them"}, "Expected ','"),
     ],
 )

@@ -9,9 +9,16 @@ import pandas as pd
 
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.runs import Entry, Location, Run, Writer, read_run
-from osdg_kit.dictator.collecting.prompts import DECISIONS, read_verdict
+from osdg_kit.dictator.collecting.prompts import read_verdict
 from osdg_kit.dictator.rules.oracle import RULES, resolve
-from osdg_kit.dictator.rulings import GAME, saved, standing_rulings, with_rulings
+from osdg_kit.dictator.rulings import (
+    GAME,
+    as_decision,
+    record_ruling,
+    saved,
+    standing_rulings,
+    with_rulings,
+)
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import COLUMNS, Cell
@@ -27,26 +34,39 @@ def open_run(path: Location) -> Tournament:
 
 
 def give_ruling(
-    run: Location, dictator: str, recipient: str, decision: str | None, *, reason: str = ""
+    run: Location,
+    dictator: str,
+    recipient: str,
+    decision: str | None,
+    *,
+    reason: str = "",
+    all_missing: bool = False,
 ) -> Tournament:
-    """Rule on one cell of a run folder, and return the tournament with that ruling.
+    """Rule on a cell of a run. The verdict is marked `teacher`, and lapses if an entry is edited.
 
-    `decision` is "SHARE" or "TAKE", or None to withdraw a ruling. The verdict is marked
-    `teacher`, and stands until one of the two entries is edited.
+    Parameters
+    ----------
+    run : path
+        A run folder.
+    dictator, recipient : str
+    decision : {"SHARE", "TAKE", None}
+        None withdraws a ruling.
+    reason : str
+        Shown with the verdict.
+    all_missing : bool
+        Rule instead on every empty cell in the dictator's row and the recipient's column.
+
+    Returns
+    -------
+    Tournament
     """
-    if decision is not None:
-        decision = one_of("verdict", str(decision).strip().upper(), DECISIONS)
-    open_run(run)  # refuses what is no sound run, before anything is written
+    before = open_run(run)  # refuses what is no sound run, before anything is written
+    cell = one_of("strategy", dictator, before.names), one_of("strategy", recipient, before.names)
+    gaps = [(a, b) for a, b in before.missing if a == dictator or b == recipient]
+    decision = None if decision is None else as_decision(decision)
     with Writer(run, {"game": GAME}) as folder:
-        ids = {entry["name"]: entry["id"] for entry in folder.header["strategies"]}
-        folder.append(
-            "ruling",
-            dictator=one_of("strategy", dictator, ids),
-            recipient=one_of("strategy", recipient, ids),
-            about={"dictator": ids[dictator], "recipient": ids[recipient]},
-            decision=decision,
-            reason=str(reason),
-        )
+        for each in gaps if all_missing else [cell]:
+            record_ruling(folder, each, decision=decision, reason=str(reason))
         return saved(folder, derive(folder))
 
 

@@ -6,7 +6,6 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,18 +13,28 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from osdg_kit._core import tables
-from osdg_kit.dictator.intake.submissions import MAX_BYTES, Submission
-from osdg_kit.dictator.pool import MAX_ENTRIES
+from osdg_kit._core.text import clean_name
+from osdg_kit.dictator.intake.submissions import MAX_BYTES, MAX_SUBMISSIONS, Submission
 from osdg_kit.dictator.strategy import Strategy
 
 DOCUMENTS = (".md", ".markdown", ".txt", ".docx")
 FORMS = (".csv", ".tsv", ".xlsx")
 # Probably someone's entry, so never passed over in silence.
 _UNREADABLE = (".pdf", ".doc", ".odt", ".rtf", ".pages", ".gdoc")
-_MAX_FILES = 5 * MAX_ENTRIES
 _CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini", re.IGNORECASE)
-# Moodle and Canvas put the student's name first, then numbers of their own.
-_COURSE_SITE = re.compile(r"(.+?)_(\d+_assignsubmission_|(LATE_)?\d{4,}_\d{4,}_)")
+# How Moodle, Canvas and Blackboard name a download: whose it is, and numbers of their own.
+_COURSE_SITES = (
+    re.compile(r"(?P<sender>(?P<name>.+?)_\d+)_assignsubmission_"),
+    re.compile(r"(?P<name>.+?)_(LATE_)?(?P<sender>\d{4,})_(\d{4,}_|text\.html$)"),
+    re.compile(r"(?P<sender>.+_(?P<name>[^_]+))_attempt_(?P<sent>\d{4}(-\d\d){5})"),
+)
+# What a student typed into the site: a web page, or in Blackboard a field of the receipt.
+_TYPED_PAGE = re.compile(r"(_assignsubmission_onlinetext.*|_\d{4,}_text)\.html$")
+_RECEIPT = re.compile(r"_attempt_\d{4}(-\d\d){5}\.txt$")
+_RECEIPT_FIELD = re.compile(
+    r"^Submission Field:\s*?\n(?!There is no student submission)(.*?)^(Comments|Files):",
+    re.S | re.M,
+)
 
 
 @dataclass(frozen=True)
@@ -77,14 +86,19 @@ def zip_members(file: tables.File) -> list[Member]:
 
 def is_entry(member: Member) -> bool:
     """Whether a file looks like someone's document."""
-    return member.suffix in DOCUMENTS + _UNREADABLE and member.path.stem.lower() != "readme"
+    is_document = member.suffix in DOCUMENTS + _UNREADABLE and member.path.stem.lower() != "readme"
+    return is_document or bool(_TYPED_PAGE.search(str(member.path)))
 
 
 def read_documents(members: list[Member], encoding: str | None) -> list[Submission]:
     """A submission for each file; one that cannot be read says why."""
+    paths = [member.path for member in members]
+    # Each student has a folder, with a file of the same name in it.
+    stems = {path.stem.casefold() for path in paths}
+    by_folder = len({path.parent for path in paths}) == len(paths) > len(stems)
     submissions: list[Submission] = []
     size = 0
-    for member, name in zip(members, _names([m.path for m in members]), strict=True):
+    for member, path in zip(members, paths, strict=True):
         text, fault = "", None
         try:
             text = _text(member, encoding)
@@ -92,8 +106,18 @@ def read_documents(members: list[Member], encoding: str | None) -> list[Submissi
             fault = f"cannot be read. {str(error).rstrip('.')}"
         if (size := size + len(text)) > MAX_BYTES:
             raise ValueError(f"The documents hold more than the limit of {MAX_BYTES / 1e6:g} MB.")
-        submissions.append(Submission(str(member.path), Strategy(name, text), fault=fault))
-    return submissions
+        matches = (site.match(part) for part in path.parts for site in _COURSE_SITES)
+        site = next((match.groupdict() for match in matches if match), {})
+        name = clean_name(site.get("name") or (by_folder and path.parent.name) or path.stem)
+        sender, sent = site.get("sender", ""), site.get("sent", "").replace("-", "")
+        submissions.append(Submission(str(path), Strategy(name, text), sender, sent, fault))
+    # A site writes a receipt, or an empty page, for a student who attached a file.
+    attached = {(s.sender, s.sent) for s in submissions if s.fault or s.entry.text.strip()}
+    return [
+        s
+        for s in submissions
+        if s.fault or s.entry.text.strip() or not s.sender or (s.sender, s.sent) not in attached
+    ]
 
 
 def _listed(members: Iterator[Member], where: str) -> list[Member]:
@@ -101,22 +125,9 @@ def _listed(members: Iterator[Member], where: str) -> list[Member]:
     for member in members:
         if not any(_CLUTTER.fullmatch(part) for part in member.path.parts):
             kept.append(member)
-        if len(kept) > _MAX_FILES:
-            raise ValueError(f"{where} has more than the limit of {_MAX_FILES:,} files.")
+        if len(kept) > MAX_SUBMISSIONS:
+            raise ValueError(f"{where} has more than the limit of {MAX_SUBMISSIONS:,} files.")
     return sorted(kept, key=lambda member: str(member.path.with_suffix("")).casefold())
-
-
-def _names(paths: list[PurePosixPath]) -> Iterator[str]:
-    """Each file's stem, unless a course site or a folder for each student says whose it is."""
-    parents = Counter(path.parent for path in paths)
-    stems = {path.stem.casefold() for path in paths}
-    by_folder = len(parents) == len(paths) > len(stems)
-    for path in paths:
-        if site := next(filter(None, map(_COURSE_SITE.match, path.parts)), None):
-            name = site[1]
-        else:
-            name = (by_folder and path.parent.name) or path.stem
-        yield unicodedata.normalize("NFC", name)
 
 
 def _text(member: Member, encoding: str | None) -> str:
@@ -125,7 +136,22 @@ def _text(member: Member, encoding: str | None) -> str:
     file = member.read()
     if member.suffix == ".docx":
         return _word_text(file)
-    return tables.read_text(file, encoding=encoding, max_bytes=MAX_BYTES)
+    text = tables.read_text(file, encoding=encoding, max_bytes=MAX_BYTES)
+    if _RECEIPT.search(member.path.name):
+        return _page_text(typed[1]) if (typed := _RECEIPT_FIELD.search(text)) else ""
+    return _page_text(text) if member.suffix == ".html" else text
+
+
+def _page_text(markup: str) -> str:
+    """A line for each paragraph, without the heading in which Canvas names the student."""
+    from bs4 import BeautifulSoup
+
+    page = BeautifulSoup(f"<div>{markup}</div>", "html.parser")
+    for element in page.select("head, script, style, body > h1:has(+ div)"):
+        element.extract()
+    for element in page.select("br, p, div, li, td, h1, h2, h3, h4, h5, h6"):
+        element.append("\n")
+    return "\n".join(filter(None, map(str.strip, page.get_text().splitlines())))
 
 
 def _word_text(file: tables.File) -> str:

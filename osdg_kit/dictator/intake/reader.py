@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -10,8 +10,16 @@ from osdg_kit._core import tables
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.intake import documents, privacy
+from osdg_kit.dictator.intake.entries import Pool
 from osdg_kit.dictator.intake.forms import read_form
-from osdg_kit.dictator.intake.submissions import MAX_BYTES, Submission, by_name, choose, doubts
+from osdg_kit.dictator.intake.submissions import (
+    MAX_BYTES,
+    Submission,
+    by_name,
+    check_rules,
+    choose,
+    shared_senders,
+)
 from osdg_kit.dictator.paper import paper_strategies
 from osdg_kit.dictator.pool import check_count, check_pool
 from osdg_kit.dictator.rules.field import rule_field
@@ -20,18 +28,6 @@ from osdg_kit.dictator.strategy import Strategy
 
 class IntakeNote(UserWarning):
     """Something was left out or changed while entries were read."""
-
-
-class Pool(list[Strategy]):
-    """A list of strategies, with what only the teacher should see.
-
-    `notes` says what was left out or changed, and `real_names` maps each pseudonym back.
-    """
-
-    def __init__(self, entries: Iterable[Strategy] = ()) -> None:
-        super().__init__(entries)
-        self.notes: list[str] = []
-        self.real_names: dict[str, str] = {}
 
 
 def read_strategies(
@@ -81,29 +77,27 @@ def read_strategies(
     if resubmissions is not None:
         one_of("choice of resubmissions", resubmissions, ("first", "last"))
     added = _added(add)
-    notes: list[str] = []
+    pool = Pool()
+    notes = pool.notes
     columns = {"name": name, "text": text, "rule": rule}
-    where, submissions = _submissions(source, columns, encoding, notes)
+    where, submissions = _submissions(source, columns, encoding, pool)
     groups = by_name(submissions, where, pseudonyms)
-    kept = choose(groups, resubmissions, skip_bad, where, notes)
-    kept = _beside(kept, added, notes)
-    notes += doubts(kept, added)
+    kept = _beside(choose(groups, resubmissions, skip_bad, where, notes), added, notes)
+    kept = check_rules(kept, added, skip_bad, notes)
+    notes += shared_senders(kept)
 
     entries = [submission.entry for submission in kept]
-    real_names = {}
     if pseudonyms:
         entries = _disguised(kept, groups, added, notes)
-        real_names = {new.name: old.entry.name for new, old in zip(entries, kept, strict=True)}
-    for position, (submission, entry) in enumerate(zip(kept, entries, strict=True)):
+        pool.originals = {new.name: old.entry for new, old in zip(entries, kept, strict=True)}
+    for submission, entry in zip(kept, entries, strict=True):
         text, rule = map(privacy.without_addresses, (entry.text, entry.rule or ""))
-        entries[position] = replace(entry, text=text, rule=rule or None)
-        if entries[position] != entry:
+        pool.append(replace(entry, text=text, rule=rule or None))
+        if pool[-1] != entry:
             notes.append(f"{submission} held an e-mail address, which was removed.")
     if pseudonyms:  # The order of a class list would give the names away.
-        entries.sort(key=lambda entry: entry.name)
-
-    pool = Pool(check_pool(entries + added))
-    pool.notes, pool.real_names = notes, dict(sorted(real_names.items()))
+        pool.sort(key=lambda entry: entry.name)
+    pool[:] = check_pool(pool + added)
     if notes:
         warnings.warn("\n".join(notes), IntakeNote, stacklevel=2)
     return pool
@@ -148,7 +142,7 @@ def _disguised(
 
 
 def _submissions(
-    source: tables.Source, columns: Mapping[str, str | None], encoding: str | None, notes: list[str]
+    source: tables.Source, columns: Mapping[str, str | None], encoding: str | None, pool: Pool
 ) -> tuple[str, list[Submission]]:
     """What to call the source, and everything in it."""
     if not isinstance(source, tables.File) and Path(source).expanduser().is_dir():
@@ -161,16 +155,16 @@ def _submissions(
         elif members[0].suffix == ".txt":
             # Excel's "Unicode Text" is a TSV under this name.
             if len(re.findall(r"\S\t", tables.read_text(file, encoding=encoding))) > 1:
-                return where, read_form(file, columns, encoding, notes)
+                return where, read_form(file, columns, encoding, pool)
         elif not documents.is_entry(members[0]):
-            return where, read_form(file, columns, encoding, notes)
+            return where, read_form(file, columns, encoding, pool)
     entries = [member for member in members if documents.is_entry(member)]
     forms = [member for member in members if member.suffix in documents.FORMS]
     if not entries and len(forms) == 1:  # Google Forms hands its CSV over in a zip.
-        return forms[0].path.name, read_form(forms[0].read(), columns, encoding, notes)
+        return forms[0].path.name, read_form(forms[0].read(), columns, encoding, pool)
     if not entries:
         raise ValueError(f"{where} has no .md, .txt or .docx documents, so the pool is empty.")
     if others := [member.path for member in members if not documents.is_entry(member)]:
-        notes.append(f"Not read as entries: {listing(others)}.")
+        pool.notes.append(f"Not read as entries: {listing(others)}.")
     check_count(len(entries), where)
     return where, documents.read_documents(entries, encoding)

@@ -9,12 +9,14 @@ import pandas as pd
 
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.intake.privacy import ADDRESS, without_addresses
-from osdg_kit.dictator.pool import check_count, fault_of
-from osdg_kit.dictator.rules.syntax import RuleError, parse
+from osdg_kit.dictator.pool import MAX_ENTRIES, check_count, fault_of
+from osdg_kit.dictator.rules.rulebook import mistakes
 from osdg_kit.dictator.strategy import Strategy
 
 # For a form, a zip, or the documents of a folder together.
 MAX_BYTES = 20_000_000
+# Rows or files: room for every entry to be sent several times.
+MAX_SUBMISSIONS = 5 * MAX_ENTRIES
 
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 # What people type into an optional question that they are not answering.
@@ -38,6 +40,7 @@ class Submission:
     sender: str = ""
     sent: str = ""
     fault: str | None = None
+    undated: bool = False
 
     @property
     def shown(self) -> str:
@@ -55,8 +58,13 @@ def by_name(submissions: list[Submission], where: str, pseudonyms: bool) -> list
         entry = _tidied(submission.entry)
         groups[name_key(entry.name) or submission.place].append(replace(submission, entry=entry))
     check_count(len(groups), where)
+    # One date that can be read only one way shows how to read them all.
+    dates = [d for each in submissions if (d := re.match(r"(\d\d?)([-/.]) ?(\d\d?)", each.sent))]
+    dayfirst = {True for d in dates if int(d[1]) > 12 or d[2] == "."}
+    dayfirst |= {False for d in dates if int(d[3]) > 12}
+    readings = dayfirst or {False, bool(dates)}
     return [
-        [replace(each, fault=_fault(each, pseudonyms)) for each in _oldest_first(group)]
+        [replace(each, fault=_fault(each, pseudonyms)) for each in _oldest_first(group, readings)]
         for group in groups.values()
     ]
 
@@ -85,7 +93,8 @@ def choose(
                 problems.append(f"{submission} {submission.fault}.")
                 remedies.add(HOW_TO_SKIP)
             elif choice and submission is not choice:
-                notes.append(f"Left out: {submission}, in favour of {choice.place}.")
+                why = " By row order: the times are unclear." if submission.undated else ""
+                notes.append(f"Left out: {submission}, in favour of {choice.place}.{why}")
         if choice:
             kept.append(choice)
     if problems or not kept:
@@ -95,17 +104,32 @@ def choose(
     return kept
 
 
-def doubts(kept: list[Submission], added: list[Strategy]) -> list[str]:
-    """What keeps no entry from a model, but which a teacher would want to know."""
-    names = {each.entry.name for each in kept} | {strategy.name for strategy in added}
-    notes: list[str] = []
+def check_rules(
+    kept: list[Submission], added: list[Strategy], skip: bool, notes: list[str]
+) -> list[Submission]:
+    """Note each rule that cannot be used. With `skip`, leave out those that would stop a run.
+
+    A rule beside a text stops a run only in a class that rules alone would otherwise judge.
+    """
+    wrong = mistakes([each.entry for each in kept] + added)
+    faulty = [each for each in kept if each.entry.name in wrong]
+    by_rules = all(each.entry.rule for each in kept) and 2 * len(faulty) <= len(kept)
+    if dropped := [each for each in faulty if skip and (by_rules or not each.entry.text)]:
+        notes += [f"Left out: {s} has a faulty rule. {wrong[s.entry.name]}" for s in dropped]
+        if len(dropped) == len(kept):
+            raise ValueError("\n".join(["No entry can be used:", *notes]))
+        # Other rules may have quoted these.
+        return check_rules([each for each in kept if each not in dropped], added, skip, notes)
+    notes += [f"{s} has a rule that `resolve` will refuse: {wrong[s.entry.name]}" for s in faulty]
+    return kept
+
+
+def shared_senders(kept: list[Submission]) -> list[str]:
+    """A note for each sender of several entries."""
     senders = defaultdict(list)
     for submission in kept:
         senders[submission.sender].append(submission)
-        # The search for a near name is slow, and a dozen suggestions are enough to go on with.
-        if len(notes) < 12 and (mistake := _mistake(submission.entry.rule, names)):
-            notes.append(f"{submission} has a rule that `resolve` will refuse: {mistake}.")
-    return notes + [
+    return [
         f"One sender made several entries, and all were kept: {listing(several)}."
         for sender, several in senders.items()
         if sender and len(several) > 1
@@ -129,31 +153,25 @@ def _fault(submission: Submission, pseudonyms: bool) -> str | None:
         return fault
     if not pseudonyms and ADDRESS.search(entry.name):
         return "has an e-mail address for a name, which pseudonyms=True (--pseudonyms) replaces"
-    if not entry.text and (mistake := _mistake(entry.rule)):
-        return f"has only a rule, and it cannot be read: {mistake}"
+    if not entry.text and (wrong := mistakes([entry], quoted=False)):
+        return f"has only a rule, and it cannot be read: {wrong[entry.name].rstrip('.')}"
     return None
 
 
-def _mistake(rule: str | None, names: set[str] | None = None) -> str | None:
-    try:
-        if rule:
-            parse(rule, names)
-    except RuleError as error:
-        return str(error).splitlines()[0].rstrip(".")
-    return None
-
-
-def _oldest_first(group: list[Submission]) -> list[Submission]:
+def _oldest_first(group: list[Submission], readings: set[bool]) -> list[Submission]:
     """Submissions by their timestamps, since a sheet may have been sorted.
 
-    They stay in the order of the rows unless day-first and month-first readings agree.
+    They stay in the order of the rows unless all the `readings`, day first or not, agree.
     """
-    stamps = [re.sub(r" (?![AP]M)[A-Z]{2,5}([+-][\d:]+)?$", "", each.sent) for each in group]
-    if len(group) == 1 or not all(stamps):
+    if len(group) == 1:
         return group
+    # Without the zone, which they share, and with "p. m." as a parser expects it.
+    stamps = [re.sub(r" (?![AP]M)[A-Z]{2,5}([+-][\d:]+)?$", "", each.sent) for each in group]
+    stamps = [re.sub(r"([ap])\.\s?m\.", r"\1m", stamp) for stamp in stamps]
     orders = set()
-    for dayfirst in (False, not re.match(r"\d{4}", stamps[0])):
+    for dayfirst in readings:
         times = pd.to_datetime(stamps, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
         orders.add(() if times.hasnans else tuple(times.argsort(kind="stable")))
-    order = orders.pop()
-    return [group[position] for position in order] if order and not orders else group
+    if (order := orders.pop()) and not orders:
+        return [group[position] for position in order]
+    return [replace(each, undated=bool(each.sent)) for each in group]

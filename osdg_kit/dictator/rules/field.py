@@ -10,6 +10,7 @@ _ENFORCER = Strategy(
     "who always takes. From everyone else I TAKE.",
     'shares(them, me) and not shares(them, "Selfish")',
 )
+FIELD_NAMES = (*_FROM_THE_PAPER, _ENFORCER.name)
 
 
 def rule_field() -> list[Strategy]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
+from osdg_kit._core.errors import UserError
 from osdg_kit._core.runs import Location, Writer
 from osdg_kit._core.text import clean_name, listing
 from osdg_kit.dictator.pool import check_pool
@@ -87,7 +88,7 @@ def resolve(
 def solve(pool: list[Strategy], prefer: str) -> Solution:
     rules = {s.name: s.rule for s in pool if s.rule is not None and str(s.rule).strip()}
     if lacking := [strategy.name for strategy in pool if strategy.name not in rules]:
-        raise ValueError(
+        raise UserError(
             f"Every entry needs a rule, and there is none from {listing(lacking)}. "
             "Add their rules, leave them out, or have a model judge the pool with `collect`."
         )

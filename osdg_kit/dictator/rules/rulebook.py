@@ -19,9 +19,9 @@ from osdg_kit.dictator.rules.syntax import (
     Shares,
     parse,
     questions,
-    quoted_names,
     substitute,
 )
+from osdg_kit.dictator.strategy import Strategy
 
 TAKE, UNKNOWN, SHARE = 0, 1, 2
 WORDS = np.array(["TAKE", "no verdict", "SHARE"], object)
@@ -31,23 +31,34 @@ _MISTAKES_SHOWN = 10
 
 def parse_all(rules: Mapping[str, str], names: Sequence[str]) -> dict[str, Formula]:
     """Every rule's formula. One refusal lists the mistakes of the whole pool."""
-    formulas, known = {}, set(names)
-    mistakes: dict[str, str] = {}
-    for name, rule in rules.items():
-        try:
-            # Past the mistakes that are shown, skip the slow search for a near name.
-            formulas[name] = parse(rule, known if len(mistakes) < _MISTAKES_SHOWN else None)
-        except RuleError as error:
-            mistakes[name] = f'In the rule of "{name}": {error}'
-        else:
-            if not known.issuperset(quoted_names(formulas[name])):
-                mistakes[name] = ""
-    if mistakes:
-        shown = list(mistakes.values())[:_MISTAKES_SHOWN]
-        if rest := list(mistakes)[_MISTAKES_SHOWN:]:
+    formulas, wrong = _parse_each(rules, set(names))
+    if wrong:
+        shown = [f'In the rule of "{name}": {wrong[name]}' for name in wrong][:_MISTAKES_SHOWN]
+        if rest := list(wrong)[_MISTAKES_SHOWN:]:
             shown.append(f"Check the rules of {listing(rest)} too.")
         raise RuleError("\n".join(shown))
     return formulas
+
+
+def mistakes(pool: Sequence[Strategy], *, quoted: bool = True) -> dict[str, str]:
+    """The mistake in each faulty rule, in one line. `quoted` checks the names that rules quote."""
+    rules = {entry.name: entry.rule for entry in pool if entry.rule}
+    wrong = _parse_each(rules, {entry.name for entry in pool} if quoted else None)[1]
+    return {name: message.splitlines()[0] for name, message in wrong.items()}
+
+
+def _parse_each(
+    rules: Mapping[str, str], names: set[str] | None
+) -> tuple[dict[str, Formula], dict[str, str]]:
+    formulas = {}
+    wrong: dict[str, str] = {}
+    for name, rule in rules.items():
+        try:
+            # Past the mistakes that are shown, skip the slow search for a near name.
+            formulas[name] = parse(rule, names, suggest=len(wrong) < _MISTAKES_SHOWN)
+        except RuleError as error:
+            wrong[name] = str(error)
+    return formulas, wrong
 
 
 class Rulebook:

@@ -17,14 +17,16 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple, NoReturn
 
+from osdg_kit._core.errors import UserError
 from osdg_kit._core.text import clean_name, listing
+from osdg_kit.dictator.rules.field import FIELD_NAMES
 
 MAX_CHARACTERS = 4_000
 MAX_QUESTIONS = 50
 MAX_NESTING = 30
 
 
-class RuleError(ValueError):
+class RuleError(UserError):
     """A mistake in a rule. The message points at it."""
 
 
@@ -58,13 +60,13 @@ class Join:
 Formula = bool | Shares | Join
 
 
-def parse(rule: str, names: Collection[str] | None = None) -> Formula:
+def parse(rule: str, names: Collection[str] | None = None, *, suggest: bool = True) -> Formula:
     """The formula of `rule`. With `names`, every quoted name must be among them."""
     if not isinstance(rule, str):
         raise RuleError(f"A rule must be text, not {rule!r}.")
     if len(rule) > MAX_CHARACTERS:
         raise RuleError(f"A rule has at most {MAX_CHARACTERS:,} characters, not {len(rule):,}.")
-    return _Parser(rule, names).whole()
+    return _Parser(rule, names, suggest).whole()
 
 
 def questions(formula: Formula) -> Iterator[Shares]:
@@ -134,8 +136,9 @@ _HABITS = {
 
 
 class _Parser:
-    def __init__(self, rule: str, names: Collection[str] | None) -> None:
+    def __init__(self, rule: str, names: Collection[str] | None, suggest: bool) -> None:
         self.rule, self.names = rule, names
+        self.suggestions = (suggest and names) or ()
         found = (_Token(m.lastgroup or "", m[0], *m.span()) for m in _TOKEN.finditer(rule))
         self.tokens = [token for token in found if token.kind != "space"]
         end = self.tokens[-1].end if self.tokens else 0
@@ -218,7 +221,7 @@ class _Parser:
             self.at += 1
             return name
         if token.kind == "word" and not _nearest(token.text, ("me", "them")):
-            meant = _nearest(token.text, self.names or (), cutoff=0.5) or token.text
+            meant = _nearest(token.text, self.suggestions, cutoff=0.5) or token.text
             self.fail(f'A name goes in quotes. Did you mean "{meant}"?')
         self.expected("me, them or a name in quotes", ("me", "them"))
 
@@ -234,7 +237,9 @@ class _Parser:
             return alike[0]
         if name.casefold() in ("me", "them"):
             advice = f"Write {name.casefold()} without quotes."
-        elif near := _nearest(name, self.names):
+        elif name in FIELD_NAMES:
+            advice = 'It is in the rule field: add that, with add="rules" or --add rules.'
+        elif near := _nearest(name, self.suggestions):
             advice = f'Did you mean "{near}"?'
         else:
             advice = f"The pool has {listing(sorted(self.names))}."

@@ -11,13 +11,17 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
+from osdg_kit._core.errors import UserError
 from osdg_kit._core.resources import shipped
 from osdg_kit._core.tables import File, Source
+from osdg_kit._core.text import plural
 from osdg_kit.dictator.intake import documents
-from osdg_kit.dictator.intake.forms import ColumnsUnclear
-from osdg_kit.dictator.intake.reader import IntakeNote, Pool, read_strategies
+from osdg_kit.dictator.intake.columns import ColumnsUnclear
+from osdg_kit.dictator.intake.entries import Pool
+from osdg_kit.dictator.intake.reader import IntakeNote, read_strategies
 from osdg_kit.dictator.intake.submissions import HOW_TO_KEEP_ONE, HOW_TO_SKIP
 from osdg_kit.dictator.pool import MAX_TOKENS, count_tokens
+from osdg_kit.dictator.rules.rulebook import mistakes
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import menu, switch
 from osdg_kit.views.toolkit.figure import Figure
@@ -80,7 +84,7 @@ class EntryForm(Panel):
     def pool(self) -> Pool:
         """The entries as the panel now reads them."""
         if self.error:
-            raise ValueError(f"The entries have not been read. {self.error}")
+            raise UserError(f"The entries have not been read. {self.error}")
         return self._pool
 
     @property
@@ -110,15 +114,24 @@ class EntryForm(Panel):
 
 def _figure(pool: Pool, origin: str) -> Figure:
     tokens = pd.Series({entry.name: count_tokens(entry.text) for entry in pool})
-    labels = [f"{tokens[entry.name]}{'' if entry.rule else ', no rule'}" for entry in pool]
+    wrong = mistakes(pool)
+    kinds = {entry.name: "" if entry.rule else ", no rule" for entry in pool}
+    kinds |= dict.fromkeys(wrong, ", faulty rule")
+    labels = [f"{tokens[name]}{kind}" for name, kind in kinds.items()]
     rows = charts.bar_rows(tokens, labels, dict.fromkeys(tokens.index, GOOD))
     limit = f"The limit is {MAX_TOKENS:,} tokens."
-    layout = charts.bars("entries", len(pool), "What was handed in", "tokens", subtitle=limit)
+    layout = charts.bars(
+        "entries", len(pool), "What was handed in", "tokens", width=380, subtitle=limit
+    )
     ruled = sum(entry.rule is not None for entry in pool)
     judge = "No model is needed." if ruled == len(pool) else "A model has to judge them."
-    caption = f"{origin}: {len(pool)} entries, {ruled} with a rule. {judge}"
-    notes = {"For your eyes only": "\n".join(pool.notes)} if pool.notes else {}
-    return Figure(layout.configure_axisY(labelLimit=380), {"entries": rows}, caption, texts=notes)
+    if wrong:
+        judge = f"Rules alone cannot judge them: {plural(len(wrong), 'is faulty', 'are faulty')}."
+    caption = f"{origin}: {plural(len(pool), 'entry', 'entries')}, {ruled} with a rule. {judge}"
+    caption = f"{caption}\n{pool.provenance}".strip()
+    said = "\n".join(pool.notes).replace('with add="rules" or --add rules', "in the menu Add")
+    notes = {"For your eyes only": said} if said else {}
+    return Figure(layout.configure_axisY(labelLimit=260), {"entries": rows}, caption, texts=notes)
 
 
 class _Upload(ipywidgets.Box):

@@ -12,10 +12,10 @@ import pandas as pd
 from osdg_kit import dictator, population
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.text import listing
+from osdg_kit.dictator.gaps import describe_gaps
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.dictator.rules.syntax import parse
 from osdg_kit.dictator.standings import dominance_in_words, rank_in_words, standings
-from osdg_kit.dictator.verdicts import named
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.judging import results
 from osdg_kit.views.population import fixed_points
@@ -170,13 +170,8 @@ class _Entry:
         return {f"Why {cell}": reason for cell, reason in reasons.items() if reason}
 
     def _gaps(self) -> str:
-        loops = self.tournament.paradoxes.stack()
-        cells = list(loops.index[loops]) or self.tournament.missing
-        return (
-            f"{'A paradox leaves' if loops.any() else 'There is'} no verdict for "
-            f"{named(cells, 6)}. Until every cell has one, there "
-            "are no scores."
-        )
+        said = describe_gaps(self.tournament.decisions.isna(), self.tournament.paradoxes)[0]
+        return f"{said} Until every cell has a verdict, there are no scores."
 
     def _standing(self) -> str:
         row = self.board.loc[self.name]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from osdg_kit import dictator
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, opinions, votes
+from osdg_kit.dictator.rules.rulebook import mistakes
 from osdg_kit.dictator.standings import best, standings
 from osdg_kit.dictator.verdicts import Cell, named
 from osdg_kit.views.dictator import matrices
@@ -44,6 +46,7 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
     cells = {
         label: matrices.verdict_cells(t.decisions.loc[names, names]) for label, t in shown.items()
     }
+    pool = [strategy for t in voices.values() for strategy in t.strategies]
     layout = _matrices(list(shown), len(names))
     disputed = list(dictator.disputed(tournaments).index)
     remarks = results.left_out(len(mean), "disputes") + _more(voices)
@@ -63,6 +66,8 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
                 f"{label}: {plural(len(found), 'cell')} {what}{_named(found)}"
                 for label, found in islice(marked.items(), _MAX_TABLES)
             )
+        if mark == "broken" and (wrong := mistakes(pool, quoted=False)):
+            caption += f"\nNot audited, since it cannot be read: the rule of {listing(wrong)}."
         tables: dict[str, pd.DataFrame] = {}
         for k, (label, rows) in enumerate(cells.items()):
             chosen = pd.MultiIndex.from_frame(rows[["row", "column"]]).isin(marked.get(label, []))
@@ -70,7 +75,7 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
         return Figure(layout, tables, caption + remarks)
 
     marks = {"disputed cells": "disputed", "cells served by a fallback": "fallback"}
-    if any(strategy.rule for t in voices.values() for strategy in t.strategies):
+    if any(strategy.rule for strategy in pool):
         marks["cells that break a rule"] = "broken"
     return Panel(draw, {"mark": menu("Pick out", marks)})
 
@@ -81,9 +86,11 @@ def _served(tournament: dictator.Tournament) -> list[Cell]:
 
 
 def _broken(tournament: dictator.Tournament) -> list[Cell]:
-    if not any(strategy.rule for strategy in tournament.strategies):
+    wrong = mistakes(tournament.strategies, quoted=False)
+    sound = tuple(s for s in tournament.strategies if s.rule and s.name not in wrong)
+    if not sound:
         return []
-    return list(dictator.audit(tournament).query("broken").index)
+    return list(dictator.audit(replace(tournament, strategies=sound)).query("broken").index)
 
 
 _FINDERS = {"fallback": (_served, "served by a fallback"), "broken": (_broken, "against a rule")}

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from osdg_kit import dictator, population
+from osdg_kit import dictator, population, views
 from osdg_kit.dictator import Strategy, Tournament
 from osdg_kit.dictator.paper import ORACLES
 
@@ -100,6 +100,17 @@ def test_the_audit_skips_what_it_cannot_read():
     assert "Chivalry" not in found.index.get_level_values("dictator")
     assert found.loc["Guardian"].index.tolist() == ["Selfish"]
     assert len(dictator.audit(sampled(["SHARE", "TAKE"]), rules={"B": "shares(them, me)"})) == 1
+
+
+def test_prose_in_the_place_of_a_rule_is_skipped_and_named():
+    nice = Strategy("Intelligence", "Be nice.", "be nice to nice people")
+    pool = [nice if s.name == nice.name else s for s in PAPER.strategies]
+    for strategies, cells in ((pool, 45), ([nice], 0)):
+        t = Tournament.from_verdicts(PAPER.verdicts, strategies=strategies)
+        with pytest.warns(UserWarning, match="Not audited.*the rule of Intelligence"):
+            assert len(dictator.audit(t)) == cells
+        caption = views.oracle_comparison(t).set(mark="broken").figure.caption
+        assert "0 cells against a rule" in caption and "the rule of Intelligence" in caption
 
 
 def test_the_audit_takes_rules_of_ones_own():

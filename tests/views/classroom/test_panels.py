@@ -42,6 +42,15 @@ def test_a_faulty_upload_never_leaves_the_previous_pool_in_its_place():
     assert "Left out: row 3 (B)" in form.figure.texts["For your eyes only"]
 
 
+def test_a_faulty_rule_beside_a_text_is_not_called_ready():
+    form = views.entry_form()
+    upload(form, a_csv="name;text;rule\nA;Share.;share\nB;Mirror.;shares(them, me\n")
+    assert "Rules alone cannot judge them: 1 is faulty." in form.figure.caption
+    assert "Read names from 'name', texts from 'text', rules from 'rule'." in form.figure.caption
+    assert "No model is needed" in form.set(skip_bad=True).figure.caption
+    assert dictator.resolve(form.pool).names == ["A"]
+
+
 def test_unclear_columns_are_asked_for():
     form = views.entry_form()
     upload(form, a_csv="Équipe;Réponse\nA;Partager.\n")

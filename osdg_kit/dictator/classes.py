@@ -1,0 +1,125 @@
+"""A class's run over a term, as a notebook keeps it: safe to run again from the top."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from osdg_kit._core.checks import one_of
+from osdg_kit._core.errors import UserError
+from osdg_kit._core.runs import HEADER, Location, Writer, read_run
+from osdg_kit._core.text import plural
+from osdg_kit.dictator.collecting.folder import derive, open_run
+from osdg_kit.dictator.intake.entries import Pool
+from osdg_kit.dictator.intake.privacy import choose_pseudonyms
+from osdg_kit.dictator.paper import paper_strategies
+from osdg_kit.dictator.rules.field import rule_field
+from osdg_kit.dictator.rulings import GAME, as_decision, record_ruling, saved, standing_rulings
+from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.tournament import Tournament
+from osdg_kit.dictator.verdicts import Cell
+from osdg_kit.llm.questions import digest
+
+
+def check_same_class(pool: Iterable[Strategy], run: Location) -> None:
+    """Refuse a pool that shares no entry with the one in a run folder, which it would replace.
+
+    An entry is shared if it is unchanged, pseudonyms aside. Added strategies do not count.
+
+    Parameters
+    ----------
+    pool : iterable of Strategy
+    run : path
+        A run folder, which need not exist yet.
+    """
+    if not (Path(run).expanduser() / HEADER).exists():
+        return
+    stored = read_run(run, GAME).header["strategies"]
+    old = {Strategy(e["name"], e["text"], e["rule"]) for e in stored}
+    old -= {*paper_strategies(), *rule_field()}
+    new = [*pool, *getattr(pool, "originals", {}).values()]
+    new += [Strategy(choose_pseudonyms([e])[e.name], e.text, e.rule) for e in new]
+    if old and old.isdisjoint(new):
+        raise UserError(
+            f"{run} holds a class of {plural(len(old), 'entry', 'entries')}, and none of them is "
+            "among these. Give this class a name of its own, in CLASS. To replace that class's "
+            "run and results, and inherit its spending, set REPLACE = True."
+        )
+
+
+def set_rulings(
+    run: Location, rulings: Mapping[Any, Any], *, pool: Pool | None = None
+) -> Tournament:
+    """Make a run's rulings match a list of them, however often it is called.
+
+    A ruling that has gone from the list is withdrawn; one from `give_ruling` stays. A ruling on
+    an entry that has since been edited or has left is not given again, and a line says so.
+
+    Parameters
+    ----------
+    run : path
+        A run folder.
+    rulings : dict
+        From (dictator, recipient), or from one name for every empty cell in its row and column,
+        to "SHARE" or "TAKE", or to (decision, reason).
+    pool : Pool, optional
+        From `read_strategies`. Under pseudonyms it lets `rulings` use real names, and keeps
+        them out of the reasons.
+
+    Returns
+    -------
+    Tournament
+    """
+    before = open_run(run)
+    pool = pool if isinstance(pool, Pool) else Pool(before.strategies)
+    shown = {name: now for name, now in pool.shown_names().items() if now in before.names}
+    entries = {entry.name: entry for entry in pool} | pool.originals
+    with Writer(run, {"game": GAME}) as folder:
+        # A digest of each line that was ever listed, and of the entries that it was then about.
+        known = {r["line"]: r["versions"] for r in folder.entries("ruling") if "line" in r}
+        standing = standing_rulings(folder, folder.header)
+        empty = [*before.missing, *(cell for cell, r in standing.items() if r.get("was_empty"))]
+        wanted: dict[Cell, dict[str, Any]] = {
+            cell: {"decision": None if "line" in r else r["decision"], "reason": r["reason"]}
+            for cell, r in standing.items()
+        }
+        for key, value in rulings.items():
+            names, decision, reason = _parts(key, value)
+            line = digest([names, decision, reason])
+            if line in known and not shown.keys() >= set(names):
+                print(f"The ruling on {' → '.join(names)} is not in force: an entry has left.")
+                continue
+            cell = tuple(shown[one_of("entry", name, shown)] for name in names)
+            versions = digest([[entries[name].text, entries[name].rule] for name in cell])
+            if known.get(line, versions) != versions:
+                print(
+                    f"The ruling on {' → '.join(cell)} has lapsed, since an entry was edited. "
+                    "Delete it, or give it again with a new reason."
+                )
+                continue
+            fields = {"decision": decision, "reason": reason, "line": line, "versions": versions}
+            for each in [(cell[0], cell[1])] if cell[1:] else [c for c in empty if cell[0] in c]:
+                wanted[each] = fields | {"was_empty": each in empty}
+        for each, fields in wanted.items():
+            fields["reason"] = _without_real_names(fields["reason"], pool)
+            if not fields.items() <= standing.get(each, {}).items():
+                record_ruling(folder, each, **fields)
+        return saved(folder, derive(folder))
+
+
+def _parts(key: Any, value: Any) -> tuple[list[str], str, str]:
+    """The names, the decision and the reason of one line of a list of rulings."""
+    match [key] if isinstance(key, str) else key, [value, ""] if isinstance(value, str) else value:
+        case ([str()] | [str(), str()]) as names, [decision, str(reason)]:
+            return list(names), as_decision(decision), reason
+    raise UserError(
+        f'A ruling looks like ("Otters", "Herons"): ("TAKE", "the reason"), not {key!r}: {value!r}.'
+    )
+
+
+def _without_real_names(reason: str, pool: Pool) -> str:
+    pseudonyms = {real: pseudonym for pseudonym, real in pool.real_names.items()}
+    # A pseudonym that is there already is matched whole, so a real name inside it stays put.
+    names = sorted([*pseudonyms, *pool.real_names], key=len, reverse=True)
+    pattern = rf"(?<!\w)({'|'.join(map(re.escape, names))})(?!\w)"
+    return re.sub(pattern, lambda name: pseudonyms.get(name[0], name[0]), reason)

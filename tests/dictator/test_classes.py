@@ -1,0 +1,116 @@
+import pytest
+
+from osdg_kit import dictator
+from osdg_kit._core.errors import UserError
+from osdg_kit.cli import main
+from osdg_kit.dictator import Strategy
+from tests.dictator.intake.test_reader import form
+
+pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.intake.reader.IntakeNote")
+
+RULES = {"Otters": "share", "Herons": "take", "Owls": 'shares(them, "Otters")'}
+BARBER = {"Barbers": "not shares(them, them)"}
+LISTED = {("Owls", "Herons"): ("share", "Owls meant well.")}
+
+
+def entered(rules, **options):
+    return dictator.read_strategies(form(["name", "rule"], *rules.items()), **options)
+
+
+@pytest.fixture
+def run_all(tmp_path):
+    def run(rulings, rules=RULES, **options):
+        pool = entered(rules, **options)
+        dictator.resolve(pool, out=tmp_path)
+        return dictator.set_rulings(tmp_path, rulings, pool=pool)
+
+    return run
+
+
+def ruled(t):
+    return t.verdicts.query("source == 'teacher'")[["dictator", "recipient"]].to_numpy().tolist()
+
+
+def test_a_listed_ruling_is_given_once_and_goes_when_it_is_deleted(run_all, tmp_path):
+    for _ in range(2):
+        t = run_all(LISTED)
+    assert t.reasoning("Owls", "Herons").startswith("The teacher ruled SHARE. Owls meant well.")
+    assert len((tmp_path / "calls.jsonl").read_bytes().splitlines()) == 1
+    dictator.give_ruling(tmp_path, "Otters", "Otters", "TAKE")
+    assert ruled(run_all({})) == [["Otters", "Otters"]]
+    assert len(ruled(run_all(LISTED))) == 2
+
+
+@pytest.mark.parametrize("pseudonyms", [False, True])
+def test_an_old_ruling_is_not_put_on_a_corrected_entry(run_all, capsys, pseudonyms):
+    run_all(LISTED, pseudonyms=pseudonyms)
+    corrected = RULES | {"Owls": "shares(them, me)"}
+    for _ in range(2):
+        assert ruled(run_all(LISTED, corrected, pseudonyms=pseudonyms)) == []
+        assert "has lapsed" in capsys.readouterr().out
+    again = {("Owls", "Herons"): ("SHARE", "It still means well.")}
+    assert len(ruled(run_all(again, corrected, pseudonyms=pseudonyms))) == 1
+
+
+def test_rulings_follow_their_entries_into_pseudonyms_and_back(run_all):
+    run_all(LISTED)
+    hidden = run_all(LISTED, pseudonyms=True)
+    [cell] = ruled(hidden)
+    assert f"{cell[0]} meant well" in hidden.reasoning(*cell)
+    assert "Owls" not in hidden.reasoning(*cell)
+    assert ruled(run_all(LISTED)) == [["Owls", "Herons"]]
+
+
+def test_a_ruling_outlives_its_entry_and_a_misspelt_one_is_refused(run_all, capsys):
+    run_all(LISTED)
+    assert ruled(run_all(LISTED, {"Otters": "share", "Herons": "take"})) == []
+    assert "an entry has left" in capsys.readouterr().out
+    with pytest.raises(ValueError, match="Did you mean 'Owls'"):
+        run_all({("Owl", "Herons"): "TAKE"})
+    with pytest.raises(ValueError, match="A ruling looks like"):
+        run_all({("Owls", "Herons", "TAKE"): "why"})
+
+
+def test_one_name_rules_on_all_its_empty_cells(run_all):
+    rules = RULES | BARBER | {"Copies": "shares(them, them)"}
+    with pytest.raises(UserError, match=r"(?s)paradox, in the rule of 'Barbers':.*LEAVE_OUT"):
+        run_all({}, rules).game()
+    for reason in ("No verdict.", "No verdict, no share."):
+        t = run_all({"Barbers": ("TAKE", reason)}, rules)
+        assert t.complete and ruled(t) == [["Barbers", "Barbers"], ["Copies", "Barbers"]]
+        assert reason in t.reasoning("Copies", "Barbers")
+
+
+def test_the_command_rules_on_all_of_an_entrys_empty_cells(tmp_path):
+    dictator.resolve(entered(RULES | BARBER | {"Copies": "shares(them, them)"}), out=tmp_path)
+    assert main(["ruling", str(tmp_path), "Barbers", "Barbers", "TAKE", "--all-missing"]) == 0
+    assert len(ruled(dictator.load(tmp_path))) == 2
+
+
+def test_gaps_are_put_down_to_the_entry_behind_them():
+    table = dictator.load().decisions.copy()
+    table.loc["Chivalry"] = table["Chivalry"] = None
+    with pytest.raises(UserError, match=r"17 of 81 cells. All of them .* of 'Chivalry'") as stop:
+        dictator.Tournament.from_decisions(table).game()
+    assert "→" not in str(stop.value) and "RULINGS" in str(stop.value)
+    table.iloc[4:] = None
+    with pytest.raises(UserError, match=r"cells\.\nRun `collect` again, with a higher cap"):
+        dictator.Tournament.from_decisions(table).game()
+
+
+@pytest.mark.parametrize("pseudonyms", [False, True])
+def test_only_another_class_is_refused_a_folder(tmp_path, pseudonyms):
+    dictator.check_same_class(entered(RULES), tmp_path / "new")
+    dictator.resolve(entered(RULES, pseudonyms=pseudonyms, add="rules"), out=tmp_path)
+    for hidden in (False, True):
+        dictator.check_same_class(entered(RULES | BARBER, pseudonyms=hidden), tmp_path)
+    with pytest.raises(UserError, match="holds a class of 3 entries"):
+        dictator.check_same_class(entered({"Otters": "not share"} | BARBER, add="rules"), tmp_path)
+
+
+def test_an_entry_is_left_out_by_either_of_its_names():
+    pool = entered(RULES, pseudonyms=True)
+    rest = pool.without(["Herons"])
+    assert sorted(rest.real_names[entry.name] for entry in rest) == ["Otters", "Owls"]
+    assert pool.without([pool[0].name]) == pool[1:] and len(pool) == 3
+    assert entered(RULES).without("Owls")[1] == Strategy("Herons", rule="take")
