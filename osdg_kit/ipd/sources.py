@@ -18,8 +18,6 @@ from osdg_kit.ipd.runner import replay, result_of
 from osdg_kit.ipd.settings import Settings
 from osdg_kit.llm.session import Session
 
-_FROM_MOVES = "Read from a table of moves: scored with the payoffs (3, 0, 5, 1), without self-play."
-
 
 def load(source: Location | pd.DataFrame | None = None) -> Any:
     """Open a tournament.
@@ -48,8 +46,9 @@ def load(source: Location | pd.DataFrame | None = None) -> Any:
             raise ValueError(f"There is no run folder or file of moves at {source}.")
         if path.is_dir():
             return _open(read_run(source, folders.GAME))
-    matches, _ = read_moves(source)
-    return Tournament(matches, matches.rounds, Settings(), {}, (_FROM_MOVES,))
+    matches, _, payoffs = read_moves(source)
+    note = "Read from a table of moves, and scored with the payoffs ({:g}, {:g}, {:g}, {:g})."
+    return Tournament(matches, matches.rounds, Settings(payoffs), {}, (note.format(*payoffs),))
 
 
 def _open(run: Run) -> Tournament | probes.Probe:

@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pytest
 
 from osdg_kit import ipd
@@ -61,3 +62,25 @@ def test_a_probe_sees_a_library_players_memory(monkeypatch):
     assert found.table.iloc[2].tolist() == pytest.approx([1, 1, 1 / 3, 1, 1 / 3], abs=0.09)
     assert found.explained.iloc[0] == 1
     assert found.explained["Grudger"] == pytest.approx(83 / 101)
+
+
+@pytest.mark.parametrize("build_results", [True, False])
+def test_the_file_that_the_library_writes_gives_the_librarys_results(tmp_path, build_results):
+    kinds = [axelrod.TitForTat, axelrod.Random, axelrod.Random, axelrod.ZDExtort2, axelrod.Prober]
+    # Without its results the library writes no scores, so only then are the payoffs the default.
+    game = axelrod.Game(r=4, s=-1, t=6.5, p=0) if build_results else axelrod.Game()
+    terms = {"turns": 12, "repetitions": 3, "noise": 0.1, "game": game, "seed": 1}
+    file = str(tmp_path / "interactions.csv")
+    axelrod.Tournament([kind() for kind in kinds], **terms).play(
+        filename=file, build_results=build_results, progress_bar=False
+    )
+    theirs = axelrod.Tournament([kind() for kind in kinds], **terms).play(progress_bar=False)
+    ours = ipd.load(file)
+    assert ours.players[:3] == ["Tit For Tat", "Random: 0.5 (1)", "Random: 0.5 (2)"]
+    assert ours.repetitions == 3
+    board = ours.leaderboard().loc[ours.players]
+    assert list(board["mean_score"]) == pytest.approx(np.mean(theirs.normalised_scores, axis=1))
+    assert list(board["wins"]) == list(np.sum(theirs.wins, axis=1))
+    assert ours.game().payoffs.to_numpy() == pytest.approx(np.array(theirs.payoff_matrix))
+    traits = ipd.fingerprints(file)
+    assert list(traits["cooperation"]) == pytest.approx(theirs.cooperating_rating)

@@ -146,3 +146,86 @@ def changed(column, row, value):
 def test_a_faulty_table_is_refused_by_row(moves, complaint):
     with pytest.raises(ValueError, match=complaint):
         ipd.fingerprints(moves)
+
+
+def one_sided(tmp_path, *rows):
+    lines = ["match,round,player,opponent,move,opponent_move", *(f"{row},C,D" for row in rows)]
+    (file := tmp_path / "moves.csv").write_text("\n".join(lines), encoding="utf-8")
+    return file
+
+
+@pytest.mark.parametrize("read", [ipd.fingerprints, ipd.load])
+@pytest.mark.parametrize(
+    ("rows", "complaint"),
+    [
+        ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,ann,Bo 1,4,ann,Bo", "row 4: Bo against ann takes up"),
+        ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,Anne,Bo 1,4,Ann,Bo", "row 4: Anne against Bo takes up"),
+        ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,Ann,Bob", "row 4: Ann against Bob takes up"),
+        ("1,0,An,Bo 1,1,Ann,Bo 1,2,Ann,Bo", "row 3: Ann against Bo takes up"),
+        ("1,1,Ann,Bo 1,2,Ann,Bo 2,1,ann,Bo", "row 4: .* 'ann' where other rows have 'Ann'"),
+    ],
+)
+def test_a_slip_in_a_name_invents_no_player(tmp_path, read, rows, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        read(one_sided(tmp_path, *rows.split()))
+
+
+def test_a_whole_side_under_another_spelling_is_refused():
+    moves = table(("CC", "CD"), ("DC", "CC"))
+    moves.loc[[5, 7], "opponent"] = "mee"
+    with pytest.raises(ValueError, match=r"row 5: mee .* its other side has other names"):
+        ipd.fingerprints(moves)
+
+
+@pytest.mark.parametrize(
+    ("rows", "players"),
+    [
+        ("1,1,Ann,Bo 1,2,Ann,Bo 1,1,Bo,Cy 1,1,Ann,Cy", ["Ann", "Bo"]),  # numbered within each pair
+        ("1,1,TFT,tft 2,1,tft,Bo", ["TFT", "tft"]),  # they meet, so they are two
+        ("1,1,Ann,Bo 2,7,Cy,Bo 2,8,Cy,Bo", ["Ann", "Cy"]),  # an excerpt
+    ],
+)
+def test_sound_tables_are_not_taken_for_slips(tmp_path, rows, players):
+    assert list(ipd.fingerprints(one_sided(tmp_path, *rows.split())).index) == players
+
+
+INTERACTIONS = """\
+Interaction index,Player index,Opponent index,Repetition,Player name,Opponent name,Actions,Score
+0,0,0,0,Tit For Tat,Tit For Tat,CCCC,12
+0,0,0,0,Tit For Tat,Tit For Tat,CCCC,12
+1,0,1,0,Tit For Tat,Alternator,CCDC,8
+1,1,0,0,Alternator,Tit For Tat,CDCD,13
+2,1,1,0,Alternator,Alternator,CDCD,8
+2,1,1,0,Alternator,Alternator,CDCD,8
+"""
+
+
+def test_the_axelrod_librarys_interactions_are_read_with_their_self_play(tmp_path):
+    (file := tmp_path / "interactions.csv").write_text(INTERACTIONS, encoding="utf-8")
+    for source in (
+        file,
+        pd.read_csv(file),
+        pd.read_csv(file, index_col=0).iloc[[0, 2, 4, 1, 3, 5]],
+    ):
+        result = ipd.load(source)
+        assert result.players == ["Tit For Tat", "Alternator"]
+        assert result.game().payoffs.to_numpy().tolist() == [[3, 2], [3.25, 2]]
+        assert ipd.fingerprints(source)["cooperation"].tolist() == [0.75, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("CCDC,", "CCXC,", "row 4: Actions must be"),
+        ("CCDC,", "CCD,", "row 4: the two sides"),
+        ("1,1,0,0,Alternator,Tit For Tat,CDCD,13\n", "", "row 4: its Interaction index needs two"),
+        ("1,0,1,0,Tit For Tat", "1,0,1,0,Tit for Tat", "row 4: its player is renamed"),
+        ("CCCC,12\n1", "CCCC,11\n1", "no payoffs give its Score"),
+        (",13", ",", "no payoffs give its Score"),
+        ("Player name", "Who", "no column 'Player name'"),
+    ],
+)
+def test_faulty_interactions_are_refused(tmp_path, old, new, complaint):
+    (file := tmp_path / "i.csv").write_text(INTERACTIONS.replace(old, new), encoding="utf-8")
+    with pytest.raises(ValueError, match=complaint):
+        ipd.load(file)
