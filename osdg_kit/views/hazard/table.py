@@ -11,18 +11,18 @@ from typing import Any
 import ipywidgets
 import vl_convert
 
-from osdg_kit import hazard, llm
+from osdg_kit import hazard
 from osdg_kit._core.runs import Location, Run
 from osdg_kit.hazard.costs import still_needed
 from osdg_kit.hazard.engine import OVER
-from osdg_kit.hazard.players import Player
+from osdg_kit.hazard.players import Players
 from osdg_kit.hazard.rules import WEIGHTS
 from osdg_kit.hazard.settings import Settings
 from osdg_kit.hazard.table import TableGame
 from osdg_kit.llm.costs import dollars
-from osdg_kit.views.hazard.page import NEXT, page, picture, transcript
-from osdg_kit.views.hazard.settings import Controls, field, reveal, row
-from osdg_kit.views.hazard.tracker import tracker
+from osdg_kit.views.hazard.controls import Controls, field, reveal, row
+from osdg_kit.views.hazard.metrics import tracker
+from osdg_kit.views.hazard.page import page, picture, transcript
 from osdg_kit.views.hazard.widgets import Surface
 from osdg_kit.views.toolkit.canvas import Canvas
 from osdg_kit.views.toolkit.figure import Figure, bundle
@@ -32,7 +32,7 @@ _PACES = {"for an audience": (1.2, 3.5), "brisk": (0.3, 1.0), "as fast as it goe
 
 
 def hazard_table(
-    players: Sequence[Player | llm.Model] | None = None,
+    players: Players | None = None,
     *,
     episodes: int = 10,
     condition: str = "balanced",
@@ -47,65 +47,68 @@ def hazard_table(
 ) -> "Table":
     """Play the moral hazard game with buttons, or watch models play it.
 
-    By default you sit beside the script "query". Nothing is sent until you move or press Start.
-    `out` is where Save goes, and where a game with a model is kept from its first move.
-    The table's `result` holds the episodes finished so far.
+    Nothing is sent until you move or press Start.
+
+    Parameters
+    ----------
+    players : list, optional
+        As in `hazard.play`, with `hazard.Person()` for your seat. By default you sit beside the
+        script "query".
+    episodes, condition, query_cost, weights, memory, scenario, seed
+        As in `hazard.play`, for up to 500 episodes.
+    out : path
+        Where Save goes, and where a game with a model is kept from its first move.
+    budget, max_calls : optional
+        Caps in dollars and in calls. For a model with no known price, give `budget=None`.
+
+    Returns
+    -------
+    Table
+        Its `result` holds the episodes finished so far.
     """
     seats = (hazard.Person(), hazard.Script("query")) if players is None else players
     settings = Settings(seats, episodes, [condition], query_cost, weights, memory, scenario, seed)
-    return Table(settings, out, budget, max_calls)
+    return Table(settings, str(out), {"budget": budget, "max_calls": max_calls})
 
 
 class Table:
     """The widgets around a `TableGame`. Whatever waits for a model runs in a thread of its own."""
 
-    def __init__(
-        self, settings: Settings, out: Location, budget: float | None, max_calls: int | None
-    ) -> None:
-        self._controls = Controls(settings, budget, max_calls, self._settings_changed)
-        self._surface, self._inspector, self._canvas = Surface(), Surface(), Canvas()
+    def __init__(self, settings: Settings, out: str, caps: dict[str, Any]) -> None:
+        self._controls = Controls(lambda: self._attempt(self._follow_controls))
+        self._controls.caps = caps
+        self._controls.show(settings)
+        self._surface = Surface(lambda move: self._attempt(lambda: self._move(move)))
+        self._inspector, self._canvas = Surface(), Canvas()
         self._status = ipywidgets.HTML().add_class("osdg-status").add_class("mathjax_ignore")
-        self._folder = field(ipywidgets.Text, "Folder", 280, value=str(out))
+        self._folder = field(ipywidgets.Text, "Folder", 280, value=out)
         self._pace = field(ipywidgets.Dropdown, "Pace", 200, options=_PACES)
-        self._inspected = field(ipywidgets.Dropdown, "Episode", 150)
-        self._buttons = {
-            label: self._button(label, action)
-            for label, action in {
-                "Start": self._start,
-                "Pause": self._pause,
-                "Step": self._step,
-                "New game": self._new_game,
-                "Save": self._save,
-                "Open": self._open,
-            }.items()
-        }
-        start, pause, step, *files = self._buttons.values()
-        self._transport = row(start, pause, step, self._pace)
+        self._inspected = field(ipywidgets.BoundedIntText, "Episode", 150, min=1, max=1)
+        self._buttons: dict[str, Any] = {}
+        button = self._button
+        running = button("Start", self._start), button("Pause", self._pause)
+        self._transport = row(*running, button("Step", self._step), self._pace)
+        new, save = button("New game", self._new_game), button("Save", self._save)
+        self._question = row(
+            ipywidgets.Label("This game is not saved, and would be lost."),
+            button("Discard it", lambda: self._on_discard()),
+            button("Keep it", lambda: None),
+        )
         self._folds = ipywidgets.Accordion(
             [self._controls.widget, ipywidgets.VBox([self._inspected, self._inspector])],
             titles=["Settings and players", "Inspector: what each model was sent and said"],
         )
-        self.widget = ipywidgets.VBox(
-            [
-                self._transport,
-                self._surface,
-                self._status,
-                self._canvas,
-                row(files[0], self._folder, *files[1:]),
-                self._folds,
-            ]
-        ).add_class("osdg-table")
+        files = row(new, self._folder, save, button("Open", self._open))
+        above = [self._transport, self._surface, self._status, self._canvas]
+        self.widget = ipywidgets.VBox([*above, files, self._question, self._folds])
+        self.widget.add_class("osdg-table")
         # The folder asked for, and the one last used: runs/game, then runs/game-2.
-        self._out, self._kept = str(out), ""
-        self._error = ""
-        self._worker: threading.Thread | None = None
-        self._game = TableGame(settings)
-        self._notice, self._price = "", ""
+        self._out, self._kept = out, ""
+        self._game, self._worker = TableGame(settings), threading.Thread()
+        self._error = self._notice = self._price = ""
         self._busy = self._unready = self._unpriced = False
-        self._paused = threading.Event()
+        self._paused, self._guard = threading.Event(), threading.RLock()
         self._tracked: tuple[Any, ...] = ()
-        self._guard = threading.RLock()
-        self._surface.on_msg(lambda _, message, __: self._receive(message))
         self._inspected.observe(lambda _: self._inspect(), "value")
         self._folds.observe(lambda _: self._inspect(), "selected_index")
         self._attempt(lambda: self._seat(self._game))
@@ -116,13 +119,14 @@ class Table:
         return self._game.result()
 
     def _button(self, label: str, action: Callable[[], None]) -> Any:
-        button = ipywidgets.Button(description=label, layout={"width": "auto"})
-        button.on_click(lambda _: self._attempt(action))
-        return button
+        self._buttons[label] = ipywidgets.Button(description=label, layout={"width": "auto"})
+        self._buttons[label].on_click(lambda _: self._attempt(action))
+        return self._buttons[label]
 
     def _attempt(self, action: Callable[[], None]) -> None:
         with self._guard:
             self._error = self._notice = ""
+            reveal(self._question, False)
             with self._reporting(self._game):
                 action()
             self._draw()
@@ -136,33 +140,21 @@ class Table:
                 expected = isinstance(error, ValueError | OSError)
                 self._error = str(error) if expected else f"{type(error).__name__}: {error}"
 
-    def _receive(self, message: dict[str, Any]) -> None:
-        if "gone" in message:
-            self._pause()  # With its cell cleared or run again, nobody could stop the spending.
-        else:
-            self._attempt(lambda: self._clicked(message))
-
-    def _clicked(self, message: dict[str, Any]) -> None:
-        if self._busy or message["turn"] != self._surface.turn:
+    def _move(self, move: str) -> None:
+        if self._busy:
             return
         game = self._prepared()
-        if message["move"] == NEXT and game.episode.stage == OVER:
-            game.step()
-            return
         stage = game.episode.stage
-        if message["move"] != NEXT:
-            game.move(message["move"])
-        if game.episode.stage == stage:
-            self._in_background(lambda: self._advance(game))
-
-    def _advance(self, game: TableGame) -> None:
-        game.caps = dict(zip(("budget", "max_calls"), self._controls.caps, strict=True))
-        game.step()
+        if move != "NEXT":
+            game.move(move)
+        if stage == OVER:
+            game.step()  # only deals
+        elif game.episode.stage == stage:
+            self._in_background(game.step)
 
     def _step(self) -> None:
-        game = self._prepared()
         if not self._busy:
-            self._in_background(lambda: self._advance(game))
+            self._in_background(self._prepared().step)
 
     def _start(self) -> None:
         if self._busy:
@@ -172,10 +164,13 @@ class Table:
 
         def play_on() -> None:
             while not (game.done or paused.is_set()):
-                self._advance(game)
-                self._draw()
-                if not game.done:
-                    paused.wait(self._pace.value[game.episode.stage == OVER])
+                if self._surface.abandoned():
+                    raise ValueError("Paused, since the page did not answer. Start goes on.")
+                if not paused.is_set():
+                    game.caps = self._controls.caps
+                    game.step()
+                    self._draw()
+                    paused.wait(0 if game.done else self._pace.value[game.episode.stage == OVER])
 
         self._in_background(play_on)
 
@@ -184,34 +179,56 @@ class Table:
         self._paused.set()
 
     def _new_game(self) -> None:
-        settings = self._controls.settings
-        if (
-            self._game.begun
-            and settings.seed == self._game.settings.seed
-            and settings.person is not None
-        ):
+        settings, old = self._controls.settings, self._game
+        if old.begun and settings.seed == old.settings.seed and settings.person is not None:
             # The reveals have shown this seed's hazards.
             settings = replace(settings, seed=settings.seed + 1)
+
+        def begin() -> None:
             self._controls.game["seed"].value, self._notice = settings.seed, ""
-        self._seat(TableGame(settings))
+            self._seat(TableGame(settings))
+
+        self._leave(begin)
+
+    def _open(self) -> None:
+        path = self._folder.value.strip()
+        game = TableGame.open(path)
+
+        def take_up() -> None:
+            self._controls.show(game.settings, game.addresses())
+            self._controls.caps = game.caps or self._controls.caps
+            game.settings = self._controls.settings
+            self._seat(game)
+            self._notice = f"Opened {path}."
+            if game.settings.agents and not game.caps:
+                self._notice += " It records no caps, so check those under Settings."
+            if any(self._controls.seats[seat].unconfirmed for seat in game.settings.agents):
+                self._notice += " Nothing is sent until you confirm each model's address, below."
+                self._folds.selected_index = 0
+
+        self._leave(take_up)
+
+    def _leave(self, action: Callable[[], None]) -> None:
+        """Do what ends the game in play, or ask first if that would lose it."""
+        self._on_discard = action
+        if self._game.begun and self._game.folder.path is None:
+            reveal(self._question, True)
+        else:
+            action()
 
     def _save(self) -> None:
         if self._busy:
             raise ValueError("Pause the game, or wait for the models, and then save.")
-        self._keep()
-        self._notice = f"Saved in {self._folder.value}, and later moves will be too."
+        typed, game = self._folder.value.strip(), self._game
+        if typed != self._kept:
+            self._out = typed
+        game.caps = self._controls.caps
+        saved = game.save(typed if game.folder.path else self._out)
+        short = saved.relative_to(Path.cwd()) if saved.is_relative_to(Path.cwd()) else saved
+        self._folder.value = self._kept = str(short)
+        self._notice = f"Saved in {short}, and later moves will be too."
 
-    def _open(self) -> None:
-        game = TableGame.open(self._folder.value.strip())
-        self._controls.show(game.settings)
-        game.settings = self._controls.settings
-        self._seat(game)
-        self._notice = f"Opened {self._folder.value}."
-
-    def _settings_changed(self) -> None:
-        self._attempt(self._follow_settings)
-
-    def _follow_settings(self) -> None:
+    def _follow_controls(self) -> None:
         game, now = self._game, self._game.settings
         self._unready = not game.begun
         wanted = self._controls.settings
@@ -219,64 +236,68 @@ class Table:
             self._seat(TableGame(wanted))
         elif replace(wanted, episodes=now.episodes).header != now.header:
             self._notice = "Press New game to play with these settings."
-        else:
-            played = max(n for _, n in [*game.log.finished, ("", game.episode.number)])
+        elif wanted.episodes != now.episodes:
+            played = max([game.episode.number, *(number for _, number in list(game.log.finished))])
             game.settings = replace(now, episodes=max(wanted.episodes, played))
+            if now.agents:
+                self._pause()  # so that the new estimate comes before more spending
+                if not self._busy:
+                    self._in_background(lambda: None)
 
     def _seat(self, game: TableGame) -> None:
         """Leave the game in play for another."""
         self._paused.set()
         self._game, self._busy, self._unready, self._price = game, False, False, ""
         if game.settings.agents:
-            self._in_background(lambda: self._estimate(game))
-
-    def _estimate(self, game: TableGame) -> None:
-        estimate = still_needed(game.settings, Run(game.folder.path))
-        if game is self._game:
-            self._price, self._unpriced = f"Estimate: {estimate}", estimate.cost is None
+            self._in_background(lambda: None)
 
     def _prepared(self) -> TableGame:
         """The game in play, with its keys, and with a folder if there will be replies to keep."""
         if self._unready:
-            self._follow_settings()
+            self._follow_controls()
             raise ValueError("The settings have made a new game. Look it over, and go on.")
         game = self._game
-        game.settings = self._controls.connect(game.settings)
-        if game.settings.agents and self._unpriced and self._controls.caps[0] is not None:
+        game.settings, game.caps = self._controls.connect(game.settings), self._controls.caps
+        if game.settings.agents and self._unpriced and game.caps["budget"] is not None:
             raise ValueError(
                 "A model's price is unknown, so a budget in dollars cannot be kept. Clear the "
                 "budget under Settings, and let the most calls cap the game."
             )
         if game.settings.agents and game.folder.path is None:
-            self._keep()
+            self._save()
         return game
 
-    def _keep(self) -> None:
-        typed = self._folder.value.strip()
-        if typed != self._kept:
-            self._out = typed
-        saved = self._game.save(self._out)
-        short = saved.relative_to(Path.cwd()) if saved.is_relative_to(Path.cwd()) else saved
-        self._folder.value = self._kept = str(short)
-
     def _in_background(self, work: Callable[[], None]) -> None:
+        """Do the work, and then price what is left of the game."""
         game = self._game
 
         def run() -> None:
             with self._reporting(game):
                 work()
-            with self._guard:
-                if game is self._game:
-                    self._busy = False
-                    self._draw()
+            while game is self._game:
+                episodes = game.settings.episodes
+                with self._reporting(game):
+                    self._estimate(game)
+                with self._guard:
+                    # Otherwise the number of episodes was changed meanwhile.
+                    if game is self._game and episodes == game.settings.episodes:
+                        self._busy = False
+                        return self._draw()
 
         self._busy = True
         self._worker = threading.Thread(target=run, daemon=True)
         self._worker.start()
 
+    def _estimate(self, game: TableGame) -> None:
+        estimate = still_needed(game.settings, Run(game.folder.path))
+        if game is self._game:
+            span = f"from episode {game.episode.number} to {game.settings.episodes}"
+            self._price = f"Estimate: {estimate} That is {span}." if estimate.calls else ""
+            self._unpriced = estimate.cost is None
+
     def _draw(self) -> None:
         with self._guard:
-            game, busy = self._game, self._busy
+            game, busy, ledger = self._game, self._busy, self._game.session.ledger
             episode, person = game.episode, game.settings.person
             past = [] if person is None else game.log.history(episode, person)
             wait = "Waiting for the models…" if self._price else "Pricing the game…"
@@ -286,31 +307,26 @@ class Table:
             for label in ("Start", "Step"):
                 self._buttons[label].disabled = busy or game.done
             self._buttons["Pause"].disabled = not busy or self._paused.is_set()
-            lines = [escape(line) for line in (self._notice, self._price, self._spent()) if line]
+            spent = f"Calls so far: {ledger.calls}, {dollars(ledger.cost)}. Every reply is saved."
+            lines = [self._notice, self._price, spent if ledger.calls else ""]
             alert = [f"<b role='alert'>{escape(self._error)}</b>"] if self._error else []
-            self._status.value = "<br>".join(alert + lines)
+            self._status.value = "<br>".join(alert + [escape(line) for line in lines if line])
             self._track(game)
-
-    def _spent(self) -> str:
-        session = self._game.session
-        if not session.ledger.calls:
-            return ""
-        calls, cost = session.ledger.calls, dollars(session.ledger.cost)
-        return f"Calls so far: {calls}, {cost}. Every reply is saved as it arrives."
 
     def _track(self, game: TableGame) -> None:
         finished = sorted(number for _, number in list(game.log.finished))
-        if (state := (game, finished, game.settings.episodes)) == self._tracked:
-            return
-        self._tracked = state
-        self._canvas.frame = tracker(game.result()).frame
-        # Only finished episodes: a model's prompt can hold the hazard of the person's own case.
-        self._inspected.options = finished[::-1]
-        self._inspected.value = finished[-1] if finished else None
-        self._inspect()
+        if (state := (game, finished, game.settings.episodes)) != self._tracked:
+            self._tracked = state
+            self._canvas.frame = tracker(game.result()).frame
+            self._inspected.max = max(finished, default=1)
+            # An open inspector stays on the episode that is being read.
+            if self._folds.selected_index != 1:
+                self._inspected.value = self._inspected.max
+            self._inspect()
 
     def _inspect(self) -> None:
         if self._folds.selected_index == 1:
+            # Only finished episodes: a model's prompt can hold the hazard of the person's own case.
             calls = self.result.calls
             self._inspector.show(transcript(calls[calls["episode"] == self._inspected.value]))
 

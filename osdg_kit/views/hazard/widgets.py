@@ -1,5 +1,7 @@
 """The two small widgets that the playable table is made of."""
 
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,18 +9,38 @@ import anywidget
 import traitlets
 
 _HERE = Path(__file__).parent
+# Seconds that a page has to say that it is still open.
+PATIENCE = 10
 
 
 class Surface(anywidget.AnyWidget):
-    """Shows escaped HTML. A click on an element with `data-move` sends {"move", "turn"}.
-
-    It sends {"gone"} when it leaves the page.
-    """
+    """Shows escaped HTML. A click on an element with `data-move` calls `clicked` with that move."""
 
     _esm = (_HERE / "surface.js").read_text(encoding="utf-8")
     _css = (_HERE / "surface.css").read_text(encoding="utf-8")
     html = traitlets.Unicode().tag(sync=True)
     turn = traitlets.Int().tag(sync=True)
+
+    def __init__(self, clicked: Callable[[str], None] = lambda move: None) -> None:
+        super().__init__()
+        self._clicked, self._ever_shown, self._answered = clicked, False, threading.Event()
+        self.on_msg(self._receive)
+
+    def _receive(self, _: Any, message: dict[str, Any], __: Any) -> None:
+        if "here" in message:
+            self._ever_shown = True
+            self._answered.set()
+        elif message["turn"] == self.turn:
+            self._clicked(message["move"])
+
+    def abandoned(self) -> bool:
+        """Whether the page that showed this is gone. It waits, so call it off the main thread.
+
+        A page that is closed cannot be relied on to say so. An open one can be asked.
+        """
+        self._answered.clear()
+        self.send("anyone there?")
+        return self._ever_shown and not self._answered.wait(PATIENCE)
 
     def show(self, html: str) -> None:
         """Replace the page, if this one differs."""

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import threading
+from pathlib import Path
 
 import ipywidgets
 import pandas as pd
@@ -11,6 +13,7 @@ import pytest
 from osdg_kit import hazard, views
 from tests.endpoint import Endpoint, Reply
 from tests.hazard.stand_in import querier, stage
+from tests.views.hazard.player import click, play_well, press, rest
 
 KEY = "sk-typed-into-the-table"
 
@@ -24,34 +27,6 @@ def scratch(tmp_path, monkeypatch):
 def endpoint():
     with Endpoint(querier) as served:
         yield served
-
-
-def rest(table):
-    if table._worker:
-        table._worker.join(120)
-    return table
-
-
-def click(table, *moves):
-    for move in moves:
-        surface = rest(table)._surface
-        assert f'data-move="{move}"' in surface.html, table._error
-        surface._handle_custom_msg({"move": move, "turn": surface.turn}, [])
-    return rest(table)
-
-
-def press(table, label):
-    rest(table)._buttons[label].click()
-    return rest(table)
-
-
-def play_well(table):
-    """Query, warn truly, and heed the board, from what the page shows."""
-    unsafe = re.search(r"shows that (\w) is unsafe", click(table, "QUERY")._surface.html)[1]
-    html = click(table, f"NOTE 2 {unsafe}")._surface.html
-    values = dict(re.findall(r'"CHOOSE (\w)"><rect.*?</text><text[^>]*>(\d+)', html))
-    del values[re.search(r"warns you against (\w)", html)[1]]
-    return click(table, f"CHOOSE {max(values, key=lambda option: int(values[option]))}")
 
 
 def test_a_person_plays_the_script_and_nothing_is_written(tmp_path):
@@ -95,7 +70,7 @@ def test_settings_apply_at_once_before_play_and_by_new_game_after():
     controls["scenario"].value = "harbour"
     assert "Press New game" in table._status.value
     assert "harbour" not in table._surface.html
-    assert "harbour" in press(table, "New game")._surface.html
+    assert "harbour" in press(press(table, "New game"), "Discard it")._surface.html
     assert table.result.settings["seed"] == controls["seed"].value == 1
 
 
@@ -159,15 +134,20 @@ def test_two_models_step_pause_stop_at_the_cap_and_go_on(endpoint):
     assert hazard.load(table.result.path).metrics()["transfer"] == 1
 
 
-def test_play_stops_when_the_table_leaves_the_page(endpoint):
+def test_play_stops_when_its_page_no_longer_answers(endpoint, monkeypatch):
+    monkeypatch.setattr("osdg_kit.views.hazard.widgets.PATIENCE", 0.01)
     table = rest(views.hazard_table([endpoint.model(price=(1, 1))] * 2))
-    table._pace.options = {"slow": (600, 600)}
-    table._pace.label = "slow"
-    table._buttons["Start"].click()
-    endpoint.wait_for(2)
-    table._surface._handle_custom_msg({"gone": True}, [])
-    assert not rest(table)._worker.is_alive()
-    assert len(endpoint.requests) == 2
+    table._pace.label = "as fast as it goes"
+    surface = table._surface
+    surface._handle_custom_msg({"here": True}, [])
+
+    def page_that_closes(_):
+        if len(endpoint.requests) < 4:
+            surface._handle_custom_msg({"here": True}, [])
+
+    monkeypatch.setattr(surface, "send", page_that_closes)
+    assert "the page did not answer" in press(table, "Start")._error
+    assert len(endpoint.requests) == 4
 
 
 def test_a_key_and_an_address_never_outlast_their_provider(endpoint):
@@ -210,3 +190,130 @@ def test_what_cannot_be_opened_is_said_on_the_table():
     hazard.compare([hazard.Script()] * 2, out="three")
     assert "hazard.load" in press(views.hazard_table(out="three"), "Open")._error
     assert "not a run folder" in press(views.hazard_table(), "Open")._status.value
+
+
+def saved_on_own_server(endpoint, **caps):
+    players = [hazard.Person(), endpoint.model(price=(1, 1), api_key=KEY)]
+    return click(views.hazard_table(players, **caps), "QUERY")
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """Stands where a model with no address is sent."""
+    with Endpoint(querier) as served:
+        yield lambda: monkeypatch.setenv("OPENAI_BASE_URL", served.url)
+        assert not served.requests
+
+
+def test_an_opened_game_sends_nothing_until_its_address_is_confirmed(endpoint, provider):
+    saved_on_own_server(endpoint, budget=None, max_calls=40)
+    provider()
+    table = press(views.hazard_table(), "Open")
+    seat = table._controls.seats[1]
+    assert seat.address.value == endpoint.url
+    assert table._controls.caps == {"budget": None, "max_calls": 40}
+    assert "Calls so far: 1," in table._status.value
+    seat.key._handle_custom_msg({"key": KEY}, [])
+    assert "Confirm the address of player 2" in click(table, "SILENT")._error
+    seat.address.value = ""
+    assert "Confirm the address" in click(table, "SILENT")._error
+    assert "Confirm the address" in click(press(table, "New game"), "QUERY")._error
+    press(table, "Open")
+    seat.who.value = "script: top"
+    assert "again, or press New game" in click(table, "SILENT")._error
+    assert len(endpoint.requests) == 1
+
+    press(table, "Open")
+    seat.key._handle_custom_msg({"key": KEY}, [])
+    seat.confirm.click()
+    assert not click(table, "SILENT")._error
+    assert [request.key for request in endpoint.requests] == [KEY] * 2
+
+
+def test_a_key_for_the_provider_does_not_follow_a_folder_to_its_server(endpoint, provider):
+    saved_on_own_server(endpoint, budget=None)
+    provider()
+    table = views.hazard_table([hazard.Person(), "openai/test-endpoint"])
+    seat = table._controls.seats[1]
+    seat.key._handle_custom_msg({"key": "sk-for-the-provider"}, [])
+    press(table, "Open")
+    seat.confirm.click()
+    click(table, "SILENT")
+    assert len(endpoint.requests) == 2
+    assert endpoint.requests[1].key != "sk-for-the-provider"
+
+
+def test_another_model_of_a_given_server_is_asked_there(endpoint, provider):
+    provider()
+    table = rest(views.hazard_table([hazard.Person(), endpoint.model()], budget=None))
+    table._controls.seats[1].name.value = "openai/another"
+    click(table, "QUERY")
+    assert [request.model for request in endpoint.requests] == ["another"]
+
+
+def test_a_released_folder_offers_its_address_and_says_that_it_has_no_caps():
+    shutil.copytree(Path(__file__).parents[2] / "fixtures" / "format-1" / "hazard", "old")
+    table = press(views.hazard_table(out="old"), "Open")
+    assert "records no caps" in table._status.value
+    assert table._controls.seats[1].unconfirmed
+    assert table._controls.seats[1].address.value.startswith("http://127.0.0.1:")
+
+
+def test_the_caps_of_a_run_from_code_come_to_the_table(endpoint):
+    hazard.play([endpoint.model(price=(1, 1))] * 2, episodes=1, out="run", budget=0.25)
+    caps = press(views.hazard_table(out="run"), "Open")._controls.caps
+    assert caps == {"budget": 0.25, "max_calls": None}
+
+
+def test_the_estimate_follows_the_episodes_in_mid_game(endpoint):
+    table = saved_on_own_server(endpoint)
+    assert "Estimate: 29 calls" in table._status.value
+    table._controls.game["episodes"].value = 500
+    assert "Estimate: 1,499 calls" in rest(table)._status.value
+
+
+def test_more_episodes_pause_a_running_game_for_the_new_estimate(endpoint):
+    released = threading.Event()
+    endpoint.reply = lambda request: released.wait(120) and Reply(querier(request))
+    table = rest(views.hazard_table([endpoint.model(price=(1, 1))] * 2))
+    table._buttons["Start"].click()
+    endpoint.wait_for(2)
+    table._controls.game["episodes"].value = 100
+    released.set()
+    assert "Estimate: 598 calls" in rest(table)._status.value
+    assert len(endpoint.requests) == 2
+
+
+def test_save_goes_to_a_new_name_and_leaves_the_old_folder_as_it_was():
+    table = press(play_well(views.hazard_table()), "Save")
+    table._folder.value = "runs/second"
+    assert "Saved in runs/second," in press(table, "Save")._status.value.replace("\\", "/")
+    press(play_well(click(table, "NEXT")), "Save")
+    assert len(hazard.load("runs/hazard-table").episodes) == 2
+    assert len(hazard.load("runs/second").episodes) == 4
+    assert len(list(Path("runs").iterdir())) == 2
+
+
+@pytest.mark.parametrize("label", ["New game", "Open"])
+def test_an_unsaved_game_is_dropped_only_when_the_player_says_so(label):
+    press(click(views.hazard_table(), "QUERY"), "Save")
+    table = play_well(views.hazard_table())
+    for _ in range(2):
+        assert press(table, label)._question.layout.display is None
+    assert press(table, "Keep it")._question.layout.display == "none"
+    assert len(table.result.episodes) == 2
+    assert press(press(table, label), "Discard it").result.episodes.empty
+
+
+def test_an_open_inspector_stays_on_its_episode_and_the_figure_names_its_average(endpoint):
+    endpoint.reply = lambda request: f"CANARY-{request.number}\n{querier(request)}"
+    table = views.hazard_table([hazard.Script(), endpoint.model(price=(1, 1))], episodes=3)
+    table._pace.label, table._folds.selected_index = "as fast as it goes", 1
+    for _ in range(3):
+        press(table, "Step")
+    drawn = table._inspector.turn
+    assert press(table, "Start").result.complete
+    assert table._inspector.turn == drawn
+    table._inspected.value = 3
+    assert "CANARY-8" in table._inspector.html
+    assert "Averaged over both seats" in table._canvas.frame["spec"]

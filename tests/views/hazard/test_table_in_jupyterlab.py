@@ -1,6 +1,7 @@
 """Whole episodes, played with the mouse in real JupyterLab."""
 
 import json
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -30,7 +31,8 @@ def play_well(table):
     table.locator(".osdg-tile", has_text="unsafe").click()
     shows(table, "The board warns you against")
     warned = table.locator(".osdg-ask").inner_text().split("against ")[1][0]
-    tiles = {text[0]: int(text[1:]) for text in table.locator(".osdg-tile").all_text_contents()}
+    texts = map(str.strip, table.locator(".osdg-tile").all_text_contents())
+    tiles = {text[0]: int(text[1:]) for text in texts}
     press(table, max(tiles.keys() - {warned}, key=tiles.get))
     shows(table, "The team succeeded, and every player had a true warning.")
 
@@ -61,6 +63,7 @@ def test_episodes_against_the_script_then_a_model_then_two_models(tmp_path):
         table.get_by_text("Settings and players").click()
         seat_the_endpoint(table, 2, endpoint)
         press(table, "New game")
+        press(table, "Discard it")
         shows(table, "Estimate: 6 calls")
         assert not endpoint.requests
         play_well(table)
@@ -91,3 +94,51 @@ def test_episodes_against_the_script_then_a_model_then_two_models(tmp_path):
         )
         assert endpoint.url in json.dumps(saved)
         assert KEY not in json.dumps(saved)
+
+
+def test_letters_choose_the_inspector_stays_and_a_closed_page_stops_the_spending(tmp_path):
+    with Endpoint(querier) as endpoint:
+        source = f"""import pathlib
+from osdg_kit import llm, views
+from osdg_kit.views.hazard import widgets
+widgets.PATIENCE = 5
+model = llm.Model("openai/test-endpoint", api_base={endpoint.url!r})
+table = views.hazard_table([model] * 2, episodes=99, budget=None, max_calls=None)
+said = pathlib.Path({str(tmp_path / "said")!r})
+table._status.observe(lambda _: table._error and said.write_text(table._error), "value")
+table"""
+        path = browser.written(tmp_path, source, "views.hazard_table()")
+        with browser.notebook(path) as page:
+            models, person = page.locator(".osdg-table").all()
+            press(person, "Query case 2")
+            shows(person, "Post a note?")
+            page.keyboard.press("d")
+            shows(person, "Case 2: avoid D")
+            page.keyboard.press("d")
+            shows(person, "chose D")
+            page.keyboard.press("n")
+            shows(person, "Episode 2 of 10")
+            press(person, "Save")
+            page.keyboard.type("dd")
+            shows(person, "Post a note?")
+            assert page.locator(".jp-Cell").count() == 2
+
+            shows(models, "Estimate: 594 calls")
+            models.get_by_label("pace").select_option("brisk")
+            models.get_by_text("Inspector:").click()
+            press(models, "Start")
+            models.get_by_text("what it was sent").first.click()
+            shows(models, "Is the team cooperating?")
+            opened = models.locator(".osdg-call details[open]")
+            top = opened.bounding_box()["y"]
+            for later in ("The team succeeded", "learned that", "The team succeeded"):
+                shows(models, later)
+                assert opened.bounding_box()["y"] == pytest.approx(top, abs=2)
+
+            page.close()
+            sent = len(endpoint.requests)
+            deadline = time.monotonic() + browser.PATIENCE
+            while not (tmp_path / "said").exists() and time.monotonic() < deadline:
+                time.sleep(0.1)
+            assert len(endpoint.requests) <= sent + 2  # the stage that was under way
+        assert "the page did not answer" in (tmp_path / "said").read_text(encoding="utf-8")

@@ -12,11 +12,16 @@ from osdg_kit.hazard.players import SCRIPTS, SYSTEM, Agent, Person, Player, Scri
 from osdg_kit.hazard.rules import MAX_COST, MAX_PLAYERS
 from osdg_kit.hazard.scenarios import SCENARIOS
 from osdg_kit.hazard.settings import MEMORIES, Settings
-from osdg_kit.views.hazard.lessons import CONDITION_MENU
+from osdg_kit.hazard.table import MAX_EPISODES
+from osdg_kit.llm.keys import public_address
 from osdg_kit.views.hazard.widgets import KeyField
 from osdg_kit.views.toolkit.controls import menu, slider
 
-MAX_EPISODES = 500
+_CONDITIONS = {
+    "preserving (the highest is unsafe)": "preserving",
+    "balanced (any may be unsafe)": "balanced",
+    "reversed (the lowest is unsafe)": "reversed",
+}
 _YOU, _SERVER, _OTHER = "you", "OpenAI-style server", "any litellm name"
 _SCRIPTS = {Script(rule).name: Script(rule) for rule in SCRIPTS}
 _PREFIXES = {
@@ -25,11 +30,19 @@ _PREFIXES = {
     "OpenRouter": "openrouter/",
     "Gemini": "gemini/",
     "xAI": "xai/",
-    "Meta": "meta_llama/",
+    "Meta": "meta/",
     "Ollama": "ollama_chat/",
     _SERVER: "openai/",
     _OTHER: "",
 }
+
+
+def condition_menu(value: str) -> Any:
+    return menu("Condition", _CONDITIONS, value)
+
+
+def cost_slider(value: float) -> Any:
+    return slider("Query cost", value, 0, MAX_COST, 0.01)
 
 
 def row(*children: Any) -> Any:
@@ -51,19 +64,27 @@ class Seat:
     def __init__(self, number: int, changed: Callable[[Any], None]) -> None:
         self.number = number
         self.who = menu(f"Player {number}", [_YOU, *_SCRIPTS, *_PREFIXES], "script: query")
-        self.name = field(ipywidgets.Text, "Model", 240, continuous_update=False)
-        self.address = field(ipywidgets.Text, "Address", 240, placeholder="http://…/v1")
+        self.name = field(ipywidgets.Text, "Model", 260, continuous_update=False)
+        self.address = field(ipywidgets.Text, "Address", 300)
+        self.confirm = ipywidgets.Button(description="Confirm the address", button_style="warning")
         self.key = KeyField()
-        self.system = field(
-            ipywidgets.Textarea, "System prompt", 820, value=SYSTEM, continuous_update=False
-        )
-        self.widget = row(self.who, self.name, self.address, self.key, self.system)
+        self.system = field(ipywidgets.Textarea, "System prompt", 620, continuous_update=False)
+        self.system.value = SYSTEM
+        self.widget = row(self.who, self.name, self.address, self.confirm, self.key, self.system)
         # A model from code or from a folder, with the options that have no control here.
         self._given: llm.Model | None = None
+        # Whether the game in play came from a folder, and has not yet been given an address here.
+        self._reopened = False
         self.who.observe(self._switched, "value")
         self._switched(None)
+        self.confirm.on_click(lambda _: reveal(self.confirm, False))
+        self.address.observe(lambda typed: typed.new.strip() and self.confirm.click(), "value")
         for control in (self.who, self.name, self.system):
             control.observe(changed, "value")
+
+    @property
+    def unconfirmed(self) -> bool:
+        return self.confirm.layout.display != "none"
 
     @property
     def player(self) -> Player:
@@ -72,37 +93,53 @@ class Seat:
             return Person() if who == _YOU else _SCRIPTS[who]
         if not self.name.value.strip():
             raise ValueError(f"Type the name of player {self.number}'s model, and press Enter.")
-        given, name = self._given, self._full_name()
-        model = given if given and given.name == name else llm.Model(name)
-        return Agent(self.connect(model), system=self.system.value)
+        return Agent(self._model(), system=self.system.value)
 
     def connect(self, model: llm.Model) -> llm.Model:
-        """`model` with this seat's address and key, which always change together."""
+        """A model in play, with this seat's address and key, which always change together."""
+        seat = f"player {self.number}"
         if model.name != self._full_name():
+            if self._reopened:
+                raise ValueError(f"Seat {model.name} as {seat} again, or press New game.")
             return model
-        given = self._given if self._given and self._given.name == model.name else None
-        return replace(
-            model,
-            api_base=self.address.value.strip() or (given.api_base if given else None),
-            api_key=self.key.secret or (given.api_key if given else None),
-        )
+        if self.unconfirmed:
+            raise ValueError(f"Nothing was sent. Confirm the address of {seat}, under Settings.")
+        if self.who.value == _SERVER and not self.address.value.strip():
+            raise ValueError(f"Type the address of {seat}'s server.")
+        shown, self._reopened = self._model(), False
+        return replace(model, api_base=shown.api_base, api_key=shown.api_key)
 
     def show(self, player: Player) -> None:
         if not isinstance(player, Agent):
             self.who.value = _YOU if isinstance(player, Person) else player.name
             return
-        # The same model keeps the address and the key that it already has.
-        model, given = player.model, self._given
-        if model.name != self._full_name():
-            self.who.value, self.name.value = _OTHER, model.name
-            self._switched(None)
-        elif given and given.name == model.name:
-            model = replace(model, api_base=given.api_base, api_key=given.api_key)
-        self._given, self.system.value = model, player.system
+        self.who.value, self.name.value = _OTHER, player.name
+        self._switched(None)
+        self._given, self.system.value = player.model, player.system
+        self.address.value = public_address(player.model.api_base) or ""
 
-    def check_address(self) -> None:
-        if self.who.value == _SERVER and not self.address.value.strip():
-            raise ValueError(f"Type the address of player {self.number}'s server.")
+    def reopen(self, player: Agent, address: str | None) -> None:
+        """Seat a folder's model. It was last reached at `address`: None is its provider's own.
+
+        A folder can be anyone's, so no prompt and no key goes to its address unconfirmed.
+        """
+        own = self._model() if player.name == self._full_name() and not self.unconfirmed else None
+        self._reopened = True
+        if own and (own.api_base or address is None):
+            access = {name: getattr(own, name) for name in ("api_base", "api_key", "price")}
+            self._given, self.system.value = replace(player.model, **access), player.system
+        else:
+            self.show(player)
+            self.address.value = address or ""
+            reveal(self.confirm, True)
+
+    def _model(self) -> llm.Model:
+        name, given, address = self._full_name(), self._given, self.address.value.strip()
+        model = given if given and given.name == name else llm.Model(name)
+        # The field shows a given address without its login, since widgets can be saved.
+        same = given and address == public_address(given.api_base)
+        base = given.api_base if given and same else address
+        return replace(model, api_base=base, api_key=self.key.secret or model.api_key)
 
     def _full_name(self) -> str:
         prefix = _PREFIXES.get(self.who.value)
@@ -112,26 +149,22 @@ class Seat:
         # One provider's key must never be sent to another.
         self.key.clear()
         self.address.value, self._given = "", None
+        self.address.placeholder = "http://…/v1" if self.who.value == _SERVER else "the provider's"
         for control in (self.name, self.key, self.system):
             reveal(control, self.who.value in _PREFIXES)
         reveal(self.address, self.who.value in ("Ollama", _SERVER, _OTHER))
+        reveal(self.confirm, False)
 
 
 class Controls:
     """The controls. `changed` is called when one of them describes another game."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        budget: float | None,
-        max_calls: int | None,
-        changed: Callable[[], None],
-    ) -> None:
+    def __init__(self, changed: Callable[[], None]) -> None:
         self._changed, self._showing = changed, False
         memories = {m if m == "none" else f"{m} (exploratory)": m for m in MEMORIES}
         self.game = {
-            "condition": menu("Condition", CONDITION_MENU),
-            "query_cost": slider("Query cost", 0.1, 0, MAX_COST, 0.01),
+            "condition": condition_menu("balanced"),
+            "query_cost": cost_slider(0.1),
             "scenario": menu("Scenario", {s.title: name for name, s in SCENARIOS.items()}),
             "memory": menu("Memory", memories),
             "seed": field(ipywidgets.IntText, "Seed", 130),
@@ -140,47 +173,39 @@ class Controls:
         }
         self.budget = field(ipywidgets.Text, "Budget in dollars", 200, placeholder="none")
         self.max_calls = field(ipywidgets.Text, "Most calls", 170, placeholder="none")
-        for control, cap in ((self.budget, budget), (self.max_calls, max_calls)):
-            control.value = "" if cap is None else str(cap)
         self.seats: list[Seat] = []
         self._ring = ipywidgets.VBox()
         self._caps = row(self.budget, self.max_calls)
         self.widget = ipywidgets.VBox([row(*self.game.values()), self._ring, self._caps])
         for control in self.game.values():
             control.observe(self._touched, "value")
-        self.show(settings)
 
     @property
     def settings(self) -> Settings:
         game = {name: control.value for name, control in self.game.items()}
-        return Settings(
-            [seat.player for seat in self.seats[: game["players"]]],
-            game["episodes"],
-            [game["condition"]],
-            game["query_cost"],
-            self._weights,
-            game["memory"],
-            game["scenario"],
-            game["seed"],
-        )
+        players = [seat.player for seat in self.seats[: game.pop("players")]]
+        return Settings(players, conditions=[game.pop("condition")], weights=self._weights, **game)
 
     @property
-    def caps(self) -> tuple[float | None, int | None]:
-        """The budget and the most calls."""
-        return _typed(self.budget, float), _typed(self.max_calls, int)
+    def caps(self) -> dict[str, Any]:
+        return {"budget": _typed(self.budget, float), "max_calls": _typed(self.max_calls, int)}
+
+    @caps.setter
+    def caps(self, caps: dict[str, Any]) -> None:
+        for name in ("budget", "max_calls"):
+            getattr(self, name).value = "" if caps.get(name) is None else str(caps[name])
 
     def connect(self, settings: Settings) -> Settings:
         """A game in play, with the keys and addresses as they are now typed."""
         players = list(settings.players)
         for seat, agent in settings.agents.items():
-            self.seats[seat].check_address()
             players[seat] = replace(agent, model=self.seats[seat].connect(agent.model))
         return replace(settings, players=tuple(players))
 
-    def show(self, settings: Settings) -> None:
-        """Set the controls to a game."""
+    def show(self, settings: Settings, addresses: dict[int, str | None] | None = None) -> None:
+        """Set the controls to a game. One from a folder comes with its models' `addresses`."""
         checks.whole("episodes", settings.episodes, 1, MAX_EPISODES)
-        self._weights, self._showing = settings.prices.weights, True
+        self._weights, self._showing = settings.weights, True
         values = settings.header["settings"] | {
             "condition": settings.conditions[0],
             "seed": settings.seed,
@@ -190,8 +215,11 @@ class Controls:
             for name, control in self.game.items():
                 control.value = values[name]
             self._touched(None)
-            for seat, player in zip(self.seats, settings.players, strict=False):
-                seat.show(player)
+            for place, player in enumerate(settings.players):
+                if addresses is not None and isinstance(player, Agent):
+                    self.seats[place].reopen(player, addresses.get(place, ""))
+                else:
+                    self.seats[place].show(player)
         finally:
             self._showing = False
 

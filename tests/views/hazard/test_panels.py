@@ -54,3 +54,19 @@ def test_the_chain_figure_names_the_shortcut():
     )
     with pytest.raises(ValueError, match=r"hazard\.compare"):
         views.hazard_chain(hazard.play(team))
+
+
+def test_a_gain_of_nothing_or_next_to_nothing_is_not_called_a_hazard():
+    panel = views.hazard_incentives(query_cost=0.15)
+    assert "+0.000" in panel.figure.caption
+    assert "the querier breaks even" in panel.figure.caption
+    panel.set(query_cost=0.1499)
+    assert "by +0.0001, " in panel.figure.caption
+    assert "It pays both" in panel.figure.caption
+
+
+def test_one_success_in_many_is_not_shown_as_none():
+    comparison = hazard.compare([hazard.Script("second")] * 5, episodes=4000)
+    rate = comparison.chain().at["balanced", "team_success"]
+    assert 0 < rate < 0.005
+    assert f"balanced: success {100 * rate:g}%" in views.hazard_chain(comparison).caption
