@@ -67,6 +67,7 @@ class Seat:
         self.name = field(ipywidgets.Text, "Model", 260, continuous_update=False)
         self.address = field(ipywidgets.Text, "Address", 300)
         self.confirm = ipywidgets.Button(description="Confirm the address", button_style="warning")
+        self.confirm.layout.width = "auto"
         self.key = KeyField()
         self.system = field(ipywidgets.Textarea, "System prompt", 620, continuous_update=False)
         self.system.value = SYSTEM
