@@ -1,4 +1,4 @@
-"""What the panels of notebooks 07 and 08 say, their things to try included."""
+"""What the panels of notebooks 07 and 08 say, beyond their recorded things to try."""
 
 import pandas as pd
 import pytest
@@ -24,19 +24,8 @@ SUBJECTS = {
 @pytest.mark.parametrize(
     ("name", "settings", "words"),
     [
-        ("oracle_comparison", {"mark": "fallback"}, "claude-fable-5: 8 cells served by a fallback"),
-        ("oracle_comparison", {"mark": "broken"}, "rule: Chivalry → Conditional cooperator."),
         ("oracle_outcomes", {"beta": 10}, "First: Mirror; 3 undominated; 1 stable point."),
         ("oracle_outcomes", {"beta": 10}, "4 undominated; 2 stable points."),
-        (
-            "flip_explorer",
-            {"flipped": (("Chivalry", "Conditional cooperator"),)},
-            "First: Conditional cooperator",
-        ),
-        ("robustness_explorer", {"doubt": 3}, "Likeliest first: Mirror, 0.4"),
-        ("loop_explorer", {"prefer": "TAKE"}, "A → B: TAKE. B → A: TAKE."),
-        ("loop_explorer", {"b": CONTRARIAN}, "paradox"),
-        ("rule_workshop", {"prefer": "TAKE"}, "“You” ties for rank 1 of 8 with Chivalry."),
         ("rule_workshop", {"rule": CONTRARIAN}, "a paradox, in the rule of 'You':"),
         ("rule_workshop", {"rule": "shares(them"}, "Expected ','"),
     ],
@@ -62,7 +51,7 @@ LEVEL, TIED_LAST = judged([[1, 1], [1, 1]]), judged([[0, 0, 0], [1, 0, 0], [1, 0
         ("entry_explorer", [TIED_LAST, "C"], "“C” ties for rank 2 of 3 with B."),
         ("oracle_outcomes", [LEVEL], "First: A, B (tied);"),
         ("flip_explorer", [LEVEL], "First: A, B (tied)."),
-        ("flip_ranking", [LEVEL], "for A → B, B → A (tied)."),
+        ("flip_ranking", [LEVEL], "for A → B, B → A."),
         ("flip_ranking", [judged([[1]])], "under 1%, in 1 flip."),
         ("property_chart", [judged([[1]])], "Of 1 strategy:"),
         ("robustness_explorer", [judged([[0.5, 1], [1, 0.5]])], "first: A, B (tied), 0.750"),
@@ -72,6 +61,10 @@ LEVEL, TIED_LAST = judged([[1, 1], [1, 1]]), judged([[0, 0, 0], [1, 0, 0], [1, 0
 def test_a_caption_is_true_of_ties_and_of_one(name, arguments, words):
     shown = getattr(views, name)(*arguments)
     assert words in getattr(shown, "figure", shown).caption
+
+
+def test_the_exchange_rate():
+    assert "ρ = 1.41, and σ = g/T = 0.585" in views.exchange_rate().set(endowment=1).figure.caption
 
 
 def test_the_workshop_explains_both_sides_of_a_meeting():

@@ -192,9 +192,10 @@ def _largest(rows: pd.DataFrame, measure: str) -> str:
     least, flips = "under 1%" if measure == "population" else "0", plural(len(rows), "flip")
     if idle.all():
         return f"The {_MEASURES[measure]}: {least}, in {flips}."
+    label = rows.at[rows["effect"].idxmax(), "label"]
     return (
-        f"The {_MEASURES[measure]}: at most {rows.at[rows['effect'].idxmax(), 'label']}, for "
-        f"{best(rows.set_index('cell')['effect'].round(2), 2)}. "
+        f"The {_MEASURES[measure]}: at most {label}, for "
+        f"{listing(rows['cell'][rows['label'] == label], 2)}. "
         f"It is {least} for {idle.sum():,} of {flips}."
     )
 
