@@ -262,7 +262,7 @@ def _delimiter(text: str, is_header: Callable[[list[str]], bool]) -> str:
         return candidates[0]
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(text[:20_000], delimiters=candidates)
+    dialect = clevercsv.Detector().detect(text[:20_000].replace("\0", ""), delimiters=candidates)
     return (dialect and dialect.delimiter) or candidates[0]
 
 

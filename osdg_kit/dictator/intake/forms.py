@@ -46,7 +46,7 @@ def read_form(
         ]
     senders = [column for column in others if any(map(ADDRESS.fullmatch, column))]
     senders.sort(key=lambda column: column.nunique() == 1)  # The teacher's tells no one apart.
-    times = [column for column in others if mostly(column, TIME)]
+    times = [column for column in others if name_key(column.name) in _SENT or mostly(column, TIME)]
     times.sort(key=lambda c: (name_key(c.name) not in _SENT, not c.str.contains(":").any()))
     blank = pd.Series("", table.index)
     name, text, rule = (parts.get(part, blank) for part in ("name", "text", "rule"))

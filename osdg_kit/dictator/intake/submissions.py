@@ -165,6 +165,8 @@ def _oldest_first(group: list[Submission], readings: set[bool]) -> list[Submissi
     """
     if len(group) == 1:
         return group
+    if all(re.fullmatch(r"\d{5}([.,]\d+)?", each.sent) for each in group):  # Excel's day numbers
+        return sorted(group, key=lambda each: float(each.sent.replace(",", ".")))
     # Without the zone, which they share, and with "p. m." as a parser expects it.
     stamps = [re.sub(r" (?![AP]M)[A-Z]{2,5}([+-][\d:]+)?$", "", each.sent) for each in group]
     stamps = [re.sub(r"([ap])\.\s?m\.", r"\1m", stamp) for stamp in stamps]

@@ -140,6 +140,7 @@ def test_a_resubmission_mends_an_overlong_entry_and_a_blank_one_spoils_nothing()
         ("2026-03-02 09:00", "2026-02-03 09:00", "upper"),
         ("14/03/2026 09:00", "13/03/2026 09:00", "upper"),
         ("02/03/2026 09:00", "03/02/2026 09:00", "lower"),
+        ("46101.75", "46101.375", "upper"),
         ("Tuesday?", "Monday?", "lower"),
     ],
 )
