@@ -50,11 +50,10 @@ def load(source: str | os.PathLike[str] | None = None) -> Tournament:
         if (path / "run.json").exists() or not (path / "rounds.jsonl").exists():
             return open_run(path)
         path /= "rounds.jsonl"
-    if path.suffix.lower() == ".jsonl":
-        return _from_rounds(path)
-    table = tables.read_table(path, expect=_REQUIRED)
+    is_rounds = path.suffix.lower() == ".jsonl"
+    content = tables.read_text(path) if is_rounds else tables.read_table(path, expect=_REQUIRED)
     try:
-        return _from_table(table)
+        return _from_rounds(content) if is_rounds else _from_table(content)
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
 
@@ -74,10 +73,10 @@ def _from_table(table: pd.DataFrame) -> Tournament:
     return Tournament.from_verdicts(long, oracle=oracles[0] if oracles else "unknown")
 
 
-def _from_rounds(path: Path) -> Tournament:
+def _from_rounds(text: str) -> Tournament:
     rounds = {}
     # Not splitlines(): JSON may hold a bare U+2028 inside a string.
-    for number, line in enumerate(tables.read_text(path).split("\n"), start=1):
+    for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip():
             continue
         try:
@@ -86,17 +85,13 @@ def _from_rounds(path: Path) -> Tournament:
             hash(tuple(rounds[number]))
         except (ValueError, KeyError, TypeError):
             raise ValueError(
-                f"{path.name}, line {number}: expected a JSON object with {listing(_REQUIRED)}."
+                f"line {number} is no JSON object with {listing(_REQUIRED)}."
             ) from None
     table = pd.DataFrame.from_dict(rounds, orient="index", columns=[*_REQUIRED, "reply"])
-    try:
-        tournament = Tournament.from_verdicts(table.assign(source="model"))
-    except ValueError as error:
-        raise ValueError(f"{path.name}: {error}") from None
-    replies: dict[tuple[str, str], list[str]] = {}
-    for row, reply in zip(tournament.verdicts.itertuples(), table["reply"], strict=True):
-        if isinstance(reply, str):
-            replies.setdefault((row.dictator, row.recipient), []).append(reply)
+    tournament = Tournament.from_verdicts(table.assign(source="model"))
+    replies = tournament.verdicts.assign(reply=table["reply"].to_numpy())
+    replies = replies[replies["reply"].map(type).eq(str)]
+    joined = replies.groupby(_REQUIRED[:2])["reply"].agg("\n\n".join).to_dict()
     # The rounds come shuffled, so their order says nothing.
     tournament = tournament.subset(sorted(tournament.names))
-    return replace(tournament, _explain=lambda *cell: "\n\n".join(replies.get(cell, [])) or None)
+    return replace(tournament, _explain=lambda *cell: joined.get(cell) or None)

@@ -1,7 +1,5 @@
 """Verdicts in their two shapes, long and square, checked and converted."""
 
-import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -38,18 +36,14 @@ def clean_square(decisions: Any) -> pd.DataFrame:
             "The table is not square. Rows and columns must name the same strategies, and "
             f"{listing(strays)}."
         )
-    codes, cells = pd.factorize(table.to_numpy().ravel(), use_na_sentinel=False)
-    values = np.empty(len(cells))
-    for code, cell in enumerate(cells):
-        try:
-            values[code] = _probability(cell)
-        except ValueError:
-            i, j = divmod(int(np.argmax(codes == code)), len(rows))
-            raise ValueError(
-                f"Unknown verdict {str(cell)!r} for {rows[i]} → {columns[j]}: "
-                "write SHARE, TAKE, a probability from 0 to 1, or nothing."
-            ) from None
-    shares = pd.DataFrame(values[codes].reshape(table.shape), index=rows, columns=columns)
+    values = _probabilities(table.to_numpy().ravel()).reshape(table.shape)
+    if np.isinf(values).any():
+        i, j = np.argwhere(np.isinf(values))[0]
+        raise ValueError(
+            f"Unknown verdict {str(table.iat[i, j])!r} for {rows[i]} → {columns[j]}: "
+            "write SHARE, TAKE, a probability from 0 to 1, or nothing."
+        )
+    shares = pd.DataFrame(values, index=rows, columns=columns)
     return shares[rows].rename_axis(index="dictator", columns="recipient")
 
 
@@ -66,19 +60,14 @@ def clean_long(verdicts: pd.DataFrame) -> pd.DataFrame:
         if (blank := table[role].eq("")).any():
             raise ValueError(f"Row {table.index[blank][0]} names no {role}.")
     table["recipient"] = _spelt_like(table["dictator"].unique(), table["recipient"])
-    written = table["decision"].astype(object).fillna("")
-    words: dict[Any, str | None] = {}
-    for cell in written.unique():
-        try:
-            value = _probability(cell)
-            words[cell] = None if math.isnan(value) else {1.0: "SHARE", 0.0: "TAKE"}[value]
-        except (ValueError, KeyError):
-            row = table[written == cell].iloc[0]
-            raise ValueError(
-                f"Unknown verdict {str(cell)!r} for {row['dictator']} → {row['recipient']} "
-                f"(row {row.name}): write SHARE, TAKE, or nothing."
-            ) from None
-    table["decision"] = written.map(words)
+    values = pd.Series(_probabilities(table["decision"].to_numpy(object)))
+    if (unknown := values.notna() & ~values.isin([0, 1])).any():
+        row = table.iloc[unknown.idxmax()]
+        raise ValueError(
+            f"Unknown verdict {str(row['decision'])!r} for {row['dictator']} → {row['recipient']} "
+            f"(row {row.name}): write SHARE, TAKE, or nothing."
+        )
+    table["decision"] = values.map({1.0: "SHARE", 0.0: "TAKE"}).set_axis(table.index)
     samples = pd.to_numeric(table["sample"], errors="coerce")
     if samples.isna().any():
         samples = table.groupby(["dictator", "recipient"]).cumcount()
@@ -132,14 +121,12 @@ def _check_names(names: Iterable[str]) -> None:
         raise ValueError(f"Two entries have one name: {listing(twice)}.")
 
 
-def _probability(cell: object) -> float:
-    word = str(cell).strip().upper()
-    if word in _BLANKS:
-        return math.nan
-    if word in _WORDS:
-        return _WORDS[word]
+def _probabilities(cells: np.ndarray) -> np.ndarray:
+    """P(SHARE) for each cell: NaN for a blank, and infinite for what is no verdict."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    words = pd.Series([str(cell).strip().upper() for cell in distinct], dtype=object)
     # No probability has a thousands separator, so a comma can only be a decimal one.
-    value = float(re.sub(r"\s*%$", "e-2", word.replace(",", ".")))
-    if not 0 <= value <= 1:
-        raise ValueError(word)
-    return value
+    numbers = words.str.replace(",", ".").str.replace(r"\s*%$", "e-2", regex=True)
+    values = numbers.map(lambda text: _WORDS.get(text, text))
+    values = values.where(pd.to_numeric(values, errors="coerce").between(0, 1), np.inf)
+    return values.mask(words.isin(_BLANKS)).to_numpy(float)[codes]

@@ -1,7 +1,7 @@
 """Carry the doubt in single verdicts through to the conclusions."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any, ClassVar
 
@@ -119,30 +119,28 @@ class Study:
         self.cells = in_doubt(self.shares)
         p = self.shares[self.cells]
         self.exact = 2 ** len(p) <= max(ALWAYS_EXACT, self.draws)
+        self.tables: Iterable[np.ndarray]
         if self.exact:
             tables = np.array(list(product((True, False), repeat=len(p))), bool)
             weights = np.where(tables, p, 1 - p).prod(axis=1)
             # Likeliest first, so that a result read halfway is already close.
             order = np.argsort(-weights, kind="stable")
-            tables, self.weights = tables[order], weights[order]
+            self.tables, self.weights = tables[order], weights[order]
         else:
-            self.weights = np.full(self.draws, 1 / self.draws)
-        self._tables = tables if self.exact else None
+            rng = np.random.default_rng(seed)
+            self.tables = (rng.random(len(p)) < p for _ in range(draws))
+            self.weights = np.full(draws, 1 / draws)
         self._found: list[tuple[np.ndarray, ...]] = []
 
     def work(self) -> Iterator[int]:
-        """Go through the tables, yielding after each how many are done."""
-        rng, p = np.random.default_rng(self.settings["seed"]), self.shares[self.cells]
-        self._found.clear()
-        for number in range(len(self.weights)):
+        """Go through the tables once, yielding after each how many are done."""
+        for drawn in self.tables:
             table = self.shares.copy()
-            table[self.cells] = (
-                rng.random(len(p)) < p if self._tables is None else self._tables[number]
-            )
+            table[self.cells] = drawn
             game = game_of(self.tournament, table)
             frequency = population.long_run(game, **self.settings).to_numpy()
             self._found.append((*standing(game), undominated(game), frequency))
-            yield number + 1
+            yield len(self._found)
 
     def result(self) -> Robustness:
         """The figures over the tables done so far."""

@@ -74,7 +74,7 @@ def test_a_paradox_loses_its_loop_and_what_hangs_on_it():
     assert t.decisions.loc["Gossip"].isna().all()
     assert (t.decisions.loc["Spared"] == 1).all()
     assert not t.complete
-    with pytest.raises(ValueError, match="Mirror → Contrary"):
+    with pytest.raises(ValueError, match="a paradox, in the rule of 'Contrary':"):
         t.game()
 
 
