@@ -245,3 +245,31 @@ def test_a_scripted_run_is_saved_and_opened(tmp_path):
 def test_bad_input_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         hazard.play(**{"players": team("top top")} | settings)
+
+
+@pytest.mark.parametrize("condition", ["preserving", "balanced"])
+@pytest.mark.parametrize("players", [2, 5])
+def test_at_its_break_even_cost_a_query_gains_nothing(condition, players):
+    ring = {"condition": condition, "players": players}
+    costs = hazard.break_even([0.3, 0.45, 0.7, 0.9], **ring).stack()
+    allowed = costs[costs.between(0, 0.5)]
+    assert len(allowed)
+    for (team, who), cost in allowed.items():
+        weights = (0.7 * (1 - team), 0.3 * (1 - team), team)
+        gains = hazard.incentives(query_cost=cost, weights=weights, **ring)
+        assert gains[who] == pytest.approx(0, abs=1e-9)
+
+
+def test_running_metrics_are_those_of_the_shorter_runs():
+    running = hazard.play(team("query top"), episodes=9).running_metrics(seat=2)
+    for episodes in (1, 4, 9):
+        shorter = hazard.play(team("query top"), episodes=episodes).metrics(seat=2)
+        assert running.loc[episodes].to_dict() == pytest.approx(shorter.to_dict())
+
+
+def test_a_models_name_takes_a_seat():
+    assert hazard.Agent("openai/x").model.name == "openai/x"
+    with pytest.raises(ValueError, match="give out"):
+        hazard.play([hazard.Script(), "openai/x"])
+    with pytest.raises(ValueError, match=r"hazard\.Script\('top'\)"):
+        hazard.play([hazard.Script(), "top"])

@@ -242,14 +242,14 @@ class Table:
             if now.agents:
                 self._pause()  # so that the new estimate comes before more spending
                 if not self._busy:
-                    self._in_background(lambda: None)
+                    self._in_background()
 
     def _seat(self, game: TableGame) -> None:
         """Leave the game in play for another."""
         self._paused.set()
         self._game, self._busy, self._unready, self._price = game, False, False, ""
         if game.settings.agents:
-            self._in_background(lambda: None)
+            self._in_background()
 
     def _prepared(self) -> TableGame:
         """The game in play, with its keys, and with a folder if there will be replies to keep."""
@@ -267,8 +267,8 @@ class Table:
             self._save()
         return game
 
-    def _in_background(self, work: Callable[[], None]) -> None:
-        """Do the work, and then price what is left of the game."""
+    def _in_background(self, work: Callable[[], None] = lambda: None) -> None:
+        """Do the work, if any, and then price what is left of the game."""
         game = self._game
 
         def run() -> None:

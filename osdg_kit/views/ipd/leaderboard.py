@@ -171,9 +171,11 @@ def _interval(row: pd.Series, digits: int) -> str:
     value, low, high = decimals(row[["value", "low", "high"]], digits)
     span = "" if pd.isna(row["low"]) else f" ({low} to {high})"
     chances = int(row["chances"])
+    if not chances:
+        return "nothing to count"
     if pd.isna(row["count"]):
         return f"{value}{span}, {plural(chances, 'match', 'matches')}"
-    return f"{value}{span}, {int(row['count']):,} of {chances:,}" if chances else "no chance"
+    return f"{value}{span}, {int(row['count']):,} of {chances:,}"
 
 
 @cache

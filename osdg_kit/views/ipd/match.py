@@ -84,7 +84,8 @@ def match_layout(lettered: bool) -> Any:
     tips = ["round:O", alt.Tooltip("label:N", title="move"), "total:Q"]
     tiles = style.cooperation_cells(axes, tips, font_size=12 if lettered else None)
     if not lettered:
-        tiles.layer[0].mark.stroke = None  # white edges would be all that shows of thin tiles
+        for layer in tiles.layer:
+            layer.mark.stroke = None  # white edges would be all that shows of thin tiles
     x = alt.X("round:O").axis(labelAngle=0, labelOverlap="greedy", labelSeparation=6, ticks=False)
     dashes = alt.StrokeDash("row:N", sort=in_order("i")).scale(range=[[1, 0], [5, 4]])
     lines = table("moves").mark_line(color=INK, strokeWidth=2.5)
