@@ -1,5 +1,6 @@
 """Verdicts in their two shapes, long and square, checked and converted."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -90,9 +91,9 @@ def average(verdicts: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:
 def to_long(decisions: pd.DataFrame) -> pd.DataFrame:
     """A row for each cell that is not a bare probability, whose samples are unknown."""
     names, values = decisions.index.to_numpy(), decisions.to_numpy().ravel()
-    cells = pd.MultiIndex.from_product([names, names], names=COLUMNS[:2]).to_frame(index=False)
+    cells = {"dictator": np.repeat(names, len(names)), "recipient": np.tile(names, len(names))}
     words = pd.Series(values).map({1.0: "SHARE", 0.0: "TAKE"})
-    table = cells.assign(sample=0, decision=words, source="", served_by="")
+    table = pd.DataFrame(cells | {"sample": 0, "decision": words, "source": "", "served_by": ""})
     return table[~((values > 0) & (values < 1))].reset_index(drop=True)
 
 
@@ -124,9 +125,14 @@ def _check_names(names: Iterable[str]) -> None:
 def _probabilities(cells: np.ndarray) -> np.ndarray:
     """P(SHARE) for each cell: NaN for a blank, and infinite for what is no verdict."""
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    words = pd.Series([str(cell).strip().upper() for cell in distinct], dtype=object)
-    # No probability has a thousands separator, so a comma can only be a decimal one.
-    numbers = words.str.replace(",", ".").str.replace(r"\s*%$", "e-2", regex=True)
-    values = numbers.map(lambda text: _WORDS.get(text, text))
-    values = values.where(pd.to_numeric(values, errors="coerce").between(0, 1), np.inf)
-    return values.mask(words.isin(_BLANKS)).to_numpy(float)[codes]
+    return np.array(list(map(_probability, distinct)))[codes]
+
+
+def _probability(cell: object) -> float:
+    word = str(cell).strip().upper()
+    try:
+        # No probability has a thousands separator, so a comma can only be a decimal one.
+        value = float(_WORDS.get(word, re.sub(r"\s*%$", "e-2", word.replace(",", "."))))
+    except ValueError:
+        value = np.inf
+    return np.nan if word in _BLANKS else value if 0 <= value <= 1 else np.inf
