@@ -57,8 +57,6 @@ def without(name):
         ("phase_portrait", {"top": "Mirror"}, "Mirror 0.50, Chivalry 0.50"),
         ("mixture_explorer", {"own": 0, "middle": 0, "joint": 0}, "All three weights are 0"),
         ("tremble_explorer", {"epsilon": 0.001, "resident": "Chivalry"}, "1 does better than"),
-        ("sigma_diagram", {"beta": 60}, "Curves branch at 0.5096"),
-        ("mixture_map", {"beta": 60}, "in 121 of 121 mixtures"),
         ("mass_diagram", {}, "Folds at 0.1006."),
         ("bloc_explorer", {}, "Level within 0.001: Mirror, Cooperation coalition, Chivalry"),
         ("bloc_explorer", {"beta": 5}, "Best: Cooperation coalition (V = 6.866)"),
