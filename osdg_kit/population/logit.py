@@ -166,8 +166,8 @@ def equilibria(
     [True, True, False]
     """
     setting = Settings.of(game, beta, authors, bloc)
-    response, options = setting.response, Options.of(setting, step, starts, seed, effort, horizon)
-    catalogue = Catalogue(response)
+    options = Options(setting, step, starts, seed, effort, horizon)
+    response, catalogue = setting.response, Catalogue(setting.response)
     search = Search(catalogue, options.rng, options.effort)
     search.begin()
     # The starts come before the rest of the search, because they find stable points for it.
@@ -281,7 +281,7 @@ def long_run(
         The frequency, by strategy.
     """
     setting = Settings.of(game, beta, authors, bloc)
-    options = Options.of(setting, step, starts, seed, 0, horizon)
+    options = Options(setting, step, starts, seed, 0, horizon)
     return _average(setting, options.settle(Catalogue(setting.response)))
 
 

@@ -1,7 +1,5 @@
 """Basins of attraction, estimated from uniformly drawn starts."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from osdg_kit._core import checks
@@ -18,36 +16,27 @@ _FEW_STARTS = 600
 MIN_SAMPLE = 20
 
 
-@dataclass(frozen=True, eq=False)
 class Options:
-    """Checked arguments, as `equilibria` describes them."""
+    """How to solve: the checked arguments, as `equilibria` describes them."""
 
-    step: float | None
-    starts: int
-    seed: int
-    effort: int
-    horizon: float
-    cases: int
-    rng: np.random.Generator  # only for the search, so that it cannot change the starts
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         setting: Settings,
         step: float | None,
         starts: int,
         seed: int,
         effort: int,
         horizon: float | None,
-    ) -> "Options":
-        step, seed = dynamics.checked_step(step), checks.whole("seed", seed)
-        effort = checks.whole("effort", effort, 0, MAX_EFFORT)
+    ) -> None:
+        self.step, self.seed = dynamics.checked_step(step), checks.whole("seed", seed)
+        self.effort = checks.whole("effort", effort, 0, MAX_EFFORT)
         if horizon is None:
-            horizon = max(200, 1000 * (step or 0)) / (1 if effort else 5)
-        horizon = checks.number("horizon", horizon, 1, 10_000)
-        cases = max(1, len(setting.candidates))
-        starts = checked_starts(starts, setting.response, cases)
-        return cls(step, starts, seed, effort, horizon, cases, np.random.default_rng([seed, 1]))
+            horizon = max(200, 1000 * (self.step or 0)) / (1 if self.effort else 5)
+        self.horizon = checks.number("horizon", horizon, 1, 10_000)
+        self.cases = max(1, len(setting.candidates))
+        self.starts = checked_starts(starts, setting.response, self.cases)
+        # Only the search draws from this, so that it cannot change the starts.
+        self.rng = np.random.default_rng([self.seed, 1])
 
     def settle(
         self, catalogue: Catalogue, observe: dynamics.Observer = dynamics.frequencies

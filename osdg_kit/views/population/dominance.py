@@ -123,17 +123,13 @@ def dominance_explorer(game: population.Game) -> Panel:
         if not kept:
             raise ValueError("The pool is empty: switch at least one strategy on.")
         found = population.dominance(population.Game(payoffs.loc[kept, kept]), lam=lam)
-        place = {name: k for k, name in enumerate(kept)}
-        by = found["dominated_by"]
         status = np.select([found["strictly"], found["weakly"]], ["strictly", "weakly"], "")
-        rows = pd.DataFrame({"row": kept, "column": kept, "i": range(len(kept))})
-        rows["status"] = [
-            f"{how} dominated{'' if rivals else ' by a mixture'}" if how else "undominated"
-            for how, rivals in zip(status, by, strict=True)
-        ]
-        pairs = [(name, rival, place[name], place[rival]) for name in kept for rival in by[name]]
-        dots = pd.DataFrame(pairs, columns=["row", "column", "i", "j"])
-        cells = pd.concat([rows.assign(j=rows["i"]), dots]) if pairs else rows.assign(j=rows["i"])
+        rows = []
+        for i, (name, rivals) in enumerate(found["dominated_by"].items()):
+            words = f"{status[i]} dominated" if status[i] else "undominated"
+            words += " by a mixture" if status[i] and not rivals else ""
+            rows += [(name, other, i, kept.index(other), words) for other in (name, *rivals)]
+        cells = pd.DataFrame(rows, columns=["row", "column", "i", "j", "status"])
         free = found.index[~found["weakly"]]
         caption = (
             f"{found['weakly'].sum()} of {len(kept)} weakly dominated, "
@@ -150,19 +146,16 @@ def _dominance_layout(count: int) -> Any:
     base.encoding.x["axis"]["grid"] = base.encoding.y["axis"]["grid"] = True
     own = base.transform_filter("datum.i == datum.j")
     free = "datum.status == 'undominated'"
+    dots = base.transform_filter("datum.i != datum.j")
+    dots = dots.encode(tooltip=["row:N", alt.Tooltip("column:N", title="dominated by")])
+    words = own.mark_text(align="left", dx=12, fontWeight=alt.expr(f"{free} ? 'bold' : 'normal'"))
+    ink = alt.condition(free, alt.value(GOOD), alt.value(INK))
     return alt.layer(
         own.mark_point(shape="cross", angle=45, size=30, color="#bbbbbb", filled=True),
-        base.transform_filter("datum.i != datum.j")
-        .mark_circle(size=8 * charts.row_height(count), color=ACCENT, opacity=1)
-        .encode(tooltip=["row:N", alt.Tooltip("column:N", title="dominated by")]),
-        own.mark_text(
-            align="left", dx=12, fontWeight=alt.expr(f"{free} ? 'bold' : 'normal'")
-        ).encode(
-            x=alt.value("width"),
-            text="status:N",
-            color=alt.condition(free, alt.value(GOOD), alt.value(INK)),
-        ),
-    ).properties(title=charts.heading("A dot marks a better choice than the row"))
+        dots.mark_circle(size=8 * charts.row_height(count), color=ACCENT, opacity=1),
+        words.encode(x=alt.value("width"), text="status:N", color=ink),
+        title=charts.heading("A dot marks a better choice than the row"),
+    )
 
 
 def tremble_explorer(game: population.Game) -> Panel:

@@ -11,14 +11,7 @@ import pandas as pd
 from osdg_kit import population
 from osdg_kit.population.basin_sizes import with_fine_basins
 from osdg_kit.population.numbering import point_numbers, prepare_numbers
-from osdg_kit.views.population.fixed_points import (
-    QUICK,
-    describe,
-    leaders,
-    numerals,
-    roman,
-    share_scale,
-)
+from osdg_kit.views.population import fixed_points
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer, slider, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -31,7 +24,9 @@ _END_SHAPES = ["circle", "triangle-up", "square", "diamond", "triangle-down"]
 _LINES = 9
 _STARTS, _QUICK_STARTS = 1000, 60
 # Long enough that a start on its way is not shown as ending nowhere.
-_FIRST_LOOK: dict[str, Any] = QUICK | {"horizon": 40}
+_FIRST_LOOK: dict[str, Any] = fixed_points.QUICK | {"horizon": 40}
+# The fixed points, the one at which each start ends, and what is pending.
+_Ends = tuple[population.Equilibria, np.ndarray, str]
 
 
 def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
@@ -53,7 +48,7 @@ def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
     def draw(head_start: float, favourite: str, beta: float, step: float) -> Figure:
         start = np.full(len(names), (1 - head_start) / len(names))
         start[names.index(favourite)] += head_start
-        path = population.trajectory(game, start, beta=beta, step=step or None, horizon=20)
+        path = _path(game, start, beta, step)
         return Figure(_trajectory_layout(len(names)), _path_tables(path), _ending(path))
 
     (favourite,) = prefer(game.leaderboard().index, "Chivalry")
@@ -64,6 +59,10 @@ def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
         "step": step_slider(None),
     }
     return Panel(draw, controls)
+
+
+def _path(game: population.Game, start: np.ndarray, beta: float, step: float) -> pd.DataFrame:
+    return population.trajectory(game, start, beta=beta, step=step or None, horizon=20)
 
 
 def _path_tables(path: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -84,7 +83,7 @@ def _path_tables(path: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def _ending(path: pd.DataFrame) -> str:
     speed = np.ptp(path.to_numpy()[-2:], axis=0).max() / (path.index[-1] - path.index[-2])
     state = "still moving" if speed > 1e-3 else "at rest"
-    return f"At time {path.index[-1]:.0f}, {state}: {leaders(path.iloc[-1], 5)}."
+    return f"At time {path.index[-1]:.0f}, {state}: {fixed_points.leaders(path.iloc[-1], 5)}."
 
 
 @cache
@@ -92,7 +91,7 @@ def _trajectory_layout(size: int) -> Any:
     lines = table("lines").mark_line(strokeWidth=2.5)
     lines = lines.encode(
         x=alt.X("time:Q", title="time, in generations of authors", scale=alt.Scale(nice=False)),
-        y=alt.Y("share:Q", title="share of the population", scale=share_scale(size)),
+        y=alt.Y("share:Q", title="share of the population", scale=fixed_points.share_scale(size)),
         color=alt.Color("colour:N", scale=None),
         detail="line:N",
     ).properties(title=charts.heading("The way there"), width=280, height=270)
@@ -119,34 +118,32 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
     names = game.strategies
     starts = np.random.default_rng(0).dirichlet(np.ones(len(names)), _STARTS)
     reach = min(1.0, float(np.ceil(20 * np.quantile(starts, 0.9995)) / 20))
-    solved: dict[tuple[float, float], tuple[population.Equilibria, np.ndarray]] = {}
+    solved: dict[tuple[float, float | None], _Ends] = {}
     prepare_numbers(game)
+
+    def searches(beta: float, step: float | None) -> Iterator[_Ends]:
+        if (beta, step) not in solved:
+            found = population.equilibria(game, beta=beta, step=step, **_FIRST_LOOK)
+            yield found, found.destinations(starts[:_QUICK_STARTS]), "more starts"
+            found = with_fine_basins(game, beta=beta, step=step)
+            solved[beta, step] = found, found.destinations(starts), ""
+        yield solved[beta, step]
 
     def draw(beta: float, step: float, across: str, up: str, start: int) -> Iterator[Figure]:
         plane = [names.index(across), names.index(up)]
-        dynamic: dict[str, Any] = {"beta": beta, "step": step or None}
-        path = population.trajectory(game, starts[start - 1], horizon=20, **dynamic)
+        path = _path(game, starts[start - 1], beta, step)
         route = pd.DataFrame(path.to_numpy()[:, plane], columns=["x", "y"]).reset_index()
 
-        def figure(found: population.Equilibria, ends: np.ndarray, pending: str) -> Figure:
+        layout = _basin_layout(across, up, reach, len(names))
+        for found, ends, pending in searches(beta, step or None):
             dots = end_marks(found, ends)
             key = dots.drop_duplicates().sort_values("number")
             dots[["x", "y"]] = starts[: len(ends), plane]
             tables = {"dots": dots, "key": key, "route": route} | _path_tables(path)
-            caption = describe(
-                found, basins=not pending, labels=numerals(found, len(found.summary))
-            )
+            labels = fixed_points.numerals(found)
+            caption = fixed_points.describe(found, basins=not pending, labels=labels)
             caption += f"\nStart {start} is ringed. {_ending(path)}"
-            return Figure(
-                _basin_layout(across, up, reach, len(names)), tables, caption, pending=pending
-            )
-
-        if (beta, step) not in solved:
-            found = population.equilibria(game, **dynamic, **_FIRST_LOOK)
-            yield figure(found, found.destinations(starts[:_QUICK_STARTS]), "more starts")
-            found = with_fine_basins(game, **dynamic)
-            solved[beta, step] = found, found.destinations(starts)
-        yield figure(*solved[beta, step], "")
+            yield Figure(layout, tables, caption, pending=pending)
 
     def nearest(x: float, y: float, across: str, up: str) -> int:
         places = starts[:, [names.index(across), names.index(up)]]
@@ -158,9 +155,8 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
         return {"start": nearest(row["x"], row["y"], settings["across"], settings["up"])}
 
     # By default, the strategy whose head start most favours the largest basin, and the least.
-    first = (
-        population.equilibria(game, beta=beta, step=step, **_FIRST_LOOK).destinations(starts) == 0
-    )
+    found = population.equilibria(game, beta=beta, step=step, **_FIRST_LOOK)
+    first = found.destinations(starts) == 0
     pull = np.argsort(-((first - first.mean()) @ starts).round(6), kind="stable")
     decisive = [names[k] for k in pull[[0, -1]]] + names
     across, up = prefer(decisive, "Cooperation coalition", "Chivalry")
@@ -178,19 +174,13 @@ def end_marks(
     found: population.Equilibria, ends: np.ndarray, *, corners: tuple[int, ...] = ()
 ) -> pd.DataFrame:
     """For each of `ends`, a point or −1 for none: its `number`, `label`, `colour` and `shape`."""
-    marks = [
-        (
-            k,
-            f"point {roman(k)}",
-            _END_COLOURS[k % len(_END_COLOURS)],
-            _END_SHAPES[k % len(_END_SHAPES)],
-        )
-        for k in point_numbers(found, corners=corners).tolist()
-    ]
+    marks = []
+    for k in point_numbers(found, corners=corners):
+        colour, shape = (looks[k % len(looks)] for looks in (_END_COLOURS, _END_SHAPES))
+        marks.append((k, f"point {fixed_points.roman(k)}", colour, shape))
     marks.append((-1, "no fixed point", "#999999", "cross"))
-    return pd.DataFrame(
-        [marks[end] for end in ends], columns=["number", "label", "colour", "shape"]
-    )
+    columns = ["number", "label", "colour", "shape"]
+    return pd.DataFrame(marks, columns=columns).iloc[ends].reset_index(drop=True)
 
 
 @cache
@@ -205,19 +195,14 @@ def _basin_layout(across: str, up: str, reach: float, size: int) -> Any:
     tiles = alt.Chart({"values": [{"x": a, "y": b} for a in side for b in side]}).encode(x, y)
     key = table("key").encode(y=alt.value(alt.expr("10 + 20 * datum.place")), x=alt.value(450))
     key = key.transform_window(place="row_number()")
+    dots = table("dots").encode(x, y, *look)
     plane = alt.layer(
         tiles.mark_rect(width=28, height=21, opacity=0, cursor="pointer", aria=False),
-        table("dots")
-        .mark_point(filled=True, size=30, opacity=0.75, aria=False)
-        .encode(x, y, *look),
+        dots.mark_point(filled=True, size=30, opacity=0.75, aria=False),
         route.mark_line(color=INK, strokeWidth=2).encode(order="index:Q"),
         route.transform_filter("datum.index == 0").mark_point(size=200, color=INK, opacity=1),
         key.mark_point(filled=True, size=130, opacity=1).encode(*look),
         key.mark_text(align="left", dx=12).encode(text="label:N"),
-        title=charts.heading(
-            "The start decides the end", "Each mark is a start. Click to follow one."
-        ),
-    )
-    return alt.vconcat(
-        plane.properties(width=430, height=320), _trajectory_layout(size), spacing=16
-    )
+        title=charts.heading("The start decides the end", "Click on a start to follow it."),
+    ).properties(width=430, height=320)
+    return alt.vconcat(plane, _trajectory_layout(size), spacing=16)

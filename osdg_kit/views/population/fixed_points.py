@@ -68,9 +68,9 @@ def shown_points(found: population.Equilibria, most: int = MAX_POINTS) -> list[i
 
 
 def numerals(
-    found: population.Equilibria, most: int = MAX_POINTS, *, corners: tuple[int, ...] = ()
+    found: population.Equilibria, most: int | None = None, *, corners: tuple[int, ...] = ()
 ) -> dict[int, str]:
-    """The points with the largest basins, stable ones first, and the numeral that each keeps."""
+    """The numerals of all points, or of the `most` with the largest basins. Stable ones first."""
     numbers, stable = point_numbers(found, corners=corners)[:most], found.summary["stable"]
     order = np.lexsort([numbers, ~stable[:most]])
     return {point: roman(numbers[point]) for point in order}
@@ -84,7 +84,7 @@ def roman(number: int) -> str:
 
 
 def point_tables(found: population.Equilibria, *, basins: bool) -> dict[str, pd.DataFrame]:
-    points, heads = numerals(found), []
+    points, heads = numerals(found, MAX_POINTS), []
     for point, numeral in points.items():
         stable, basin, welfare, _ = found.summary.iloc[point]
         title = f"point {numeral}: {'stable' if stable else 'unstable'}"
@@ -192,23 +192,18 @@ def percent(share: float) -> str:
 
 
 def describe(
-    found: population.Equilibria,
-    *,
-    basins: bool,
-    labels: Mapping[int, str] | None = None,
-    stable_only: bool = False,
+    found: population.Equilibria, *, basins: bool, labels: Mapping[int, str] | None = None
 ) -> str:
     """The fixed points in words. Without `basins`, only what a quick search can be held to.
 
-    `labels` has each point that is drawn, with its numeral or none: by default, `numerals(found)`.
-    `stable_only` says that the chart is not meant to hold the unstable ones.
+    `labels` has each point that is drawn, with its numeral or none: by default, as `point_tables`.
     """
-    labels = numerals(found) if labels is None else labels
+    labels = numerals(found, MAX_POINTS) if labels is None else labels
     total, stable = len(found.summary), found.summary["stable"]
     dynamic = "the flow" if found.step is None else f"steps of {found.step:g}"
     lines = [f"{plural(total, 'fixed point')}, {stable.sum() or 'none'} stable under {dynamic}."]
-    if len(labels) < (stable.sum() if stable_only else total):
-        lines[0] += f" The chart has room for {len(labels)}, and shows the largest basins first."
+    if len(labels) < total:
+        lines[0] += f" The chart shows {len(labels)}, those with the largest basins first."
     if basins and found.unsettled:
         lines[0] += f" {percent(found.unsettled)} of starts settle nowhere."
     listed = [point for point in labels if stable[point]]

@@ -25,7 +25,7 @@ from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
 
 _CELLS = 11
-_MAX_STABLE = 4
+_MAX_DRAWN = 4
 
 
 def _middle_slider() -> Any:
@@ -58,17 +58,18 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
             found = population.equilibria(game, beta=beta, authors=authors, **search)
             stable = found.summary["stable"]
             # A lone point has no numeral: it can turn smoothly from any one into any other.
-            points = (
-                numerals(found, min(stable.sum(), _MAX_STABLE)) if stable.sum() > 1 else {0: ""}
-            )
-            titles = {point: f"point {name}, " if name else "" for point, name in points.items()}
+            points = numerals(found, min(stable.sum(), _MAX_DRAWN)) if stable.sum() > 1 else {0: ""}
             heads = [
-                (f"λ = {kind:g}", f"{title}mass {mass:.2f}", stable[point])
-                for point, title in titles.items()
+                (
+                    f"λ = {kind:g}, mass {mass:.2f}",
+                    f"at point {name}" if name else "",
+                    stable[point],
+                )
+                for point, name in points.items()
                 for kind, mass in authors.items()
             ]
             tables = column_tables(found.by_type.loc[list(points)], heads, per_row=len(authors))
-            caption = describe(found, basins=False, labels=points, stable_only=True)
+            caption = describe(found, basins=False, labels=points)
             yield Figure(layout, tables, caption, pending=pending)
 
     controls = {

@@ -56,11 +56,10 @@ def phase_portrait(game: population.Game, *, beta: float = 20) -> Panel:
             yield from _portrait(among(*three), beta, step or None)
 
     corners = prefer(game.leaderboard().index, "Selfish", "Cooperation coalition", "Chivalry")
-    menus = {
-        corner: menu(corner.title(), names, name)
-        for corner, name in zip(("top", "left", "right"), corners, strict=True)
-    }
-    return Panel(draw, {"beta": beta_slider(beta), "step": step_slider(None)} | menus)
+    controls = {"beta": beta_slider(beta), "step": step_slider(None)}
+    for corner, name in zip(("top", "left", "right"), corners, strict=True):
+        controls[corner] = menu(corner.title(), names, name)
+    return Panel(draw, controls)
 
 
 def textbook_explorer() -> Panel:
@@ -84,7 +83,7 @@ def _portrait(game: population.Game, beta: float, step: float | None) -> Iterato
     three = len(game.strategies) == 3
     picture, corners = (_triangle, _LEFT_RIGHT_TOP) if three else (_response_curve, (0, 1))
     for found, pending in stages(game, beta, step):
-        labels = numerals(found, len(found.summary), corners=corners)
+        labels = numerals(found, corners=corners)
         layout, tables = picture(game, found, not pending)
         stable = found.summary["stable"]
         tables["points"]["fill"] = np.where(stable, INK, "white")
@@ -93,8 +92,8 @@ def _portrait(game: population.Game, beta: float, step: float | None) -> Iterato
         yield Figure(layout, tables, caption, pending=pending)
 
 
-def _dot_marks(**axes: Any) -> Any:
-    points = table("points").encode(**axes)
+def _dot_marks(x: Any, y: Any) -> Any:
+    points = table("points").encode(x, y)
     dots = points.mark_point(size=alt.expr("datum.numeral ? 520 : 170"), stroke=INK, opacity=1)
     labels = points.mark_text(color="white", fontWeight="bold").encode(text="numeral:N")
     return dots.encode(fill=alt.Fill("fill:N", scale=None)) + labels
@@ -126,28 +125,21 @@ def _triangle(
 
 @cache
 def _triangle_layout() -> Any:
-    axes = {
-        "x": alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.2, 1.2], nice=False)),
-        "y": alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.07, 0.93], nice=False)),
-    }
+    x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.2, 1.2], nice=False))
+    y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.07, 0.93], nice=False))
+    corners, arrows, paths = (table(name).encode(x, y) for name in ("corners", "arrows", "paths"))
+    arrows = arrows.encode(alt.Angle("angle:Q", scale=None), alt.Color("colour:N", scale=None))
+    paths = paths.encode(detail="path:N", order="order:Q")
+    names, outside = corners.encode(text="name:N"), alt.expr("datum.y > 0 ? -22 : 26")
     subtitle = f"Arrows of one colour end alike; grey ones never settle. {_KEY}"
-    corners = table("corners").encode(**axes)
-    arrows = table("arrows").mark_point(shape="wedge", filled=True, size=420, opacity=0.9)
-    paths = table("paths").mark_line(color=INK, strokeWidth=1.2, opacity=0.7)
     return alt.layer(
         corners.mark_line(interpolate="linear-closed", color=MUTED),
-        arrows.encode(
-            angle=alt.Angle("angle:Q", scale=None), color=alt.Color("colour:N", scale=None), **axes
-        ),
-        paths.encode(detail="path:N", order="order:Q", **axes),
-        _dot_marks(**axes),
-        corners.mark_text(
-            dy=alt.expr("datum.y > 0 ? -22 : 26"), fontSize=14, fontWeight="bold", limit=300
-        ).encode(text="name:N"),
+        arrows.mark_point(shape="wedge", filled=True, size=420, opacity=0.9),
+        paths.mark_line(color=INK, strokeWidth=1.2, opacity=0.7),
+        _dot_marks(x, y),
+        names.mark_text(dy=outside, fontSize=14, fontWeight="bold", limit=190),
         title=charts.heading("Where each population goes", subtitle),
-        width=570,
-        height=407,
-    )
+    ).properties(width=570, height=407)
 
 
 def _response_curve(
@@ -168,7 +160,7 @@ def _response_layout(first: str) -> Any:
     return alt.layer(
         table("curve").mark_line(color=FAINT).encode(x=x, y=alt.Y("x:Q", title=y["title"])),
         table("curve").mark_line(color=GOOD, strokeWidth=3).encode(x=x, y=y),
-        _dot_marks(x=x, y=y),
+        _dot_marks(x, y),
         title=charts.heading("The share grows where the curve is above the diagonal", _KEY),
         width=400,
         height=400,

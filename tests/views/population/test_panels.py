@@ -127,8 +127,8 @@ def test_a_symmetric_game_has_equal_basins_and_a_caption_counts_what_is_drawn():
     game = labelled(np.eye(3))
     portrait, bars = views.phase_portrait(game).figure, views.logit_explorer(game).figure
     assert portrait.caption.count("basin 33%") == bars.caption.count("basin 33%") == 3
-    assert (len(portrait.tables["points"]), "room for" in portrait.caption) == (7, False)
-    assert f"room for {len(bars.tables['heads'])}," in bars.caption
+    assert (len(portrait.tables["points"]), "chart shows" in portrait.caption) == (7, False)
+    assert f"chart shows {len(bars.tables['heads'])}," in bars.caption
 
 
 def test_a_corner_keeps_its_colour_and_numeral_when_the_third_strategy_changes():
