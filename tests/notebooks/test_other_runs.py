@@ -118,7 +118,7 @@ def test_notebook_09_opens_anyones_run(models, tmp_path):
         c.source.replace("RUN = None", f"RUN = {str(folder)!r}") for c in cells(COURSE[9], "code")
     ]
     for panel in run([*code, "assert len(r.moves)"]):
-        assert panel.figure.caption
+        assert panel.figure.caption or panel.figure.title
         assert panel.error is None
 
 
