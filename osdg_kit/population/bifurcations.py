@@ -1,7 +1,7 @@
 """Bifurcation diagrams: every branch of equilibria as one parameter moves."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -14,12 +14,15 @@ from osdg_kit.population.game import Game, strategy_index
 from osdg_kit.population.settings import Authors, Bloc, Settings
 from osdg_kit.population.solver import dynamics
 from osdg_kit.population.solver.continuation import BRANCH_POINT, FOLD, Node, stable_arcs
-from osdg_kit.population.solver.curves import beta_family, same, trace_curves
+from osdg_kit.population.solver.curves import same, trace_curves
 from osdg_kit.population.solver.family import Family
+from osdg_kit.population.solver.response import Response
 
 # How far a drawn line may stray from the points that it leaves out, as a share of the axes.
 _LINE_TOLERANCE = 5e-4
 _COLUMNS = ("branch", "segment", "stable", "welfare", "kind")
+# The settings at a value of the parameter.
+_At = Callable[[float], Settings]
 # Nodes, each with what is known of it.
 _Rows = list[tuple[Node, dict[str, Any]]]
 
@@ -118,7 +121,8 @@ def branches(
     [3.11]
     """
     setting = Settings.of(game, checks.number("beta_max", beta_max, 0), authors, bloc)
-    return _diagram(beta_family(setting), "beta", step, seed, effort)
+    family = setting.along_beta()
+    return _diagram(family, lambda beta: replace(setting, beta=beta), "beta", step, seed, effort)
 
 
 def branches_along(
@@ -172,10 +176,23 @@ def branches_along(
     def at(value: float) -> Settings:
         return Settings.of(*(part(value) if callable(part) else part for part in parts))
 
-    return _diagram(Family(at, low, high), name, step, seed, effort)
+    strategies = at(low).game.strategies
+
+    def response_at(value: float) -> Response:
+        setting = at(value)
+        if setting.game.strategies != strategies:
+            raise ValueError(
+                "Every game in the family needs the same strategies, in the same order, "
+                f"but those at {value:g} differ from those at {low:g}."
+            )
+        return setting.response
+
+    return _diagram(Family(response_at, low, high), at, name, step, seed, effort)
 
 
-def _diagram(family: Family, name: str, step: float | None, seed: int, effort: int) -> Branches:
+def _diagram(
+    family: Family, at: _At, name: str, step: float | None, seed: int, effort: int
+) -> Branches:
     step = dynamics.checked_step(step)
     found = trace_curves(family, step=step, seed=seed, effort=effort, name=name)
     curves = [min(curve, curve[::-1], key=lambda c: _place(c[0])) for curve in found.curves]
@@ -201,19 +218,19 @@ def _diagram(family: Family, name: str, step: float | None, seed: int, effort: i
         for node in nodes
     ]
     columns = {"branch": int, "segment": int, name: float, "stable": bool, "welfare": float}
-    facts, frequencies = _tables(family, name, rows, columns)
+    facts, frequencies = _tables(family, at, name, rows, columns)
     rows = [(node, {"kind": node.kind, "branch": branch}) for node, branch in events]
     columns = {name: float, "kind": str, "branch": int, "welfare": float}
     return Branches(
         curves=display.beside(facts, frequencies),
         frequencies=frequencies,
-        bifurcations=display.beside(*_tables(family, name, rows, columns)),
+        bifurcations=display.beside(*_tables(family, at, name, rows, columns)),
         parameter=name,
         span=(family.low, family.high),
         step=step,
         slices=found.slices,
         complete=not found.gaps,
-        notes=tuple(found.gaps + (family.first.notes() or family.setting(1).notes())),
+        notes=tuple(found.gaps + (at(family.low).notes() or at(family.high).notes())),
     )
 
 
@@ -223,16 +240,19 @@ def _place(node: Node) -> tuple[float, ...]:
 
 
 def _tables(
-    family: Family, name: str, rows: _Rows, columns: dict[str, type]
+    family: Family, at: _At, name: str, rows: _Rows, columns: dict[str, type]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The facts of each node, with its parameter and its welfare, and the frequencies there."""
     facts, frequencies = [], []
     for node, known in rows:
-        setting = family.setting(node.x[-1])
+        value = family.value(node.x[-1])
+        setting = at(value)
         f = setting.whole(np.maximum(node.x[:-1, None], 0))
-        facts.append(known | {name: family.value(node.x[-1]), "welfare": setting.welfare(f)[0]})
+        facts.append(known | {name: value, "welfare": setting.welfare(f)[0]})
         frequencies.append(f[:, 0])
-    shares = pd.DataFrame(frequencies, columns=strategy_index(family.first.game, None), dtype=float)
+    shares = pd.DataFrame(
+        frequencies, columns=strategy_index(at(family.low).game, None), dtype=float
+    )
     return pd.DataFrame(facts, columns=list(columns)).astype(columns), shares
 
 

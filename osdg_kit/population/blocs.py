@@ -69,7 +69,7 @@ def bloc_scan(
     if not names:
         raise ValueError("candidates is empty.")
     setting = Settings.of_scan(game, beta, authors, names, mass)
-    options = Options(setting, step, starts, seed, effort, horizon)
+    options = Options(setting.response, step, starts, seed, effort, horizon)
     tie = checks.number("tie", tie, 0)
 
     def welfares(others: np.ndarray, cases: np.ndarray) -> np.ndarray:

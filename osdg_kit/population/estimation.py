@@ -14,7 +14,7 @@ from osdg_kit.population.game import Game, strategy_index
 from osdg_kit.population.settings import Authors, Settings
 from osdg_kit.population.shares import weights
 from osdg_kit.population.solver.catalogue import eigenvalues
-from osdg_kit.population.solver.curves import beta_family, trace_curves
+from osdg_kit.population.solver.curves import trace_curves
 
 # The default upper end of the search, as β × the payoffs' range.
 _DEFAULT_SHARPNESS = 400
@@ -103,7 +103,7 @@ def fit_beta(
     level = checks.number("level", level, 0.5, 0.9999)
     if beta_max is None:
         beta_max = _DEFAULT_SHARPNESS / spread if spread else 1
-    family = beta_family(Settings.of(game, checks.number("beta_max", beta_max, 0), authors, None))
+    family = Settings.of(game, checks.number("beta_max", beta_max, 0), authors, None).along_beta()
     found = trace_curves(family, step=None, seed=seed, effort=effort, name="beta")
 
     def log_frequencies(x: np.ndarray) -> np.ndarray:

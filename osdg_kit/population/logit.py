@@ -166,7 +166,7 @@ def equilibria(
     [True, True, False]
     """
     setting = Settings.of(game, beta, authors, bloc)
-    options = Options(setting, step, starts, seed, effort, horizon)
+    options = Options(setting.response, step, starts, seed, effort, horizon)
     response, catalogue = setting.response, Catalogue(setting.response)
     search = Search(catalogue, options.rng, options.effort)
     search.begin()
@@ -281,7 +281,7 @@ def long_run(
         The frequency, by strategy.
     """
     setting = Settings.of(game, beta, authors, bloc)
-    options = Options(setting, step, starts, seed, 0, horizon)
+    options = Options(setting.response, step, starts, seed, 0, horizon)
     return _average(setting, options.settle(Catalogue(setting.response)))
 
 

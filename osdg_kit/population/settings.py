@@ -1,7 +1,7 @@
 """A game, and who chooses in it."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from osdg_kit._core import checks
 from osdg_kit.population.game import Game, matrix_of, position
+from osdg_kit.population.solver.family import Family
 from osdg_kit.population.solver.response import Response
 
 Authors = Mapping[float, float]
@@ -83,6 +84,13 @@ class Settings:
         offsets = self.bloc_mass * matrices[:, :, self.candidates]
         response = Response((1 - self.bloc_mass) * matrices, masses, offsets)
         return response if len(self.candidates) > 1 else response.alone(0)
+
+    def along_beta(self) -> Family:
+        """From β = 0 to this β, on a scale that is logarithmic once β begins to matter."""
+        if not self.beta:
+            raise ValueError("beta_max must be above 0.")
+        scale = 4 * self.beta / max(self.sharpness, 1)
+        return Family(lambda beta: replace(self, beta=beta).response, 0, self.beta, scale=scale)
 
     def whole(self, others: np.ndarray, cases: np.ndarray | int = 0) -> np.ndarray:
         """Populations (columns) with the bloc put back in."""

@@ -77,7 +77,7 @@ def sweep(
         try:
             full = defaults | settings
             setting = Settings.of(game, full.pop("beta"), full.pop("authors"), full.pop("bloc"))
-            Options(setting, **full)
+            Options(setting.response, **full)
         except ValueError as error:
             raise ValueError(f"Game {name!r} with {settings}: {error}") from None
         labels.append({"setting": len(cells), "game": name, **_labels(settings)})

@@ -3,7 +3,6 @@
 import numpy as np
 
 from osdg_kit._core import checks
-from osdg_kit.population.settings import Settings
 from osdg_kit.population.solver import dynamics
 from osdg_kit.population.solver.catalogue import Catalogue
 from osdg_kit.population.solver.response import Response
@@ -21,7 +20,7 @@ class Options:
 
     def __init__(
         self,
-        setting: Settings,
+        response: Response,
         step: float | None,
         starts: int,
         seed: int,
@@ -33,8 +32,8 @@ class Options:
         if horizon is None:
             horizon = max(200, 1000 * (self.step or 0)) / (1 if self.effort else 5)
         self.horizon = checks.number("horizon", horizon, 1, 10_000)
-        self.cases = max(1, len(setting.candidates))
-        self.starts = checked_starts(starts, setting.response, self.cases)
+        self.cases = 1 if response.offsets is None else response.offsets.shape[2]
+        self.starts = checked_starts(starts, response, self.cases)
         # Only the search draws from this, so that it cannot change the starts.
         self.rng = np.random.default_rng([self.seed, 1])
 

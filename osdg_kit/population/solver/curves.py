@@ -1,7 +1,7 @@
 """Finding every curve of fixed points in a family, connected to the others or not."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, pairwise
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from osdg_kit._core import checks
 from osdg_kit._core.text import listing
-from osdg_kit.population.settings import Settings
 from osdg_kit.population.solver.catalogue import Catalogue
 from osdg_kit.population.solver.continuation import BRANCH_POINT, Node, Tracer
 from osdg_kit.population.solver.family import Family
@@ -28,15 +27,6 @@ class Curves:
     gaps: list[str]
 
 
-def beta_family(setting: Settings) -> Family:
-    """From β = 0 to the setting's own, on a scale that is logarithmic once β begins to matter."""
-    if not setting.beta:
-        raise ValueError("beta_max must be above 0.")
-
-    scale = 4 * setting.beta / max(setting.sharpness, 1)
-    return Family(lambda beta: replace(setting, beta=beta), 0, setting.beta, scale=scale)
-
-
 def trace_curves(
     family: Family, *, step: float | None, seed: int, effort: int, name: str
 ) -> Curves:
@@ -44,7 +34,7 @@ def trace_curves(
 
     Slices are also searched on both sides of every branch point, to catch the curves that leave it.
     """
-    n = family.first.response.size
+    n = family.size
     if n > MAX_STRATEGIES:
         raise ValueError(
             f"Branches are followed in games of at most {MAX_STRATEGIES} strategies, not {n:,}."

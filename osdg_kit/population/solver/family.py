@@ -1,10 +1,9 @@
-"""A one-parameter family of settings, which continuation moves along."""
+"""A one-parameter family of responses, which continuation moves along."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from osdg_kit.population.settings import Settings
 from osdg_kit.population.solver.response import Response
 
 # Where a family is checked for being affine: off the round numbers, where it may be so by design.
@@ -12,21 +11,21 @@ _PROBES = (np.arange(1, 17) * 0.6180339887) % 1
 
 
 class Family:
-    """Settings by a coordinate s from 0 to 1, which stands for the parameter `value(s)`.
+    """Responses by a coordinate s from 0 to 1, which stands for the parameter `value(s)`.
 
     With a `scale`, s is logarithmic in the parameter beyond that distance from `low`.
     """
 
     def __init__(
         self,
-        setting_at: Callable[[float], Settings],
+        response_at: Callable[[float], Response],
         low: float,
         high: float,
         scale: float | None = None,
     ) -> None:
-        self._setting_at, self.low, self.high, self._scale = setting_at, low, high, scale
-        self.first = setting_at(low)
-        self._ends = self.first.response, self.setting(1).response
+        self._response_at, self.low, self.high, self._scale = response_at, low, high, scale
+        self._ends = response_at(low), response_at(high)
+        self.size = self._ends[0].size
         # Nearly every family is affine, and then building its games one by one is wasted work.
         self._affine = all(self._is_blend(s) for s in _PROBES)
 
@@ -34,22 +33,12 @@ class Family:
         if s >= 1:
             return self.high
         if self._scale is None:
-            return self.low + s * (self.high - self.low)
+            return self.low + float(s) * (self.high - self.low)
         span = self.high - self.low
-        return self.low + span * logarithmic(s, span / self._scale)
-
-    def setting(self, s: float) -> Settings:
-        value = float(self.value(s))
-        setting = self._setting_at(value)
-        if setting.game.strategies != self.first.game.strategies:
-            raise ValueError(
-                "Every game in the family needs the same strategies, in the same order, "
-                f"but those at {value:g} differ from those at {self.low:g}."
-            )
-        return setting
+        return self.low + span * float(logarithmic(s, span / self._scale))
 
     def response(self, s: float) -> Response:
-        return self._blend(s) if self._affine else self.setting(s).response
+        return self._blend(s) if self._affine else self._response_at(self.value(s))
 
     def _blend(self, s: float) -> Response:
         a, b = self._ends
@@ -59,7 +48,7 @@ class Family:
         )
 
     def _is_blend(self, s: float) -> bool:
-        true = self.setting(s).response
+        true = self._response_at(self.value(s))
         if any(end.matrices.shape != true.matrices.shape for end in self._ends):
             return False
         blend = self._blend(s)
