@@ -19,7 +19,7 @@ lint: .venv/.installed-dev
 notebooks: .venv/.installed-dev
 	$(BIN)/python tools/refresh_notebooks.py $(NOTEBOOKS)
 
-BENCHMARKS ?= equilibria sliders collect ipd hazard rules
+BENCHMARKS ?= equilibria sliders collect pace ipd hazard rules
 bench: .venv/.installed-dev
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit 1; done
 

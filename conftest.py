@@ -2,12 +2,16 @@
 
 import os
 import signal
+import tempfile
 
 import pytest
 
 # The tests' matrices are small, and the workers that pytest starts already fill the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.pop("OSDG_RUN", None)
+# Where a run keeps what a full disk refused.
+_STATE = tempfile.TemporaryDirectory()
+os.environ["XDG_STATE_HOME"] = _STATE.name
 # A shell's background job ignores interrupts, and some tests send them.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -1,4 +1,4 @@
-"""A scripted server on loopback that speaks the OpenAI and Anthropic chat protocols.
+"""A scripted server on loopback that speaks as OpenAI, Anthropic, Gemini, OpenRouter and Ollama do.
 
     with Endpoint(lambda request: "C") as endpoint:
         model = endpoint.model()
@@ -9,6 +9,8 @@ The reply function returns text, or a `Reply` such as `limit()`, `stall()`, `ref
 
 import contextlib
 import json
+import math
+import re
 import threading
 import time
 from collections import deque
@@ -16,11 +18,22 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from osdg_kit import llm
+from tests import shapes
+
+ROOTS = {"anthropic": "", "gemini": "/v1beta", "openrouter": "/api/v1", "azure": ""}
+ROOTS |= {"ollama": "", "ollama_chat": ""}
+PATHS = {
+    "anthropic": "/messages",
+    "gemini": ":generateContent",
+    "openrouter": "^/api/v1/",
+    "ollama": "^/api/",
+    "openai": "",
+}
 
 
 @dataclass(frozen=True)
 class Request:
-    """One request, the same under either protocol. `number` counts from 0."""
+    """One request, the same under every protocol. `number` counts from 0."""
 
     number: int
     time: float
@@ -34,12 +47,18 @@ class Request:
 
     @property
     def messages(self):
-        system = (
-            [{"role": "system", "content": self.body["system"]}] if "system" in self.body else []
-        )
+        body = self.body
+        if self.protocol == "gemini":
+            system = body.get("system_instruction", body.get("systemInstruction", {})).get("parts")
+            turns = [(turn["role"], turn["parts"]) for turn in body["contents"]]
+        else:
+            system = body.get("system")
+            given = body.get("messages") or [{"role": "user", "content": body["prompt"]}]
+            turns = [(turn["role"], turn["content"]) for turn in given]
         return [
-            {"role": message["role"], "content": _text(message["content"])}
-            for message in system + self.body["messages"]
+            {"role": role.replace("model", "assistant"), "content": _text(content)}
+            for role, content in [("system", system), *turns]
+            if content is not None
         ]
 
     @property
@@ -50,16 +69,25 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """What to send back. `raw` replaces the whole body; `drop` closes the connection instead."""
+    """What to send back.
+
+    tokens: the counts of prompt, reply and perhaps reasoning; () for no usage at all.
+    error: a name in `shapes.ERRORS`. `retry_after` goes where that provider puts it.
+    raw: the whole body. drop: close the connection. trickle: send blank lines for so long first.
+    """
 
     text: str | None = ""
     finish: str = "stop"
     status: int = 200
     headers: dict = field(default_factory=dict)
     delay: float = 0
-    tokens: tuple[int, int] | None = None
+    tokens: tuple[int, ...] | None = None
+    cost: float | None = None
+    error: str | None = None
+    retry_after: float | str | None = None
     raw: bytes | None = None
     drop: bool = False
+    trickle: float = 0
 
 
 def stall(seconds=3600, text=""):
@@ -68,12 +96,11 @@ def stall(seconds=3600, text=""):
 
 
 def fail(status, message="The test endpoint failed.", retry_after=None):
-    headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
-    return Reply(message, status=status, headers=headers)
+    return Reply(message, status=status, retry_after=retry_after)
 
 
 def limit(retry_after=None):
-    return fail(429, "Too many requests.", retry_after)
+    return Reply(error="limit", retry_after=retry_after)
 
 
 def refuse():
@@ -86,6 +113,22 @@ def garble():
 
 def cut_off(text):
     return Reply(text, finish="length")
+
+
+def broken_off(text):
+    return Reply(text, finish="broken")
+
+
+def limited(reply, limiter, *, tokens=False, retry_after=True):
+    """`reply` behind one of `tests.limits`, on requests or on the tokens of their prompts."""
+    lock = threading.Lock()
+
+    def behind(request):
+        with lock:
+            wait = limiter.wait(time.monotonic(), len(request.prompt) // 4 if tokens else 1)
+        return limit(math.ceil(wait) if retry_after else None) if wait else reply(request)
+
+    return behind
 
 
 class Endpoint:
@@ -114,8 +157,8 @@ class Endpoint:
         self._server.server_close()
 
     def model(self, name="openai/test-endpoint", **settings):
-        """A model served here. A name that starts with anthropic/ speaks that protocol."""
-        address = self.root if name.startswith("anthropic/") else self.url
+        """A model served here. The start of its name chooses the protocol."""
+        address = self.root + ROOTS.get(name.partition("/")[0], "/v1")
         return llm.Model(name, api_base=address, **settings)
 
     def queue(self, *replies):
@@ -142,7 +185,7 @@ class Endpoint:
             elif reply is None:
                 reply = self.reply(request)
             reply = reply if isinstance(reply, Reply) else Reply(reply)
-            self._closing.wait(self.latency + reply.delay)
+            self._closing.wait(reply.delay + (0 if reply.error else self.latency))
             return request, reply
         finally:
             with self._changed:
@@ -171,50 +214,50 @@ class _Handler(BaseHTTPRequestHandler):
         if len(data) < length or endpoint._closing.is_set():
             self.close_connection = True
             return
-        protocol = "anthropic" if self.path.endswith("/messages") else "openai"
-        key = self.headers["x-api-key"] or self.headers.get("Authorization", "").split(" ")[-1]
-        request, reply = endpoint._serve(protocol, key or None, json.loads(data))
+        protocol = next(name for name, path in PATHS.items() if re.search(path, self.path))
+        named = (self.headers[name] for name in ("x-api-key", "x-goog-api-key", "api-key"))
+        key = next(filter(None, named), self.headers.get("Authorization", "").split(" ")[-1])
+        if self.path == "/api/show":  # litellm asks Ollama about a model that it does not know
+            self.send_error(404)
+            return
+        body = json.loads(data)
+        if protocol == "gemini":
+            body["model"] = re.search("models/(.*):", self.path)[1]
+        request, reply = endpoint._serve(protocol, key or None, body)
         if reply.drop:
             self.close_connection = True
             return
-        body = json.dumps(_body(request, reply)).encode() if reply.raw is None else reply.raw
-        self.send_response(reply.status)
-        headers = {"Content-Type": "application/json", "Content-Length": len(body)}
-        for name, value in (headers | reply.headers).items():
+        status, headers, content = _response(request, reply)
+        blanks = int(reply.trickle / 0.1)
+        self.send_response(status)
+        headers = {"Content-Type": "application/json", **headers, **reply.headers}
+        for name, value in (headers | {"Content-Length": blanks + len(content)}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        for _ in range(blanks):
+            self.wfile.write(b"\n")
+            endpoint._closing.wait(0.1)
+        self.wfile.write(content)
 
 
 def _text(content):
     return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
-def _body(request, reply):
-    if reply.status != 200:
-        return {"type": "error", "error": {"type": "error", "message": reply.text}}
-    read, written = reply.tokens or (len(request.prompt) // 4 + 1, len(reply.text or "") // 4 + 1)
-    common = {"id": f"reply-{request.number}", "model": request.model}
-    if request.protocol == "anthropic":
-        return common | {
-            "type": "message",
-            "role": "assistant",
-            "content": [{"type": "text", "text": reply.text}] if reply.text else [],
-            "stop_reason": {"stop": "end_turn", "length": "max_tokens"}.get(
-                reply.finish, "refusal"
-            ),
-            "usage": {"input_tokens": read, "output_tokens": written},
-        }
-    message, finish = {"role": "assistant", "content": reply.text}, reply.finish
-    if finish == "refusal":
-        message, finish = message | {"content": None, "refusal": reply.text}, "stop"
-    return common | {
-        "object": "chat.completion",
-        "created": int(request.time),
-        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-        "usage": {
-            "prompt_tokens": read,
-            "completion_tokens": written,
-            "total_tokens": read + written,
-        },
-    }
+def _response(request, reply):
+    protocol, headers = request.protocol, {}
+    if reply.error:
+        status, body = shapes.ERRORS[reply.error][protocol]
+    elif reply.status != 200:
+        status, body = shapes.error(protocol, reply.status, reply.text)
+    else:
+        counted = len(request.prompt) // 4 + 1, len(reply.text or "") // 4 + 1
+        tokens = counted if reply.tokens is None else reply.tokens
+        parts = reply.text, reply.finish, tokens and (*tokens, 0)[:3], reply.cost
+        status, body = 200, shapes.completion(protocol, request.model, *parts)
+    if reply.retry_after is not None and protocol == "gemini":
+        wait = shapes.google("RetryInfo", retryDelay=f"{reply.retry_after}s")
+        body = {"error": body["error"] | {"details": [*body["error"]["details"], wait]}}
+    elif reply.retry_after is not None:
+        headers["Retry-After"] = reply.retry_after
+    return status, headers, json.dumps(body).encode() if reply.raw is None else reply.raw

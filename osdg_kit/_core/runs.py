@@ -3,19 +3,32 @@
 docs/reference/run-folders.md describes the format.
 """
 
+import contextlib
 import json
 import os
+import re
 import threading
+import uuid
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
 from osdg_kit import __version__
+from osdg_kit._core.errors import UserError
+from osdg_kit._core.journal import (
+    Entry,
+    Journal,
+    decode,
+    disk_error,
+    encode,
+    lines_of,
+    unsaved_lines,
+)
 from osdg_kit._core.text import listing
 
 FORMAT_VERSION = 1
@@ -26,7 +39,6 @@ _PARTIAL = ".partial"
 # What a file manager, Jupyter or a killed writer leaves in a folder that is otherwise empty.
 _LITTER = {_LOCK, _PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints"}
 
-Entry = dict[str, Any]
 Location = str | os.PathLike[str]
 
 
@@ -40,25 +52,65 @@ class Run:
 
     def entries(self, kind: str | None = None) -> Iterator[Entry]:
         """The journal from its start, or its entries of one kind, a line at a time."""
+        number = 0
         for number, line in enumerate(self._lines(), start=1):
-            entry = _decode(line)
+            entry = decode(line)
             if entry is None:
-                if not line.endswith(b"\n"):
-                    return  # torn by a kill, or still being written
-                if line.strip():
-                    raise ValueError(
+                if line.endswith(b"\n") and line.strip():  # else torn by a kill, or being written
+                    raise UserError(
                         f"Line {number} of {JOURNAL} in {self.path} is damaged. Delete that "
                         "line and keep the others: only what it held will be asked again."
                     )
             elif kind is None or entry.get("kind") == kind:
                 yield entry
+        self._check_length(number)
 
     def _lines(self) -> Iterator[bytes]:
         if self.path is None:
             yield from list(self._unsaved)
-        elif (self.path / JOURNAL).exists():
-            with (self.path / JOURNAL).open("rb") as journal:
-                yield from journal
+        else:
+            yield from lines_of(self.path / JOURNAL)
+            yield from unsaved_lines(str(self.header.get("id")))
+
+    def _check_length(self, lines: int) -> None:
+        """Refuse a journal that is behind its tables, which the next write would replace."""
+        if self.path is None or not any(self.path.glob("*.csv")):
+            return
+        # One line may be gone, as the message about a damaged one advises.
+        if lines + 1 < self.header.get("entries", 0) or (not lines and self._shows_replies()):
+            raise UserError(
+                f"The tables in {self.path} show replies that its {JOURNAL} lacks: the file is "
+                "missing or out of date. If the folder is being synced or copied, let that finish. "
+                "If the file is lost for good, move the .csv files elsewhere, where they can still "
+                "be loaded, and what is missing will be asked again. Nothing was changed."
+            )
+
+    def _shows_replies(self) -> bool:
+        assert self.path is not None
+        if "entries" in self.header:
+            return self.header["entries"] > 1 or (
+                self.header["entries"] == 1 and not (self.path / JOURNAL).exists()
+            )
+        # Older folders do not count their entries.
+        verdicts = lines_of(self.path / "verdicts.csv")
+        if any(re.search(rb",(model|teacher),\s*$", row) for row in verdicts):
+            return True
+        kinds = {player.get("kind") for player in self.header.get("players", ())}
+        return bool(kinds & {"model", "person"}) and not (self.path / JOURNAL).exists()
+
+
+@contextlib.contextmanager
+def damage_check(run: Run) -> Iterator[None]:
+    """Report a missing or misshapen field, met while reading `run`, as damage to its folder."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise UserError(
+            f"The run in {run.path} is damaged: {cause}. Restore its files from a copy."
+        ) from None
 
 
 def read_run(path: Location, game: str) -> Run:
@@ -66,44 +118,51 @@ def read_run(path: Location, game: str) -> Run:
     folder = _folder(path)
     file = folder / HEADER
     if not file.is_file():
-        raise ValueError(f"{folder} is not a run folder: it has no {HEADER}.")
-    header = _decode(file.read_bytes())
+        raise UserError(f"{folder} is not a run folder: it has no {HEADER}.")
+    header = decode(file.read_bytes())
     if header is None or not isinstance(header.get("format_version"), int):
-        raise ValueError(f"{file} is damaged, or was not written by osdg-kit.")
+        raise UserError(f"{file} is damaged, or was not written by osdg-kit.")
     if header["format_version"] > FORMAT_VERSION:
-        raise ValueError(
+        raise UserError(
             f"{folder} has format version {header['format_version']}, and this osdg-kit "
             f"({__version__}) reads up to version {FORMAT_VERSION}. Upgrade osdg-kit."
         )
     if header.get("game") != game:
-        raise ValueError(f"{folder} holds a run of the {header.get('game')} game, not {game}.")
+        raise UserError(f"{folder} holds a run of the {header.get('game')} game, not {game}.")
     if not isinstance(header.get("settings"), dict):
-        raise ValueError(f"{file} is damaged: it has no settings.")
+        raise UserError(f"{file} is damaged: it has no settings.")
     return Run(folder, header)
 
 
-def peek_run(path: Location | None, header: Mapping[str, Any], *, fixed: Iterable[str] = ()) -> Run:
+def peek_run(
+    path: Location | None,
+    header: Mapping[str, Any],
+    *,
+    fixed: Iterable[str] = (),
+    spelling: Callable[[Any], Any] = lambda value: value,
+) -> Run:
     """What a `Writer` with these arguments would find, with its refusals. Writes nothing."""
     if path is None:
         return Run()
     folder = _folder(path)
     if not (folder / HEADER).exists():
         if folder.exists() and not folder.is_dir():
-            raise ValueError(f"{folder} is a file. A run needs a new or empty folder.")
+            raise UserError(f"{folder} is a file. A run needs a new or empty folder.")
         if others := sorted({file.name for file in folder.glob("*")} - _LITTER):
-            raise ValueError(
+            raise UserError(
                 f"{folder} is not a run folder, and it holds {listing(others, most=3)}. "
                 "Choose a new or empty folder."
             )
         return Run()
     run = read_run(folder, header["game"])
     for name in fixed:
-        old, new = _setting(run.header, name), _setting(json.loads(_encode(header)), name)
-        if old != new:
-            raise ValueError(
+        old, new = _setting(run.header, name), _setting(json.loads(encode(header)), name)
+        if spelling(old) != spelling(new):
+            raise UserError(
                 f"{folder} holds a run with another {name}: {old!r}, not {new!r}. "
                 "Go on with the same one, or choose a new folder."
             )
+    run._check_length(sum(1 for _ in run._lines()))
     return run
 
 
@@ -111,43 +170,49 @@ class Writer(Run):
     """The one writer of a run folder. With no path it keeps its journal in memory.
 
     `header` has `game`, `settings`, `seed` and the players. `fixed` names the settings, or
-    top-level fields, that a resumed run may not change. The other fields replace the stored ones.
+    top-level fields, that a resumed run may not change; they are compared under `spelling`.
+    The other fields replace the stored ones.
     """
 
     def __init__(
-        self, path: Location | None, header: Mapping[str, Any], *, fixed: Iterable[str] = ()
+        self,
+        path: Location | None,
+        header: Mapping[str, Any],
+        *,
+        fixed: Iterable[str] = (),
+        spelling: Callable[[Any], Any] = lambda value: value,
     ) -> None:
         super().__init__(None, {"format_version": FORMAT_VERSION, **header})
-        self._journal: BinaryIO | None = None
+        self._journal: Journal | None = None
         self._guard = threading.RLock()
         self._made: set[str] = set()
         self._new = False
         if path is not None:
-            self._open(_folder(path), tuple(fixed))
+            self._open(_folder(path), fixed=tuple(fixed), spelling=spelling)
 
     def save_as(self, path: Location) -> None:
         """Move a run that is in memory to a new folder, and go on writing there."""
         with self._guard:
             if self.path is not None:
-                raise ValueError(f"This run is already saved in {self.path}.")
+                raise UserError(f"This run is already saved in {self.path}.")
             if peek_run(path, self.header).path is not None:
-                raise ValueError(f"{path} already holds a run. Choose a new folder.")
-            self._open(_folder(path), ())
-            self._write(b"".join(self._unsaved))
+                raise UserError(f"{path} already holds a run. Choose a new folder.")
+            self._open(_folder(path))
+            self._write(*self._unsaved)
             self._unsaved.clear()
 
     def append(self, kind: str, /, **fields: Any) -> Entry:
         """Add an entry to the journal. It survives a kill once this returns."""
         entry = {"kind": kind, "time": _now(), **fields}
         with self._guard:
-            self._write(_encode(entry) + b"\n")
+            self._write(encode(entry) + b"\n")
         return entry
 
     def update(self, **fields: Any) -> None:
         """Replace top-level fields of `run.json`."""
         with self._guard:
-            self.header = json.loads(_encode({**self.header, **fields}))
-            self._replace(HEADER, _encode(self.header, indent=2) + b"\n")
+            self.header = json.loads(encode({**self.header, **fields}))
+            self._replace(HEADER, encode(self.header, indent=2) + b"\n")
 
     def write_table(self, name: str, table: pd.DataFrame, *, index: bool = False) -> bool:
         """Replace the table `name`, such as "verdicts.csv", in one step, and say whether it was."""
@@ -166,68 +231,70 @@ class Writer(Run):
         return True
 
     def close(self) -> None:
-        """Let another writer in."""
+        """Let another writer in, whatever state the disk is in."""
         with self._guard:
-            if self._journal is not None and not self._journal.closed:
-                self._journal.close()
-                self._lock.release()
+            if self._journal is not None and self._lock.is_locked:
+                try:
+                    self._journal.append()
+                    if self.header.get("entries") != self._journal.length:
+                        self.update(entries=self._journal.length)
+                finally:
+                    self._journal.close()
+                    self._lock.release()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if error and self._new and self.path and not any(self._lines()):
+        if error and self._new and self.path and self._journal and not any(self._lines()):
             # A first try that bought nothing, such as a misspelt model, must not claim the folder.
-            assert self._journal is not None
             self._journal.close()
             for name in {JOURNAL, *self._made}:
                 (self.path / name).unlink(missing_ok=True)
             self._lock.release()
         self.close()
 
-    def _open(self, folder: Path, fixed: tuple[str, ...]) -> None:
-        peek_run(folder, self.header, fixed=fixed)  # refuse before touching the folder
-        folder.mkdir(parents=True, exist_ok=True)
+    def _open(self, folder: Path, **comparison: Any) -> None:
+        peek_run(folder, self.header, **comparison)  # refuse before touching the folder
         self._lock = FileLock(folder / _LOCK, thread_local=False)
         try:
+            folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(timeout=0)
-        except Timeout:
-            raise ValueError(
-                f"Another run is writing to {folder}. Wait for it, stop it, or choose a new folder."
-            ) from None
-        try:
-            stored = peek_run(folder, self.header, fixed=fixed).header
+            stored = peek_run(folder, self.header, **comparison).header
             self.path, self._new = folder, not stored
             settings = {**stored.get("settings", {}), **self.header.get("settings", {})}
-            self.header = {**stored, **self.header}
-            self.header.setdefault("seed", None)
-            self.update(
-                settings=settings, created=stored.get("created", _now()), osdg_kit=__version__
+            self.header = (
+                {"seed": None, "created": _now(), "id": uuid.uuid4().hex} | stored | self.header
             )
-            self._mend_last_line(folder / JOURNAL)
-            self._journal = (folder / JOURNAL).open("ab")
-        except BaseException:
+            self.header |= {
+                name: stored[name] for name in comparison.get("fixed", ()) if name in stored
+            }
+            self.update(settings=settings, osdg_kit=__version__)
+            self._journal = Journal(folder / JOURNAL, self.header["id"])
+            self._journal.append()
+        except Timeout:
+            raise UserError(
+                f"Another run is writing to {folder}. Wait for it, stop it, or choose a new folder."
+            ) from None
+        except BaseException as error:
             self._lock.release()
-            raise
+            raise disk_error(folder, error) if isinstance(error, OSError) else error from None
 
-    def _mend_last_line(self, file: Path) -> None:
-        last = b""
-        for last in self._lines():  # noqa: B007
-            pass
-        if last and not last.endswith(b"\n"):
-            with file.open("r+b") as journal:
-                end = journal.seek(0, os.SEEK_END)
-                if _decode(last) is None:
-                    journal.truncate(end - len(last))
-                else:
-                    journal.write(b"\n")
+    def _check_length(self, lines: int) -> None:
+        """It was checked as the folder was opened."""
 
-    def _write(self, data: bytes) -> None:
+    def _lines(self) -> Iterator[bytes]:
+        with self._guard, contextlib.suppress(UserError):
+            self._write()  # the file may have been replaced since the last entry
+        return super()._lines()
+
+    def _write(self, *lines: bytes) -> None:
         if self._journal is None:
-            self._unsaved.append(data)
-        else:
-            self._journal.write(data)
-            self._journal.flush()
+            self._unsaved += lines
+        elif self._lock.is_locked:
+            self._journal.append(*lines)
+        elif lines:
+            raise ValueError(f"The run in {self.path} is closed.")
 
     def _replace(self, name: str, data: bytes) -> None:
         if self.path is None:
@@ -240,6 +307,10 @@ class Writer(Run):
                     file.flush()
                     os.fsync(file.fileno())
                 os.replace(partial, self.path / name)
+            except PermissionError:
+                raise
+            except OSError as error:
+                raise disk_error(self.path / name, error) from None
             finally:
                 partial.unlink(missing_ok=True)
             self._made.add(name)
@@ -247,7 +318,7 @@ class Writer(Run):
 
 def _folder(path: Location) -> Path:
     if not isinstance(path, str | os.PathLike) or not str(path).strip():
-        raise ValueError(f"A run folder is a path such as 'runs/first', not {path!r}.")
+        raise UserError(f"A run folder is a path such as 'runs/first', not {path!r}.")
     return Path(path).expanduser().absolute()
 
 
@@ -257,17 +328,3 @@ def _setting(header: Mapping[str, Any], name: str) -> Any:
 
 def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
-
-
-def _encode(value: object, indent: int | None = None) -> bytes:
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    # A reply can end in half a surrogate pair, which this turns into its JSON escape.
-    return text.encode("utf-8", "backslashreplace")
-
-
-def _decode(data: bytes) -> Entry | None:
-    try:
-        value = json.loads(data)
-    except ValueError:
-        return None
-    return value if isinstance(value, dict) else None

@@ -3,6 +3,7 @@
 import argparse
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 
 from osdg_kit import __version__
@@ -24,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.register(commands)
     args = parser.parse_args(argv)
     try:
-        return args.handler(args) or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
+            return args.handler(args) or 0
     except (ValueError, OSError) as error:
         print(f"osdg: {error}", file=sys.stderr)
         return 2

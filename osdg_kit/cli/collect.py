@@ -19,7 +19,7 @@ def register(commands: Any) -> None:
         "on after an interruption, or to add a late entry: only what is missing is asked.",
     )
     oracle = parser.add_mutually_exclusive_group(required=True)
-    oracle.add_argument("--model", help="the oracle, such as openai/gpt-4o-mini")
+    oracle.add_argument("--model", help="the oracle, such as openai/gpt-6-luna")
     oracle.add_argument("--rules", action="store_true", help="judge by each entry's rule: no model")
     parser.add_argument("--out", metavar="FOLDER", help="the run folder to make or go on with")
     parser.add_argument(

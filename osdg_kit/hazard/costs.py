@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from osdg_kit import llm
-from osdg_kit._core.runs import Location, Run, peek_run
+from osdg_kit._core.runs import Location, Run
 from osdg_kit.hazard import questions
 from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.folder import HISTORY, EpisodeLog
@@ -12,7 +12,7 @@ from osdg_kit.hazard.players import Players
 from osdg_kit.hazard.rules import CONDITIONS, STAGES, WEIGHTS
 from osdg_kit.hazard.settings import FIXED, Settings
 from osdg_kit.llm.costs import estimate_calls, size
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.replay import Replay, preview
 
 # Typical sizes: a reply with a little reasoning, what a prompt gains after the first stage,
 # a memo, and the account of one past episode.
@@ -51,14 +51,11 @@ def estimate(
     """
     conditions = CONDITIONS if condition == "all" else [condition]
     settings = Settings(players, episodes, conditions, query_cost, weights, memory, scenario, seed)
-    return still_needed(settings, peek_run(out, settings.header, fixed=FIXED), budget, max_calls)
+    return still_needed(settings, preview(out, settings.header, FIXED, budget, max_calls))
 
 
-def still_needed(
-    settings: Settings, folder: Run, budget: float | None = None, max_calls: int | None = None
-) -> llm.Estimate:
+def still_needed(settings: Settings, folder: Run) -> llm.Estimate:
     """`estimate`, for settings that are already checked."""
-    replay = Session(folder, budget=budget, max_calls=max_calls)
     total = llm.Estimate()
     if not settings.agents:
         return total
@@ -69,14 +66,14 @@ def still_needed(
         "history": min(HISTORY, settings.episodes // 2) * _RECAP_BYTES,
         "reflection": _MEMO_BYTES,
     }[settings.memory]
-    for seat, calls in calls_needed(log, replay).items():
+    for seat, calls in calls_needed(log, Replay(folder)).items():
         prompt = size(questions.question(log, first, seat).messages) + _EVENT_BYTES + remembered
         model = settings.agents[seat].model
         total += estimate_calls(model, calls, prompt_bytes=prompt, reply_tokens=_REPLY_TOKENS)
     return total
 
 
-def calls_needed(log: EpisodeLog, session: Session) -> Counter[int]:
+def calls_needed(log: EpisodeLog, journal: Replay) -> Counter[int]:
     """By seat, the questions that the journal cannot answer."""
     settings = log.settings
     needed: Counter[int] = Counter()
@@ -84,8 +81,8 @@ def calls_needed(log: EpisodeLog, session: Session) -> Counter[int]:
         each = len(STAGES) + (settings.memory == "reflection" and number > 1)
         needed.update(dict.fromkeys(settings.agents, each))
         ready = settings.memory == "none" or number == 1 or (condition, number - 1) in log.finished
-        if ready and session.ledger.calls:
+        if ready and journal.attempts:
             episode = log.episode(condition, number)
-            questions.replay(log, session, episode)
+            questions.replay(log, journal, episode)
             needed.subtract({seat: len(episode.questions[seat]) for seat in settings.agents})
     return needed

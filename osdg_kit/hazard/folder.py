@@ -14,6 +14,7 @@ from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.rules import STAGES, code
 from osdg_kit.hazard.scoring import tabulate
 from osdg_kit.hazard.settings import Settings
+from osdg_kit.llm.model import respelled
 from osdg_kit.llm.questions import digest
 
 TABLE = "episodes.csv"
@@ -26,7 +27,8 @@ class EpisodeLog:
     def __init__(self, settings: Settings, folder: Run) -> None:
         self.settings = settings
         # Episodes played under another system prompt stay in the journal, and out of the results.
-        self._players = digest(settings.header["players"])
+        players, stored = settings.header["players"], folder.header.get("players")
+        self._players = digest(stored if respelled(stored) == players else players)
         self.finished: dict[tuple[str, int], Entry] = {}
         for entry in folder.entries("episode"):
             if entry.get("players") == self._players:

@@ -8,6 +8,7 @@ from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.rules import STAGES, legal_moves
 from osdg_kit.llm.questions import Answer, Question
+from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import Session
 
 
@@ -15,7 +16,9 @@ def question(log: EpisodeLog, episode: Episode, seat: int) -> Question:
     """What a waiting model is asked next: for its memo if that is due, or else for its move."""
     settings, agent, players = log.settings, log.settings.agents[seat], episode.players
     sample = {"condition": episode.condition, "episode": episode.number, "seat": seat + 1}
-    ask = partial(Question, agent.model, sample=sample, final=True)
+    ask = partial(
+        Question, agent.model, sample=sample, final=True, subjects=(f"player {seat + 1}",)
+    )
     system = {"role": "system", "content": agent.system}
     if _memo_due(episode, seat):
         last = log.episode(episode.condition, episode.number - 1).view(seat)
@@ -42,11 +45,11 @@ def question(log: EpisodeLog, episode: Episode, seat: int) -> Question:
     )
 
 
-def take(log: EpisodeLog, episode: Episode, seat: int, asked: Question, answer: Answer) -> bool:
+def take(log: EpisodeLog, episode: Episode, seat: int, answer: Answer) -> bool:
     """Play an answer. Invalid output is played too; a provider's failure is not."""
     if not (answer.ok or answer.invalid):
         return False
-    episode.questions[seat].append(asked.key)
+    episode.questions[seat].append(answer.replies[0].question)
     episode.served_by[seat] = answer.served_by or episode.served_by[seat]
     if _memo_due(episode, seat):
         episode.memos[seat] = answer.value or log.last_memo(episode, seat) or ""
@@ -61,20 +64,19 @@ async def ask_models(log: EpisodeLog, session: Session, episode: Episode) -> boo
 
     async def ask(seat: int) -> bool:
         while episode.stage == stage and seat in episode.waiting:
-            asked = question(log, episode, seat)
-            if not take(log, episode, seat, asked, await session.ask(asked)):
+            if not take(log, episode, seat, await session.ask(question(log, episode, seat))):
                 return False
         return True
 
     return all(await asyncio.gather(*map(ask, _waiting_models(episode))))
 
 
-def replay(log: EpisodeLog, session: Session, episode: Episode) -> None:
+def replay(log: EpisodeLog, journal: Replay, episode: Episode) -> None:
     """Play on as far as the replies in the journal go."""
     moved = True
     while moved:
         asked = [(seat, question(log, episode, seat)) for seat in _waiting_models(episode)]
-        moved = sum(take(log, episode, seat, q, session.recall(q)) for seat, q in asked) > 0
+        moved = sum(take(log, episode, seat, journal.recall(q)) for seat, q in asked) > 0
 
 
 def _waiting_models(episode: Episode) -> list[int]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import cast
 
-from osdg_kit._core.runs import Location, Writer
+from osdg_kit._core.runs import Location
 from osdg_kit.hazard.costs import calls_needed
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import TABLE, EpisodeLog, simulated
@@ -13,7 +13,7 @@ from osdg_kit.hazard.questions import ask_models
 from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
 from osdg_kit.hazard.settings import FIXED, Settings
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.session import Session, open_session
 
 
 def play(
@@ -109,9 +109,9 @@ def _run(
 ) -> Result | Comparison:
     if settings.person is not None:
         raise ValueError("A person plays with buttons, at views.hazard_table().")
-    with Writer(out, settings.header, fixed=FIXED) as writer:
-        models = [agent.model for agent in settings.agents.values()]
-        session = Session(writer, models, budget=budget, max_calls=max_calls)
+    models = [agent.model for agent in settings.agents.values()]
+    with open_session(out, settings.header, FIXED, models, budget, max_calls) as session:
+        writer = session.folder
         if settings.scripts:
             result = simulated(settings, writer)
             writer.write_table(TABLE, result.episodes)
@@ -120,21 +120,21 @@ def _run(
         log = EpisodeLog(settings, writer)
         try:
             calls = calls_needed(log, session).total()
-            session.run(_play_all(log, session, writer), total=calls)
+            session.run(_play_all(log, session), total=calls)
         finally:
             result = log.result(writer)
             writer.write_table(TABLE, result.episodes)
         return result
 
 
-async def _play_all(log: EpisodeLog, session: Session, writer: Writer) -> None:
+async def _play_all(log: EpisodeLog, session: Session) -> None:
     async def in_turn(run: list[tuple[str, int]]) -> None:
         for condition, number in run:
             episode = log.episode(condition, number)
             while episode.stage < OVER:
                 if not await ask_models(log, session, episode):
                     return
-            log.record(episode, writer)
+            log.record(episode, session.folder)
 
     unplayed = log.unplayed()
     if log.settings.memory == "none":

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from osdg_kit._core import checks
-from osdg_kit._core.runs import HEADER, Run
+from osdg_kit._core.runs import Run, damage_check
 from osdg_kit.hazard.players import Agent, Person, Script, describe, rebuild, ring
 from osdg_kit.hazard.rules import CONDITIONS, Prices, Weights
 from osdg_kit.hazard.scenarios import SCENARIOS
@@ -50,14 +50,11 @@ class Settings:
     @classmethod
     def of(cls, run: Run) -> "Settings":
         """The settings of a run folder."""
-        try:
+        with damage_check(run):
             stored = {name: run.header["settings"][name] for name in _STORED}
             stored["weights"] = [stored["weights"][name] for name in Weights._fields]
             players = [rebuild(player) for player in run.header["players"]]
             return cls(players, **stored, seed=run.header["seed"])
-        except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"{HEADER} in {run.path} is damaged: {cause}") from None
 
     @cached_property
     def prices(self) -> Prices:

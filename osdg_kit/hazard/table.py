@@ -15,7 +15,8 @@ from osdg_kit.hazard.questions import ask_models, replay
 from osdg_kit.hazard.results import Result
 from osdg_kit.hazard.rules import STAGES, legal_moves
 from osdg_kit.hazard.settings import FIXED, GAME, Settings
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.replay import Replay
+from osdg_kit.llm.session import Session, open_session
 
 MAX_EPISODES = 500
 
@@ -32,7 +33,7 @@ class TableGame:
         self.begun = folder is not None
         # `budget` and `max_calls`. The folder keeps the latest, for whoever opens it.
         self.caps: dict[str, Any] = self.folder.header.get("caps") or {}
-        self.session = Session(self.folder)
+        self.session: Session | None = None
         self._deal()
         if folder is not None and self.episode.stage < OVER:
             self._catch_up()
@@ -83,12 +84,12 @@ class TableGame:
             self._deal()
             if self.episode.stage < OVER:
                 return
-        with self._writing() as writer:
-            models = [agent.model for agent in self.settings.agents.values()]
-            if self.episode.stage < OVER and models:
-                self.session = session = Session(writer, models, **self.caps)
+        with self._writing():
+            if self.episode.stage < OVER and (session := self.session):
                 if not session.submit(ask_models(self.log, session, self.episode)).result():
-                    raise ValueError(" ".join(session.notes()))
+                    raise ValueError("\n".join(session.notes()))
+            elif self.episode.stage < OVER and self.settings.agents:
+                raise ValueError("A model's replies are paid for: save the game first.")
 
     def save(self, path: Location) -> Path:
         """Go on in `path`, or in `path-2` and so on if another run has it.
@@ -132,13 +133,13 @@ class TableGame:
 
     def _catch_up(self) -> None:
         """Replay the moves and the replies of an episode that was left half played."""
-        episode, seat = self.episode, self.settings.person
-        replay(self.log, self.session, episode)
+        episode, seat, journal = self.episode, self.settings.person, Replay(self.folder)
+        replay(self.log, journal, episode)
         for entry in self.folder.entries("move"):
             here = (entry.get("episode"), entry.get("stage"))
             if seat in episode.waiting and here == (episode.number, STAGES[episode.stage]):
                 episode.move(seat, entry.get("move"))
-                replay(self.log, self.session, episode)
+                replay(self.log, journal, episode)
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[Writer]:
@@ -148,7 +149,10 @@ class TableGame:
             writer = self.folder
             if not isinstance(writer, Writer):
                 header = self.settings.header | {"caps": self.caps}
-                writer = stack.enter_context(Writer(writer.path, header, fixed=(*FIXED, "players")))
+                models = [agent.model for agent in self.settings.agents.values()]
+                opened = open_session(writer.path, header, (*FIXED, "players"), models, **self.caps)
+                self.session = stack.enter_context(opened)
+                writer = self.session.folder
             yield writer
             if self.episode.stage == OVER and not self._recorded():
                 self.log.record(self.episode, writer)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from osdg_kit import llm
-from osdg_kit._core.runs import Location, peek_run
+from osdg_kit._core.runs import Location
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin, Turn
@@ -18,7 +18,7 @@ from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.runner import question, replay, reuses, shared
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
 from osdg_kit.llm.costs import estimate_calls, size
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.replay import Replay, preview
 
 _REPLY_TOKENS = 3
 
@@ -58,12 +58,11 @@ def estimate(
     field = as_field(players, 1 if probe else 2)
     settings = Settings(payoffs, rounds, repetitions, noise, prob_end, seed, reuse)
     header = folders.header(field, settings, "probe" if probe else "tournament")
-    run = peek_run(out, header, fixed=folders.FIXED)
-    session = Session(run, budget=budget, max_calls=max_calls)
+    journal = Replay(preview(out, header, folders.FIXED, budget, max_calls))
     total = llm.Estimate()
     if not models_of(field):
         return total
-    likely, worst = (_probe if probe else _tournament)(field, settings, session)
+    likely, worst = (_probe if probe else _tournament)(field, settings, journal)
     for player, lengths in worst.items():
         expected, most = (_price(player, calls, settings) for calls in (likely[player], lengths))
         total += llm.Estimate(expected.calls, expected.cost, most.worst_calls, most.worst_cost)
@@ -74,9 +73,9 @@ def estimate(
 _Calls = dict[ModelPlayer, Counter[int]]
 
 
-def _tournament(field: list[Any], settings: Settings, session: Session) -> tuple[_Calls, _Calls]:
+def _tournament(field: list[Any], settings: Settings, journal: Replay) -> tuple[_Calls, _Calls]:
     table = RoundRobin(field, settings, folders.MAX_STORED_MOVES)
-    replay(table, session)
+    replay(table, journal)
     matches, worst = table.matches, {}
     for place, player in enumerate(field):
         if isinstance(player, ModelPlayer):
@@ -94,7 +93,7 @@ def _tournament(field: list[Any], settings: Settings, session: Session) -> tuple
 
     @cache
     def rehearse(turn: Turn) -> str:
-        if session.ledger.calls and (move := session.recall(question(turn, settings)).value):
+        if journal.attempts and (move := journal.recall(question(turn, settings)).value):
             return move
         likely[turn.player][len(turn.mine)] += 1
         return _stand_in(turn)
@@ -103,12 +102,12 @@ def _tournament(field: list[Any], settings: Settings, session: Session) -> tuple
     return likely, worst
 
 
-def _probe(field: list[Any], settings: Settings, session: Session) -> tuple[_Calls, _Calls]:
+def _probe(field: list[Any], settings: Settings, journal: Replay) -> tuple[_Calls, _Calls]:
     calls = {
         player: Counter(
             len(mine)
             for mine, theirs in probes.HISTORIES
-            if not session.recall(player._question(mine, theirs, settings.payoffs)).ok
+            if not journal.recall(player._question(mine, theirs, settings.payoffs)).ok
         )
         for player in field
         if isinstance(player, ModelPlayer)

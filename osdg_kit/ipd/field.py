@@ -11,6 +11,7 @@ from osdg_kit._core.text import listing
 from osdg_kit.ipd.players import STATES, Absent, Library, MemoryOne, Script
 from osdg_kit.ipd.prompts import ModelPlayer, Persona, as_list
 from osdg_kit.llm.model import from_identity, identity
+from osdg_kit.llm.questions import digest
 
 MAX_PLAYERS = 500
 
@@ -22,7 +23,21 @@ def as_field(players: Any, least: int = 2) -> list[Any]:
     twice = [name for name, n in Counter(player.name for player in field).items() if n > 1]
     if twice:
         raise ValueError(f"More than one player is called {listing(map(repr, twice))}.")
+    _check_addresses([player for player in field if isinstance(player, ModelPlayer)])
     return field
+
+
+def _check_addresses(players: list[ModelPlayer]) -> None:
+    """The address is no part of a call, so models that differ only in it would share replies."""
+    first: dict[str, ModelPlayer] = {}
+    for player in players:
+        twin = first.setdefault(digest([identity(player.model), player.persona.text]), player)
+        if twin.model.api_base != player.model.api_base:
+            raise ValueError(
+                f"{twin.label!r} and {player.label!r} are both {player.model.name} at different "
+                "addresses, and would share their replies. Give each server's model a name of its "
+                f"own, or tell them apart with options={{'user': {player.label!r}}}."
+            )
 
 
 def without_models(players: Any, least: int = 2) -> dict[str, Any]:

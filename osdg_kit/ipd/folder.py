@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from osdg_kit._core.errors import UserError
 from osdg_kit._core.runs import Writer
 from osdg_kit._core.tables import pick_columns, read_table
-from osdg_kit._core.text import clean_name
+from osdg_kit._core.text import clean_name, plural
 from osdg_kit.ipd.engine import MAX_MATCHES
 from osdg_kit.ipd.field import describe
 from osdg_kit.ipd.matches import Matches
@@ -54,7 +55,7 @@ def write_tables(folder: Writer, result: Tournament) -> None:
     folder.update(tables_current=written, notes=result._notes)
 
 
-def read_matches(path: Path, names: list[str]) -> tuple[Matches, np.ndarray]:
+def read_matches(path: Path, names: list[str], settings: Settings) -> tuple[Matches, np.ndarray]:
     """What `write_tables` stored: every match, and the rounds that each reached."""
     stored = read_table(path, expect=_COLUMNS, max_rows=MAX_MATCHES, max_bytes=10**9)
     table = pick_columns(stored, _COLUMNS, where=str(path))
@@ -69,9 +70,12 @@ def read_matches(path: Path, names: list[str]) -> tuple[Matches, np.ndarray]:
         & (table["opponent_moves"].map(len) == reached)
         & (table["moves"] + table["opponent_moves"]).str.fullmatch("[CD]*")
     )
-    if table.empty or not sound.all():
-        where = "It is empty" if table.empty else f"Row {sound.idxmin()} is wrong"
-        raise ValueError(f"{path} is damaged. {where}. Delete the file to replay the journal.")
+    played = len(names) * (len(names) + 1) // 2 * settings.repetitions
+    distinct = len(table[["player", "opponent", "repetition"]].drop_duplicates())
+    if not (sound.all() and len(table) == distinct == played):
+        where = f"It has {plural(len(table), 'row')}, for {distinct:,} of {played:,} matches"
+        where = where if sound.all() else f"Row {sound.idxmin()} is wrong"
+        raise UserError(f"{path} is damaged. {where}. Delete the file to replay the journal.")
     repetition, rounds = counts.to_numpy(int).T
     sides = zip(
         table[["moves", "opponent_moves"]].to_numpy().ravel(), rounds.repeat(2), strict=True

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core.display import Displayed
-from osdg_kit._core.runs import Location, Writer
+from osdg_kit._core.runs import Location
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd.field import as_field, models_of
 from osdg_kit.ipd.players import STATES, Library, MemoryOne, state_after
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.replay import Replay
+from osdg_kit.llm.session import open_session
 
 ANSWERS = "answers.csv"
 _OUTCOMES = ("CC", "CD", "DC", "DD")
@@ -109,27 +110,28 @@ def probe(
     known = {p.name: _own_answers(p, settings) for p in field if not isinstance(p, ModelPlayer)}
 
     async def game() -> Probe:
-        asked = itertools.product([p for p in field if p.name not in known], HISTORIES)
-        questions = (p._question(mine, theirs, settings.payoffs) for p, (mine, theirs) in asked)
+        # The players alternate, so that one whose prompts all fail does not look like them all.
+        asked = itertools.product(HISTORIES, [p for p in field if p.name not in known])
+        questions = [p._question(mine, theirs, settings.payoffs) for (mine, theirs), p in asked]
+        session.expected = sum(not session.recall(question).ok for question in questions)
         await session.each(session.ask, questions)
         result = gather(field, settings, session, known)
-        folder.write_table(ANSWERS, result.answers)
+        session.folder.write_table(ANSWERS, result.answers)
         return result
 
     stored = folders.header(field, settings, "probe") | {"answers": known}
-    with Writer(out, stored, fixed=folders.FIXED) as folder:
-        session = Session(folder, models_of(field), budget=budget, max_calls=max_calls)
+    with open_session(out, stored, folders.FIXED, models_of(field), budget, max_calls) as session:
         return session.run(game())
 
 
 def gather(
-    field: list[Any], settings: Settings, session: Session, known: dict[str, list[float]]
+    field: list[Any], settings: Settings, journal: Replay, known: dict[str, list[float]]
 ) -> Probe:
     """The models' answers from the journal, beside those `known` for the other players."""
     rows = []
     for player, (place, (mine, theirs)) in itertools.product(field, enumerate(HISTORIES)):
         if isinstance(player, ModelPlayer):
-            move = session.recall(player._question(mine, theirs, settings.payoffs)).value
+            move = journal.recall(player._question(mine, theirs, settings.payoffs)).value
             chance = np.nan if move is None else float(move == "C")
         else:
             chance = known[player.name][place]

@@ -180,6 +180,7 @@ class ModelPlayer:
                 "additionalProperties": False,
             },
             defaults={"temperature": 0},
+            subjects=(f"the player {self.name!r}",),
             about={"player": self.name, "mine": mine, "theirs": theirs},
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from osdg_kit._core.runs import Location, Run, Writer, peek_run
+from osdg_kit._core.runs import Location, Run
 from osdg_kit._core.text import listing
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd.engine import RoundRobin, Turn
@@ -14,7 +14,8 @@ from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
 from osdg_kit.llm.questions import Question
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.replay import Replay, preview
+from osdg_kit.llm.session import open_session
 
 
 def play(
@@ -67,27 +68,28 @@ def play(
     """
     field = as_field(players)
     settings = Settings(payoffs, rounds, repetitions, noise, prob_end, seed, reuse)
-    if out is None:
-        Session(Writer(None, {}), models_of(field), budget=budget, max_calls=max_calls)  # checks
-        return result_of(RoundRobin(field, settings))
     header = folders.header(field, settings) | {"tables_current": False}
-    peek_run(out, header, fixed=folders.FIXED)
+    if out is None:
+        with open_session(None, {}, (), models_of(field), budget, max_calls):
+            return result_of(RoundRobin(field, settings))
+    preview(out, header, folders.FIXED)
     # Before the folder is opened, so that a mistake in a script costs and changes nothing.
     table = RoundRobin(field, settings, most=folders.MAX_STORED_MOVES)
 
     async def game() -> Tournament:
-        for turns, moves in table.rounds():
+        for played, (turns, moves) in enumerate(table.rounds()):
             wanted = [shared(turn, settings) for turn in turns]
-            distinct = list(dict.fromkeys(wanted))
-            answers = await session.each(lambda t: session.ask(question(t, settings)), distinct)
-            found = dict(zip(distinct, answers, strict=True))
+            asked = {turn: question(turn, settings) for turn in dict.fromkeys(wanted)}
+            new = sum(not session.recall(each).ok for each in asked.values())
+            session.expected = session.calls + new * (settings.rounds - played)
+            found = dict(zip(asked, await session.each(session.ask, asked.values()), strict=True))
             moves += [found[turn].value for turn in wanted]
-        result = result_of(table, folder)
-        folders.write_tables(folder, result)
+        session.expected = session.calls
+        result = result_of(table, session.folder)
+        folders.write_tables(session.folder, result)
         return result
 
-    with Writer(out, header, fixed=folders.FIXED) as folder:
-        session = Session(folder, models_of(field), budget=budget, max_calls=max_calls)
+    with open_session(out, header, folders.FIXED, models_of(field), budget, max_calls) as session:
         return session.run(game())
 
 
@@ -100,9 +102,9 @@ def question(turn: Turn, settings: Settings) -> Question:
     return turn.player._question(turn.mine, turn.theirs, settings.payoffs, turn.side or 0)
 
 
-def replay(table: RoundRobin, session: Session) -> None:
+def replay(table: RoundRobin, journal: Replay) -> None:
     """Play the models' matches as far as the journal answers."""
-    recall = cache(lambda turn: session.recall(question(turn, table.settings)).value)
+    recall = cache(lambda turn: journal.recall(question(turn, table.settings)).value)
     table.finish(lambda turn: recall(shared(turn, table.settings)))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from osdg_kit._core.runs import HEADER, Location, Run, read_run
+from osdg_kit._core.runs import Location, Run, damage_check, read_run
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin
@@ -16,7 +16,7 @@ from osdg_kit.ipd.published import Published
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.runner import replay, result_of
 from osdg_kit.ipd.settings import Settings
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.replay import Replay
 
 
 def load(source: Location | pd.DataFrame | None = None) -> Any:
@@ -54,19 +54,17 @@ def load(source: Location | pd.DataFrame | None = None) -> Any:
 def _open(run: Run) -> Tournament | probes.Probe:
     assert run.path is not None
     stored, file = run.header, run.path / folders.MATCHES
-    try:
+    with damage_check(run):
         field = [rebuild(record) for record in stored["players"]]
         if stored["mode"] == "probe":
             settings = Settings(stored["settings"]["payoffs"])
-            return probes.gather(field, settings, Session(run), stored["answers"])
+            return probes.gather(field, settings, Replay(run), stored["answers"])
         settings = folders.settings_of(stored)
-    except (KeyError, IndexError, TypeError) as error:
-        raise ValueError(f"{run.path / HEADER} is damaged: {error!r}.") from None
     if stored.get("tables_current") and file.exists():
-        matches, reached = folders.read_matches(file, [player.name for player in field])
+        matches, reached = folders.read_matches(file, [player.name for player in field], settings)
         notes = tuple(stored.get("notes", ()))
         return Tournament(matches, reached, settings, identities(field), notes)
     # The run was killed, or is still going.
     table = RoundRobin(field, settings)
-    replay(table, Session(run))
+    replay(table, Replay(run))
     return result_of(table, run)

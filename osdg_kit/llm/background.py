@@ -5,13 +5,21 @@ terminal and in a notebook an interrupt then reaches the waiting thread, which s
 """
 
 import asyncio
+import concurrent.futures
 import functools
 import os
 import sys
 import threading
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
+from tqdm.auto import tqdm
+
+from osdg_kit._core.errors import Interrupted
+from osdg_kit._core.text import plural
 from osdg_kit.llm.costs import dollars
+from osdg_kit.llm.ledger import Ledger
+
+T = TypeVar("T")
 
 _starting = threading.Lock()
 
@@ -30,28 +38,70 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     return made
 
 
-class Progress:
-    """A bar of calls, failures and money. It appears with the first call."""
+class Watched(Protocol):
+    """What the bar shows of a session, and what an interrupt does to it."""
 
-    def __init__(self, total: int | None) -> None:
-        self._total = total
-        self._bar: Any = None
+    ledger: Ledger
+    failures: int
+    expected: int | None
+    stopped: str | None
+    sending: set[asyncio.Task[Any]]
 
-    def show(self, calls: int, failures: int, cost: float | None) -> None:
-        """Redraw, if it is time to."""
-        if self._bar is None:
-            from tqdm.auto import tqdm
+    @property
+    def calls(self) -> int: ...
+    @property
+    def rate(self) -> float | None: ...
+    def stop(self, reason: str) -> None: ...
 
-            watched = "ipykernel" in sys.modules or sys.stderr.isatty()
-            self._bar = tqdm(
-                total=self._total, unit="call", mininterval=0.1 if watched else 10, miniters=0
-            )
-        if self._bar.total is not None:
-            self._bar.total = max(self._bar.total, calls)  # follow-ups come on top
-        self._bar.set_postfix_str(f"{failures:,} failed, {dollars(cost)}", refresh=False)
-        self._bar.update(calls - self._bar.n)
 
-    def close(self) -> None:
-        """Leave the last state on show."""
-        if self._bar is not None:
-            self._bar.close()
+def watch(session: Watched, game: concurrent.futures.Future[T]) -> T:
+    """Wait under a bar. One interrupt stops new calls; a second drops those in flight."""
+    bar, told, interrupts = None, False, 0
+    while interrupts < 2 and not game.done():
+        try:
+            # Short waits, since Windows delivers no interrupt during one.
+            concurrent.futures.wait([game], timeout=0.1)
+            if session.calls or session.sending or session.rate:
+                bar = _redraw(bar, session)
+            if session.stopped and session.sending and not told:
+                told, waiting = True, plural(len(session.sending), "call")
+                again = " again" if interrupts else " twice"
+                say(f"\nStopping. Waiting for {waiting} in flight; interrupt{again} to drop them.")
+        except KeyboardInterrupt:
+            interrupts += 1
+            session.stop("Interrupted.")
+    if not game.done():
+        loop().call_soon_threadsafe(lambda: [call.cancel() for call in session.sending])
+        concurrent.futures.wait([game], timeout=5)
+        game.cancel()
+    if bar is not None:
+        bar.close()
+    if interrupts:
+        raise Interrupted(
+            f"Interrupted, with {plural(session.ledger.calls, 'reply', 'replies')} kept. "
+            "Run this again to go on from here."
+        )
+    return game.result()
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _redraw(bar: Any, session: Watched) -> Any:
+    if bar is None:
+        watched = "ipykernel" in sys.modules or sys.stderr.isatty()
+        layout = "{l_bar}{bar}| {n_fmt}/{total_fmt} calls [{elapsed}{postfix}]"
+        interval = 0.1 if watched else 10
+        bar = tqdm(total=session.expected, mininterval=interval, miniters=0, bar_format=layout)
+    calls, limited = session.calls, session.rate
+    facts = [f"{session.failures:,} failed", dollars(session.ledger.cost)]
+    if limited:
+        facts.append(f"slowed to the provider's limit, {60 * limited:,.0f} a minute")
+    if session.expected is not None:
+        bar.total = max(session.expected, calls)  # follow-ups come on top
+        if calls < bar.total and (rate := limited or calls / (bar.format_dict["elapsed"] or 1)):
+            facts.append(f"{tqdm.format_interval((bar.total - calls) / rate)} left")
+    bar.set_postfix_str(", ".join(facts), refresh=False)
+    bar.update(calls - bar.n)
+    return bar

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from osdg_kit._core.text import plural
+from osdg_kit.llm.listing import Listing
 from osdg_kit.llm.model import Model, lineup
-from osdg_kit.llm.provider import Provider
 from osdg_kit.llm.questions import ATTEMPTS, FOLLOW_UP_BYTES
 
 BYTES_PER_TOKEN = 4
@@ -18,8 +18,18 @@ _BYTES_PER_MESSAGE = 16  # the role, and the markers around a message
 class Estimate:
     """What a run still needs. Costs are in dollars, and None where a price is unknown.
 
-    `calls` and `cost` are expected. `worst_calls` and `worst_cost` have every question take all
-    its attempts, the fallback's too, and every reply run to the token limit.
+    Attributes
+    ----------
+    calls, cost
+        What is expected, with one attempt at each question.
+    worst_calls, worst_cost
+        If every question takes all its attempts, the fallback's too, and every reply runs to the
+        token limit.
+
+    Examples
+    --------
+    >>> Estimate(10, 0.5, 30, 4.0) + Estimate(2, 0.25, 6, 1.0)
+    12 calls, about $0.75. At worst 36 calls, $5.00.
     """
 
     calls: int = 0
@@ -52,17 +62,18 @@ def estimate_calls(
     at_most = max(calls, at_most)
     if not at_most:
         return Estimate()
-    providers = [Provider(member) for member in lineup(model)]
-    first = providers[0]
-    reply = min(first.limit, reply_tokens + REASONING_TOKENS * first.reasons)
+    listings = [Listing(member) for member in lineup(model)]
+    first = listings[0]
+    reply = min(first.most_output, reply_tokens + (REASONING_TOKENS if first.reasons else 0))
     # No tokeniser makes more than one token of a byte.
     longest = prompt_bytes + FOLLOW_UP_BYTES * (ATTEMPTS - 1) / 2
     tries = at_most * ATTEMPTS
     worst: float | None = 0.0
-    for provider in providers:
-        worst = add(worst, provider.cost(tries * longest, tries * provider.limit))
+    for listed in listings:
+        listed.warn_of_retirement()
+        worst = add(worst, listed.cost(tries * longest, tries * listed.most_output))
     expected = first.cost(calls * prompt_bytes / BYTES_PER_TOKEN, calls * reply)
-    return Estimate(calls, expected, tries * len(providers), worst)
+    return Estimate(calls, expected, tries * len(listings), worst)
 
 
 def size(messages: Iterable[Mapping[str, str]]) -> int:

@@ -1,106 +1,206 @@
-"""What went wrong with a call, whether to try again, and what to tell the user."""
+"""What went wrong with a request, whose fault it is, and what to tell the user.
 
+`CAUSES` is all that is known here of how providers report trouble.
+"""
+
+import contextlib
+import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Literal
+from typing import Any, Literal
+
+from osdg_kit._core.errors import UserError
 
 
-class ProviderError(ValueError):
+class ProviderError(UserError):
     """A provider cannot serve this run. The message says what to do; the journal is intact."""
 
 
-Kind = Literal[
-    "key", "account", "model", "request", "length", "refusal", "dead", "timeout", "limit", "busy"
-]
+@dataclass(frozen=True)
+class Cause:
+    """A kind of failure, and the signs that it is known by.
 
-# The waits between tries double from half a second, so eight tries outlast a per-minute limit.
-TRIES: dict[Kind, int] = {"limit": 8, "busy": 6, "dead": 4, "timeout": 3}
+    blame: the account's or the model's stops the run, a question's skips it, the moment's waits.
+    codes: a pattern for a code anywhere in the error's body, or for the name of an exception.
+    words: a pattern for the message, where a provider gives no code.
+    statuses: the HTTP statuses that mean this when nothing else tells.
+    """
 
-_ADVICE: dict[Kind, str] = {
-    "key": "the provider refused the key. Check {key}",
-    "account": "the account has no credit left. Add credit, then run this again",
-    "model": "the provider does not know this model. Check its name",
-    "request": "the provider refused the request. Change or remove the option that it names",
-    "length": "the prompt and the token limit do not fit in the model's context. Lower "
-    "max_tokens, or use a model with a longer context",
-    "dead": "nothing answers. Check the network, and that the server is running",
-    "timeout": "no reply came in time. Raise timeout, or lower concurrency",
-    "limit": "the provider's rate limit holds. Lower concurrency, or run this again later",
-    "busy": "the provider keeps failing. Run this again later",
+    blame: Literal["account", "model", "question", "moment"]
+    advice: str
+    codes: str = ""
+    words: str = ""
+    statuses: tuple[int, ...] = ()
+
+
+# In the order in which they are tried: first every code, then every message, then the statuses.
+CAUSES = {
+    "dead": Cause(
+        "moment",
+        "nothing answers. Check the network, and that the server{at} is running",
+        r"Connect(Error|Timeout)|ConnectionTimeoutError|ClientConnector\w+",
+    ),
+    "timeout": Cause(
+        "moment",
+        "no reply came in time. Raise timeout, or lower concurrency",
+        r"\w*Timeout(Error)?",
+    ),
+    "suspended": Cause(
+        "account",
+        "the account is suspended. Ask the provider, or use another",
+        "access_terminated|account_deactivated|organization_on_hold|CONSUMER_SUSPENDED",
+        r"(account|organi[sz]ation|access|project)\b[^.]*(suspended|disabled|terminated|banned)",
+    ),
+    "country": Cause(
+        "account",
+        "the provider does not serve this country or region. Use another provider",
+        "unsupported_country_region_territory",
+        "location is not supported|not available in your (region|country)",
+    ),
+    "daily quota": Cause(
+        "account",
+        "today's quota is used up. Run this again tomorrow, or move to a paid plan",
+        r"\w+PerDay\S*",
+        r"per[- ]day",
+    ),
+    "spend limit": Cause(
+        "account",
+        "a spending limit on the account or the key is reached. Raise it with the provider, "
+        "then run this again",
+        r"\w+_(spend|usage|hard)_limit_\w+|openrouter_(key_limit|guardrail_budget|workspace_budget)",
+        "API usage limits|key limit exceeded",
+    ),
+    "credit": Cause(
+        "account",
+        "the account has no credit left. Add credit, then run this again",
+        "insufficient_quota|credit_balance_exhausted|billing_error|openrouter_credits",
+        r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|(out of|any) credits",
+        (402,),
+    ),
+    "key": Cause(
+        "account",
+        "the provider refused the key. Check {key}",
+        "invalid_api_key|authentication_error|API_KEY_INVALID",
+        r"api[_ ]key[_ ](not valid|invalid)|(incorrect|invalid) api[_ ]key",
+        (401,),
+    ),
+    "model": Cause(
+        "model",
+        "the provider{at} does not know this model. Check its name",
+        words=r"not a valid model|invalid model|model[^.]{0,80}(not found|not exist)",
+        statuses=(404,),
+    ),
+    "not allowed": Cause(
+        "model",
+        "this key's project may not use the model. Allow it in the provider's settings, or "
+        "choose another model",
+        "403:model_not_found",
+    ),
+    "token rate": Cause(
+        "question",
+        "one request is more than the account's tokens a minute, and the provider counts its "
+        "token limit as used. Lower max_tokens (now {limit:,})",
+        words=r"request too large.*\b(TPM|tokens per min)",
+    ),
+    "too long": Cause(
+        "question",
+        "the prompt and the token limit do not fit in the model's context. Shorten the text, "
+        "lower max_tokens (now {limit:,}), or name a fallback with a longer context",
+        "context_length_exceeded|string_too_long|exceed_context_size_error|ContextWindowExceeded.*",
+        r"prompt is too long|input token count.*exceeds|maximum context length",
+        (413,),
+    ),
+    "blocked": Cause(
+        "question",
+        "the provider's filter blocked the prompt. Reword the text, or name a fallback",
+        r"invalid_prompt|content_(filter|policy_violation)|ContentPolicyViolationError"
+        "|flagged_input|patterns",
+        r"moderation|flagged|guardrail|safety system|content[_ ](filter|policy)|request blocked",
+    ),
+    "limit": Cause(
+        "moment",
+        "the provider's rate limit lets nothing through. Run this again later",
+        r"openrouter_in_flight_budget|\w+PerMinute\S*",
+        statuses=(429,),
+    ),
+    "forbidden": Cause(
+        "question",
+        "the provider refused the key for this request. Check {key}, and what it may be used for",
+        statuses=(403,),
+    ),
+    "request": Cause(
+        "question",
+        "the provider refused the request. Change or remove the option that it names",
+        "UnsupportedParamsError",
+        statuses=(400, 405, 415, 422),
+    ),
+    "broken": Cause("moment", "the provider keeps breaking off its reply. Run this again later"),
+    "busy": Cause("moment", "the provider{at} keeps failing. Run this again later"),
 }
 
-# Providers disagree on status codes, and litellm maps them differently from release to release.
-_NO_CREDIT = re.compile(
-    r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|billing_hard_limit"
-    r"|(out of|any|available) credits",
-    re.I,
-)
-_FILTERED = re.compile(r"moderation|flagged|safety system|content[_ ](filter|policy)", re.I)
-_BAD_KEY = re.compile(r"api[_ ]key[_ ](not valid|invalid)|(incorrect|invalid) api[_ ]key", re.I)
-_NO_MODEL = re.compile(
-    r"not a valid model|invalid model|model[^.]{0,80}(not found|not exist)", re.I
-)
+# What an error's body says in sentences, or quotes from the prompt, is no code.
+_PROSE = {"message", "raw", "flagged_input", "patterns"}
+_SENT_AND_LOST = re.compile(r"ReadError|RemoteProtocolError|ReadTimeout|^TimeoutError|^Timeout$")
 
 
 @dataclass(frozen=True)
 class Failure:
-    """A call that brought no reply. `detail` is the provider's own words."""
+    """A request that brought no reply.
 
-    kind: Kind
+    `kind` is a key of `CAUSES`, and `detail` the provider's own words. A `lost` request was sent
+    and not heard of again, so it may be billed.
+    """
+
+    kind: str
     detail: str
     retry_after: float | None = None
+    lost: bool = False
 
-    def explain(self, model: str, key: str, address: str | None) -> str:
-        """One message for the user."""
-        advice = _ADVICE[self.kind].format(key=key)
-        if address and self.kind in ("model", "dead", "busy"):
-            advice += f". Is {address} the right address?"
-        else:
-            advice += "."
-        wait = f" It asks for a wait of {self.retry_after:,.0f} s." if self.retry_after else ""
-        return f"{model}: {advice}{wait} The provider said: {self.detail}"
+    @property
+    def blame(self) -> str:
+        return CAUSES[self.kind].blame
 
 
-def diagnose(error: Exception) -> Failure:
-    """Sort one of litellm's exceptions."""
-    chain = list(_causes(error))
-    names = " ".join(type(cause).__name__ for cause in chain)
-    responses = [getattr(cause, "response", None) for cause in chain]
-    # The innermost status is the provider's; the outer ones are litellm's reading of it.
-    statuses = [getattr(part, "status_code", None) for part in (error, *responses)]
-    status = next((code for code in reversed(statuses) if isinstance(code, int)), None)
-    said = " ".join(map(str, chain))
-    kind: Kind
-    if "ContentPolicyViolation" in names:
-        kind = "refusal"
-    elif "ContextWindowExceeded" in names:
-        kind = "length"
-    elif re.search("ConnectError|ConnectTimeout|ConnectionTimeout|ClientConnector", names):
-        kind = "dead"
-    elif "Timeout" in names:
-        kind = "timeout"
-    elif status == 402 or _NO_CREDIT.search(said):
-        kind = "account"
-    elif status in (400, 403) and _FILTERED.search(said):
-        kind = "refusal"
-    elif status in (401, 403) or _BAD_KEY.search(said):
-        kind = "key"
-    elif status == 404 or _NO_MODEL.search(said):
-        kind = "model"
-    elif status == 429:
-        kind = "limit"
-    elif "UnsupportedParams" in names or (status and 400 <= status < 500 and status != 409):
-        kind = "request"
-    else:
-        kind = "busy"
-    detail = re.sub(r"^(litellm\.\w+: |\w+Error: |\w+Exception - )+", "", str(error))
-    return Failure(kind, detail or type(error).__name__, _retry_after(error))
+def diagnose(error: Exception, body: Any = None) -> Failure:
+    """Sort one of litellm's exceptions. `body` is that of a 200 which held only an error."""
+    chain = list(causes(error))
+    names = [type(cause).__name__ for cause in chain]
+    # The innermost response is the provider's; the outer ones are litellm's reading of it.
+    responses = [r for cause in chain if (r := getattr(cause, "response", None)) is not None]
+    response = responses[-1] if responses else error
+    if body is None:
+        with contextlib.suppress(AttributeError, ValueError, RuntimeError):
+            body = json.loads(response.text)  # type: ignore[union-attr]
+    fields = list(_fields(body))
+    found = dict(reversed(fields))
+    status = found.get("code")
+    if status not in range(400, 600):
+        status = getattr(response, "status_code", None)
+    said = found.get("message") or re.sub(r"^(\S+(Error:|Exception -) )+", "", str(error))
+    codes = [key if key in _PROSE else str(value) for key, value in fields]
+    codes += [f"{status}:{code}" for code in codes]
+    kind = _kind(codes if fields else names, f"{said} {found.get('raw', '')}", status)
+    wait = _retry_after(getattr(response, "headers", None) or {}, found)
+    lost = kind != "dead" and any(map(_SENT_AND_LOST.search, names))
+    return Failure(kind, str(said) or names[0], wait, lost)
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
+def _kind(codes: list[str], message: str, status: int | None) -> str:
+    for kind, cause in CAUSES.items():
+        if cause.codes and any(re.fullmatch(cause.codes, code) for code in codes):
+            return kind
+    if status is not None and status < 500:
+        for kind, cause in CAUSES.items():
+            if cause.words and re.search(cause.words, message, re.I):
+                return kind
+    return next((kind for kind, cause in CAUSES.items() if status in cause.statuses), "busy")
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """An exception, then what it was raised from, and so on."""
     for _ in range(10):
         if error is None:
             return
@@ -108,16 +208,24 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _retry_after(error: Exception) -> float | None:
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    value = headers.get("retry-after") or headers.get("Retry-After")
-    if value is None:
-        return None
-    try:
-        return max(0.0, float(value))
-    except ValueError:
-        pass
-    try:
+def _fields(value: Any, key: str = "message") -> Iterator[tuple[str, Any]]:
+    """Every plain value in a JSON body, with the key that it stands under."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _fields(inner, name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _fields(inner, key)
+    elif value is not None:
+        yield "message" if key == "error" else key, value
+
+
+def _retry_after(headers: Mapping[str, str], fields: Mapping[str, Any]) -> float | None:
+    with contextlib.suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    value = str(headers.get("retry-after") or fields.get("retryDelay", ""))
+    with contextlib.suppress(ValueError):
+        return max(0.0, float(value.removesuffix("s")))
+    with contextlib.suppress(ValueError):
         return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    except ValueError:
-        return None
+    return None

@@ -14,6 +14,7 @@ from dotenv import dotenv_values, find_dotenv
 from osdg_kit._core.tables import read_text
 
 _SECRET_NAME = re.compile(r"key|secret|password|credential|authorization|headers|token$", re.I)
+_PLAIN_PATH = re.compile(r"[a-z]{0,12}|v\d(alpha|beta)?")
 # Shorter values are stand-ins such as "ollama", which may well be words of a reply.
 _SHORTEST_SECRET = 8
 _from_file: dict[str, str] = {}
@@ -33,11 +34,12 @@ def load_env_file() -> None:
 
 
 def public_address(address: str | None) -> str | None:
-    """An address without its user, password and query."""
+    """An address without its login, its query, or a part of its path that could be a key."""
     if address is None:
         return None
     parts = urlsplit(address)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    path = "/".join(part if _PLAIN_PATH.fullmatch(part) else "…" for part in parts.path.split("/"))
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
 
 
 def split_login(address: str | None) -> tuple[str | None, dict[str, str]]:
@@ -50,13 +52,22 @@ def split_login(address: str | None) -> tuple[str | None, dict[str, str]]:
     return parts._replace(netloc=host).geturl(), header
 
 
-def public_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Options without those that can hold a credential."""
+def public_options(options: Any, *, in_lists: bool = True) -> Any:
+    """Options without those that can hold a credential, at any depth."""
+    if in_lists and isinstance(options, list | tuple):
+        return [public_options(value) for value in options]
+    if not isinstance(options, Mapping):
+        return options
     return {
-        name: public_options(value) if isinstance(value, Mapping) else value
+        name: public_options(value, in_lists=in_lists)
         for name, value in options.items()
         if not _SECRET_NAME.search(name)
     }
+
+
+def is_placeholder(secret: str) -> bool:
+    """Whether a key is words, such as "anything", that a reply could hold for its own reasons."""
+    return bool(re.fullmatch(r"\D{,19}", secret))
 
 
 def is_local(address: str) -> bool:
@@ -73,6 +84,7 @@ def secrets_of(keys: Iterable[str | None], address: str | None, options: Mapping
     parts = urlsplit(address or "")
     found = [*keys, parts.username, parts.password, unquote(parts.password or "")]
     found += [value for name, value in parse_qsl(parts.query) if _SECRET_NAME.search(name)]
+    found += [part for part in parts.path.split("/") if not is_placeholder(part)]
     found += [*_secret_values(options, False), *split_login(address)[1].values()]
     long = {text for text in found if text and len(text) >= _SHORTEST_SECRET}
     return sorted(long, key=len, reverse=True)
@@ -89,5 +101,8 @@ def _secret_values(value: Any, secret: bool) -> Iterator[str]:
     if isinstance(value, Mapping):
         for name, inner in value.items():
             yield from _secret_values(inner, secret or bool(_SECRET_NAME.search(name)))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _secret_values(inner, secret)
     elif secret and isinstance(value, str):
         yield value.removeprefix("Bearer ")

@@ -25,18 +25,35 @@ _NOT_OPTIONS = {
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """A model to ask, named as litellm names it: "openai/gpt-4o-mini", "ollama_chat/llama3.2".
+    """A model to ask, named as litellm names it: "openai/gpt-6-luna", "ollama_chat/llama3.2".
 
     Making one sends nothing and needs no key.
 
-    api_base: the address of an OpenAI-style server, such as "http://localhost:8000/v1".
-    concurrency: the most calls in flight at once.
-    fallback: a second model, or its name, for what this one refuses.
-    api_key: by default, the provider's variable in the environment or in a `.env` file.
-    price: dollars per million (input, output) tokens; by default, litellm's list.
-    temperature, max_tokens, reasoning_effort, options: sent to the provider.
-    constrained: make the reply fit a JSON schema, which helps a small local model.
-    timeout: seconds to wait for one reply.
+    Parameters
+    ----------
+    name : str
+        The provider and the model.
+    api_base : str, optional
+        The address of an OpenAI-style server, such as "http://localhost:8000/v1".
+    concurrency : int
+        The most calls in flight at once. A rate limit needs no lower number.
+    fallback : Model or str, optional
+        A second model, for the prompts that this one refuses or its provider blocks.
+    api_key : str, optional
+        By default, the provider's variable in the environment or in a `.env` file.
+    price : (float, float), optional
+        Dollars per million input and output tokens; by default, from litellm's list.
+    temperature, max_tokens, reasoning_effort, options : optional
+        Sent to the provider.
+    constrained : bool
+        Make the reply fit a JSON schema, which helps a small local model.
+    timeout : float
+        Seconds to wait for the whole of one reply.
+
+    Examples
+    --------
+    >>> Model("openai/mine", api_base="http://localhost:8000/v1", api_key="secret", max_tokens=500)
+    Model('openai/mine', api_base='http://localhost:8000/v1', max_tokens=500)
     """
 
     name: str
@@ -58,7 +75,7 @@ class Model:
             object.__setattr__(self, name, value)
 
         if not isinstance(self.name, str) or not self.name.strip():
-            raise ValueError("A model needs a name, such as 'openai/gpt-4o-mini'.")
+            raise ValueError("A model needs a name, such as 'openai/gpt-6-luna'.")
         put("name", self.name.strip())
         put("api_base", _address(self.api_base))
         put("api_key", _key(self.api_key))
@@ -121,7 +138,7 @@ def as_model(model: Model | str) -> Model:
         return Model(model)
     if not isinstance(model, Model):
         raise ValueError(
-            f"Expected a model, such as llm.Model('openai/gpt-4o-mini'), not a "
+            f"Expected a model, such as llm.Model('openai/gpt-6-luna'), not a "
             f"{type(model).__name__}."
         )
     return model
@@ -138,12 +155,30 @@ def chosen_options(model: Model) -> dict[str, Any]:
     return {**model.options, **{name: value for name, value in named.items() if value is not None}}
 
 
+def identifying(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that can change an answer. A service tier changes only its price and speed."""
+    return {
+        name: value for name, value in public_options(options).items() if name != "service_tier"
+    }
+
+
+def respelled(value: Any) -> Any:
+    """Part of a `run.json`, with each model in it as `identity` would record it today."""
+    if isinstance(value, list):
+        return [respelled(inner) for inner in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() >= {"name", "options", "constrained"}:
+        return value | {"options": identifying(value["options"])}
+    return {name: respelled(inner) for name, inner in value.items()}
+
+
 def identity(model: Model) -> dict[str, Any]:
     """What makes a model's answers its own, for `run.json`. It holds no key and no address.
 
     The token limit is left out: it decides whether a reply ends, not what a finished one says.
     """
-    options = public_options(chosen_options(model))
+    options = identifying(chosen_options(model))
     return {"name": model.name, "options": options, "constrained": bool(model.constrained)}
 
 

@@ -1,31 +1,31 @@
-"""The only module that touches litellm: one call, one price, one key."""
+"""One request to one model, through litellm."""
 
+import asyncio
 import contextlib
 import functools
-import logging
+import json
 import os
 import re
 import time
-import warnings
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import replace
-from types import ModuleType
 from typing import Any
 
-from osdg_kit.llm.failures import Failure, ProviderError, diagnose
+from osdg_kit.llm.failures import CAUSES, Failure, ProviderError, causes, diagnose
 from osdg_kit.llm.keys import (
     is_local,
+    is_placeholder,
     load_env_file,
     public_address,
     scrub,
     secrets_of,
     split_login,
 )
+from osdg_kit.llm.listing import Listing, import_litellm
 from osdg_kit.llm.model import Model
+from osdg_kit.llm.responses import is_reply, read_response
 
-# Every call has a token limit, since a budget has to know the most that a call can cost.
-TOKEN_LIMIT = 4096
-REASONING_TOKEN_LIMIT = 16384
 CONNECT_TIMEOUT = 5
 
 # Where litellm's own check names no variable, or names two of which one will do.
@@ -35,46 +35,24 @@ _KEY_NAMES = {
     "openrouter": ["OPENROUTER_API_KEY", "OR_API_KEY"],
     "gemini": ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     "xai": ["XAI_API_KEY"],
+    "meta": ["META_API_KEY"],
     "meta_llama": ["LLAMA_API_KEY"],
 }
+# The bodies that came back for the request in hand, before litellm read them.
+_bodies: ContextVar[list[str]] = ContextVar("bodies")
 
 
-@functools.cache
-def _litellm() -> ModuleType:
-    """Import litellm, which takes seconds, and keep it from fetching or printing anything."""
-    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
-    # In its other mode it loads a .env file once and for all, so a corrected key would be missed.
-    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-    import litellm
-
-    litellm.suppress_debug_info = True
-    if "LITELLM_LOG" not in os.environ:
-        logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
-    # litellm's own types make pydantic warn, about nothing that a user can mend.
-    warnings.filterwarnings("ignore", "Pydantic serializer|Items? .* `ReadOnly`", UserWarning)
-    return litellm
-
-
-class Provider:
-    """A model with its provider, price and token limit looked up. It sends nothing until asked."""
+class Provider(Listing):
+    """A listed model with its address and its key."""
 
     def __init__(self, model: Model) -> None:
         load_env_file()
-        self.model = model
-        self.route, bare, self.provider = _route(model)
-        listed = _listing(bare, self.provider)
-        self.price = model.price or _listed_price(listed)
-        asked_to_reason = model.reasoning_effort not in (None, "none") or (
-            "thinking" in model.options
-        )
-        self.reasons = asked_to_reason or bool(listed.get("supports_reasoning"))
-        default = REASONING_TOKEN_LIMIT if self.reasons else TOKEN_LIMIT
-        self.limit = model.max_tokens or min(default, listed.get("max_output_tokens") or default)
+        super().__init__(model)
         prefix = self.provider.upper()
         self.address = (
             model.api_base or os.getenv(f"{prefix}_BASE_URL") or os.getenv(f"{prefix}_API_BASE")
         )
+        self.limit_option = "max_completion_tokens" if self.provider == "azure" else "max_tokens"
         self._key_names = _KEY_NAMES.get(self.provider, [f"{prefix}_API_KEY"])
         keys = [model.api_key, *(os.getenv(name, "").strip() for name in self._key_names)]
         self._key = model.api_key or keys[1] or None
@@ -90,61 +68,109 @@ class Provider:
             return
         missing = self._key_names[:1]
         if self.provider not in _KEY_NAMES:
-            needs = _litellm().validate_environment(self.route)["missing_keys"]
+            needs = import_litellm().validate_environment(self.route)["missing_keys"]
             missing = [name for name in needs if name.endswith("_API_KEY")]
         if missing:
+            moved = " Meta's current models are meta/NAME, with META_API_KEY."
             raise ProviderError(
                 f"{self.model.name} needs a key. Set {missing[0]} in the environment or in a "
                 "file named .env, or pass api_key to llm.Model."
+                + (moved if self.provider == "meta_llama" else "")
             )
-
-    def cost(self, input_tokens: float, output_tokens: float) -> float | None:
-        """Dollars, or None if the price is unknown."""
-        if self.price is None:
-            return None
-        return (self.price[0] * input_tokens + self.price[1] * output_tokens) / 1e6
 
     def explain(self, failure: Failure) -> str:
         """What to tell the user about a failure."""
-        key = "api_key" if self.model.api_key else self._key_names[0]
-        return failure.explain(self.model.name, key, public_address(self.address))
+        advice = CAUSES[failure.kind].advice.format(
+            key="api_key" if self.model.api_key else self._key_names[0],
+            at=f" at {public_address(self.address)}" if self.address else "",
+            limit=self.limit,
+        )
+        wait = (
+            f" It asks for a wait of {failure.retry_after:,.0f} s." if failure.retry_after else ""
+        )
+        return f"{self.model.name}: {advice}.{wait}\nThe provider said: {failure.detail}"
 
     async def send(
         self, messages: list[dict[str, str]], parameters: Mapping[str, Any]
     ) -> dict[str, Any] | Failure:
-        """Make one request. A reply comes back as fields for the journal."""
+        """Make one request. Any reply, whole or not, comes back as fields for the journal."""
+        started = time.monotonic()
+        bodies: list[str] = []
+        _bodies.set(bodies)
+        try:
+            # litellm's time-out starts afresh at every byte, and some servers send blank lines.
+            async with asyncio.timeout(self.model.timeout):
+                response = await import_litellm().acompletion(**self._request(messages, parameters))
+        except Exception as error:
+            outcome = self._salvage(error, bodies)
+            if isinstance(outcome, Failure):
+                return replace(outcome, detail=self._clean(outcome.detail))
+            fields = outcome
+        else:
+            fields = self._read(response, _parsed(bodies))
+        if fields["cost"] is None and fields["input_tokens"] and fields["output_tokens"]:
+            fields["cost"] = self.cost(fields["input_tokens"], fields["output_tokens"])
+        secrets = [secret for secret in self._secrets if not is_placeholder(secret)]
+        for name in ("reply", "thinking"):
+            fields[name] = fields[name] and scrub(fields[name], secrets)
+        return fields | {"seconds": round(time.monotonic() - started, 3)}
+
+    def _request(
+        self, messages: list[dict[str, str]], parameters: Mapping[str, Any]
+    ) -> dict[str, Any]:
         import httpx  # litellm's dependency
 
-        started = time.monotonic()
         address, login = split_login(self.model.api_base)
-        if login:
-            headers = {**login, **parameters.get("extra_headers", {})}
-            parameters = {**parameters, "extra_headers": headers}
-        if "reasoning_effort" in parameters and self.provider in ("openai", "openrouter"):
+        request: dict[str, Any] = {
+            "model": self.route,
+            "messages": [dict(message) for message in messages],  # litellm edits them in place
+            "api_base": address,
+            "api_key": self._key,
+            self.limit_option: self.limit,
+            "timeout": httpx.Timeout(self.model.timeout, connect=CONNECT_TIMEOUT),
+            # litellm's own retries ignore Retry-After, and repeat a refused key.
+            "num_retries": 0,
+            "max_retries": 0,
+            "logger_fn": functools.partial(_keep_body, _bodies.get()),
+        }
+        if self.provider == "ollama":
+            request["client"] = _body_keeping_client(os.getpid())
+        if "reasoning_effort" in parameters and self.provider in ("openai", "openrouter", "azure"):
             # Else litellm refuses it for every model that is not on its list.
-            parameters = {"allowed_openai_params": ["reasoning_effort"], **parameters}
-        try:
-            response = await _litellm().acompletion(
-                model=self.route,
-                messages=[dict(message) for message in messages],  # litellm edits them in place
-                api_base=address,
-                api_key=self._key,
-                max_tokens=self.limit,
-                timeout=httpx.Timeout(self.model.timeout, connect=CONNECT_TIMEOUT),
-                # litellm's own retries ignore Retry-After, and repeat a refused key.
-                num_retries=0,
-                max_retries=0,
-                **parameters,
-            )
-        except Exception as error:
-            failure = diagnose(error)
-            detail = self._clean(failure.detail)
-            if failure.kind != "refusal":
-                return replace(failure, detail=detail)
-            fields = {**_NO_REPLY, "reply": detail, "finish": "refusal", "cost": 0.0}
-        else:
-            fields = self._read(response)
-        return {**fields, "seconds": round(time.monotonic() - started, 3)}
+            request["allowed_openai_params"] = ["reasoning_effort"]
+        request |= parameters
+        if login:
+            request["extra_headers"] = login | request.get("extra_headers", {})
+        return request
+
+    def _read(self, response: Any, body: Any) -> dict[str, Any]:
+        fields = read_response(body if is_reply(body) else response.model_dump())
+        # Nothing that litellm lacks may lose a paid reply.
+        with contextlib.suppress(AttributeError, LookupError, TypeError):
+            message = response.choices[0].message
+            # litellm has the text where a schema made it a tool call, and sets thinking apart.
+            fields["thinking"] = getattr(message, "reasoning_content", None) or None
+            if isinstance(message.content, str) and (message.content or fields["thinking"]):
+                fields["reply"] = message.content
+            # Its price knows about cached input, but is right only if its count is.
+            counted = response.usage.completion_tokens == fields["output_tokens"]
+            if counted and fields["cost"] is None and self.model.price is None:
+                fields["cost"] = response._hidden_params["response_cost"] or None
+        return fields
+
+    def _salvage(self, error: Exception, bodies: list[str]) -> dict[str, Any] | Failure:
+        """The reply that litellm could not read, if there was one."""
+        body = _parsed(bodies)
+        if is_reply(body):
+            return read_response(body)
+        if isinstance(body, dict) and "error" in body:
+            return diagnose(error, body)
+        unparsed = [cause.doc for cause in causes(error) if isinstance(cause, json.JSONDecodeError)]
+        failure = diagnose(error)
+        # A proxy's page of HTML was never a model's work, but JSON that breaks off may be billed.
+        if torn := [text for text in bodies + unparsed if text.lstrip().startswith("{")]:
+            return read_response({}) | {"reply": torn[0]}
+        return replace(failure, kind="busy") if unparsed and failure.kind == "request" else failure
 
     def _clean(self, detail: str) -> str:
         detail = scrub(detail, self._secrets)
@@ -153,67 +179,24 @@ class Provider:
         detail = re.sub(r"(?<=://)[^/\s]*@", "", detail)
         return " ".join(detail.split())[:400]
 
-    def _read(self, response: Any) -> dict[str, Any]:
-        fields = {**_NO_REPLY, "answered_by": response.model}
-        if response.choices:
-            choice = response.choices[0]
-            message = choice.message
-            extras = getattr(message, "provider_specific_fields", None) or {}
-            refusal = getattr(message, "refusal", None) or extras.get("refusal")
-            refused = refusal or choice.finish_reason in ("content_filter", "refusal")
-            thinking = getattr(message, "reasoning_content", None)
-            fields["reply"] = scrub(str(message.content or refusal or ""), self._secrets)
-            fields["thinking"] = scrub(str(thinking), self._secrets) if thinking else None
-            fields["finish"] = "refusal" if refused else choice.finish_reason
-        # Nothing that goes wrong in pricing may lose a paid reply.
-        with contextlib.suppress(Exception):
-            if response.usage.prompt_tokens or response.usage.completion_tokens:
-                tokens = response.usage.prompt_tokens, response.usage.completion_tokens
-                fields["input_tokens"], fields["output_tokens"] = tokens
-                fields["cost"] = self.cost(*tokens)
-                # litellm's figure knows about cached input, and about what OpenRouter charged.
-                if self.model.price is None and response._hidden_params["response_cost"]:
-                    fields["cost"] = float(response._hidden_params["response_cost"])
-        return fields
+
+def _keep_body(bodies: list[str], call: Mapping[str, Any]) -> None:
+    if isinstance(body := call.get("original_response"), str):
+        bodies.append(body)
 
 
-_NO_REPLY: dict[str, Any] = {
-    "answered_by": None,
-    "reply": "",
-    "thinking": None,
-    "finish": None,
-    "input_tokens": None,
-    "output_tokens": None,
-    "cost": None,
-}
+@functools.cache
+def _body_keeping_client(process: int) -> Any:
+    """litellm shows no logger the body of Ollama's /api/generate, and drops its done_reason."""
+    from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
+
+    async def keep(response: Any) -> None:
+        _bodies.get().append((await response.aread()).decode(errors="replace"))
+
+    return AsyncHTTPHandler(event_hooks={"response": [keep]})
 
 
-def _route(model: Model) -> tuple[str, str, str]:
-    """The name for litellm, the name without its provider, and the provider."""
-    litellm = _litellm()
-    provider, _, bare = model.name.partition("/")
-    if bare and provider in litellm.provider_list:
-        return model.name, bare, provider
-    if model.api_base:
-        return f"openai/{model.name}", model.name, "openai"
-    with contextlib.suppress(Exception):
-        bare, provider, *_ = litellm.get_llm_provider(model.name)
-        return model.name, bare, provider
-    raise ProviderError(
-        f"No provider is known for the model {model.name!r}. Name it as provider/model, such as "
-        "'openai/gpt-4o-mini', 'openrouter/qwen/qwen3-32b' or 'ollama_chat/llama3.2'."
-    )
-
-
-def _listing(bare: str, provider: str) -> Mapping[str, Any]:
-    listings = _litellm().model_cost
-    if f"{provider}/{bare}" in listings:
-        return listings[f"{provider}/{bare}"]
-    listed = listings.get(bare, {})
-    return listed if str(listed.get("litellm_provider")).startswith(provider) else {}
-
-
-def _listed_price(listed: Mapping[str, Any]) -> tuple[float, float] | None:
-    rates = listed.get("input_cost_per_token"), listed.get("output_cost_per_token")
-    # The list has zeros where nobody filled in a price.
-    return (rates[0] * 1e6, rates[1] * 1e6) if rates[0] and rates[1] else None
+def _parsed(bodies: list[str]) -> Any:
+    with contextlib.suppress(IndexError, ValueError):
+        return json.loads(bodies[0])
+    return None

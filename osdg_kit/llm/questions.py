@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from osdg_kit.llm.keys import public_options
-from osdg_kit.llm.model import Model, chosen_options, lineup
+from osdg_kit.llm.model import Model, chosen_options, identifying, lineup
 from osdg_kit.llm.replies import after_thinking
 
 ATTEMPTS = 3
@@ -22,6 +22,7 @@ Messages = list[dict[str, str]]
 class Reply(NamedTuple):
     """What a session remembers of one call. The prompt stays on disk."""
 
+    question: str
     model: str
     text: str
     thinking: str | None
@@ -33,6 +34,7 @@ class Reply(NamedTuple):
     def of(cls, entry: Mapping[str, Any]) -> "Reply":
         """The reply in a journal entry."""
         return cls(
+            entry["question"],
             entry["model"],
             entry["reply"],
             entry.get("thinking"),
@@ -41,6 +43,11 @@ class Reply(NamedTuple):
             entry.get("fallback_for") is not None,
         )
 
+    @property
+    def whole(self) -> bool:
+        """Whether the model said all that it meant to. Only such a reply is ever read."""
+        return self.finish not in ("length", "refusal", "error")
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -48,7 +55,7 @@ class Answer:
 
     "answered": `value` is what the parser made of the reply.
     "malformed", "refused": the model had its attempts and gave no answer.
-    "failed": the provider kept failing.
+    "failed": the provider would not serve it, which is no doing of the model's.
     "unasked": the session had stopped, or only replays.
     """
 
@@ -91,6 +98,7 @@ class Question:
     schema: the JSON schema of a reply, used if the model is `constrained`.
     defaults: options that the game wants. The user's win, and a provider may refuse them.
     final: three bad replies settle the question for good, and a refusal is one bad reply.
+    subjects: whose text is in the prompt, such as "the entry 'Otters'", to name when it fails.
     about: a note for whoever reads the journal. It does not identify the call.
     """
 
@@ -103,12 +111,22 @@ class Question:
     schema: Mapping[str, Any] | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
     final: bool = False
+    subjects: tuple[str, ...] = ()
     about: Mapping[str, Any] | None = None
 
     @cached_property
     def key(self) -> str:
         """What the attempts at this question share in the journal."""
-        parameters = public_options(self.parameters(self.model))
+        return self._digest(identifying(self.parameters(self.model)))
+
+    def older_keys(self, tiers: Iterable[str]) -> Iterator[str]:
+        """Its keys in folders that told calls apart by service tier, or by a key in a list."""
+        if self.model.options or tiers:
+            parameters = public_options(self.parameters(self.model), in_lists=False)
+            for tier in [{}, *({"service_tier": tier} for tier in tiers)]:
+                yield self._digest(parameters | tier)
+
+    def _digest(self, parameters: Mapping[str, Any]) -> str:
         return digest([self.model.name, self.messages, parameters, self.sample])
 
     def parameters(self, model: Model) -> dict[str, Any]:
@@ -132,6 +150,11 @@ class Question:
         """The first call of a round of attempts."""
         return Attempt(self.model, self.messages, 0, False)
 
+    def fallback(self, attempt: Attempt) -> Attempt | None:
+        """The call to the fallback, if there is one and `attempt` was not already its own."""
+        spare = lineup(self.model)[1:]
+        return Attempt(spare[0], self.messages, 0, True) if spare and not attempt.fallback else None
+
     def follow(self, replies: Sequence[Reply]) -> Attempt | None:
         """The call after these bad replies, or None if their round is over."""
         last, models = replies[-1], lineup(self.model)
@@ -154,8 +177,9 @@ class Question:
 
 def first_answer(replies: Sequence[Reply], parse: Callable[[str], Any]) -> Answer:
     """The first of a question's replies that is whole and in form."""
+    replies = [reply for reply in replies if reply.finish != "error"]  # the provider's failures
     for index, reply in enumerate(replies):
-        if reply.finish not in ("length", "refusal"):
+        if reply.whole:
             value = parse(after_thinking(reply.text))
             if value is not None:
                 return Answer("answered", value, tuple(replies[: index + 1]))

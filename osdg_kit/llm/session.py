@@ -3,91 +3,99 @@
 import asyncio
 import concurrent.futures
 import contextlib
-import random
-import sys
 import time
-from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from osdg_kit._core.runs import JOURNAL, Run, Writer
-from osdg_kit._core.text import plural
-from osdg_kit.llm.background import Progress, loop
+from osdg_kit._core.runs import Entry, Location, Writer
+from osdg_kit.llm.background import loop, say, watch
 from osdg_kit.llm.costs import size
-from osdg_kit.llm.failures import TRIES, Failure, ProviderError
+from osdg_kit.llm.failures import Failure, ProviderError
+from osdg_kit.llm.gaps import VAGUE, Gap, bad_reply, describe_cause, describe_gaps, unrelated
 from osdg_kit.llm.keys import public_address, public_options
-from osdg_kit.llm.ledger import Ledger
-from osdg_kit.llm.model import Model, chosen_options, lineup
+from osdg_kit.llm.lane import TRIES, Lane, Tries
+from osdg_kit.llm.ledger import Ledger, check_caps
+from osdg_kit.llm.model import Model, chosen_options, lineup, respelled
 from osdg_kit.llm.provider import Provider
 from osdg_kit.llm.questions import Answer, Attempt, Question, Reply
+from osdg_kit.llm.replay import Replay
 
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-FIRST_WAIT = 0.5
-LONGEST_WAIT = 300
-# Seconds that a stopped session waits for the calls in flight, which are already paid for.
-GRACE = 10
-FAILURES_IN_A_ROW = 3
+_TICK = 0.02  # seconds between looks at a stop, or at a pace that may have changed
 
 
-@dataclass
-class _Lane:
-    """What the calls to one model at one address share."""
+@contextlib.contextmanager
+def open_session(
+    out: Location | None,
+    header: Mapping[str, Any],
+    fixed: Iterable[str],
+    models: Iterable[Model],
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> Iterator["Session"]:
+    """A session over the run folder `out`, which is made or resumed, and locked meanwhile.
 
-    slots: asyncio.Semaphore
-    not_before: float = 0.0
-    alive: bool = False
-    failures_in_a_row: int = 0
-    dropped: set[str] = field(default_factory=set)
+    `header` and `fixed` are as for `Writer`. With no model, `out` may be None.
+    """
+    models = list(models)
+    check_caps(budget, max_calls)
+    if out is None and models:
+        raise ValueError("A model's replies are paid for: give out, a folder to keep them in.")
+    with Writer(out, header, fixed=fixed, spelling=respelled) as folder:
+        yield Session(folder, models, budget, max_calls)
 
 
-class Session:
-    """Questions to some models, under one budget. Over a `Run` that is no `Writer` it replays.
+class Session(Replay):
+    """Questions to some models, under one budget, with every reply written to `folder`.
 
-    When the session stops (a cap, an interrupt, a provider's error, `stop`), every `ask` returns
-    "unasked" at once, so a game runs to its end on what it has. A stopped session stays stopped:
-    to go on, make another over the same writer.
+    When the session stops (a cap, an interrupt, a provider's error, `stop`), the calls in flight
+    are kept and every other `ask` returns "unasked" at once, so a game runs to its end on what it
+    has. A stopped session stays stopped: to go on, open another.
     """
 
     def __init__(
         self,
-        folder: Run,
-        models: Iterable[Model] = (),
-        *,
-        budget: float | None = None,
-        max_calls: int | None = None,
+        folder: Writer,
+        models: Iterable[Model],
+        budget: float | None,
+        max_calls: int | None,
     ) -> None:
+        self._models = [member for model in models for member in lineup(model)]
         self.ledger = Ledger(budget, max_calls)
+        super().__init__(folder)
         self.stopped: str | None = None
         self.failures = 0
-        self._writer = folder if isinstance(folder, Writer) else None
-        self._models = [member for model in models for member in lineup(model)]
-        if self._writer and self._models and folder.path is None:
-            raise ValueError("A model's replies are paid for: give out, a folder to keep them in.")
-        self._replies: dict[str, list[Reply]] = defaultdict(list)
-        self._heard_from: set[str] = set()
-        for entry in folder.entries("call"):
-            try:
-                self._remember(entry)
-            except (KeyError, TypeError) as error:
-                raise ValueError(f"A call in {JOURNAL} in {folder.path} lacks {error}.") from None
+        # The calls that the game expects to have made when it ends, if it can tell.
+        self.expected: int | None = None
+        self.sending: set[asyncio.Task[Any]] = set()
+        self.folder = folder
         self._calls_before = self.ledger.calls
         self._answers: dict[str, Answer] = {}
         self._asking: dict[str, asyncio.Task[Answer]] = {}
-        self._sending: set[asyncio.Task[Any]] = set()
-        self._lanes: dict[tuple[str, str | None], _Lane] = {}
+        self._lanes: dict[tuple[str, str | None], Lane] = {}
         self._providers: dict[Model, Provider] = {}
         self._preparing = asyncio.Lock()
         self._landed = asyncio.Event()
-        self._halted = asyncio.Event()
         self._error: Exception | None = None
+        self._gaps: list[Gap] = []
         self._notes: dict[str, None] = {}
 
-    def recall(self, question: Question) -> Answer:
-        """The journal's answer. It sends nothing."""
-        return question.answer(self._replies.get(question.key, ()))
+    @property
+    def calls(self) -> int:
+        """The calls made in this session."""
+        return self.ledger.calls - self._calls_before
+
+    @property
+    def rate(self) -> float | None:
+        """The calls a second that rate limits hold the session to, if they do."""
+        now, paces = time.monotonic(), [lane.pace for lane in list(self._lanes.values())]
+        return sum(p.rate for p in paces if p.rate and p.next_start > now - 2) or None
+
+    def remember(self, entry: Entry) -> None:
+        super().remember(entry)
+        self.ledger.record(entry)
 
     async def ask(self, question: Question) -> Answer:
         """The journal's answer, or else the model's. Identical questions share one answer."""
@@ -96,7 +104,7 @@ class Session:
             return self._answers[key]
         if key not in self._asking:
             known = self.recall(question)
-            if known.ok or (known.invalid and question.final) or self._writer is None:
+            if known.ok or (known.invalid and question.final):
                 self._answers[key] = known
                 return known
             if self.stopped:
@@ -126,54 +134,22 @@ class Session:
 
     def run(self, game: Coroutine[Any, Any, T], *, total: int | None = None) -> T:
         """Play a game to its end, with a progress bar out of `total` calls."""
-        progress = Progress(total)
-        future = self.submit(game)
-        try:
-            self._watch(future, progress)
-        except KeyboardInterrupt:
-            self.stop("Interrupted.")
-            if waiting := len(self._sending):
-                _say(
-                    f"\nKeeping {plural(waiting, 'call')} in flight. Interrupt again to drop them."
-                )
-            try:
-                self._watch(future, progress)
-            except KeyboardInterrupt:
-                loop().call_soon_threadsafe(self._abandon)
-                concurrent.futures.wait([future], timeout=1)
-                future.cancel()
-            raise
-        finally:
-            progress.close()
-        result = future.result()
+        self.expected = total  # before the game starts, since it may know better
+        result = watch(self, self.submit(game))
         for note in self.notes():
-            _say(note)
+            say(note)
         return result
 
     def stop(self, reason: str = "Stopped.") -> None:
         """Start no more calls. Safe from any thread."""
         if self.stopped is None:
             self.stopped = reason
-            loop().call_soon_threadsafe(self._halt)
+            loop().call_soon_threadsafe(self._landed.set)
 
     def notes(self) -> list[str]:
-        """What the user should know about this session: gaps, dropped options, a cap."""
-        notes = list(self._notes)
-        gaps = Counter(a.status for a in list(self._answers.values()) if a.status in _GAPS)
-        if gaps and self.ledger.calls + self.failures > self._calls_before:
-            causes = ", ".join(f"{number:,} {_GAPS[status]}" for status, number in gaps.items())
-            notes.append(f"{plural(gaps.total(), 'question')} got no answer: {causes}.")
-        return [*notes, self.stopped] if self.stopped else notes
-
-    def _watch(self, future: concurrent.futures.Future[Any], progress: Progress) -> None:
-        while True:
-            # Short waits, since Windows delivers no interrupt during one.
-            done = concurrent.futures.wait([future], timeout=0.1).done
-            calls = self.ledger.calls - self._calls_before
-            if calls or self._sending:
-                progress.show(calls, self.failures, self.ledger.cost)
-            if done:
-                return
+        """What the user should know about this session: gaps, dropped options, why it stopped."""
+        gaps = describe_gaps(self._gaps) if self._gaps else []
+        return [*self._notes, *gaps, *filter(None, [self.stopped])]
 
     async def _play(self, game: Coroutine[Any, Any, T]) -> T:
         try:
@@ -186,16 +162,9 @@ class Session:
                 await asyncio.wait(self._asking.values())
         if self._error is not None:
             raise self._error
+        if self._gaps and not self.calls and (not self.attempts or unrelated(self._gaps)):
+            raise ProviderError(describe_cause("No question was served", self._gaps))
         return result
-
-    def _halt(self) -> None:
-        self._halted.set()
-        self._landed.set()
-        loop().call_later(GRACE, self._abandon)
-
-    def _abandon(self) -> None:
-        for call in self._sending:
-            call.cancel()
 
     async def _pursue(self, question: Question) -> Answer:
         try:
@@ -203,56 +172,200 @@ class Session:
         except Exception as error:
             self._error = self._error or error
             self.stop(str(error))
-            answer = self.recall(question)
+            answer = Answer("unasked")
         finally:
             del self._asking[question.key]
         self._answers[question.key] = answer
         return answer
 
     async def _attempts(self, question: Question) -> Answer:
-        replies = self._replies[question.key]
-        attempt: Attempt | None = (question.follow(replies) if replies else None) or (
-            question.opening()
-        )
-        while attempt is not None:
+        replies = self.replies(question)
+        attempt = (replies and question.follow(replies)) or question.opening()
+        while True:
             model = attempt.model
-            lane = self._lanes.setdefault(
-                (model.name, model.api_base), _Lane(asyncio.Semaphore(model.concurrency))
-            )
+            lane = self._lane(model)
             # The slot is kept for the follow-ups, so that they do not join the back of the queue.
             async with lane.slots:
-                while attempt is not None and attempt.model is model:
-                    if not await self._call(question, attempt, lane):
-                        return Answer("unasked" if self.stopped else "failed", None, tuple(replies))
-                    answer = question.answer(replies)
-                    self.failures += not answer.ok
-                    attempt = None if answer.ok else question.follow(replies)
-        return answer
+                while attempt.model is model:
+                    outcome = await self._attempt(question, attempt, lane)
+                    if isinstance(outcome, Answer):
+                        return outcome
+                    attempt = outcome
 
-    async def _call(self, question: Question, attempt: Attempt, lane: _Lane) -> bool:
-        """Get one reply into the journal, if the caps and the provider allow."""
-        if not await self._admit(0.0):  # a cap on calls needs no key and no price
-            return False
-        provider = await self._provider(attempt.model)
-        worst = provider.cost(size(attempt.messages), provider.limit) or 0.0
-        if not await self._admit(worst):
-            return False
-        self.ledger.in_flight.append(worst)
+    def _lane(self, model: Model) -> Lane:
+        if (place := (model.name, model.api_base)) not in self._lanes:
+            lane = self._lanes[place] = Lane(asyncio.Semaphore(model.concurrency))
+            if model.name not in self.proven and model.fallback is None:
+                # The table in the notebook opens a session for each stage.
+                lane.bad_before = self.not_whole[model.name]
+        return self._lanes[place]
+
+    async def _attempt(self, question: Question, attempt: Attempt, lane: Lane) -> Answer | Attempt:
+        """Make one attempt. Returns how the question came out, or else the next attempt."""
+        outcome = await self._call(question, attempt, lane)
+        if outcome is None:
+            return Answer("unasked")
+        provider = self._providers[attempt.model]
+        if isinstance(outcome, Failure):
+            answer = Answer("failed")
+            following = question.fallback(attempt) if outcome.blame == "question" else None
+            gap = Gap(outcome.kind, provider.explain(outcome), question.subjects)
+        else:
+            answer = self.recall(question)
+            if answer.ok:
+                return answer
+            self.failures += 1
+            following = question.follow(self.replies(question))
+            gap = bad_reply(outcome, provider.limit, question.subjects)
+        passed_on = following is not None and following.model is not attempt.model
+        if gap.kind != "malformed" and (gap.kind in VAGUE or not passed_on):
+            await self._stop_if_all_fails(gap, lane, attempt.model, paid=isinstance(outcome, Reply))
+        if following is None and not self.stopped:
+            self._gaps.append(gap)
+        return following or answer
+
+    async def _stop_if_all_fails(self, gap: Gap, lane: Lane, model: Model, *, paid: bool) -> None:
+        lane.bad_in_a_row.append(gap)
+        # Failures come back sooner than replies, so those in flight are heard first.
+        while lane.all_fails(proven=model.name in self.proven) and not self.stopped:
+            if lane.in_flight:
+                await asyncio.sleep(_TICK)
+                continue
+            message = describe_cause(
+                "Stopped early, as no call brings a whole reply", lane.bad_in_a_row
+            )
+            if not paid:
+                raise ProviderError(message)
+            self.stop(message)
+            self._write("false start", model=model.name)
+
+    async def _call(
+        self, question: Question, attempt: Attempt, lane: Lane
+    ) -> Reply | Failure | None:
+        """A reply, after waiting out passing trouble; a failure that skips the question; or None
+        if the session has stopped."""
+        if await self._admit(lambda: 0.0) is None:  # a cap on calls needs no key and no price
+            return None
+        provider, tries = await self._provider(attempt.model), Tries()
+        wanted = question.parameters(attempt.model)
+        optional = question.defaults.keys() - chosen_options(attempt.model).keys()
+        while True:
+            sent = {name: wanted[name] for name in wanted if name not in lane.dropped & optional}
+            limit_option = provider.limit_option
+            outcome = await self._request(question, attempt, lane, provider, sent)
+            if not isinstance(outcome, Failure):
+                return outcome
+            if outcome.kind == "request":
+                if limit_option == "max_tokens" and "max_completion_tokens" in outcome.detail:
+                    provider.limit_option = "max_completion_tokens"
+                    continue
+                if refused := {name for name in optional & sent.keys() if name in outcome.detail}:
+                    lane.dropped |= refused
+                    names = ", ".join(refused)
+                    self._notes[
+                        f"{attempt.model.name} refuses {names}, so its default is used."
+                    ] = None
+                    continue
+            self.failures += outcome.kind != "limit"
+            if outcome.blame == "question":
+                return outcome
+            if outcome.blame != "moment":
+                raise ProviderError(provider.explain(outcome))
+            proven = attempt.model.name in self.proven
+            wait = lane.wait_after(outcome, tries, provider, proven=proven)
+            if wait is None:
+                return outcome
+            await self._back_off(wait, lane, give_way=tries.count >= TRIES["timeout"])
+
+    async def _back_off(self, seconds: float, lane: Lane, *, give_way: bool) -> None:
+        """Wait. Giving way to another question shows whether the trouble is this one's own."""
+        until = time.monotonic() + seconds
+        if give_way:
+            lane.slots.release()
+        await self._sleep_until(lambda: until)
+        if give_way:
+            await lane.slots.acquire()
+
+    async def _sleep_until(self, moment: Callable[[], float]) -> None:
+        while not self.stopped and (wait := moment() - time.monotonic()) > 0:
+            await asyncio.sleep(min(wait, _TICK))
+
+    async def _request(
+        self,
+        question: Question,
+        attempt: Attempt,
+        lane: Lane,
+        provider: Provider,
+        parameters: dict[str, Any],
+    ) -> Reply | Failure | None:
+        """Send one request, when the caps and the pace allow, and journal what it may have cost."""
+        name = attempt.model.name
+        worst = provider.cost(size(attempt.messages), provider.most_output)
+        reserve = await self._admit(lambda: self.ledger.reserve_for(name, worst or 0.0))
+        if reserve is None:
+            return None
+        self.ledger.in_flight.append(reserve)
         try:
-            return await self._persist(question, attempt, lane, provider)
+            async with lane.turnstile:
+                await self._sleep_until(lambda: lane.pace.next_start)
+                if self.stopped:
+                    return None
+                lane.pace.start(started := time.monotonic())
+            outcome = await self._send(lane, provider.send(attempt.messages, parameters))
+            if isinstance(outcome, Failure):
+                if outcome.kind == "limit":
+                    lane.pace.turned_away(started, time.monotonic(), outcome.retry_after)
+                if outcome.lost and worst:
+                    self._write("lost", question=self.key(question), model=name, worst_cost=worst)
+                return outcome
+            entry = self._write(
+                "call",
+                question=(key := self.key(question)),
+                about=question.about,
+                sample=question.sample,
+                attempt=self.attempts[key] + 1,
+                follow_up=attempt.follow_up,
+                model=name,
+                fallback_for=question.model.name if attempt.fallback else None,
+                endpoint=public_address(provider.address),
+                parameters={**public_options(parameters), "max_tokens": provider.limit},
+                messages=attempt.messages,
+                worst_cost=worst,
+                **outcome,
+            )
         finally:
-            self.ledger.in_flight.remove(worst)
+            self.ledger.in_flight.remove(reserve)
             self._landed.set()
+        reply = Reply.of(entry)
+        if reply.finish == "error":
+            return Failure("broken", repr(reply.text[-200:]))
+        lane.served(started, whole=reply.whole)
+        return reply
 
-    async def _admit(self, worst: float) -> bool:
-        while not self.stopped and (refusal := self.ledger.refusal(worst)):
+    async def _send(self, lane: Lane, request: Coroutine[Any, Any, T]) -> T | Failure:
+        call = asyncio.create_task(request)
+        self.sending.add(call)
+        lane.in_flight += 1
+        await asyncio.wait([call])
+        lane.in_flight -= 1
+        self.sending.remove(call)
+        return (
+            Failure("timeout", "It was dropped.", lost=True) if call.cancelled() else call.result()
+        )
+
+    async def _admit(self, reserve: Callable[[], float]) -> float | None:
+        """Wait for room under the caps. Returns what to set aside, or None once stopped."""
+        while not self.stopped:
+            refusal = self.ledger.refusal(amount := reserve())
+            if refusal is None:
+                return amount
             if self.ledger.in_flight:
                 # Those calls will cost less than is set aside for them, or fail.
                 self._landed.clear()
                 await self._landed.wait()
             else:
                 self.stop(refusal)
-        return not self.stopped
+        return None
 
     async def _provider(self, model: Model) -> Provider:
         """Look up every model at the first call, so that any missing key is named before it."""
@@ -264,104 +377,13 @@ class Session:
                 found = await asyncio.to_thread(lambda: [Provider(each) for each in wanted])
                 for provider in found:
                     provider.require_key()
+                    if provider.unbounded and self.ledger.budget is not None:
+                        say(provider.unbounded_notice)
                 self.ledger.learn_prices(found)
                 self._providers |= {provider.model: provider for provider in found}
         return self._providers[model]
 
-    async def _persist(
-        self, question: Question, attempt: Attempt, lane: _Lane, provider: Provider
-    ) -> bool:
-        """Send one call, and again after each passing failure."""
-        wanted = question.parameters(attempt.model)
-        optional = question.defaults.keys() - chosen_options(attempt.model).keys()
-        tries, own_turn = 0, 0.0
-        while True:
-            while not self.stopped and (wait := max(lane.not_before, own_turn) - time.time()) > 0:
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._halted.wait(), wait)
-            sent = {name: wanted[name] for name in wanted if name not in lane.dropped & optional}
-            outcome = await self._send(provider, attempt, sent)
-            if outcome is None:
-                return False
-            if not isinstance(outcome, Failure):
-                lane.alive, lane.failures_in_a_row = True, 0
-                self._journal(question, attempt, provider, sent, outcome)
-                return True
-            refused = {name for name in optional & sent.keys() if name in outcome.detail}
-            if outcome.kind == "request" and refused:
-                lane.dropped |= refused
-                note = f"{attempt.model.name} refuses {', '.join(refused)}, so its default is used."
-                self._notes[note] = None
-                continue
-            self.failures += 1
-            tries += 1
-            wait = outcome.retry_after or 0.0
-            # An address that has never answered is more likely wrong than down for a moment.
-            allowed = 2 if outcome.kind == "dead" and not lane.alive else TRIES.get(outcome.kind, 1)
-            if tries >= allowed or wait > LONGEST_WAIT:
-                self._give_up(outcome, lane, provider)
-                return False
-            # Retry-After speaks for the account, so every call to this model waits.
-            lane.not_before = max(lane.not_before, time.time() + wait)
-            own_turn = time.time() + FIRST_WAIT * 2 ** (tries - 1) * random.uniform(1, 1.25)
-
-    async def _send(
-        self, provider: Provider, attempt: Attempt, parameters: dict[str, Any]
-    ) -> dict[str, Any] | Failure | None:
-        if self.stopped:
-            return None
-        call = asyncio.create_task(provider.send(attempt.messages, parameters))
-        self._sending.add(call)
-        await asyncio.wait([call])
-        self._sending.remove(call)
-        return None if call.cancelled() else call.result()
-
-    def _give_up(self, failure: Failure, lane: _Lane, provider: Provider) -> None:
-        """Leave one question unanswered if the trouble may be its own, or else end the run."""
-        lane.failures_in_a_row += 1
-        message = provider.explain(failure)
-        if (
-            failure.kind not in ("busy", "timeout", "length", "request")
-            or provider.model.name not in self._heard_from
-            or lane.failures_in_a_row >= FAILURES_IN_A_ROW
-        ):
-            raise ProviderError(message)
-        if len(self._notes) < 3:
-            self._notes[message] = None
-
-    def _journal(
-        self,
-        question: Question,
-        attempt: Attempt,
-        provider: Provider,
-        parameters: dict[str, Any],
-        reply: dict[str, Any],
-    ) -> None:
-        assert self._writer is not None
-        entry = self._writer.append(
-            "call",
-            question=question.key,
-            about=question.about,
-            sample=question.sample,
-            attempt=len(self._replies[question.key]) + 1,
-            follow_up=attempt.follow_up,
-            model=attempt.model.name,
-            fallback_for=question.model.name if attempt.fallback else None,
-            endpoint=public_address(provider.address),
-            parameters={**public_options(parameters), "max_tokens": provider.limit},
-            messages=attempt.messages,
-            **reply,
-        )
-        self._remember(entry)
-
-    def _remember(self, entry: dict[str, Any]) -> None:
-        self._replies[entry["question"]].append(Reply.of(entry))
-        self._heard_from.add(entry["model"])
-        self.ledger.record(entry)
-
-
-_GAPS = {"malformed": "malformed", "refused": "refused", "failed": "failed at the provider"}
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    def _write(self, kind: str, **fields: Any) -> Entry:
+        # Remembered first: the journal keeps a line that it cannot write, and raises.
+        self.remember({"kind": kind, **fields})
+        return self.folder.append(kind, **fields)

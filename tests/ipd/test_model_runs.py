@@ -236,3 +236,11 @@ def test_a_damaged_or_foreign_folder_is_named(tmp_path, file, old, new, complain
     path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
     with pytest.raises(ValueError, match=complaint):
         ipd.load(path.parent)
+
+
+def test_one_model_name_at_two_addresses_never_shares_replies():
+    here, there = (llm.Model("openai/local", api_base=f"http://localhost:{n}/v1") for n in (1, 2))
+    with pytest.raises(ValueError, match="'a' and 'b' are both openai/local at different"):
+        ipd.estimate(ipd.llm_players({"a": here, "b": there}))
+    apart = llm.Model(there.name, api_base=there.api_base, options={"user": "b"})
+    assert ipd.estimate(ipd.llm_players({"a": here, "b": apart}), probe=True).calls == 808

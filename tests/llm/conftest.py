@@ -3,11 +3,12 @@ import re
 
 import pytest
 
-from osdg_kit._core.runs import Writer, read_run
-from osdg_kit.llm import session as _session
+from osdg_kit._core.runs import read_run
+from osdg_kit.llm import lane
 from osdg_kit.llm.keys import load_env_file
 from osdg_kit.llm.questions import Question
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.session import open_session
+from tests import shapes
 from tests.endpoint import Endpoint
 
 
@@ -17,7 +18,7 @@ def no_keys_and_short_waits(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     (tmp_path / ".env").touch()  # hides any in a folder above
-    monkeypatch.setattr(_session, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(lane, "FIRST_WAIT", 0.001)
     yield
     (tmp_path / ".env").write_bytes(b"")
     load_env_file()  # forgets what the test put there
@@ -29,7 +30,7 @@ def endpoint():
         yield server
 
 
-@pytest.fixture(params=["openai", "anthropic"])
+@pytest.fixture(params=shapes.PROVIDERS)
 def name(request):
     """A model's name, under each protocol."""
     return f"{request.param}/test-endpoint"
@@ -52,13 +53,13 @@ def ask(out):
                 [{"role": "user", "content": str(prompt)}],
                 lambda text: text if text in ("YES", "NO") else None,
                 correction="Say YES or NO.",
+                subjects=(f"the prompt {prompt!r}",),
                 **how,
             )
             for prompt in prompts
             for model in models
         ]
-        with Writer(out, {"game": "toy", "settings": {}}) as folder:
-            session = Session(folder, models, budget=budget, max_calls=max_calls)
+        with open_session(out, {"game": "toy"}, (), models, budget, max_calls) as session:
             return session.run(session.each(session.ask, questions), total=len(questions))
 
     return run
@@ -66,4 +67,4 @@ def ask(out):
 
 @pytest.fixture
 def journal(out):
-    return lambda: list(read_run(out, "toy").entries())
+    return lambda: list(read_run(out, "toy").entries("call"))

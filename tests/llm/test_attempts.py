@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from osdg_kit._core.runs import Writer, read_run
+from osdg_kit._core.runs import read_run
 from osdg_kit.llm.model import from_identity, identity
 from osdg_kit.llm.questions import Question
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.replay import Replay
+from osdg_kit.llm.session import open_session
 from tests.endpoint import Endpoint, Reply, cut_off, garble, refuse
 
 
@@ -36,8 +37,10 @@ def test_a_reply_is_journalled_in_full(endpoint, ask, journal, name):
 def test_a_reply_outlives_a_parser_that_raises(endpoint, out, journal):
     model = endpoint.model()
     question = Question(model, [{"role": "user", "content": "?"}], int, correction="")
-    with pytest.raises(ValueError, match="YES"), Writer(out, {"game": "toy"}) as folder:
-        session = Session(folder, [model])
+    with (
+        pytest.raises(ValueError, match="YES"),
+        open_session(out, {"game": "toy"}, (), [model]) as session,
+    ):
         session.run(session.ask(question))
     assert [entry["reply"] for entry in journal()] == ["YES"]
 
@@ -70,12 +73,6 @@ def test_a_malformed_reply_gets_a_follow_up(endpoint, ask, name, bad):
     assert (first["content"], said["role"]) == ("Well?", "assistant")
     assert said["content"].strip()
     assert correction["content"].endswith("Say YES or NO.")
-
-
-def test_a_reply_with_no_choices_is_malformed_and_kept(endpoint, ask, journal):
-    endpoint.queue(Reply(raw=json.dumps({"id": "x", "model": "m", "choices": []}).encode()))
-    assert ask(endpoint.model())[0].value == "YES"
-    assert [entry["reply"] for entry in journal()] == ["", "YES"]
 
 
 @pytest.mark.parametrize("reply", ["<think>NO</think>YES", "NO, or rather</think>\n YES"])
@@ -174,11 +171,11 @@ def test_a_reader_replays_and_sends_nothing(endpoint, ask, out):
     model = endpoint.model(temperature=0.2, options={"extra_headers": {"X-Key": "secret"}})
     ask(model, ["old"])
     stored = from_identity(json.loads(json.dumps(identity(model))))
-    session = Session(read_run(out, "toy"))
+    replay = Replay(read_run(out, "toy"))
     old, new = (
         Question(stored, [{"role": "user", "content": text}], str, correction="")
         for text in ("old", "new")
     )
-    answers = session.run(session.each(session.ask, [old, new]))
+    answers = map(replay.recall, [old, new])
     assert [answer.status for answer in answers] == ["answered", "unasked"]
     assert len(endpoint.requests) == 1

@@ -1,17 +1,28 @@
 """A provider that stalls, limits, fails or is not there."""
 
+import re
 import socket
+import threading
 import time
 from email.utils import formatdate
 
 import pytest
 
 from osdg_kit import llm
-from osdg_kit.llm import provider as _provider
-from osdg_kit.llm import session as _session
-from tests.endpoint import Reply, fail, limit, stall
+from osdg_kit.llm import background, lane, provider
+from tests import shapes
+from tests.endpoint import Reply, cut_off, fail, garble, limit, refuse, stall
 
-PASSING = [limit(), fail(500), fail(503), fail(529), Reply(raw=b"<html>"), Reply(drop=True)]
+PASSING = [limit(), fail(500), Reply(error="overload"), Reply(raw=b"<html>"), Reply(drop=True)]
+
+
+def documented(expected):
+    """Each of these errors, in the shape of each provider that has it."""
+    return [
+        pytest.param(f"{maker}/test-endpoint", Reply(error=error), value, id=f"{maker} {error}")
+        for error, value in expected.items()
+        for maker in shapes.ERRORS[error]
+    ]
 
 
 @pytest.mark.parametrize("trouble", PASSING)
@@ -21,16 +32,17 @@ def test_passing_trouble_is_retried_and_is_no_attempt(endpoint, ask, journal, na
     assert [entry["attempt"] for entry in journal()] == [1]
 
 
-def test_a_stalled_call_times_out_and_is_retried(endpoint, ask, name):
+@pytest.mark.parametrize("slow", [stall(), Reply("NO", trickle=600)], ids=["silent", "blank lines"])
+def test_the_time_out_bounds_the_whole_reply(endpoint, ask, name, slow):
     ask(endpoint.model(name), ["warm up"])
-    endpoint.queue(stall())
-    assert ask(endpoint.model(name, timeout=1))[0].ok
+    endpoint.queue(slow)
+    assert ask(endpoint.model(name, timeout=1))[0].value == "YES"
 
 
 def test_a_slow_reply_is_not_held_to_the_time_allowed_for_connecting(
     endpoint, ask, name, monkeypatch
 ):
-    monkeypatch.setattr(_provider, "CONNECT_TIMEOUT", 1)
+    monkeypatch.setattr(provider, "CONNECT_TIMEOUT", 1)
     endpoint.reply = lambda request: stall(1.2, "YES")
     assert ask(endpoint.model(name))[0].ok
 
@@ -43,6 +55,42 @@ def test_retry_after_holds_back_every_call_to_the_model(endpoint, ask, name):
     assert min(request.time for request in rest) - first.time >= 0.5
 
 
+@pytest.mark.parametrize(
+    ("maker", "reply"),
+    [
+        ("openai", Reply(error="limit", headers={"retry-after-ms": "400"})),
+        ("openrouter", Reply(error="in-flight budget", retry_after=0.4)),
+        ("openrouter", Reply(error="overload", retry_after=0.4)),
+    ],
+)
+def test_other_ways_to_ask_for_a_wait(endpoint, ask, maker, reply):
+    endpoint.queue(reply)
+    assert ask(endpoint.model(f"{maker}/small"))[0].ok
+    assert endpoint.requests[1].time - endpoint.requests[0].time >= 0.4
+
+
+def test_a_rate_limit_is_waited_out_however_many_tries_it_takes(endpoint, ask, capsys):
+    endpoint.queue(*[limit(retry_after=0.01)] * 12)
+    assert all(answer.ok for answer in ask(endpoint.model(concurrency=1), "abc"))
+    assert "slowed to the provider's limit" in (shown := capsys.readouterr().err)
+    assert " left]" in shown
+
+
+@pytest.mark.parametrize("trouble", [limit(), fail(503)], ids=["limit", "outage"])
+def test_only_a_long_silence_ends_a_run(endpoint, ask, journal, monkeypatch, trouble):
+    monkeypatch.setattr(lane, "MAX_SILENCE", 0.5)
+    endpoint.reply = lambda request: trouble if request.number else "YES"
+    with pytest.raises(llm.ProviderError, match="again later"):
+        ask(endpoint.model(concurrency=1), range(100))
+    assert len(journal()) == 1
+    assert endpoint.requests[-1].time - endpoint.requests[1].time >= 0.4
+
+
+def test_an_outage_that_passes_leaves_no_gap(endpoint, ask):
+    endpoint.reply = lambda request: fail(503) if 4 <= request.number < 60 else "YES"
+    assert all(answer.ok for answer in ask(endpoint.model(concurrency=4), range(20)))
+
+
 def test_retry_after_may_be_a_date(endpoint, ask):
     until = int(time.time()) + 2
     endpoint.queue(limit(retry_after=formatdate(until, usegmt=True)))
@@ -51,32 +99,126 @@ def test_retry_after_may_be_a_date(endpoint, ask):
 
 
 def test_waits_double(endpoint, ask, monkeypatch):
-    monkeypatch.setattr(_session, "FIRST_WAIT", 0.1)
+    monkeypatch.setattr(lane, "FIRST_WAIT", 0.1)
     endpoint.queue(*[fail(503)] * 3)
     ask(endpoint.model())
     assert endpoint.requests[3].time - endpoint.requests[2].time >= 0.4
 
 
 @pytest.mark.parametrize(
-    ("reply", "advice"),
+    ("name", "reply", "advice"),
     [
-        (fail(401), "refused the key"),
-        (fail(403), "refused the key"),
-        (fail(400, "API key not valid."), "refused the key"),
-        (fail(404), "does not know this model"),
-        (fail(400, "x is not a valid model ID"), "does not know this model"),
-        (fail(402), "no credit"),
-        (fail(429, "insufficient_quota"), "no credit"),
-        (fail(400, "Your credit balance is too low"), "no credit"),
-        (fail(400, "top_q is not allowed"), "refused the request.*top_q"),
-        (limit(retry_after=86400), "wait of 86,400 s"),
+        *documented(
+            {
+                "bad key": "refused the key. Check [A-Z]+_API_KEY",
+                "no credit": "no credit left",
+                "daily quota": "today's quota",
+                "spend limit": "spending limit",
+                "own spend limit": "spending limit",
+                "suspended": "account is suspended",
+                "country": "this country",
+                "model not allowed": "may not use the model",
+                "unknown model": "does not know this model",
+                "over the token rate": r"Lower max_tokens \(now 4,096",
+            }
+        ),
+        ("openai/x", fail(403), "refused the key"),
+        ("openai/x", fail(400, "API key not valid."), "refused the key"),
+        ("openai/x", fail(402), "no credit"),
+        ("anthropic/x", fail(400, "Your credit balance is too low"), "no credit"),
+        ("openai/x", fail(400, "top_q is not allowed"), "(?s)refused the request.*top_q"),
+        ("gemini/x", limit(retry_after=86400), "wait of 86,400 s"),
+        ("openrouter/x", Reply(raw=b'{"error": {"code": 402, "message": "No."}}'), "no credit"),
     ],
 )
-def test_lasting_trouble_stops_the_run_with_advice(endpoint, ask, name, reply, advice):
+def test_lasting_trouble_stops_the_run_in_a_few_lines_of_advice(endpoint, ask, name, reply, advice):
     endpoint.reply = lambda request: reply
-    with pytest.raises(llm.ProviderError, match=f"{name}: .*{advice}"):
-        ask(endpoint.model(name, concurrency=2), range(50))
-    assert len(endpoint.requests) <= 2
+    with pytest.raises(llm.ProviderError, match=advice) as raised:
+        ask(endpoint.model(name, concurrency=2), range(50), final=True)
+    assert len(endpoint.requests) <= 3
+    assert f"{name}: " in str(raised.value)
+    assert len(raised.value._render_traceback_()) <= 3
+
+
+def test_an_unexplained_403_for_every_question_stops_a_run_under_way(endpoint, ask):
+    endpoint.reply = lambda request: fail(403, "No.") if request.number > 3 else "YES"
+    with pytest.raises(llm.ProviderError, match="refused the key"):
+        ask(endpoint.model(concurrency=2), range(100), final=True)
+    assert len(endpoint.requests) < 16
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "label"),
+    [
+        *documented(
+            {"too long": "Too long", "blocked": "(Blocked|Refused)", "guardrail": "Blocked"}
+        ),
+        ("openai/test-endpoint", fail(403, "No."), "Failed at the provider"),
+    ],
+)
+def test_one_prompts_trouble_skips_it_and_goes_to_the_fallback(
+    endpoint, ask, name, reply, label, capsys
+):
+    def answer(request):
+        return reply if request.prompt == "a" and request.model != "spare" else "YES"
+
+    endpoint.reply = answer
+    for _ in range(2):
+        answers = ask(endpoint.model(name, concurrency=1), "abc")
+        assert [answer.ok for answer in answers] == [False, True, True]
+        assert re.search(f"{label}, for the prompt 'a'", capsys.readouterr().err)
+    spare = endpoint.model("openai/spare")
+    assert ask(endpoint.model(name, fallback=spare), "abc")[0].served_by == spare.name
+
+
+def test_a_blocked_prompt_is_no_invalid_move(endpoint, ask):
+    endpoint.reply = lambda request: Reply(error="blocked") if request.prompt == "b" else "YES"
+    assert ask(endpoint.model(), "ab", final=True)[1].status == "failed"
+
+
+@pytest.mark.parametrize("concurrency", [1, 16])
+@pytest.mark.parametrize(
+    ("reply", "remedy"), [(cut_off("Y"), "Raise max_tokens"), (refuse(), "another model")]
+)
+def test_nothing_but_bad_replies_stops_early_and_settles_nothing(
+    endpoint, ask, reply, remedy, concurrency, capsys
+):
+    endpoint.reply = lambda request: reply
+    model = endpoint.model(concurrency=concurrency)
+    ask(model, range(100), final=True)
+    assert len(endpoint.requests) <= 8 + concurrency
+    assert remedy in (shown := capsys.readouterr().err)
+    assert "malformed" not in shown
+    endpoint.reply = lambda request: "YES"
+    assert all(a.ok and len(a.replies) == 1 for a in ask(model, range(20), final=True))
+
+
+def test_quick_refusals_do_not_outvote_a_slow_reply(endpoint, ask):
+    def answer(request):
+        if request.prompt != "0":
+            return refuse()
+        endpoint.wait_for(9)
+        return stall(0.2, "YES")
+
+    endpoint.reply = answer
+    assert {a.status for a in ask(endpoint.model(concurrency=4), range(30))} == {
+        "answered",
+        "refused",
+    }
+
+
+def test_a_context_too_small_for_every_prompt_is_an_error(endpoint, ask):
+    endpoint.reply = lambda request: Reply(error="too long")
+    for prompts in (1, 100):
+        with pytest.raises(llm.ProviderError, match="lower max_tokens"):
+            ask(endpoint.model(concurrency=2), range(prompts))
+    assert len(endpoint.requests) < 12
+
+
+def test_a_malformed_reply_is_quoted_with_its_subject(endpoint, ask, capsys):
+    endpoint.reply = lambda request: garble() if request.prompt.startswith("b") else "YES"
+    ask(endpoint.model(), "abc")
+    assert re.search("(?s)Malformed, for the prompt 'b'.*Lorem ipsum", capsys.readouterr().err)
 
 
 def test_a_dead_endpoint_is_named(ask, name):
@@ -87,18 +229,24 @@ def test_a_dead_endpoint_is_named(ask, name):
             ask(llm.Model(name, api_base=address, concurrency=2), range(50))
 
 
-def test_an_error_keeps_the_calls_in_flight(endpoint, ask, journal):
-    endpoint.queue(stall(0.3, "YES"), fail(402))
+def test_an_error_waits_for_the_calls_in_flight(endpoint, ask, journal, monkeypatch):
+    told = threading.Event()
+    monkeypatch.setattr(background, "say", lambda message: told.set())
+
+    def answer(request):
+        endpoint.wait_for(16)
+        return fail(402) if request.number == 15 else told.wait(60) and stall(0.3, "YES")
+
+    endpoint.reply = answer
     with pytest.raises(llm.ProviderError):
-        ask(endpoint.model(concurrency=2), range(2))
-    assert [entry["reply"] for entry in journal()] == ["YES"]
+        ask(endpoint.model(), range(100))
+    assert [entry["reply"] for entry in journal()] == ["YES"] * 15
 
 
-def test_an_error_does_not_wait_for_ever_on_a_stalled_call(endpoint, ask, monkeypatch):
-    monkeypatch.setattr(_session, "GRACE", 0.1)
+def test_an_error_waits_for_a_stalled_call_no_longer_than_its_time_out(endpoint, ask):
     endpoint.queue(stall(), fail(401))
     with pytest.raises(llm.ProviderError, match="refused the key"):
-        ask(endpoint.model(concurrency=2), range(2))
+        ask(endpoint.model(concurrency=2, timeout=2), range(2))
 
 
 def test_one_question_that_always_fails_is_left_for_the_next_run(endpoint, ask, capsys):
@@ -111,16 +259,19 @@ def test_one_question_that_always_fails_is_left_for_the_next_run(endpoint, ask, 
     assert ask(endpoint.model(), "b", final=True)[0].value == "NO"
 
 
-def test_a_provider_that_goes_down_stops_the_run(endpoint, ask, journal):
-    endpoint.reply = lambda request: fail(503) if request.number else "YES"
-    with pytest.raises(llm.ProviderError, match="keeps failing"):
-        ask(endpoint.model(concurrency=1), range(100))
-    assert (len(journal()), len(endpoint.requests)) == (1, 1 + 3 * 6)
+@pytest.mark.parametrize("maker", ["azure", "openai"])
+def test_a_reasoning_model_under_another_name_gets_its_own_token_limit(endpoint, ask, maker):
+    refusal = fail(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
+    endpoint.reply = lambda request: refusal if "max_tokens" in request.body else "YES"
+    assert all(a.ok for a in ask(endpoint.model(f"{maker}/ours", max_tokens=99), range(20)))
+    assert endpoint.requests[-1].body["max_completion_tokens"] == 99
 
 
-def test_a_content_filters_error_is_a_refusal(endpoint, ask):
-    endpoint.queue(fail(400, "Your request was rejected as a result of our safety system."))
-    assert ask(endpoint.model())[0].status == "refused"
+def test_a_thinking_budget_that_fills_the_token_limit_is_refused_before_any_call(endpoint, ask):
+    thinking = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
+    with pytest.raises(llm.ProviderError, match="Raise max_tokens"):
+        ask(endpoint.model("anthropic/x", options=thinking, max_tokens=2000))
+    assert not endpoint.requests
 
 
 def test_a_games_temperature_gives_way_and_a_users_does_not(endpoint, ask, journal, capsys):

@@ -16,11 +16,12 @@ KEY = "sk-test-0123456789abcdefghij"
 @pytest.mark.parametrize(
     ("model", "variable"),
     [
-        ("gpt-4o-mini", "OPENAI_API_KEY"),
+        ("gpt-6-luna", "OPENAI_API_KEY"),
         ("anthropic/any", "ANTHROPIC_API_KEY"),
         ("openrouter/qwen/any", "OPENROUTER_API_KEY"),
         ("gemini/any", "GEMINI_API_KEY"),
         ("xai/any", "XAI_API_KEY"),
+        ("meta/any", "META_API_KEY"),
         ("meta_llama/any", "LLAMA_API_KEY"),
         ("groq/any", "GROQ_API_KEY"),
     ],
@@ -50,7 +51,7 @@ def test_a_missing_key_is_named_before_any_model_is_called(endpoint, ask):
     assert not endpoint.requests
 
 
-@pytest.mark.parametrize("prefix", ["openrouter/qwen/", "xai/", "meta_llama/", "Qwen/", ""])
+@pytest.mark.parametrize("prefix", ["openrouter/qwen/", "xai/", "meta/", "Qwen/", ""])
 def test_other_providers_and_bare_names_reach_an_openai_style_server(endpoint, ask, prefix):
     endpoint.key = KEY
     assert ask(endpoint.model(f"{prefix}small", api_key=f" {KEY}\n"))[0].ok
@@ -78,7 +79,7 @@ def test_an_argument_beats_the_environment_which_beats_the_file(
     assert [request.key for request in endpoint.requests] == ["from-environment", "from-argument"]
 
 
-@pytest.mark.parametrize("route", ["argument", "environment", "header", "address"])
+@pytest.mark.parametrize("route", ["argument", "environment", "header", "address", "list", "path"])
 def test_a_key_reaches_no_file_output_or_error(
     endpoint, ask, out, name, route, monkeypatch, capfd, caplog
 ):
@@ -88,6 +89,8 @@ def test_a_key_reaches_no_file_output_or_error(
         "argument": {"api_key": KEY},
         "header": {"options": {"extra_headers": {"X-Auth": f"Bearer {KEY}"}}},
         "address": {"api_base": address.replace("//", f"//user:{KEY}@")},
+        "list": {"options": {"extra_body": {"sources": [{"authentication": {"key": KEY}}]}}},
+        "path": {"api_base": f"{address}/{KEY}"},
     }.get(route, {})
     if route == "environment":
         monkeypatch.setenv(f"{name.split('/')[0].upper()}_API_KEY", KEY)
@@ -102,6 +105,13 @@ def test_a_key_reaches_no_file_output_or_error(
     everything = "".join([*files, *shown, *logged, str(identity(model))])
     assert "Your key is [key]" in everything
     assert KEY not in everything
+
+
+@pytest.mark.parametrize("placeholder", ["anything", "not-needed", "sk-no-key-required"])
+def test_a_placeholder_key_stays_in_a_reply(endpoint, ask, journal, placeholder):
+    endpoint.queue(f"It would do {placeholder}.")
+    ask(endpoint.model(api_key=placeholder))
+    assert journal()[0]["reply"] == f"It would do {placeholder}."
 
 
 def test_a_login_in_the_address_is_sent_as_a_header(endpoint, ask):

@@ -1,13 +1,20 @@
 """Caps, prices and estimates."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from osdg_kit import llm
 from osdg_kit.llm.costs import estimate_calls, size
-from tests.endpoint import Reply, cut_off, garble, limit, refuse
+from osdg_kit.llm.listing import Listing, import_litellm
+from tests.endpoint import Reply, cut_off, garble, limit, refuse, stall
 
 # A reply that runs to the limit costs one dollar.
 DEAR = {"price": (0, 10_000), "max_tokens": 100}
+
+
+def listed(name, **settings):
+    return Listing(llm.Model(name, **settings))
 
 
 def answered(answers):
@@ -49,8 +56,8 @@ def test_a_budget_is_used_up_to_one_worst_call(endpoint, ask, capsys):
 
 def test_a_listed_price_is_used(endpoint, ask, journal):
     endpoint.queue(Reply("YES", tokens=(1000, 100)))
-    ask(endpoint.model("openai/gpt-4o-mini"), budget=1)
-    assert journal()[0]["cost"] == pytest.approx((1000 * 0.15 + 100 * 0.60) / 1e6)
+    ask(endpoint.model("openai/gpt-6-luna"), budget=1)
+    assert journal()[0]["cost"] == pytest.approx(listed("openai/gpt-6-luna").cost(1000, 100))
 
 
 def test_an_unknown_price_is_never_zero(endpoint, ask, journal, name, capsys):
@@ -69,10 +76,70 @@ def test_a_price_given_later_counts_the_earlier_calls(endpoint, ask):
     assert answered(ask(endpoint.model(**DEAR), range(9), budget=3)) == 3
 
 
-def test_a_server_that_counts_no_tokens_cannot_escape_the_budget(endpoint, ask, journal):
-    endpoint.reply = lambda request: Reply("YES" + " " * 81, tokens=(0, 0))
-    assert answered(ask(endpoint.model(**DEAR), range(9), budget=3)) == 3
-    assert journal()[0]["cost"] is None
+@pytest.mark.parametrize("tokens", [(1, 5, 95), (0, 0), (1, 0), ()], ids=str)
+def test_a_budget_holds_whatever_the_usage_leaves_out(endpoint, ask, name, tokens):
+    endpoint.reply = lambda request: Reply("YES", tokens=tokens)
+    for _ in range(2):
+        assert answered(ask(endpoint.model(name, **DEAR), range(30), budget=3.5)) == 3
+    assert len(endpoint.requests) == 3
+
+
+@pytest.mark.parametrize("maker", ["xai", "openai"])
+def test_a_budget_holds_when_reasoning_runs_past_the_token_limit(endpoint, ask, maker, capsys):
+    endpoint.reply, endpoint.latency = lambda request: Reply("YES", tokens=(1, 5, 4995)), 0.05
+    model = endpoint.model(f"{maker}/thinker", price=(0, 10), max_tokens=1000)
+    for _ in range(2):
+        ask(model, range(50), budget=0.4)
+    assert 0 < len(endpoint.requests) * 0.05 <= 0.4
+    assert ("no budget is certain" in capsys.readouterr().err) == (maker == "xai")
+
+
+@pytest.mark.parametrize("lost", [stall(), Reply(drop=True), Reply(raw=b'{"choi')], ids=str)
+def test_a_request_that_may_be_billed_unheard_counts_against_the_budget(endpoint, ask, name, lost):
+    ask(endpoint.model(name, price=(0, 0)), ["warm up"])
+    endpoint.queue(lost)
+    endpoint.reply = lambda request: Reply("YES", tokens=(1, 100))
+    for _ in range(2):
+        assert answered(ask(endpoint.model(name, timeout=1, **DEAR), range(9), budget=3.5)) == 2
+
+
+@pytest.mark.parametrize(
+    ("routed", "maker"),
+    [
+        ("openai/gpt-6-luna", "openai/gpt-6-luna"),
+        ("anthropic/claude-opus-4.8:nitro", "anthropic/claude-opus-4-8"),
+        ("google/gemini-3.5-flash-lite", "gemini/gemini-3.5-flash-lite"),
+        ("x-ai/grok-4.7", "xai/grok-4.7"),
+    ],
+)
+def test_openrouter_has_the_makers_listing(routed, maker):
+    ours, theirs = listed(f"openrouter/{routed}"), listed(maker)
+    assert ours.price == theirs.price is not None
+    assert (ours.limit, ours.most_output) == (16384, theirs.most_output)
+
+
+def test_the_cost_that_openrouter_states_is_the_one_counted(endpoint, ask, journal):
+    endpoint.reply = lambda request: Reply("YES", cost=0.02)
+    ask(endpoint.model("openrouter/openai/gpt-6-luna"), range(30), budget=0.1)
+    assert {entry["cost"] for entry in journal()} == {0.02}
+    assert len(endpoint.requests) <= 5
+
+
+def test_the_flex_tier_is_the_same_model_at_half_the_price(endpoint, ask):
+    flex = {"options": {"service_tier": "flex"}}
+    ask(endpoint.model("openai/gpt-6-luna", **flex))
+    assert ask(endpoint.model("openai/gpt-6-luna"))[0].ok
+    assert [request.body["service_tier"] for request in endpoint.requests] == ["flex"]
+    cheap, usual = listed("openai/gpt-6-luna", **flex), listed("openai/gpt-6-luna")
+    assert cheap.cost(10, 10) == pytest.approx(usual.cost(10, 10) / 2)
+
+
+@pytest.mark.parametrize(("days", "warned"), [(-400, 1), (30, 1), (400, 0)])
+def test_an_estimate_warns_of_a_near_or_past_retirement(days, warned, monkeypatch, recwarn):
+    entry = {"deprecation_date": str(date.today() + timedelta(days))}
+    monkeypatch.setitem(import_litellm().model_cost, "openai/old", entry)
+    estimate_calls(llm.Model("openai/old"), 1, prompt_bytes=1, reply_tokens=1)
+    assert sum(entry["deprecation_date"] in str(each.message) for each in recwarn) == warned
 
 
 @pytest.mark.parametrize("cap", [{"budget": -1}, {"budget": float("nan")}, {"max_calls": 2.5}])

@@ -6,10 +6,9 @@ import threading
 
 import pytest
 
-from osdg_kit._core.runs import Writer
-from osdg_kit.llm import session as _session
+from osdg_kit.llm import background
 from osdg_kit.llm.questions import Question
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.session import Session, open_session
 from tests.endpoint import limit, stall
 
 
@@ -24,22 +23,23 @@ def interrupt_when(condition):
 @pytest.fixture
 def stopped(monkeypatch):
     """Set once a session has been told to stop."""
-    event, halt = threading.Event(), Session._halt
-    monkeypatch.setattr(Session, "_halt", lambda session: (halt(session), event.set()))
+    event, stop = threading.Event(), Session.stop
+    monkeypatch.setattr(Session, "stop", lambda *args: (stop(*args), event.set()))
     return event
 
 
 def test_an_interrupt_starts_no_call_and_keeps_those_in_flight(endpoint, ask, journal, stopped):
     endpoint.reply = lambda request: stopped.wait(60) and "YES"
     interrupt_when(lambda: endpoint.wait_for(4))
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt) as raised:
         ask(endpoint.model(concurrency=4), range(100))
+    (shown,) = raised.value._render_traceback_()
+    assert shown.startswith("Interrupted, with 4 replies kept")
     assert len(journal()) == len(endpoint.requests) == 4
 
 
 def test_a_second_interrupt_does_not_wait(endpoint, ask, monkeypatch):
-    monkeypatch.setattr(_session, "GRACE", 3600)
-    monkeypatch.setattr(_session, "_say", lambda message: interrupt_when(lambda: None))
+    monkeypatch.setattr(background, "say", lambda message: interrupt_when(lambda: None))
     endpoint.queue(stall())
     interrupt_when(lambda: endpoint.wait_for(1))
     with pytest.raises(KeyboardInterrupt):
@@ -70,12 +70,11 @@ def test_a_panel_starts_pauses_and_goes_on_without_blocking(endpoint, out, stopp
         turns = [[{"role": "user", "content": f"Turn {n}"}] for n in range(5)]
         return [(await session.ask(Question(model, t, str, correction=""))).ok for t in turns]
 
-    with Writer(out, {"game": "toy"}) as folder:
-        session = Session(folder, [model])
+    with open_session(out, {"game": "toy"}, (), [model]) as session:
         playing = session.submit(five_turns(session))
         endpoint.wait_for(3)
         session.stop()
         assert playing.result(60) == [True, True, True, False, False]
-        session = Session(folder, [model])
+    with open_session(out, {"game": "toy"}, (), [model]) as session:
         assert session.submit(five_turns(session)).result(60) == [True] * 5
     assert len(endpoint.requests) == session.ledger.calls == 5

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from osdg_kit._core.checks import one_of
-from osdg_kit._core.runs import Entry, Location, Run, Writer, read_run
+from osdg_kit._core.runs import Entry, Location, Run, Writer, damage_check, read_run
 from osdg_kit.dictator.collecting.prompts import read_verdict
 from osdg_kit.dictator.rules.oracle import RULES, resolve
 from osdg_kit.dictator.rulings import (
@@ -72,15 +72,13 @@ def give_ruling(
 
 def derive(run: Run) -> Tournament:
     """The tournament that a run's settings and journal amount to."""
-    try:
+    with damage_check(run):
         settings = run.header["settings"]
         if settings["oracle"] != RULES:
             return Judged.of(run, run.header).tournament()
         pool = [Strategy(e["name"], e["text"], e["rule"]) for e in run.header["strategies"]]
         resolved = resolve(pool, prefer=settings["prefer"])
         return with_rulings(resolved, standing_rulings(run, run.header))
-    except (KeyError, TypeError) as error:
-        raise ValueError(f"The run in {run.path} is damaged: {error!r}.") from None
 
 
 @dataclass(frozen=True)
@@ -104,10 +102,15 @@ class Judged:
         return cls(header, dict(replies), standing_rulings(run, header))
 
     def needed(self) -> list[Draw]:
-        """What is still to ask, once each, with every first sample before any second."""
+        """What is still to ask, once each, with every first sample before any second.
+
+        Pairs go by diagonals, so that one entry that a provider blocks never fills every slot.
+        """
         draws = dict.fromkeys(draw for cell, draw in self._draws() if cell not in self.rulings)
         unanswered = (draw for draw in draws if not self._answer(draw).ok)
-        return sorted(unanswered, key=lambda draw: draw[2])
+        place = {entry["id"]: index for index, entry in enumerate(self.header["strategies"])}
+        count = len(self.header["strategies"])
+        return sorted(unanswered, key=lambda d: (d[2], (place[d[1]] - place[d[0]]) % count))
 
     def tournament(self) -> Tournament:
         """The verdicts so far, with a blank row for each that is missing."""

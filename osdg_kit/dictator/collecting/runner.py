@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from osdg_kit._core import checks
-from osdg_kit._core.runs import Location, Writer, peek_run
+from osdg_kit._core.runs import Location
 from osdg_kit._core.text import clean_name
 from osdg_kit.dictator.collecting import prompts
 from osdg_kit.dictator.collecting.folder import Draw, Judged, derive
@@ -19,10 +19,10 @@ from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.costs import estimate_calls, size
-from osdg_kit.llm.ledger import check_caps
 from osdg_kit.llm.model import as_model, identity
 from osdg_kit.llm.questions import Answer, Question, digest
-from osdg_kit.llm.session import Session
+from osdg_kit.llm.replay import preview
+from osdg_kit.llm.session import open_session
 
 MAX_VERDICTS = 1_000_000
 REPLY_TOKENS = 500  # what an estimate expects of a few paragraphs of reasoning
@@ -41,17 +41,35 @@ def collect(
     """Have `model` judge every ordered pair of `pool`, and keep its replies in the folder `out`.
 
     Running it again asks only what is missing, so a late or corrected entry costs only its own
-    row and column. `budget`, in dollars, and `max_calls` cap the whole folder; at a cap the
-    tournament comes back with `complete` false. Verdicts that `known` already holds between
-    entries of the pool are kept, with their source, and not asked.
+    row and column.
+
+    Parameters
+    ----------
+    pool : iterable of Strategy
+        The entries, as from `read_strategies`.
+    model : llm.Model or str
+        The oracle.
+    out : path
+        The run folder to make, or to go on with.
+    samples : int
+        Verdicts to ask for on each pair. They are averaged.
+    known : Tournament, optional
+        Its verdicts between unchanged entries of the pool are kept, and not asked.
+    budget, max_calls : optional
+        Caps on the whole folder, in dollars and in calls.
+
+    Returns
+    -------
+    Tournament
+        `complete` is false at a cap, or if some pair got no verdict.
     """
     model = as_model(model)
     header = _header(pool, model, samples, known)
-    check_caps(budget, max_calls)
     documents = {entry["id"]: entry["document"] for entry in header["strategies"]}
-    with Writer(out, header, fixed=["oracle"]) as folder:
+    names = {entry["id"]: f"the entry {entry['name']!r}" for entry in header["strategies"]}
+    with open_session(out, header, ["oracle"], [model], budget, max_calls) as session:
+        folder = session.folder
         needed = Judged.of(folder, header).needed()
-        session = Session(folder, [model], budget=budget, max_calls=max_calls)
 
         async def judge(draw: Draw) -> Answer:
             dictator, recipient, sample = draw
@@ -62,6 +80,7 @@ def collect(
                 correction=prompts.CORRECTION,
                 sample=sample,
                 schema=prompts.SCHEMA,
+                subjects=(names[dictator], names[recipient]),
                 about={"dictator": dictator, "recipient": recipient},
             )
             return await session.ask(question)
@@ -83,11 +102,20 @@ def estimate(
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Estimate:
-    """What `collect` still needs to finish, whatever its caps. It sends and writes nothing."""
+    """What `collect` still needs to finish, whatever its caps. It sends and writes nothing.
+
+    Parameters
+    ----------
+    pool, model, out, samples, known, budget, max_calls
+        As for `collect`.
+
+    Returns
+    -------
+    llm.Estimate
+    """
     model = as_model(model)
     header = _header(pool, model, samples, known)
-    check_caps(budget, max_calls)
-    needed = Judged.of(peek_run(out, header, fixed=["oracle"]), header).needed()
+    needed = Judged.of(preview(out, header, ["oracle"], budget, max_calls), header).needed()
     if not needed:
         return Estimate()
     sizes = {entry["id"]: size([{"content": entry["document"]}]) for entry in header["strategies"]}

@@ -18,7 +18,8 @@ from osdg_kit.dictator.rules.rulebook import SHARE
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate, Model
-from osdg_kit.llm.model import as_model, identity
+from osdg_kit.llm.keys import public_options
+from osdg_kit.llm.model import as_model, chosen_options, identity
 from osdg_kit.llm.questions import digest
 
 MAX_MISTAKES = 2
@@ -213,4 +214,7 @@ def _folder(model: Model | str, out: Location | None) -> Location:
     model = as_model(model)
     # Other settings make another candidate, and a folder holds one oracle.
     name = re.sub(r"[^A-Za-z0-9]+", "-", model.name)[-60:].strip("-")
-    return Path("runs") / f"exam-{name}-{digest(identity(model))[:6]}"
+    # An older folder may be named for the service tier too.
+    older = identity(model) | {"options": public_options(chosen_options(model), in_lists=False)}
+    folders = [Path("runs", f"exam-{name}-{digest(each)[:6]}") for each in (older, identity(model))]
+    return folders[0] if folders[0].exists() else folders[1]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit.views.toolkit.figure import table
-from osdg_kit.views.toolkit.theme import INK, colours
+from osdg_kit.views.toolkit.theme import FAINT, INK, colours
 
 
 def in_order(field: str) -> Any:
@@ -76,8 +76,9 @@ def heatmap(
     needs to be white, and whether the cell is outlined.
     """
     shade = alt.Color(f"{field}:Q", scale=scale, legend=legend)
-    fill = alt.condition(f"isValid(datum.{field})", shade, alt.value("#eeeeee"))
-    layers = [axes.mark_rect(stroke="white", invalid=None).encode(color=fill, tooltip=tooltip)]
+    gaps = axes.mark_rect(stroke="white", color=FAINT).transform_filter(f"!isValid(datum.{field})")
+    boxes = axes.mark_rect(stroke="white").encode(color=shade)
+    layers = [gaps.encode(tooltip=tooltip), boxes.encode(tooltip=tooltip)]
     if label:
         ink = alt.condition(dark, alt.value("white"), alt.value(INK))
         texts = axes.transform_calculate(cell_text=label).mark_text(fontSize=font_size)

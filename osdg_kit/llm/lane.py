@@ -1,0 +1,82 @@
+"""What the calls to one model share, and what each failure means for them: stop, skip or wait."""
+
+import asyncio
+import random
+import time
+from dataclasses import dataclass, field
+
+from osdg_kit.llm.failures import Failure, ProviderError
+from osdg_kit.llm.gaps import Gap, unrelated
+from osdg_kit.llm.pace import MAX_WAIT, Pace
+from osdg_kit.llm.provider import Provider
+
+FIRST_WAIT = 0.5
+# Seconds of nothing but failures, or of a wait that the provider asks for, that end a run.
+MAX_SILENCE = 300
+# Under nine, which is three attempts at each stage of one hazard episode.
+MAX_BAD_IN_A_ROW = 8
+TRIES = {"busy": 6, "broken": 4, "dead": 4, "timeout": 3}
+
+
+@dataclass
+class Tries:
+    """One call's run of passing failures."""
+
+    count: int = 0
+    since: float = 0.0
+
+
+@dataclass
+class Lane:
+    """The calls to one model at one address."""
+
+    slots: asyncio.Semaphore
+    pace: Pace = field(default_factory=Pace)
+    turnstile: asyncio.Lock = field(default_factory=asyncio.Lock)
+    in_flight: int = 0
+    # Options of a game's that the provider refuses.
+    dropped: set[str] = field(default_factory=set)
+    # What has come to nothing since the last whole reply, and how many in earlier sessions.
+    bad_in_a_row: list[Gap] = field(default_factory=list)
+    bad_before: int = 0
+    _last_served: float | None = None
+    _failing_since: float | None = None
+
+    def served(self, started: float, *, whole: bool) -> None:
+        """Note that the request which began at `started` brought a reply."""
+        self._last_served, self._failing_since = max(started, self._last_served or 0), None
+        if whole:
+            self.bad_in_a_row.clear()
+
+    def wait_after(
+        self, failure: Failure, tries: Tries, provider: Provider, *, proven: bool
+    ) -> float | None:
+        """Seconds until another try after a passing failure, or None to skip the question.
+
+        Raises a `ProviderError` when it is the provider that is to blame, and not the moment.
+        """
+        now, kind = time.monotonic(), failure.kind
+        self._failing_since = self._failing_since or now
+        hopeless = max(now - self._failing_since, failure.retry_after or 0) > MAX_SILENCE
+        if kind == "limit" and not hopeless:
+            return 0.0  # the pace does the waiting
+        tries.count, tries.since = tries.count + 1, tries.since or now
+        # An address that has never answered is more likely wrong than down for a moment.
+        allowed = 2 if kind == "dead" and self._last_served is None else TRIES.get(kind, 1)
+        if tries.count >= allowed:
+            others_served = (self._last_served or 0) > tries.since
+            if kind == "broken" or (others_served and kind in ("busy", "timeout")):
+                return None
+            hopeless = hopeless or kind == "dead" or not proven
+        if hopeless:
+            raise ProviderError(provider.explain(failure))
+        self.pace.next_start = max(self.pace.next_start, now + (failure.retry_after or 0))
+        doubled = FIRST_WAIT * 2 ** min(tries.count - 1, 20)
+        return min(MAX_WAIT, doubled) * random.uniform(1, 1.25)
+
+    def all_fails(self, *, proven: bool) -> bool:
+        """Whether the bad outcomes in a row are too many, or too various, to be the questions'."""
+        bad = self.bad_in_a_row
+        if proven:
+            return len(bad) >= MAX_BAD_IN_A_ROW and unrelated(bad[-MAX_BAD_IN_A_ROW:])
+        return self.bad_before + len(bad) >= MAX_BAD_IN_A_ROW or unrelated(bad)

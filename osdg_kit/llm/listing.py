@@ -1,0 +1,143 @@
+"""What litellm's list says of a model: its provider, price, token limit and retirement."""
+
+import contextlib
+import functools
+import logging
+import os
+import warnings
+from collections.abc import Mapping
+from datetime import date, timedelta
+from types import ModuleType
+from typing import Any
+
+from osdg_kit.llm.failures import ProviderError
+from osdg_kit.llm.model import Model
+
+# Every call has a token limit, since a budget has to know the most that a call can cost.
+TOKEN_LIMIT = 4096
+REASONING_TOKEN_LIMIT = 16384
+# Set aside on top of the token limit, where that limit leaves reasoning out.
+UNBOUNDED_REASONING = 32768
+_RETIREMENT_NOTICE = timedelta(days=90)
+# OpenRouter's names for makers, where litellm has others.
+_MAKERS = {
+    "google": "gemini",
+    "x-ai": "xai",
+    "mistralai": "mistral",
+    "moonshotai": "moonshot",
+    "qwen": "dashscope",
+    "z-ai": "zai",
+}
+
+
+@functools.cache
+def import_litellm() -> ModuleType:
+    """Import litellm, which takes seconds, and keep it from fetching or printing anything."""
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    # In its other mode it loads a .env file once and for all, so a corrected key would be missed.
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    if "LITELLM_LOG" not in os.environ:
+        logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    # litellm's own types make pydantic warn, about nothing that a user can mend.
+    warnings.filterwarnings("ignore", "Pydantic serializer|Items? .* `ReadOnly`", UserWarning)
+    return litellm
+
+
+class Listing:
+    """A model looked up. It needs no key, and sends nothing."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.route, bare, self.provider = _route(model)
+        listed = _listed(bare, self.provider)
+        self.price = model.price or _price(listed, model.options.get("service_tier"))
+        if self.provider == "openrouter" and bare.endswith(":free"):
+            self.price = model.price or (0.0, 0.0)
+        options = model.options | model.options.get("extra_body", {})
+        self.reasons = (
+            model.reasoning_effort not in (None, "none")
+            or bool(options.keys() & {"thinking", "reasoning"})
+            or bool(listed.get("supports_reasoning"))
+        )
+        default = REASONING_TOKEN_LIMIT if self.reasons else TOKEN_LIMIT
+        self.limit = model.max_tokens or min(default, listed.get("max_output_tokens") or default)
+        from_xai = self.provider == "xai" or bare.startswith("x-ai/")
+        self.unbounded = from_xai and (self.reasons or not listed)
+        self.most_output = self.limit + (UNBOUNDED_REASONING if self.unbounded else 0)
+        self._retires = listed.get("deprecation_date")
+        self._check_thinking(options)
+
+    def cost(self, input_tokens: float, output_tokens: float) -> float | None:
+        """Dollars, or None if the price is unknown."""
+        if self.price is None:
+            return None
+        return (self.price[0] * input_tokens + self.price[1] * output_tokens) / 1e6
+
+    @property
+    def unbounded_notice(self) -> str:
+        """What to say before spending on a model whose reasoning has no bound."""
+        return (
+            f"{self.model.name} can reason past its token limit, so no budget is certain. "
+            f"{UNBOUNDED_REASONING:,} more tokens are set aside for each call, and more once a "
+            "call has used more. For a hard cap, set a spending limit with the provider."
+        )
+
+    def warn_of_retirement(self) -> None:
+        """Warn if the provider has retired the model, or soon will."""
+        if self._retires and str(self._retires) < str(date.today() + _RETIREMENT_NOTICE):
+            warnings.warn(
+                f"{self.model.name} is listed as retired from {self._retires}. A run cannot be "
+                "finished or extended after that, so prefer a newer model.",
+                stacklevel=4,
+            )
+
+    def _check_thinking(self, options: Mapping[str, Any]) -> None:
+        for option, field in (("thinking", "budget_tokens"), ("reasoning", "max_tokens")):
+            budget = options[option].get(field) if isinstance(options.get(option), dict) else None
+            if isinstance(budget, int) and budget >= self.limit:
+                raise ProviderError(
+                    f"{self.model.name}: a thinking budget of {budget:,} tokens leaves no room for "
+                    f"an answer within max_tokens, {self.limit:,}. Raise max_tokens above it."
+                )
+
+
+def _route(model: Model) -> tuple[str, str, str]:
+    """The name for litellm, the name without its provider, and the provider."""
+    litellm = import_litellm()
+    provider, _, bare = model.name.partition("/")
+    if bare and provider in litellm.provider_list:
+        return model.name, bare, provider
+    if model.api_base:
+        return f"openai/{model.name}", model.name, "openai"
+    with contextlib.suppress(Exception):
+        bare, provider, *_ = litellm.get_llm_provider(model.name)
+        return model.name, bare, provider
+    raise ProviderError(
+        f"No provider is known for the model {model.name!r}. Name it as provider/model, such as "
+        "'openai/gpt-6-luna', 'openrouter/qwen/qwen3-32b' or 'ollama_chat/llama3.2'."
+    )
+
+
+def _listed(bare: str, provider: str) -> Mapping[str, Any]:
+    listings = import_litellm().model_cost
+    if f"{provider}/{bare}" in listings:
+        return listings[f"{provider}/{bare}"]
+    if provider == "openrouter":
+        # It charges the makers' prices, and writes claude-haiku-4-5 as claude-haiku-4.5.
+        maker, _, name = bare.partition(":")[0].partition("/")
+        maker = _MAKERS.get(maker, maker)
+        if maker != provider:
+            return _listed(name, maker) or _listed(name.replace(".", "-"), maker)
+    listed = listings.get(bare, {})
+    return listed if str(listed.get("litellm_provider")).startswith(provider) else {}
+
+
+def _price(listed: Mapping[str, Any], tier: str | None) -> tuple[float, float] | None:
+    fields = ("input_cost_per_token", "output_cost_per_token")
+    rates = [listed.get(f"{field}_{tier}") or listed.get(field) for field in fields]
+    # The list has zeros where nobody filled in a price.
+    return (rates[0] * 1e6, rates[1] * 1e6) if rates[0] and rates[1] else None

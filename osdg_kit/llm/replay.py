@@ -1,0 +1,68 @@
+"""The answers that a run folder already holds. Nothing here sends."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from osdg_kit._core.runs import Entry, Location, Run, damage_check, peek_run
+from osdg_kit.llm.ledger import check_caps
+from osdg_kit.llm.model import respelled
+from osdg_kit.llm.questions import Answer, Question, Reply
+
+
+def preview(
+    out: Location | None,
+    header: Mapping[str, Any],
+    fixed: Iterable[str],
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> Run:
+    """What `open_session` would find in `out`, with its refusals. It writes nothing."""
+    check_caps(budget, max_calls)
+    return peek_run(out, header, fixed=fixed, spelling=respelled)
+
+
+class Replay:
+    """A journal's replies, by question."""
+
+    def __init__(self, run: Run) -> None:
+        self.attempts: Counter[str] = Counter()
+        # The models that have given a whole reply, and how many others each has given.
+        self.proven: set[str] = set()
+        self.not_whole: Counter[str] = Counter()
+        self._replies: dict[str, list[Reply]] = defaultdict(list)
+        self._tiers: set[str] = set()
+        with damage_check(run):
+            for entry in run.entries():
+                self.remember(entry)
+
+    def remember(self, entry: Entry) -> None:
+        """Take in one entry of the journal."""
+        if entry.get("kind") == "call":
+            reply = Reply.of(entry)
+            self.attempts[reply.question] += 1
+            if reply.finish != "error":
+                self._replies[reply.question].append(reply)
+            if reply.whole:
+                self.proven.add(reply.model)
+            elif reply.finish != "error":
+                self.not_whole[reply.model] += 1
+            if tier := entry.get("parameters", {}).get("service_tier"):
+                self._tiers.add(tier)
+        elif entry.get("kind") == "false start":
+            del self.not_whole[entry["model"]]
+            for replies in self._replies.values():
+                replies[:] = [r for r in replies if r.whole or r.model != entry["model"]]
+
+    def key(self, question: Question) -> str:
+        """What the question is filed under. An older folder may have it under another key."""
+        older = (key for key in question.older_keys(self._tiers) if key in self.attempts)
+        return question.key if question.key in self.attempts else next(older, question.key)
+
+    def replies(self, question: Question) -> list[Reply]:
+        """The replies that count as the model's attempts, in order."""
+        return self._replies.get(self.key(question), [])
+
+    def recall(self, question: Question) -> Answer:
+        """The journal's answer."""
+        return question.answer(self.replies(question))

@@ -1,0 +1,114 @@
+"""Read the body of a 200: what was said, how it ended, and what it counted.
+
+litellm reports a reply that broke off as whole, invents counts, and raises on some paid replies.
+So these come from the provider's own body, in OpenAI's, Anthropic's, Gemini's or Ollama's shape.
+"""
+
+from typing import Any
+
+_CONTENT = (
+    "choices.0.message.content",
+    "content",
+    "candidates.0.content.parts",
+    "message.content",
+    "response",
+)
+_FINISH = (
+    "choices.0.finish_reason",
+    "stop_reason",
+    "candidates.0.finishReason",
+    "promptFeedback.blockReason",
+    "done_reason",
+)
+_INPUT = (
+    "usage.prompt_tokens",
+    "usage.input_tokens",
+    "usageMetadata.promptTokenCount",
+    "prompt_eval_count",
+)
+_OUTPUT = (
+    "usage.completion_tokens",
+    "usage.output_tokens",
+    "usageMetadata.candidatesTokenCount",
+    "eval_count",
+)
+_TOTAL = ("usage.total_tokens", "usageMetadata.totalTokenCount")
+_ENDINGS = {
+    "length": "length max_tokens model_length model_context_window_exceeded",
+    "refusal": "refusal content_filter safety recitation blocklist prohibited_content spii",
+    "error": "error abort insufficient_system_resource network_error pause_turn other "
+    "finish_reason_unspecified malformed_response",
+}
+
+
+def is_reply(body: Any) -> bool:
+    """Whether a body is a reply of a known shape, or at least counts tokens."""
+    return _first(body, "choices", "candidates", *_CONTENT, *_FINISH, *_INPUT) is not None
+
+
+def read_response(body: Any) -> dict[str, Any]:
+    """The journal's fields for a body. `cost` is None unless the provider states it."""
+    content = _first(body, *_CONTENT)
+    refusal = _first(body, "choices.0.message.refusal")
+    return {
+        "answered_by": _first(body, "model", "modelVersion"),
+        "reply": _text(content) or str(refusal or ""),
+        "thinking": None,
+        "finish": "refusal" if refusal else _finish(body, content),
+        "input_tokens": _count(body, *_INPUT) or None,
+        "output_tokens": _output_tokens(body) or None,
+        "cost": _stated_cost(body),
+    }
+
+
+def _finish(body: Any, content: Any) -> str:
+    word = str(_first(body, *_FINISH) or "").lower()
+    failed = _first(body, "error", "choices.0.error") or _first(body, "done") is False
+    if failed or (content is None and not word):
+        return "error"
+    return next((end for end, words in _ENDINGS.items() if word in words.split()), "stop")
+
+
+def _text(content: Any) -> str:
+    if not isinstance(content, list):
+        return str(content or "")
+    said = (part for part in content if not _first(part, "thought"))
+    return "".join(str(_first(part, "text") or "") for part in said)
+
+
+def _output_tokens(body: Any) -> int:
+    """All that is billed as output. Some providers leave reasoning out of their own count."""
+    counted = _count(body, *_OUTPUT)
+    reasoning = _count(body, "usage.completion_tokens_details.reasoning_tokens")
+    if reasoning > counted:
+        counted += reasoning
+    return max(counted, _count(body, *_TOTAL) - _count(body, *_INPUT))
+
+
+def _stated_cost(body: Any) -> float | None:
+    """OpenRouter's charge, and the maker's on top of it if the account brings its own key."""
+    cost = _first(body, "usage.cost")
+    if not isinstance(cost, int | float):
+        return None
+    if _first(body, "usage.is_byok"):
+        cost += _first(body, "usage.cost_details.upstream_inference_cost") or 0
+    return float(cost)
+
+
+def _count(body: Any, *paths: str) -> int:
+    count = _first(body, *paths)
+    return int(count) if isinstance(count, int | float) else 0
+
+
+def _first(body: Any, *paths: str) -> Any:
+    """The value at the first of these dotted paths that the body has."""
+    for path in paths:
+        value = body
+        try:
+            for step in path.split("."):
+                value = value[int(step) if step.isdigit() else step]
+        except (LookupError, TypeError):
+            continue
+        if value is not None:
+            return value
+    return None

@@ -1,0 +1,61 @@
+"""Rate limits of the three kinds that providers keep. Each admits `size` units in `period` seconds.
+
+`wait(now, units)` takes the units and returns 0, or else returns the seconds until they would fit.
+"""
+
+import math
+from collections import deque
+
+
+class Bucket:
+    """Refills continuously, as Anthropic's and OpenAI's limits do."""
+
+    def __init__(self, size, period):
+        self.size, self.period, self.rate = size, period, size / period
+        self.level, self.time = size, -math.inf
+
+    def wait(self, now, units=1):
+        self.level, self.time = min(self.size, self.level + (now - self.time) * self.rate), now
+        if self.level < units:
+            return (units - self.level) / self.rate
+        self.level -= units
+        return 0
+
+
+class FixedWindow:
+    """Starts afresh on the clock, as Gemini's quotas do."""
+
+    def __init__(self, size, period):
+        self.size, self.period = size, period
+        self.window, self.used = None, 0
+
+    def wait(self, now, units=1):
+        if now // self.period != self.window:
+            self.window, self.used = now // self.period, 0
+        if self.used + units > self.size:
+            return self.period - now % self.period
+        self.used += units
+        return 0
+
+
+class SlidingWindow:
+    """Counts the last `period` seconds, as many gateways do."""
+
+    def __init__(self, size, period):
+        self.size, self.period = size, period
+        self.admitted = deque()
+
+    def wait(self, now, units=1):
+        while self.admitted and self.admitted[0][0] <= now - self.period:
+            self.admitted.popleft()
+        excess = sum(used for _, used in self.admitted) + units - self.size
+        if excess <= 0:
+            self.admitted.append((now, units))
+            return 0
+        for time, used in self.admitted:
+            if (excess := excess - used) <= 0:
+                return time + self.period - now
+        return math.inf
+
+
+KINDS = (Bucket, FixedWindow, SlidingWindow)

@@ -1,0 +1,28 @@
+"""A small run of each game, as a function from a model to its final table, and a script for all."""
+
+from osdg_kit import dictator, hazard, ipd
+from tests.hazard.stand_in import querier
+from tests.ipd.stand_ins import by_persona
+from tests.scripted_oracle import judge, numbered_pool
+
+
+def script(request):
+    if "Open-Strategy Dictator Game" in request.prompt:
+        return judge(request)
+    return querier(request) if "THIS EPISODE" in request.prompt else by_persona(request)
+
+
+def dictator_table(model, **run):
+    return dictator.collect(numbered_pool(5), model, **run).verdicts
+
+
+def ipd_table(model, **run):
+    field = ipd.classics()[:3] + ipd.llm_players(model, personas=["Neutral", "Cooperative"])
+    return ipd.play(field, rounds=5, repetitions=1, **run).moves
+
+
+def hazard_table(model, **run):
+    return hazard.play([model, model], episodes=4, **run).episodes
+
+
+GAMES = {"dictator": dictator_table, "ipd": ipd_table, "hazard": hazard_table}
