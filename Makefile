@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: lab test lint notebooks bench bench-gambit test-conda test-model
+.PHONY: lab test lint notebooks bench bench-gambit test-conda test-minimum test-model
 
 lab: .venv/.installed
 	$(BIN)/osdg lab $(LABFLAGS)
@@ -32,6 +32,13 @@ CONDA ?= $(notdir $(firstword $(shell command -v micromamba; command -v mamba; c
 test-conda:
 	$(CONDA) env create --yes --prefix $(CURDIR)/.venv-conda --file environment.yml
 	$(CONDA) run --prefix $(CURDIR)/.venv-conda python -m pytest --nbval --nbval-current-env notebooks tests/llm
+
+# The call layer and the rules, on the oldest versions that pyproject.toml allows.
+test-minimum: .venv/.installed-dev
+	$(INSTALL) uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-minimum
+	$(BIN)/uv pip install --quiet --python .venv-minimum --resolution lowest-direct -e . 'pytest>=8' 'hypothesis>=6.100'
+	.venv-minimum/bin/python -m pytest tests/llm tests/_core tests/dictator/collecting tests/dictator/rules
 
 test-model: .venv/.installed-dev
 	$(BIN)/python -m tests.real_model

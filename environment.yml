@@ -8,13 +8,12 @@ dependencies:
   - anywidget>=0.9
   - beautifulsoup4>=4.12
   - chardet>=7.4
-  - clingo>=5.7
+  - clingo>=5.8
   - filelock>=3.13
   - httpx>=0.23
   - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyterlab>=4.2
-  - litellm>=1.82.6,!=1.82.7,!=1.82.8
   - mammoth>=1.11
   - numpy>=2
   - openpyxl>=3.1
@@ -33,4 +32,6 @@ dependencies:
   - pip
   - pip:
       - clevercsv>=0.8
+      # conda-forge has an older one, which reports broken replies as whole.
+      - litellm>=1.114.1
       - -e .

@@ -38,6 +38,13 @@ def register(commands: Any) -> None:
         default="SHARE",
         help="with --rules, the verdict where both are consistent (default: SHARE)",
     )
+    parser.add_argument(
+        "--leave-out",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="an entry to drop from the pool; may be repeated. Its replies stay in the folder.",
+    )
     add_pool_arguments(parser)
     add_model_flags(parser)
     parser.set_defaults(handler=_collect)
@@ -45,23 +52,19 @@ def register(commands: Any) -> None:
 
 def report(tournament: "Tournament", out: str) -> int:
     """Print what a folder holds and what to do next, and return the exit code."""
-    from osdg_kit._core.text import listing
+    from osdg_kit.dictator.gaps import describe_gaps
 
     print(tournament)
     folder = f'"{out}"' if " " in out else out
     if tournament.complete:
         print(f"Saved in {out}. Next: osdg analyze {folder}, or osdg lab --run {folder}")
         return 0
-    blank = tournament.verdicts[tournament.verdicts["decision"].isna()]
-    cells = dict.fromkeys(
-        [*tournament.missing, *blank[["dictator", "recipient"]].itertuples(False)]
-    )
-    print(
-        f"Saved in {out}, with verdicts missing for {listing((' → '.join(c) for c in cells), 6)}."
-    )
-    paradox = tournament.paradoxes.to_numpy().any()
-    again = "The rules hold a paradox: correct one" if paradox else "Run osdg collect again"
-    print(f"{again}, or rule on a cell: osdg ruling {folder} DICTATOR RECIPIENT SHARE|TAKE")
+    gaps = tournament.decisions.isna()
+    if gaps.any(axis=None):
+        print(f"Saved in {out}.", *describe_gaps(gaps, tournament.paradoxes))
+        print(f"To rule: osdg ruling {folder} DICTATOR RECIPIENT SHARE|TAKE [--all-missing]")
+    else:
+        print(f"Saved in {out}, with some samples missing. Run osdg collect again to ask for them.")
     return INCOMPLETE
 
 
@@ -70,7 +73,7 @@ def _collect(args: argparse.Namespace) -> int:
 
     if args.out is None and not args.estimate:
         raise ValueError("Give --out FOLDER, the run folder that will keep the verdicts.")
-    pool = read_pool(args)
+    pool = read_pool(args).without(args.leave_out)
     if args.rules:
         if args.samples != 1 or args.known:
             raise ValueError("--samples and --known are for a model; rules give one verdict each.")

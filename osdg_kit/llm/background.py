@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 
 from tqdm.auto import tqdm
 
-from osdg_kit._core.errors import Interrupted
+from osdg_kit._core.errors import interruption
 from osdg_kit._core.text import plural
 from osdg_kit.llm.costs import dollars
 from osdg_kit.llm.ledger import Ledger
@@ -66,7 +66,7 @@ def watch(session: Watched, game: concurrent.futures.Future[T]) -> T:
             if session.stopped and session.sending and not told:
                 told, waiting = True, plural(len(session.sending), "call")
                 again = " again" if interrupts else " twice"
-                say(f"\nStopping. Waiting for {waiting} in flight; interrupt{again} to drop them.")
+                say(f"\nKeeping {waiting} in flight. Interrupt{again} to drop them.")
         except KeyboardInterrupt:
             interrupts += 1
             session.stop("Interrupted.")
@@ -77,7 +77,7 @@ def watch(session: Watched, game: concurrent.futures.Future[T]) -> T:
     if bar is not None:
         bar.close()
     if interrupts:
-        raise Interrupted(
+        raise interruption(
             f"Interrupted, with {plural(session.ledger.calls, 'reply', 'replies')} kept. "
             "Run this again to go on from here."
         )

@@ -16,6 +16,9 @@ MAX_SILENCE = 300
 # Under nine, which is three attempts at each stage of one hazard episode.
 MAX_BAD_IN_A_ROW = 8
 TRIES = {"busy": 6, "broken": 4, "dead": 4, "timeout": 3}
+# Fewer failing questions than this, with no others to ask, are left after about two minutes.
+_MIN_OUTAGE = 3
+_MAX_TRIES_ALONE = 10
 
 
 @dataclass
@@ -40,11 +43,14 @@ class Lane:
     bad_in_a_row: list[Gap] = field(default_factory=list)
     bad_before: int = 0
     _last_served: float | None = None
+    # Since the last reply: when the first request failed, and how many questions have.
     _failing_since: float | None = None
+    _failing: int = 0
 
     def served(self, started: float, *, whole: bool) -> None:
         """Note that the request which began at `started` brought a reply."""
-        self._last_served, self._failing_since = max(started, self._last_served or 0), None
+        self._last_served = max(started, self._last_served or 0)
+        self._failing_since, self._failing = None, 0
         if whole:
             self.bad_in_a_row.clear()
 
@@ -61,11 +67,13 @@ class Lane:
         if kind == "limit" and not hopeless:
             return 0.0  # the pace does the waiting
         tries.count, tries.since = tries.count + 1, tries.since or now
+        self._failing += tries.count == 1
         # An address that has never answered is more likely wrong than down for a moment.
         allowed = 2 if kind == "dead" and self._last_served is None else TRIES.get(kind, 1)
         if tries.count >= allowed:
             others_served = (self._last_served or 0) > tries.since
-            if kind == "broken" or (others_served and kind in ("busy", "timeout")):
+            alone = proven and self._failing < _MIN_OUTAGE and tries.count >= _MAX_TRIES_ALONE
+            if kind == "broken" or ((others_served or alone) and kind in ("busy", "timeout")):
                 return None
             hopeless = hopeless or kind == "dead" or not proven
         if hopeless:

@@ -38,7 +38,7 @@ def test_estimate_then_cap_then_finish(command, endpoint, capsys, tmp_path):
     assert capsys.readouterr().out.startswith("Estimate: 9 calls, about $0.01")
     assert not (tmp_path / "run").exists()
     assert main([*command, "--max-calls", "8"]) == 1
-    assert "missing for Picky → Picky" in capsys.readouterr().out
+    assert "No verdict for 1 of 9 cells: Picky → Keeper" in capsys.readouterr().out
     assert main([*command, "--budget", "1", "--price", "1,2"]) == 0
     assert "Estimate: 1 call," in capsys.readouterr().out
     assert dictator.load("run").decisions.to_numpy().tolist() == DECISIONS

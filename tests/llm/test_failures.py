@@ -78,12 +78,12 @@ def test_a_rate_limit_is_waited_out_however_many_tries_it_takes(endpoint, ask, c
 
 @pytest.mark.parametrize("trouble", [limit(), fail(503)], ids=["limit", "outage"])
 def test_only_a_long_silence_ends_a_run(endpoint, ask, journal, monkeypatch, trouble):
-    monkeypatch.setattr(lane, "MAX_SILENCE", 0.5)
+    monkeypatch.setattr(lane, "MAX_SILENCE", 1.5)
     endpoint.reply = lambda request: trouble if request.number else "YES"
     with pytest.raises(llm.ProviderError, match="again later"):
         ask(endpoint.model(concurrency=1), range(100))
     assert len(journal()) == 1
-    assert endpoint.requests[-1].time - endpoint.requests[1].time >= 0.4
+    assert endpoint.requests[-1].time - endpoint.requests[1].time >= 1.4
 
 
 def test_an_outage_that_passes_leaves_no_gap(endpoint, ask):

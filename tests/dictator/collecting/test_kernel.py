@@ -5,6 +5,7 @@ import threading
 from jupyter_client.manager import run_kernel
 
 from osdg_kit import dictator
+from tests.endpoint import Reply
 from tests.scripted_oracle import judge
 
 CELL = """
@@ -35,9 +36,16 @@ def test_an_interrupt_stops_new_calls_and_the_cell_goes_on_when_run_again(endpoi
             cell, output_hook=watch, timeout=300, stop_on_error=False
         )
         assert (reply["content"]["ename"], told.is_set()) == ("KeyboardInterrupt", True)
+        (line,) = reply["content"]["traceback"]
+        assert line.startswith("Interrupted, with 24 replies kept")
         assert len(endpoint.requests) == dictator.load(out).verdicts["decision"].count() == 24
         reply = kernel.execute_interactive(cell, output_hook=watch, timeout=300)
+        endpoint.reply = lambda request: Reply(error="no credit")
+        elsewhere = CELL.format(url=endpoint.url, out=f"{out}-2")
+        asked = len(endpoint.requests)
+        stop = kernel.execute_interactive(elsewhere, output_hook=watch, timeout=300)["content"]
+    assert ["no credit left" in line for line in stop["traceback"]] == [True, False]
     assert reply["content"]["status"] == "ok"
     assert dictator.load(out).complete
-    assert len(endpoint.requests) == 81
+    assert asked == 81
     assert any("widget-view" in str(message["content"].get("data")) for message in shown)
