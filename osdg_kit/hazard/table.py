@@ -33,7 +33,7 @@ class TableGame:
         self.begun = folder is not None
         # `budget` and `max_calls`. The folder keeps the latest, for whoever opens it.
         self.caps: dict[str, Any] = self.folder.header.get("caps") or {}
-        self.session: Session | None = None
+        self.session = Replay(self.folder)
         self._deal()
         if folder is not None and self.episode.stage < OVER:
             self._catch_up()
@@ -85,7 +85,7 @@ class TableGame:
             if self.episode.stage < OVER:
                 return
         with self._writing():
-            if self.episode.stage < OVER and (session := self.session):
+            if self.episode.stage < OVER and isinstance(session := self.session, Session):
                 if not session.submit(ask_models(self.log, session, self.episode)).result():
                     raise ValueError("\n".join(session.notes()))
             elif self.episode.stage < OVER and self.settings.agents:
@@ -133,7 +133,7 @@ class TableGame:
 
     def _catch_up(self) -> None:
         """Replay the moves and the replies of an episode that was left half played."""
-        episode, seat, journal = self.episode, self.settings.person, Replay(self.folder)
+        episode, seat, journal = self.episode, self.settings.person, self.session
         replay(self.log, journal, episode)
         for entry in self.folder.entries("move"):
             here = (entry.get("episode"), entry.get("stage"))
@@ -151,8 +151,8 @@ class TableGame:
                 header = self.settings.header | {"caps": self.caps}
                 models = [agent.model for agent in self.settings.agents.values()]
                 opened = open_session(writer.path, header, (*FIXED, "players"), models, **self.caps)
-                self.session = stack.enter_context(opened)
-                writer = self.session.folder
+                self.session = session = stack.enter_context(opened)
+                writer = session.folder
             yield writer
             if self.episode.stage == OVER and not self._recorded():
                 self.log.record(self.episode, writer)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from osdg_kit._core.runs import Entry, Location, Run, damage_check, peek_run
-from osdg_kit.llm.ledger import check_caps
+from osdg_kit.llm.ledger import Ledger, check_caps
 from osdg_kit.llm.model import respelled
 from osdg_kit.llm.questions import Answer, Question, Reply
 
@@ -23,9 +23,10 @@ def preview(
 
 
 class Replay:
-    """A journal's replies, by question."""
+    """A journal's replies, by question, and what they cost."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, ledger: Ledger | None = None) -> None:
+        self.ledger = ledger or Ledger(None, None)
         self.attempts: Counter[str] = Counter()
         # The models that have given a whole reply, and how many others each has given.
         self.proven: set[str] = set()
@@ -38,6 +39,7 @@ class Replay:
 
     def remember(self, entry: Entry) -> None:
         """Take in one entry of the journal."""
+        self.ledger.record(entry)
         if entry.get("kind") == "call":
             reply = Reply.of(entry)
             self.attempts[reply.question] += 1

@@ -63,8 +63,7 @@ class Session(Replay):
         max_calls: int | None,
     ) -> None:
         self._models = [member for model in models for member in lineup(model)]
-        self.ledger = Ledger(budget, max_calls)
-        super().__init__(folder)
+        super().__init__(folder, Ledger(budget, max_calls))
         self.stopped: str | None = None
         self.failures = 0
         # The calls that the game expects to have made when it ends, if it can tell.
@@ -92,10 +91,6 @@ class Session(Replay):
         """The calls a second that rate limits hold the session to, if they do."""
         now, paces = time.monotonic(), [lane.pace for lane in list(self._lanes.values())]
         return sum(p.rate for p in paces if p.rate and p.next_start > now - 2) or None
-
-    def remember(self, entry: Entry) -> None:
-        super().remember(entry)
-        self.ledger.record(entry)
 
     async def ask(self, question: Question) -> Answer:
         """The journal's answer, or else the model's. Identical questions share one answer."""

@@ -57,7 +57,8 @@ class Unreliable:
 
 @pytest.mark.parametrize(("game", "maker"), list(zip([*GAMES] * 2, cycle(shapes.PROVIDERS))))
 def test_the_tables_are_those_of_an_undisturbed_run(endpoint, tmp_path, game, maker):
-    name = f"{maker}/test-endpoint"
+    # litellm sends Gemini a system prompt as one only if it knows the model.
+    name = f"{maker}/{'gemini-3.5-flash-lite' if maker == 'gemini' else 'test-endpoint'}"
     model = endpoint.model(name, price=(0, DOLLARS * 1e6), max_tokens=LIMIT, concurrency=4)
     endpoint.reply = script
     expected = GAMES[game](model, out=tmp_path / "undisturbed")
