@@ -100,8 +100,8 @@ class Run:
 
 
 @contextlib.contextmanager
-def damage_check(run: Run) -> Iterator[None]:
-    """Report a missing or misshapen field, met while reading `run`, as damage to its folder."""
+def damage_check(run: Run, file: str = HEADER) -> Iterator[None]:
+    """Report a missing or misshapen field, met while reading `run`, as damage to `file`."""
     try:
         yield
     except UserError:
@@ -109,7 +109,7 @@ def damage_check(run: Run) -> Iterator[None]:
     except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise UserError(
-            f"The run in {run.path} is damaged: {cause}. Restore its files from a copy."
+            f"{file} is damaged in {run.path}: {cause}. Restore it from a copy."
         ) from None
 
 

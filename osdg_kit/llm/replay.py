@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from osdg_kit._core.runs import Entry, Location, Run, damage_check, peek_run
+from osdg_kit._core.runs import JOURNAL, Entry, Location, Run, damage_check, peek_run
 from osdg_kit.llm.ledger import Ledger, check_caps
 from osdg_kit.llm.model import respelled
 from osdg_kit.llm.questions import Answer, Question, Reply
@@ -33,7 +33,7 @@ class Replay:
         self.not_whole: Counter[str] = Counter()
         self._replies: dict[str, list[Reply]] = defaultdict(list)
         self._tiers: set[str] = set()
-        with damage_check(run):
+        with damage_check(run, JOURNAL):
             for entry in run.entries():
                 self.remember(entry)
 

@@ -66,6 +66,7 @@ def test_a_warning_that_is_ignored_breaks_the_chain_at_its_use(endpoint, tmp_pat
 @pytest.mark.parametrize("bad", [garble, refuse])
 def test_invalid_output_is_scored_and_final(endpoint, tmp_path, bad):
     endpoint.reply = lambda request: bad()
+    endpoint.queue(garble())  # nothing but refusals would stop the run
     for _ in range(2):
         result = hazard.play([QUERY, endpoint.model()], episodes=1, out=tmp_path)
         assert len(endpoint.requests) == 9

@@ -8,7 +8,16 @@ from typing import Any
 import pandas as pd
 
 from osdg_kit._core.checks import one_of
-from osdg_kit._core.runs import Entry, Location, Run, Writer, damage_check, read_run
+from osdg_kit._core.runs import (
+    HEADER,
+    JOURNAL,
+    Entry,
+    Location,
+    Run,
+    Writer,
+    damage_check,
+    read_run,
+)
 from osdg_kit.dictator.collecting.prompts import read_verdict
 from osdg_kit.dictator.rules.oracle import RULES, resolve
 from osdg_kit.dictator.rulings import (
@@ -72,7 +81,7 @@ def give_ruling(
 
 def derive(run: Run) -> Tournament:
     """The tournament that a run's settings and journal amount to."""
-    with damage_check(run):
+    with damage_check(run, f"{HEADER} or {JOURNAL}"):
         settings = run.header["settings"]
         if settings["oracle"] != RULES:
             return Judged.of(run, run.header).tournament()

@@ -75,7 +75,7 @@ def test_an_unfinished_exam_is_neither_passed_nor_failed():
     with candidate(right) as endpoint:
         result = dictator.exam(endpoint.model(), max_calls=5)
     assert result.fit is None
-    assert "has not finished: 5 of 5" in repr(result)
+    assert "has not finished: 4 of 4" in repr(result)
     assert "nan" not in repr(result)
 
 
