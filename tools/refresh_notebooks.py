@@ -13,7 +13,8 @@ import nbformat
 from nbclient import NotebookClient
 from PIL import Image
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+from osdg_kit._core.stills import keep_stills
+
 KEPT = ("tags", "things_to_try")
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -36,12 +37,12 @@ def refresh(path: Path) -> None:
     place = {"metadata": {"path": str(path.parent)}}
     NotebookClient(notebook, resources=place, record_timing=False, timeout=600).execute()
     notebook.metadata = nbformat.from_dict(METADATA)
+    keep_stills(notebook)
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
         cell.metadata = {key: value for key, value in cell.metadata.items() if key in KEPT}
         for output in cell.get("outputs", []):
             data = output.get("data", {})
-            data.pop(WIDGET_VIEW, None)
             if "image/png" in data:
                 data["image/png"] = compact(data["image/png"])
     nbformat.write(notebook, path)

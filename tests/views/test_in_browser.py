@@ -19,6 +19,7 @@ def draw(x):
 views.Panel(draw, {"x": ipywidgets.IntSlider(0, max=100)})""",
     "views.flip_explorer(dictator.load())",
     "views.rule_workshop()",
+    "views.beta_diagram(dictator.load().game())",
 ]
 
 
@@ -59,3 +60,37 @@ class TestOnePage:
         panel.locator("textarea").fill("take")
         says(panel.locator(".osdg-caption"), "Shares given: 0; received: 1.")
         expect(panel.locator(".osdg-error")).to_be_empty()
+
+    def test_on_a_small_screen_labels_stay_legible_and_a_tenth_can_be_dragged(self, panels):
+        panel = panels.nth(3)
+        panel.page.set_viewport_size({"width": 1024, "height": 768})
+        panel.scroll_into_view_if_needed()
+        track = panel.locator(".noUi-base").bounding_box()
+        panel.locator(".noUi-handle").hover()
+        panel.page.mouse.down()
+        reached = set()
+        for pixel in range(-4, 5):
+            panel.page.mouse.move(
+                round(track["x"] + track["width"] * 14.6 / 60) + pixel, track["y"]
+            )
+            reached.add(panel.locator(".widget-readout").inner_text())
+        panel.page.mouse.up()
+        assert reached >= {"14.5", "14.6", "14.7"}
+        scales = panel.page.locator("svg.marks").evaluate_all(
+            "all => all.map(svg => svg.getBoundingClientRect().width / svg.getAttribute('width'))"
+        )
+        assert min(scale for scale in scales if scale) * 13 >= 11
+
+    def test_with_no_kernel_controls_stop_and_the_saved_notebook_opens_on_stills(self, panels):
+        page = panels.page
+        page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        says(panels.nth(3).locator(".osdg-error"), "The kernel has stopped")
+        expect(panels.nth(3).locator(".osdg-controls")).to_have_attribute("inert", "")
+        page.evaluate("jupyterapp.shell.currentWidget.context.revert()")
+        page.reload()
+        page.set_viewport_size({"width": 1280, "height": 4000})
+        expect(page.locator(".jp-RenderedImage img")).to_have_count(
+            3, timeout=browser.PATIENCE * 1000
+        )
+        assert "Error displaying widget" not in page.locator(".jp-Notebook").inner_text()

@@ -1,12 +1,15 @@
+import threading
+
+import altair as alt
 import ipywidgets
 import pandas as pd
 import pytest
 
-from osdg_kit import views
+from osdg_kit import population, views
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.bundling import bundled
 from osdg_kit.views.toolkit.controls import Chips, describe, prefer, slider
-from osdg_kit.views.toolkit.theme import colours
+from osdg_kit.views.toolkit.theme import FAINT, colours
 
 
 def bar(value, **options):
@@ -54,8 +57,73 @@ def test_slow_work_is_done_only_for_the_value_that_the_slider_rests_on():
     panel.set(x=2).set(x=3)
     canvas._handle_custom_msg({"next": stale}, [])
     assert (finished, canvas.frame["pending"]) == ([], "more")
+    done = threading.Event()
+    canvas.observe(lambda _: done.set(), "frame")
     canvas._handle_custom_msg({"next": canvas.frame["serial"]}, [])
+    assert done.wait(60)
     assert (finished, canvas.frame["pending"]) == ([3], "")
+
+
+def test_a_move_is_answered_during_slow_work_and_ends_it():
+    began, ended = threading.Event(), threading.Event()
+
+    def draw(x):
+        yield bar(x, pending="a search without end")
+        began.set()
+        try:
+            while x == 1:
+                population.equilibria(population.textbook("Stag hunt"), beta=5)
+        finally:
+            ended.set()
+        yield bar(x)
+
+    panel = views.Panel(draw, {"x": slider("x", 1, 0, 9, 1)})
+    canvas = panel.widget.children[1]
+    canvas._handle_custom_msg({"next": canvas.frame["serial"]}, [])
+    assert began.wait(60)
+    panel.set(x=2)
+    assert ended.wait(60)
+    assert (canvas.frame["caption"], panel.error) == ("x is 2", None)
+
+
+def test_an_interrupt_is_shown_and_leaves_nothing_pending():
+    def draw(x):
+        yield bar(x, pending="more")
+        if x == 1:
+            raise KeyboardInterrupt
+        yield bar(x)
+
+    panel = views.Panel(draw, {"x": slider("x", 1, 0, 9, 1)})
+    with pytest.raises(KeyboardInterrupt):
+        repr(panel)
+    frame = panel.widget.children[1].frame
+    assert (frame["pending"], frame["error"][:11]) == ("", "Interrupted")
+    assert panel.set(x=2).figure.caption == "x is 2"
+
+
+def test_a_plain_chart_keeps_its_layout_while_only_its_data_changes():
+    def draw(x):
+        return alt.Chart(pd.DataFrame({"x": [x] * 6000})).mark_tick().encode(x="x")
+
+    panel = views.Panel(draw, {"x": ipywidgets.IntSlider(1)})
+    before, after = panel.figure, panel.set(x=4).figure
+    assert before.frame["spec"] == after.frame["spec"]
+    assert set(after.tables["table_0"]["x"]) == {4}
+    forgot = views.Panel(lambda x: None, {"x": ipywidgets.IntSlider(1)})
+    assert "draw must return an Altair chart" in repr(forgot)
+
+
+def test_a_missing_cell_of_a_heatmap_is_grey(tmp_path):
+    rows = charts.cells(pd.DataFrame([[0.0, None]]))
+    scale = alt.Scale(domain=[0, 1], range=["red", "blue"])
+    layout = charts.heatmap(charts.grid("rows", 2, "", ""), "value", scale, ["value:Q"])
+    svg = views.Figure(layout, {"rows": rows}).save(tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert (svg.count('fill="rgb(255, 0, 0)"'), svg.count(f'fill="{FAINT}"')) == (1, 1)
+
+
+def test_a_figure_is_saved_under_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert bar(1).save("~/a.svg") == tmp_path / "a.svg"
 
 
 def test_the_still_has_a_picture_and_the_numbers_but_no_key():

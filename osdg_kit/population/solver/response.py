@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from osdg_kit._core.cancelling import checkpoint
+
 
 @dataclass(frozen=True, eq=False)
 class Response:
@@ -36,6 +38,7 @@ class Response:
 
     def logits(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
         """Type × strategy × population. Without `cases`, each population has its own offset."""
+        checkpoint()  # every long search passes through here
         logits = self.matrices @ f
         if self.offsets is not None:
             logits += self.offsets if cases is None else self.offsets.take(cases, axis=2)

@@ -2,6 +2,9 @@
 
 // Slow work waits for the reader's hand to rest, and then goes on stage after stage.
 const REST_MS = 250;
+// A chart shrinks to fit until its 13 px labels are 11 px, and then scrolls.
+const MIN_SCALE = 0.85;
+const GONE = ["restarting", "autorestarting", "terminating", "dead"];
 
 function element(parent, className, text = "") {
   const node = parent.appendChild(document.createElement("div"));
@@ -55,6 +58,8 @@ function render({ model, el }) {
     } catch (failure) {
       error.textContent = `The chart could not be drawn: ${failure.message}`;
     }
+    const picture = chart.querySelector("svg.marks");
+    if (picture) picture.style.minWidth = `${MIN_SCALE * picture.getAttribute("width")}px`;
     shown = frame;
     chart.classList.toggle("osdg-stale", Boolean(frame.error));
     caption.textContent = frame.caption;
@@ -79,6 +84,18 @@ function render({ model, el }) {
     while (shown !== model.get("frame")) await paint(model.get("frame"));
     painting = false;
   }
+
+  // Without this, the controls would still move over a chart that no longer follows them.
+  function freeze() {
+    const controls = root.closest(".osdg-panel")?.querySelectorAll(".osdg-controls");
+    if (!controls?.length) return;
+    for (const bar of controls) bar.inert = true;
+    pending.textContent = "";
+    error.textContent = "The kernel has stopped. Run the notebook again to move the controls.";
+  }
+  const kernel = model.widget_manager?.kernel;
+  kernel?.statusChanged?.connect((_, status) => GONE.includes(status) && freeze());
+  kernel?.disposed?.connect(freeze);
 
   model.on("change:frame", refresh);
   refresh();

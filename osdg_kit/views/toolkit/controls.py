@@ -10,21 +10,24 @@ import traitlets
 from osdg_kit._core.checks import number, one_of
 from osdg_kit._core.text import name_key
 
+_COARSE_NOTCHES = 150
 _STYLE = {"description_width": "initial"}
 
 
 def slider(label: str, value: float, low: float, high: float, step: float) -> Any:
     """A slider that reports all through a drag; of whole numbers, if `step` is an int."""
-    common = {
-        "description": label,
-        "style": _STYLE,
-        "layout": {"width": f"{270 + 7 * len(label)}px"},
-    }
+    common = {"description": label, "style": _STYLE}
     span = {"value": number(label, value, low, high), "min": low, "max": high, "step": step}
     if isinstance(step, int):
         return ipywidgets.IntSlider(**span, **common)
     decimals = len(f"{step:g}".partition(".")[2])
     return ipywidgets.FloatSlider(**span, readout_format=f".{decimals}f", **common)
+
+
+def is_fine(control: Any) -> bool:
+    """Whether a slider has so many notches that it needs a row to itself to be dragged to each."""
+    slides = isinstance(control, ipywidgets.FloatSlider | ipywidgets.IntSlider)
+    return slides and control.max - control.min > _COARSE_NOTCHES * (control.step or 0)
 
 
 def menu(label: str, options: Mapping[str, Any] | Iterable[str], value: Any = None) -> Any:

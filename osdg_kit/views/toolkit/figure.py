@@ -17,6 +17,7 @@ import pandas as pd
 import vl_convert
 
 from osdg_kit._core.files import write_file
+from osdg_kit._core.stills import MARK, WIDGET_VIEW
 from osdg_kit.views.toolkit.canvas import Canvas
 from osdg_kit.views.toolkit.theme import CONFIG, MUTED
 
@@ -34,17 +35,26 @@ def table(name: str) -> Any:
 class Figure:
     """An Altair layout, the tables that it names, and a caption that holds the key numbers.
 
-    Building a layout costs more than a slider can wait, so cache it: when two figures in a row
-    share one, the browser only swaps the data.
+    Parameters
+    ----------
+    layout : altair.Chart, optional
+        A chart over `alt.NamedData`. Building one is slow beside a slider's move, so cache it:
+        when two figures in a row share a layout, the browser only swaps the data.
+    tables : mapping of str to DataFrame
+        The data, by the names that the layout uses.
+    caption : str
+        Shown under the chart.
+    texts : mapping of str to str
+        Passages shown under the caption as plain text, by heading.
+    pending : str
+        What is still being worked out, if a fuller figure follows.
     """
 
     layout: Any = None
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     caption: str = ""
     texts: Mapping[str, str] = field(default_factory=dict, kw_only=True)
-    """Passages shown under the chart as plain text, by heading."""
     pending: str = field(default="", kw_only=True)
-    """What is still being worked out, if a fuller figure follows."""
 
     @property
     def title(self) -> str:
@@ -62,7 +72,7 @@ class Figure:
         return spec | {"datasets": spec.get("datasets", {}) | data}
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the chart as SVG or PNG, by the ending of `path`."""
+        """Write the chart as SVG or PNG, by the ending of `path`, and return the file."""
         file = Path(path)
         match file.suffix.lower():
             case ".svg":
@@ -119,12 +129,12 @@ def bundle(
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
     data: dict[str, Any] = {
         "text/plain": "\n".join(filter(None, [settings, repr(figure)])),
-        "application/vnd.jupyter.widget-view+json": view,
+        WIDGET_VIEW: view,
     }
     if figure.layout is None:
-        return data, {}
+        return data, {MARK: True}
     data["image/png"] = png = vl_convert.vegalite_to_png(_captioned(figure, text), scale=_SCALE)
-    return data, {"image/png": {"width": round(int.from_bytes(png[16:20]) / _SCALE)}}
+    return data, {MARK: True, "image/png": {"width": round(int.from_bytes(png[16:20]) / _SCALE)}}
 
 
 def _captioned(figure: Figure, text: str) -> dict[str, Any]:

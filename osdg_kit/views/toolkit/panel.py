@@ -1,20 +1,21 @@
-"""Controls tied to a pure function from settings to a figure."""
+"""Controls tied to a pure function from settings to a chart."""
 
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import ipywidgets
 
+from osdg_kit._core.cancelling import cancelled_by
 from osdg_kit._core.checks import one_of
 from osdg_kit.views.toolkit.canvas import Canvas
-from osdg_kit.views.toolkit.controls import describe
+from osdg_kit.views.toolkit.controls import describe, is_fine
 from osdg_kit.views.toolkit.figure import Figure, bundle, from_chart
 
-Draw = Callable[..., Any]
 Click = Callable[[dict[str, Any], dict[str, Any]], Mapping[str, Any] | None]
 
 
@@ -23,23 +24,56 @@ def _rounded(value: Any) -> Any:
     return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
-class Panel:
-    """A live figure. `draw` takes the controls' values by name.
+class _Drawing:
+    """The stages of the figure for one setting of the controls."""
 
-    A slow `draw` is a generator: it yields a quick figure marked `pending`, then fuller ones.
-    The browser asks for each in turn, so a slider that moves on abandons the rest.
-    `click` takes the row behind a clicked mark and the settings, and returns settings to change.
+    def __init__(self, draw: Callable[..., Any], settings: Mapping[str, Any]) -> None:
+        self.stages = self._stages(draw, settings)
+        self.abandoned = threading.Event()
+        self.turn = threading.Lock()  # a generator runs in one thread at a time
+
+    @staticmethod
+    def _stages(draw: Callable[..., Any], settings: Mapping[str, Any]) -> Iterator[Figure]:
+        drawn = draw(**settings)
+        for stage in drawn if isinstance(drawn, Iterator) else [drawn]:
+            yield stage if isinstance(stage, Figure) else from_chart(stage)
+
+
+class Panel:
+    """A chart that follows its controls, with a Reset button. An error shows in the panel.
+
+    Parameters
+    ----------
+    draw : callable
+        Takes the controls' values by name, and returns an Altair chart or a `Figure`. A slow one
+        is a generator: it yields a quick `Figure` marked `pending`, and then fuller ones. Those
+        are drawn in another thread once the controls rest, and abandoned when one moves.
+    controls : mapping of str to ipywidgets.Widget
+        The controls, by the names of `draw`'s arguments.
+    click : callable, optional
+        Takes the row behind a clicked mark and the settings, and returns settings to change.
+
+    Examples
+    --------
+    >>> import altair as alt
+    >>> import pandas as pd
+    >>> def draw(n):
+    ...     rows = pd.DataFrame({"x": range(n)})
+    ...     return alt.Chart(rows, title=f"{n} ticks").mark_tick().encode(x="x")
+    >>> Panel(draw, {"n": ipywidgets.IntSlider(3)}).set(n=5)
+    5 ticks
     """
 
     def __init__(
-        self, draw: Draw, controls: Mapping[str, Any], *, click: Click | None = None
+        self, draw: Callable[..., Any], controls: Mapping[str, Any], *, click: Click | None = None
     ) -> None:
         self.controls = dict(controls)
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
         self._draw, self._click = draw, click
         self._defaults = self.settings
         self._figure = Figure()
-        self._stages: Iterator[Figure] = iter(())
+        self._drawing = _Drawing(draw, self._defaults)
+        self._showing = threading.Lock()
         self._serial = 0
         self._held = False
 
@@ -51,21 +85,35 @@ class Panel:
         self.widget = ipywidgets.VBox([bar, self._canvas]).add_class("osdg-panel")
         for control in self.controls.values():
             control.observe(self._moved, "value")
+            if is_fine(control):
+                control.add_class("osdg-fine")
         self._redraw()
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The controls' values, by name."""
         return {name: _rounded(control.value) for name, control in self.controls.items()}
 
     @property
     def figure(self) -> Figure:
         """The figure at the present settings, with nothing pending."""
         while self._figure.pending and not self.error:
-            self._advance()
+            self._advance(self._drawing)
         return Figure(caption=self._complaint()) if self.error else self._figure
 
     def set(self, **settings: Any) -> Panel:
-        """Move controls from code, and draw once."""
+        """Move controls from code, and draw once.
+
+        Parameters
+        ----------
+        **settings
+            New values, by the controls' names.
+
+        Returns
+        -------
+        Panel
+            This panel.
+        """
         self._held = True
         try:
             for name, value in settings.items():
@@ -76,10 +124,22 @@ class Panel:
         return self
 
     def reset(self) -> Panel:
+        """Put every control back where it began, and return this panel."""
         return self.set(**self._defaults)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the present chart as SVG or PNG."""
+        """Write the present chart.
+
+        Parameters
+        ----------
+        path : path
+            A file ending in .svg or .png.
+
+        Returns
+        -------
+        pathlib.Path
+            The file written.
+        """
         return self.figure.save(path)
 
     def _moved(self, change: Any) -> None:
@@ -88,33 +148,49 @@ class Panel:
 
     def _redraw(self) -> None:
         if not self._held:
-            self._stages = self._start()
-            self._advance(stage=0)
+            with self._showing:
+                self._drawing.abandoned.set()
+                self._drawing = _Drawing(self._draw, self.settings)
+            self._advance(self._drawing, stage=0)
 
-    def _start(self) -> Iterator[Figure]:
-        drawn = self._draw(**self.settings)
-        for stage in drawn if isinstance(drawn, Iterator) else [drawn]:
-            yield stage if isinstance(stage, Figure) else from_chart(stage)
+    def _advance(self, drawing: _Drawing, stage: int = 1) -> None:
+        with drawing.turn, cancelled_by(drawing.abandoned):
+            if stage and (self.error or not self._figure.pending):
+                return  # another thread has finished it meanwhile
+            try:
+                figure = next(drawing.stages)
+                self._show(drawing, figure, figure.frame | {"stage": stage})
+            # Jupyter would drop it into a log that no reader opens.
+            except (Exception, KeyboardInterrupt) as error:
+                cleared = {"caption": "", "texts": [], "pending": ""}
+                self._show(drawing, self._figure, self._figure.frame | cleared, error)
+                if isinstance(error, KeyboardInterrupt):
+                    raise
 
-    def _advance(self, stage: int = 1) -> None:
-        try:
-            figure = next(self._stages)
-            frame = figure.frame
-            self._figure, self.error = figure, None
-        except Exception as error:  # Jupyter would drop it into a log that no reader opens.
-            self.error = error
-            cleared = {"caption": "", "texts": [], "pending": "", "error": self._complaint()}
-            frame = self._figure.frame | cleared
-        self._serial += 1
-        self._canvas.frame = frame | {"serial": self._serial, "stage": stage}
+    def _show(
+        self,
+        drawing: _Drawing,
+        figure: Figure,
+        frame: dict[str, Any],
+        error: BaseException | None = None,
+    ) -> None:
+        with self._showing:
+            if drawing is self._drawing:
+                self._figure, self.error = figure, error
+                self._serial += 1
+                said = {"error": self._complaint()} if error else {}
+                self._canvas.frame = frame | said | {"serial": self._serial}
 
     def _receive(self, message: dict[str, Any]) -> None:
         if message.get("next") == self._serial:
-            self._advance()
+            # In a thread, so that the kernel can hear the next move.
+            threading.Thread(target=self._advance, args=[self._drawing], daemon=True).start()
         elif "click" in message and self._click:
             self.set(**(self._click(message["click"], self.settings) or {}))
 
     def _complaint(self) -> str:
+        if isinstance(self.error, KeyboardInterrupt):
+            return "Interrupted. Move a control, or press Reset, to draw it again."
         expected = isinstance(self.error, ValueError)
         return str(self.error) if expected else f"{type(self.error).__name__}: {self.error}"
 
