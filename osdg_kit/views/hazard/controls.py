@@ -107,7 +107,10 @@ class Seat:
             raise ValueError(f"Nothing was sent. Confirm the address of {seat}, under Settings.")
         if self.who.value == _SERVER and not self.address.value.strip():
             raise ValueError(f"Type the address of {seat}'s server.")
-        shown, self._reopened = self._model(), False
+        shown = self._model()
+        if "…" in (shown.api_base or ""):  # a folder leaves out what could be a key
+            raise ValueError(f"Type the part of {seat}'s address that shows as “…”.")
+        self._reopened = False
         return replace(model, api_base=shown.api_base, api_key=shown.api_key)
 
     def show(self, player: Player) -> None:

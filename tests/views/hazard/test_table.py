@@ -10,7 +10,7 @@ import ipywidgets
 import pandas as pd
 import pytest
 
-from osdg_kit import hazard, views
+from osdg_kit import hazard, llm, views
 from tests.endpoint import Endpoint, Reply
 from tests.hazard.stand_in import querier, stage
 from tests.views.hazard.player import click, play_well, press, rest
@@ -228,6 +228,20 @@ def test_an_opened_game_sends_nothing_until_its_address_is_confirmed(endpoint, p
     seat.confirm.click()
     assert not click(table, "SILENT")._error
     assert [request.key for request in endpoint.requests] == [KEY] * 2
+
+
+def test_an_address_that_was_recorded_in_part_must_be_typed_in_full(endpoint):
+    model = llm.Model(
+        "openai/test-endpoint", api_base=f"{endpoint.root}/a1B2c3D4e5F6g7H8i9J0k1L2/v1"
+    )
+    click(views.hazard_table([hazard.Person(), model], budget=None), "QUERY")
+    table = press(views.hazard_table(), "Open")
+    seat = table._controls.seats[1]
+    seat.confirm.click()
+    assert "that shows as “…”" in click(table, "SILENT")._error
+    seat.address.value = model.api_base
+    assert not click(table, "SILENT")._error
+    assert len(endpoint.requests) == 2
 
 
 def test_a_key_for_the_provider_does_not_follow_a_folder_to_its_server(endpoint, provider):
