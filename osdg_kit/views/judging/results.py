@@ -63,7 +63,7 @@ def standings_chart(count: int, *, width: int, labels: bool = True) -> Any:
         label="datum.text",
         font_size=13 if count <= matrices.MAX_LETTERED else 11,
     )
-    chart.layer[1].mark.fontWeight = alt.expr("test(/^1st/, datum.text) ? 'bold' : 'normal'")
+    chart.layer[-1].mark.fontWeight = alt.expr("test(/^1st/, datum.text) ? 'bold' : 'normal'")
     return chart.properties(width=alt.Step(width), height=alt.Step(matrices.step(count)))
 
 
