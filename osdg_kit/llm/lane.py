@@ -1,6 +1,7 @@
 """What the calls to one model share, and what each failure means for them: stop, skip or wait."""
 
 import asyncio
+import math
 import random
 import time
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ TRIES = {"busy": 6, "broken": 4, "dead": 4, "timeout": 3}
 # Fewer failing questions than this, with no others to ask, are left after about two minutes.
 _MIN_OUTAGE = 3
 _MAX_TRIES_ALONE = 10
+_MAX_SPACING = 0.012
 
 
 @dataclass
@@ -33,7 +35,8 @@ class Tries:
 class Lane:
     """The calls to one model at one address."""
 
-    slots: asyncio.Semaphore
+    concurrency: int
+    slots: asyncio.Semaphore = field(init=False)
     pace: Pace = field(default_factory=Pace)
     turnstile: asyncio.Lock = field(default_factory=asyncio.Lock)
     in_flight: int = 0
@@ -42,13 +45,35 @@ class Lane:
     # What has come to nothing since the last whole reply, and how many in earlier sessions.
     bad_in_a_row: list[Gap] = field(default_factory=list)
     bad_before: int = 0
+    _last_start: float = 0.0
+    _quickest: float | None = None
     _last_served: float | None = None
     # Since the last reply: when the first request failed, and how many questions have.
     _failing_since: float | None = None
     _failing: int = 0
 
+    def __post_init__(self) -> None:
+        self.slots = asyncio.Semaphore(self.concurrency)
+
+    @property
+    def next_start(self) -> float:
+        """When the next request may start.
+
+        litellm works for milliseconds on each. Requests that start in a bunch come back in one,
+        and wait for each other at both ends, so they are spread over the time that a reply takes.
+        """
+        spacing = min(_MAX_SPACING, (self._quickest or 0) / self.concurrency)
+        return max(self.pace.next_start, self._last_start + spacing)
+
+    def start(self) -> float:
+        """Note a request, and return the time."""
+        self._last_start = time.monotonic()
+        self.pace.start(self._last_start)
+        return self._last_start
+
     def served(self, started: float, *, whole: bool) -> None:
         """Note that the request which began at `started` brought a reply."""
+        self._quickest = min(time.monotonic() - started, self._quickest or math.inf)
         self._last_served = max(started, self._last_served or 0)
         self._failing_since, self._failing = None, 0
         if whole:

@@ -189,7 +189,7 @@ class Session(Replay):
 
     def _lane(self, model: Model) -> Lane:
         if (place := (model.name, model.api_base)) not in self._lanes:
-            lane = self._lanes[place] = Lane(asyncio.Semaphore(model.concurrency))
+            lane = self._lanes[place] = Lane(model.concurrency)
             if model.name not in self.proven and model.fallback is None:
                 # The table in the notebook opens a session for each stage.
                 lane.bad_before = self.not_whole[model.name]
@@ -302,10 +302,10 @@ class Session(Replay):
         self.ledger.in_flight.append(reserve)
         try:
             async with lane.turnstile:
-                await self._sleep_until(lambda: lane.pace.next_start)
+                await self._sleep_until(lambda: lane.next_start)
                 if self.stopped:
                     return None
-                lane.pace.start(started := time.monotonic())
+                started = lane.start()
             outcome = await self._send(lane, provider.send(attempt.messages, parameters))
             if isinstance(outcome, Failure):
                 if outcome.kind == "limit":

@@ -72,7 +72,7 @@ def test_a_move_is_answered_during_slow_work_and_ends_it():
         began.set()
         try:
             while x == 1:
-                population.equilibria(population.textbook("Stag hunt"), beta=5)
+                population.equilibria(population.textbook()["Stag hunt"], beta=5)
         finally:
             ended.set()
         yield bar(x)
