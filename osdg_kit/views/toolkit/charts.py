@@ -78,7 +78,7 @@ def heatmap(
     shade = alt.Color(f"{field}:Q", scale=scale, legend=legend)
     gaps = axes.mark_rect(stroke="white", color=FAINT).transform_filter(f"!isValid(datum.{field})")
     boxes = axes.mark_rect(stroke="white").encode(color=shade)
-    layers = [gaps.encode(tooltip=tooltip), boxes.encode(tooltip=tooltip)]
+    layers = [boxes.encode(tooltip=tooltip), gaps.encode(tooltip=tooltip)]
     if label:
         ink = alt.condition(dark, alt.value("white"), alt.value(INK))
         texts = axes.transform_calculate(cell_text=label).mark_text(fontSize=font_size)
