@@ -229,7 +229,7 @@ class Session(Replay):
             message = describe_cause(
                 "Stopped early, as no call brings a whole reply", lane.bad_in_a_row
             )
-            if not paid:
+            if not paid or model.name in self.proven:
                 raise ProviderError(message)
             self.stop(message)
             self._write("false start", model=model.name)

@@ -20,6 +20,7 @@ views.Panel(draw, {"x": ipywidgets.IntSlider(0, max=100)})""",
     "views.flip_explorer(dictator.load())",
     "views.rule_workshop()",
     "views.beta_diagram(dictator.load().game())",
+    "views.hazard_table()",
 ]
 
 
@@ -91,6 +92,6 @@ class TestOnePage:
         page.reload()
         page.set_viewport_size({"width": 1280, "height": 4000})
         expect(page.locator(".jp-RenderedImage img")).to_have_count(
-            3, timeout=browser.PATIENCE * 1000
+            4, timeout=browser.PATIENCE * 1000
         )
         assert "Error displaying widget" not in page.locator(".jp-Notebook").inner_text()

@@ -336,6 +336,6 @@ class Table:
         return f"A table to play at: {ring}. Episode {episode.number} of {settings.episodes}."
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        data, _ = bundle(self.widget, Figure(caption=repr(self)))
+        data, metadata = bundle(self.widget, Figure(caption=repr(self)))
         data["image/png"] = vl_convert.svg_to_png(picture(self._game.episode))
-        return data, {}
+        return data, metadata

@@ -4,6 +4,7 @@
 const REST_MS = 250;
 // A chart shrinks to fit until its 13 px labels are 11 px, and then scrolls.
 const MIN_SCALE = 0.85;
+const CONTROLS = ".osdg-controls, .osdg-surface";
 const GONE = ["restarting", "autorestarting", "terminating", "dead"];
 
 function element(parent, className, text = "") {
@@ -87,7 +88,7 @@ function render({ model, el }) {
 
   // Without this, the controls would still move over a chart that no longer follows them.
   function freeze() {
-    const controls = root.closest(".osdg-panel")?.querySelectorAll(".osdg-controls");
+    const controls = root.closest(".osdg-panel, .osdg-table")?.querySelectorAll(CONTROLS);
     if (!controls?.length) return;
     for (const bar of controls) bar.inert = true;
     pending.textContent = "";
