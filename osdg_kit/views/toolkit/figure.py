@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import textwrap
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +25,8 @@ from osdg_kit.views.toolkit.theme import CONFIG, MUTED
 _SCALE = 1.5
 _KEPT = 64
 _specs: dict[int, tuple[Any, str]] = {}
+# Pending figures are drawn in other threads, and Altair's row limit is a global.
+_converting = threading.Lock()
 
 
 def table(name: str) -> Any:
@@ -148,7 +151,7 @@ def _captioned(figure: Figure, text: str) -> dict[str, Any]:
 
 
 def _to_dict(chart: Any) -> dict[str, Any]:
-    with alt.data_transformers.disable_max_rows():
+    with _converting, alt.data_transformers.disable_max_rows():
         return chart.to_dict(validate=False)
 
 
@@ -161,6 +164,6 @@ def _spec(layout: Any) -> str:
         own.pop("view", None)
         held = layout, json.dumps(spec | {"config": CONFIG | own})
     _specs[id(layout)] = held
-    if len(_specs) > _KEPT:
-        del _specs[next(iter(_specs))]
+    for oldest in list(_specs)[:-_KEPT]:
+        _specs.pop(oldest, None)
     return held[1]
