@@ -20,7 +20,7 @@ dependencies:
   - pandas>=2.2
   - platformdirs>=3
   - python-dotenv>=1
-  - scipy>=1.13
+  - scipy>=1.13.1
   - tiktoken>=0.7
   - tqdm>=4.66
   - vl-convert-python>=1.8

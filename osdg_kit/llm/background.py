@@ -102,6 +102,9 @@ def _redraw(bar: Any, session: Watched) -> Any:
         bar.total = max(session.expected, calls)  # follow-ups come on top
         if calls < bar.total and (rate := limited or calls / (bar.format_dict["elapsed"] or 1)):
             facts.append(f"{tqdm.format_interval((bar.total - calls) / rate)} left")
-    bar.set_postfix_str(", ".join(facts), refresh=False)
+    # A log file gets a line only now and then, but this news at once.
+    bar.set_postfix_str(
+        ", ".join(facts), refresh=bool(limited) and "slowed" not in str(bar.postfix)
+    )
     bar.update(calls - bar.n)
     return bar

@@ -7,9 +7,11 @@ import json
 import os
 import re
 import time
+import uuid
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from osdg_kit.llm.failures import CAUSES, Failure, ProviderError, causes, diagnose
@@ -133,6 +135,11 @@ class Provider(Listing):
             "max_retries": 0,
             "logger_fn": functools.partial(_keep_body, _bodies.get()),
         }
+        litellm = import_litellm()
+        if not (litellm.callbacks or litellm.success_callback or litellm.failure_callback):
+            call = self.route, request["messages"], False, "acompletion", datetime.now()
+            log = _idle_log(prices=self.price is not None and self.model.price is None)
+            request["litellm_logging_obj"] = log(*call, str(uuid.uuid4()), "")
         if self.provider == "ollama":
             request["client"] = _body_keeping_client(os.getpid())
         if "reasoning_effort" in parameters and self.provider in ("openai", "openrouter", "azure"):
@@ -183,6 +190,21 @@ class Provider(Listing):
 def _keep_body(bodies: list[str], call: Mapping[str, Any]) -> None:
     if isinstance(body := call.get("original_response"), str):
         bodies.append(body)
+
+
+@functools.cache
+def _idle_log(*, prices: bool) -> type:
+    """litellm's log of a call, less the reports that no callback reads: half of its work."""
+    from litellm.litellm_core_utils.litellm_logging import Logging
+
+    class IdleLog(Logging):
+        async def async_success_handler(self, *_: Any, **__: Any) -> None:
+            pass
+
+        def response_cost_calculator(self, *args: Any, **kwargs: Any) -> float | None:
+            return super().response_cost_calculator(*args, **kwargs) if prices else None
+
+    return IdleLog
 
 
 @functools.cache

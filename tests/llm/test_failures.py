@@ -70,7 +70,7 @@ def test_other_ways_to_ask_for_a_wait(endpoint, ask, maker, reply):
 
 
 def test_a_rate_limit_is_waited_out_however_many_tries_it_takes(endpoint, ask, capsys):
-    endpoint.queue(*[limit(retry_after=0.01)] * 12)
+    endpoint.queue(*[limit(retry_after=0.1)] * 12)
     assert all(answer.ok for answer in ask(endpoint.model(concurrency=1), "abc"))
     assert "slowed to the provider's limit" in (shown := capsys.readouterr().err)
     assert " left]" in shown
