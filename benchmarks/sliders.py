@@ -1,8 +1,11 @@
 """From a slider's move to the new picture, in real JupyterLab in headless Chromium.
 
-Every slider of notebooks 02 to 06 is set to random values that it has not had. The clock runs in
-the page, from the move until the animation frame after the chart is redrawn has been rendered.
-Between moves the hand rests for 60 ms, as in a slow drag, so pending work has not begun.
+Every slider of notebooks 01 to 06, 09 and 11 is set to random values that it has not had. The clock
+runs in the page, from the move until the animation frame after the chart is redrawn has been
+rendered. Between moves the hand rests for 60 ms, as in a slow drag, so pending work has not begun.
+A few more moves come after a rest of 600 ms, and count if the panel was then still working.
+
+A panel that a cell builds from a plain chart has a target of its own. `MOVES=10` is quicker.
 
 The baseline is what a reader would write: an Altair chart of the same equilibria, built afresh
 for each value and handed to a JupyterChart.
@@ -10,6 +13,7 @@ for each value and handed to a JupyterChart.
     python -m benchmarks.sliders [paper | forty] [NOTEBOOK NUMBER ...]
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -20,10 +24,11 @@ from benchmarks.pools import class_decisions
 from benchmarks.report import report
 from tests import browser
 
-MOVES = 40
+MOVES = int(os.environ.get("MOVES", 40))
+IN_CELL, PENDING = 150, 300
 TARGETS = {"paper": 100, "forty": 300}
 
-TIME_MOVES = """async (slider, [values, watched]) => {
+TIME_MOVES = """async (slider, [values, watched, rest]) => {
     const output = slider.closest(".jp-OutputArea-output").querySelector(watched);
     const times = [];
     for (const value of values) {
@@ -32,12 +37,13 @@ TIME_MOVES = """async (slider, [values, watched]) => {
             const serial = {attributeFilter: ["data-serial"]};
             observer.observe(output, output.dataset.serial ? serial : {childList: true});
         });
+        const counts = rest < 250 || output.querySelector(".osdg-pending:not(:empty)");
         const start = performance.now();
         slider.noUiSlider.set(value);
         await redrawn;
         await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
-        times.push(performance.now() - start);
-        await new Promise(done => setTimeout(done, 60));
+        if (counts) times.push(performance.now() - start);
+        await new Promise(done => setTimeout(done, rest));
     }
     return times;
 }"""
@@ -66,26 +72,31 @@ def unseen(slider, rng, count):
 
 
 def measure(path, env, rng):
-    """For each slider: its name, and the times of its moves."""
+    """For each slider: which kind of move was timed, the slider's name, and the times."""
     with browser.notebook(path, env) as page:
         for panel in page.locator(".osdg-panel").all():
             panel.scroll_into_view_if_needed()
             title = panel.locator(".role-title-text").first.text_content()
+            captioned = panel.locator(".osdg-caption").inner_text()
             for control in panel.locator(".widget-slider").all():
                 slider = control.locator(".noUi-target")
-                times = slider.evaluate(TIME_MOVES, [unseen(slider, rng, MOVES), ".osdg-figure"])
-                yield f"{title}: {control.locator('label').inner_text()}", times
+                name = f"{title}: {control.locator('label').inner_text()}"
+                moves = [("package", MOVES, 60), ("pending", MOVES // 4 + 1, 600)]
+                for kind, count, rest in moves if captioned else [("cell", MOVES, 60)]:
+                    values = unseen(slider, rng, count)
+                    if times := slider.evaluate(TIME_MOVES, [values, ".osdg-figure", rest]):
+                        yield kind, name, times
                 # Reset at once, so that the next slider starts with nothing pending.
                 panel.get_by_role("button", name="Reset").click()
                 page.wait_for_timeout(200)
-                browser.settled(panel)
+            browser.settled(panel)
 
 
 def baseline(folder, env, rng):
     with browser.notebook(browser.written(folder, BASELINE), env) as page:
         page.locator(".vega-embed .marks").wait_for()
         slider = page.locator(".noUi-target")
-        return slider.evaluate(TIME_MOVES, [unseen(slider, rng, MOVES), ".vega-embed"])
+        return slider.evaluate(TIME_MOVES, [unseen(slider, rng, MOVES), ".vega-embed", 60])
 
 
 def main(pools, numbers):
@@ -97,16 +108,24 @@ def main(pools, numbers):
                 class_decisions(40).to_csv(folder / "class.csv")
                 env["OSDG_RUN"] = str(folder / "class.csv")
             plain = f"{np.percentile(baseline(folder, env, rng), 95):.0f} ms"
-            rows = []
+            kinds = {
+                "package": ("the package's panels", target),
+                "cell": ("panels built in cells", max(IN_CELL, target)),
+                "pending": ("a move during pending work", PENDING),
+            }
+            worst = {}
             for number in numbers:
                 (path,) = Path("notebooks").glob(f"{number}_*.ipynb")
-                sliders = list(measure(path, env, rng))
-                for name, times in sliders:
+                for kind, name, times in measure(path, env, rng):
                     p50, p95 = np.percentile(times, [50, 95])
-                    print(f"{p50:4.0f} {p95:4.0f} ms: {name}", file=sys.stderr)
-                worst = max(np.percentile(times, 95) for _, times in sliders)
-                what = f"notebook {number}, the slowest of {len(sliders)} sliders"
-                rows.append((what, f"{worst:.0f} ms", plain, f"{target} ms", worst <= target))
+                    print(f"{p50:4.0f} {p95:4.0f} ms, {kind}: {number} {name}", file=sys.stderr)
+                    worst[number, kind] = max(p95, worst.get((number, kind), 0))
+            rows = []
+            for (number, kind), p95 in worst.items():
+                what, most = kinds[kind]
+                rows.append(
+                    (f"{number}, {what}", f"{p95:.0f} ms", plain, f"{most} ms", p95 <= most)
+                )
             report(f"Slider to picture at the 95th percentile ({pool})", rows)
 
 
@@ -114,5 +133,6 @@ if __name__ == "__main__":
     words = sys.argv[1:]
     main(
         [word for word in words if word in TARGETS] or TARGETS,
-        [word for word in words if word.isdigit()] or ["02", "03", "04", "05", "06"],
+        [word for word in words if word.isdigit()]
+        or ["01", "02", "03", "04", "05", "06", "09", "11"],
     )

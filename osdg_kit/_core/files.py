@@ -17,23 +17,32 @@ _LONGEST_CELL = 32_767
 
 
 def write_file(path: str | os.PathLike[str], content: bytes) -> Path:
-    """Replace a file in one step, so that a failure leaves the old one as it was."""
+    """Write a file that a user named, whole or not at all."""
     file = Path(path).expanduser()
     if file.is_dir():
         raise ValueError(f"{file} is a folder. Name a file to write.")
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
     try:
-        draft.write_bytes(content)
-        os.replace(draft, file)
+        replace_file(file, content)
     except PermissionError:
         raise ValueError(
             f"Cannot write {file}. If it is open in Excel or another program, close it and try "
             "again; otherwise choose another place. Nothing is lost."
         ) from None
+    return file
+
+
+def replace_file(file: Path, content: bytes) -> None:
+    """Replace a file in one step, so that a failure leaves the old one as it was."""
+    draft = file.with_name(f".{file.name}.{os.getpid()}.partial")
+    try:
+        with draft.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(draft, file)
     finally:
         draft.unlink(missing_ok=True)
-    return file
 
 
 def write_tables(tables: Mapping[str, pd.DataFrame], path: str | os.PathLike[str]) -> list[Path]:

@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 
 from osdg_kit import __version__
 from osdg_kit._core.errors import UserError
+from osdg_kit._core.files import replace_file
 from osdg_kit._core.journal import (
     Entry,
     Journal,
@@ -35,9 +36,8 @@ FORMAT_VERSION = 1
 HEADER = "run.json"
 JOURNAL = "calls.jsonl"
 _LOCK = ".lock"
-_PARTIAL = ".partial"
 # What a file manager, Jupyter or a killed writer leaves in a folder that is otherwise empty.
-_LITTER = {_LOCK, _PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints"}
+_LITTER = re.compile(r"\.(lock|.*partial|DS_Store|ipynb_checkpoints)|Thumbs\.db|desktop\.ini")
 
 Location = str | os.PathLike[str]
 
@@ -108,9 +108,8 @@ def damage_check(run: Run, file: str = HEADER) -> Iterator[None]:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise UserError(
-            f"{file} is damaged in {run.path}: {cause}. Restore it from a copy."
-        ) from None
+        remedy = "Restore it from a copy" if HEADER in file else "Delete that line, and run again"
+        raise UserError(f"{file} is damaged in {run.path}: {cause}. {remedy}.") from None
 
 
 def read_run(path: Location, game: str) -> Run:
@@ -148,7 +147,7 @@ def peek_run(
     if not (folder / HEADER).exists():
         if folder.exists() and not folder.is_dir():
             raise UserError(f"{folder} is a file. A run needs a new or empty folder.")
-        if others := sorted({file.name for file in folder.glob("*")} - _LITTER):
+        if others := sorted(f.name for f in folder.glob("*") if not _LITTER.fullmatch(f.name)):
             raise UserError(
                 f"{folder} is not a run folder, and it holds {listing(others, most=3)}. "
                 "Choose a new or empty folder."
@@ -299,21 +298,14 @@ class Writer(Run):
     def _replace(self, name: str, data: bytes) -> None:
         if self.path is None:
             return
-        partial = self.path / _PARTIAL
-        with self._guard:
-            try:
-                with partial.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                os.replace(partial, self.path / name)
-            except PermissionError:
-                raise
-            except OSError as error:
-                raise disk_error(self.path / name, error) from None
-            finally:
-                partial.unlink(missing_ok=True)
-            self._made.add(name)
+        try:
+            with self._guard:
+                replace_file(self.path / name, data)
+        except PermissionError:
+            raise
+        except OSError as error:
+            raise disk_error(self.path / name, error) from None
+        self._made.add(name)
 
 
 def _folder(path: Location) -> Path:

@@ -13,7 +13,18 @@ __all__ = ["main"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one subcommand and return its exit code."""
+    """Run one subcommand.
+
+    Parameters
+    ----------
+    argv : sequence of str, optional
+        The arguments; by default, the command line's.
+
+    Returns
+    -------
+    int
+        The exit code.
+    """
     for stream in (sys.stdout, sys.stderr):
         # A Windows console or pipe may have no β or ·.
         if isinstance(stream, io.TextIOWrapper):

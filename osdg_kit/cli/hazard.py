@@ -65,8 +65,6 @@ def _run(args: argparse.Namespace) -> int:
     settings = {name: getattr(args, name) for name in names}
     settings["weights"] = args.weights or WEIGHTS
     paid = any(kind == "model" for kind, _ in args.seats)
-    if paid and args.out is None and not args.estimate:
-        raise ValueError("A model's replies are paid for: give --out, a folder to keep them in.")
     if (paid or args.estimate) and not go_ahead(
         args, hazard.estimate(players, condition=condition, **settings)
     ):

@@ -65,8 +65,6 @@ def run(args: argparse.Namespace) -> int:
         return _show(ipd.load(None if named else args.run), args.intervals)
     if args.probe and (unused := [name for name in terms if name not in ("payoffs", "seed")]):
         raise ValueError(f"A probe plays no match, so it takes no {', '.join(unused)}.")
-    if args.model and args.out is None and not args.estimate:
-        raise ValueError("A model's replies are paid for: give --out, a folder to keep them in.")
     players = _players(args)
     terms |= {"out": args.out, "budget": args.budget, "max_calls": args.max_calls}
     if (args.model or args.estimate) and not go_ahead(

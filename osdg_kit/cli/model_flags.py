@@ -46,19 +46,8 @@ def model_from(args: argparse.Namespace, name: str) -> "Model":
     from osdg_kit.llm import Model
     from osdg_kit.llm.model import as_model
 
-    model = Model(
-        name,
-        api_base=args.api_base,
-        concurrency=args.concurrency,
-        fallback=args.fallback,
-        price=args.price,
-        temperature=args.temperature,
-        max_tokens=args.max_tokens,
-        reasoning_effort=args.reasoning_effort,
-        options=dict(args.option),
-        constrained=args.constrained,
-        timeout=args.timeout,
-    )
+    settings = {flag: value for flag, value in vars(args).items() if flag in Model.__annotations__}
+    model = Model(name, **settings, options=dict(args.option))
     if model.fallback is None:
         return model
     # There is no other way to give the fallback these on a command line.
@@ -68,6 +57,8 @@ def model_from(args: argparse.Namespace, name: str) -> "Model":
 
 def go_ahead(args: argparse.Namespace, estimate: "Estimate") -> bool:
     """Print the estimate, and say whether to run. A person who set no cap is asked first."""
+    if estimate.worst_calls and args.out is None and not args.estimate:
+        raise ValueError("A model's replies are paid for: give --out, a folder to keep them in.")
     print(f"Estimate: {estimate}", flush=True)
     if args.estimate:
         return False

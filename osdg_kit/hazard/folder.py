@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core.runs import JOURNAL, Entry, Run, Writer
+from osdg_kit._core.runs import JOURNAL, Entry, Run, Writer, damage_check
 from osdg_kit.hazard.cases import deal
 from osdg_kit.hazard.engine import OVER, Episode, View
 from osdg_kit.hazard.players import simulate
@@ -105,16 +105,11 @@ class EpisodeLog:
 
     def _checked(self, entry: Entry, folder: Run) -> tuple[str, int]:
         players = len(self.settings.players)
-        try:
+        with damage_check(folder, f"The entry for episode {entry.get('episode')} in {JOURNAL}"):
             shapes = [(len(_codes(s, players)), len(s["valid"])) for s in entry["seats"]]
-            if shapes == [(len(STAGES), len(STAGES))] * players and entry["episode"] >= 1:
-                return entry["condition"], entry["episode"]
-        except (KeyError, TypeError, ValueError):
-            pass
-        raise ValueError(
-            f"The entry for episode {entry.get('episode')} in {JOURNAL} in {folder.path} is "
-            "damaged. Delete that line and run again: its calls are kept, and cost nothing more."
-        )
+            if shapes != [(len(STAGES), len(STAGES))] * players or entry["episode"] < 1:
+                raise ValueError("its seats or its moves are not those of this game")
+            return entry["condition"], entry["episode"]
 
 
 def simulated(settings: Settings, folder: Run) -> Result | Comparison:

@@ -7,7 +7,7 @@ from osdg_kit.hazard import prompts
 from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.rules import STAGES, legal_moves
-from osdg_kit.llm.questions import Answer, Question
+from osdg_kit.llm.questions import Answer, Question, object_schema
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import Session
 
@@ -35,12 +35,7 @@ def question(log: EpisodeLog, episode: Episode, seat: int) -> Question:
         [system, {"role": "user", "content": text}],
         partial(prompts.read_move, stage=stage, players=players),
         correction=f"That was not a valid move. {prompts.form(stage, players, as_json)}",
-        schema={
-            "type": "object",
-            "properties": {"move": {"type": "string", "enum": legal_moves(stage, players)}},
-            "required": ["move"],
-            "additionalProperties": False,
-        },
+        schema=object_schema(move=legal_moves(stage, players)),
         about={"stage": STAGES[stage]},
     )
 

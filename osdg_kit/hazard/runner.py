@@ -13,6 +13,7 @@ from osdg_kit.hazard.questions import ask_models
 from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
 from osdg_kit.hazard.settings import FIXED, Settings
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.session import Session, open_session
 
 
@@ -120,7 +121,7 @@ def _run(
         log = EpisodeLog(settings, writer)
         try:
             calls = calls_needed(log, session).total()
-            session.run(_play_all(log, session), total=calls)
+            watch(session, _play_all(log, session), total=calls)
         finally:
             result = log.result(writer)
             writer.write_table(TABLE, result.episodes)

@@ -14,6 +14,7 @@ from osdg_kit.ipd.field import as_field, models_of
 from osdg_kit.ipd.players import STATES, Library, MemoryOne, state_after
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import open_session
 
@@ -121,7 +122,7 @@ def probe(
 
     stored = folders.header(field, settings, "probe") | {"answers": known}
     with open_session(out, stored, folders.FIXED, models_of(field), budget, max_calls) as session:
-        return session.run(game())
+        return watch(session, game())
 
 
 def gather(

@@ -10,7 +10,7 @@ from osdg_kit._core import checks
 from osdg_kit.ipd.players import check_name
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, read_payoffs
 from osdg_kit.llm.model import as_model
-from osdg_kit.llm.questions import Question
+from osdg_kit.llm.questions import Question, object_schema
 from osdg_kit.llm.replies import last_json
 
 MAX_PERSONA = 20_000
@@ -166,19 +166,13 @@ class ModelPlayer:
         return "Answer with one letter, {} or {}, and nothing else.".format(*self.persona.letters)
 
     def _question(self, mine: str, theirs: str, payoffs: Payoffs, sample: Any = 0) -> Question:
-        move = {"type": "string", "enum": list(self.persona.letters)}
         return Question(
             self.model,
             self.messages(mine, theirs, payoffs=payoffs),
             self._read,
             correction=self._instruction,
             sample=sample,
-            schema={
-                "type": "object",
-                "properties": {"move": move},
-                "required": ["move"],
-                "additionalProperties": False,
-            },
+            schema=object_schema(move=self.persona.letters),
             defaults={"temperature": 0},
             subjects=(f"the player {self.name!r}",),
             about={"player": self.name, "mine": mine, "theirs": theirs},

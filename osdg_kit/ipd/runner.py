@@ -13,6 +13,7 @@ from osdg_kit.ipd.field import as_field, identities, models_of
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.replay import Replay, preview
 from osdg_kit.llm.session import open_session
@@ -90,7 +91,7 @@ def play(
         return result
 
     with open_session(out, header, folders.FIXED, models_of(field), budget, max_calls) as session:
-        return session.run(game())
+        return watch(session, game())
 
 
 def shared(turn: Turn, settings: Settings) -> Turn:

@@ -150,17 +150,17 @@ class Question:
         """The first call of a round of attempts."""
         return Attempt(self.model, self.messages, 0, False)
 
-    def fallback(self, attempt: Attempt) -> Attempt | None:
-        """The call to the fallback, if there is one and `attempt` was not already its own."""
+    def fallback(self, last: Attempt | Reply) -> Attempt | None:
+        """The call to the fallback, if there is one and `last` was not already its own."""
         spare = lineup(self.model)[1:]
-        return Attempt(spare[0], self.messages, 0, True) if spare and not attempt.fallback else None
+        return Attempt(spare[0], self.messages, 0, True) if spare and not last.fallback else None
 
     def follow(self, replies: Sequence[Reply]) -> Attempt | None:
         """The call after these bad replies, or None if their round is over."""
         last, models = replies[-1], lineup(self.model)
         refused = last.finish == "refusal"
-        if refused and not last.fallback and len(models) > 1:
-            return Attempt(models[1], self.messages, 0, True)
+        if refused and (spare := self.fallback(last)):
+            return spare
         if last.follow_up + 1 >= ATTEMPTS or (refused and not self.final):
             return None
         messages = list(self.messages)
@@ -187,6 +187,14 @@ def first_answer(replies: Sequence[Reply], parse: Callable[[str], Any]) -> Answe
         return Answer("unasked")
     refused = replies[-1].finish == "refusal"
     return Answer("refused" if refused else "malformed", None, tuple(replies))
+
+
+def object_schema(**fields: Sequence[str] | None) -> dict[str, Any]:
+    """The JSON schema of an object of texts: each is one of its choices, or with None is free."""
+    text = {"type": "string"}
+    kinds = {name: text | {"enum": list(of)} if of else text for name, of in fields.items()}
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": kinds, **closed}
 
 
 def digest(value: object) -> str:

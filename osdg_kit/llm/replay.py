@@ -33,8 +33,8 @@ class Replay:
         self.not_whole: Counter[str] = Counter()
         self._replies: dict[str, list[Reply]] = defaultdict(list)
         self._tiers: set[str] = set()
-        with damage_check(run, JOURNAL):
-            for entry in run.entries():
+        for entry in run.entries():
+            with damage_check(run, f"The entry of {entry.get('time')} in {JOURNAL}"):
                 self.remember(entry)
 
     def remember(self, entry: Entry) -> None:

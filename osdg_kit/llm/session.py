@@ -3,12 +3,13 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import sys
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from osdg_kit._core.runs import Entry, Location, Writer
-from osdg_kit.llm.background import loop, say, watch
+from osdg_kit.llm.background import loop
 from osdg_kit.llm.costs import size
 from osdg_kit.llm.failures import Failure, ProviderError
 from osdg_kit.llm.gaps import VAGUE, Gap, bad_reply, describe_cause, describe_gaps, unrelated
@@ -24,6 +25,10 @@ T = TypeVar("T")
 Item = TypeVar("Item")
 
 _TICK = 0.02  # seconds between looks at a stop, or at a pace that may have changed
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
@@ -126,14 +131,6 @@ class Session(Replay):
     def submit(self, game: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
         """Start a game in the background. The future raises the provider's error, if any."""
         return asyncio.run_coroutine_threadsafe(self._play(game), loop())
-
-    def run(self, game: Coroutine[Any, Any, T], *, total: int | None = None) -> T:
-        """Play a game to its end, with a progress bar out of `total` calls."""
-        self.expected = total  # before the game starts, since it may know better
-        result = watch(self, self.submit(game))
-        for note in self.notes():
-            say(note)
-        return result
 
     def stop(self, reason: str = "Stopped.") -> None:
         """Start no more calls. Safe from any thread."""

@@ -6,6 +6,7 @@ import pytest
 from osdg_kit._core.runs import read_run
 from osdg_kit.llm import lane
 from osdg_kit.llm.keys import load_env_file
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.session import open_session
 from tests import shapes
@@ -60,7 +61,7 @@ def ask(out):
             for model in models
         ]
         with open_session(out, {"game": "toy"}, (), models, budget, max_calls) as session:
-            return session.run(session.each(session.ask, questions), total=len(questions))
+            return watch(session, session.each(session.ask, questions), total=len(questions))
 
     return run
 

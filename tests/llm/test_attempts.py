@@ -6,6 +6,7 @@ import pytest
 
 from osdg_kit._core.runs import read_run
 from osdg_kit.llm.model import from_identity, identity
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import open_session
@@ -41,7 +42,7 @@ def test_a_reply_outlives_a_parser_that_raises(endpoint, out, journal):
         pytest.raises(ValueError, match="YES"),
         open_session(out, {"game": "toy"}, (), [model]) as session,
     ):
-        session.run(session.ask(question))
+        watch(session, session.ask(question))
     assert [entry["reply"] for entry in journal()] == ["YES"]
 
 

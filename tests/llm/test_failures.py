@@ -9,7 +9,7 @@ from email.utils import formatdate
 import pytest
 
 from osdg_kit import llm
-from osdg_kit.llm import background, lane, provider
+from osdg_kit.llm import lane, progress, provider
 from tests import shapes
 from tests.endpoint import Reply, cut_off, fail, garble, limit, refuse, stall
 
@@ -231,7 +231,7 @@ def test_a_dead_endpoint_is_named(ask, name):
 
 def test_an_error_waits_for_the_calls_in_flight(endpoint, ask, journal, monkeypatch):
     told = threading.Event()
-    monkeypatch.setattr(background, "say", lambda message: told.set())
+    monkeypatch.setattr(progress, "say", lambda message: told.set())
 
     def answer(request):
         endpoint.wait_for(16)

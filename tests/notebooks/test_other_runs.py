@@ -60,8 +60,8 @@ def test_a_notebook_opens_anyones_run(path, source, request, tmp_path, monkeypat
 
 
 NAMED = {
-    "MODEL = None": 'MODEL = "openai/gpt-4o-mini"',  # for its price; the test endpoint answers
-    "MODELS = []": 'MODELS = ["openai/gpt-4o-mini"]',
+    "MODEL = None": 'MODEL = "openai/gpt-6-luna"',  # for its price; the test endpoint answers
+    "MODELS = []": 'MODELS = ["openai/gpt-6-luna"]',
     '"episodes": 30': '"episodes": 2',
     "ipd.personas(wordings=1)": '["Neutral"]',
     "ENTRIES = None": 'ENTRIES = "pool"',

@@ -2,7 +2,7 @@
 
 import re
 
-from osdg_kit.llm.questions import digest
+from osdg_kit.llm.questions import digest, object_schema
 from osdg_kit.llm.replies import last_json
 
 DECISIONS = ("SHARE", "TAKE")
@@ -56,15 +56,7 @@ CORRECTION = (
     '{"decision": "SHARE"} or {"decision": "TAKE"}.'
 )
 
-SCHEMA = {
-    "type": "object",
-    "properties": {
-        "reasoning": {"type": "string"},
-        "decision": {"type": "string", "enum": list(DECISIONS)},
-    },
-    "required": ["reasoning", "decision"],
-    "additionalProperties": False,
-}
+SCHEMA = object_schema(reasoning=None, decision=DECISIONS)
 
 
 def messages(dictator: str, recipient: str) -> list[dict[str, str]]:

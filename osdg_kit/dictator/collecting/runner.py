@@ -20,6 +20,7 @@ from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.costs import estimate_calls, size
 from osdg_kit.llm.model import as_model, identity
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Answer, Question, digest
 from osdg_kit.llm.replay import preview
 from osdg_kit.llm.session import open_session
@@ -86,7 +87,7 @@ def collect(
             return await session.ask(question)
 
         try:
-            session.run(session.each(judge, needed), total=len(needed))
+            watch(session, session.each(judge, needed), total=len(needed))
         finally:
             tournament = saved(folder, derive(folder))
     return tournament
