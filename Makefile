@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: lab test lint notebooks bench bench-gambit test-conda test-minimum test-model
+.PHONY: lab test test-browser lint notebooks bench bench-gambit test-conda test-minimum test-model
 
 lab: .venv/.installed
 	$(BIN)/osdg lab $(LABFLAGS)
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadgroup --nbval --nbval-current-env tests osdg_kit notebooks
+
+# Every notebook in real JupyterLab.
+test-browser: .venv/.installed-dev
+	$(BIN)/python -m pytest -n 2 -m browser tests/notebooks
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

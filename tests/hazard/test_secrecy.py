@@ -21,7 +21,7 @@ from osdg_kit.llm.questions import Answer, Reply
 from osdg_kit.views.hazard.page import page
 
 MODEL = llm.Model("openai/never-asked")
-REPLY = Reply(MODEL.name, "", None, "stop", 0, False)
+REPLY = Reply("question", MODEL.name, "", None, "stop", 0, False)
 
 
 @pytest.fixture

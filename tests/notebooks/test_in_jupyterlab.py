@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import browser
-from tests.notebooks.course import each
+from tests.notebooks.course import COURSE
 
 pytestmark = pytest.mark.browser
 
@@ -24,7 +24,14 @@ def page(lab, path):
     page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
 
 
-@each()
+# A notebook takes up to a minute here, so `make test` drives one, and `make test-browser` all.
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(p, id=p.name[:2], marks=() if p.name[:2] == "03" else pytest.mark.exhaustive)
+        for p in COURSE
+    ],
+)
 def test_a_control_of_every_panel_changes_its_chart(page):
     panels = page.locator(".osdg-panel:has(> .osdg-controls)").all()
     assert panels
