@@ -11,13 +11,15 @@ from dataclasses import dataclass
 FIRST_WAIT = 0.25
 MAX_WAIT = 30.0
 _BACKOFF = 1.2
-_MARGIN = 0.96
+_MARGIN = 0.96  # of the rate that was admitted
 _CREEP = 0.05  # the rate's growth over one allowance of requests
 _MIN_ALLOWANCE = 10
 _STEADY_ALLOWANCES = 4  # after so many with no refusal, the growth speeds up
-_CAUTION = 4
+_CAUTION = 2
 _FIRST_BOOST = 4
-_MIN_PROOF = 20
+_MIN_PROOF = 20  # requests
+_ROUNDING = 0.8  # seconds
+_ROUNDING_PART = 0.15
 
 
 @dataclass
@@ -79,6 +81,12 @@ class Pace:
             closure.until = now + (retry_after or closure.backoff)
         closure.until = self.next_start = max(closure.until, now + (retry_after or 0))
         closure.admitted, self._told = self._admitted, bool(retry_after)
+        # Refusals can come back out of order, and then one closure looks like several.
+        while len(self._closures) > 2 and self._closures[-2].admitted >= closure.admitted:
+            same = self._closures[-2]
+            closure.began, closure.rate_before = same.began, same.rate_before
+            closure.backoff = max(closure.backoff, same.backoff)
+            del self._closures[-2]
         if closure.until - closure.began > self._longest:
             self._longest = closure.until - closure.began
             if self._proven_over < 2 * self._longest:
@@ -95,6 +103,9 @@ class Pace:
         spans = (c for c in reversed(earlier) if last.until - c.until >= 2 * self._longest)
         since = next(spans, earlier[0])
         span = last.until - since.until
+        if self._told and since is earlier[0]:
+            # Retry-After is rounded up, and the first burst did not all come at its start.
+            span -= min(_ROUNDING, span * _ROUNDING_PART)
         rate = max(1, last.admitted - since.admitted) / span
         # A run begins with an allowance that it does not get again.
         if (

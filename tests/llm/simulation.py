@@ -25,7 +25,7 @@ def simulate(limiter, *, retry_after, calls=400, units=(1, 1), latency=2.0, seed
                 pace.turned_away(started, now, math.ceil(wait) if retry_after else None)
                 waiting.append(size)
             continue
-        now, size = ready + 0.005, waiting.pop(0)
+        now, size = ready + 0.012, waiting.pop(0)
         pace.start(now)
         wait = limiter.wait(now, size)
         if wait:

@@ -29,6 +29,12 @@ def test_a_class_of_twenty_stays_just_under_the_limit(limit, kind, retry_after):
         assert turned_away < 0.2
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_refusals_that_come_back_out_of_order_are_one_closure(kind):
+    runs = [simulate(kind(50, 5), retry_after=False, latency=0.2, seed=seed) for seed in range(20)]
+    assert min(share for share, _ in runs) >= 0.85
+
+
 class Fickle:
     """Turns requests away by chance, however slowly they come."""
 
