@@ -63,7 +63,7 @@ def all_shown(player, work, condition="balanced", memory="none", scenario="plain
             # The memo repeats what its prompt said of the episode, so it would carry any leak on.
             memo = question.about["stage"] == "memo"
             said = shown[-1].partition("JUST ENDED")[2] if memo else moves[episode.stage]
-            questions.take(log, episode, 0, question, Answer("answered", said, (REPLY,)))
+            questions.take(log, episode, 0, Answer("answered", said, (REPLY,)))
         log.record(episode, writer)
     return tuple(shown)
 
