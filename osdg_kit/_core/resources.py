@@ -9,3 +9,8 @@ def shipped(folder: str, *parts: str) -> Path:
     """A path under `data` or `notebooks`, which only a wheel holds inside the package."""
     inside = _PACKAGE / folder
     return (inside if inside.is_dir() else _PACKAGE.parent / folder).joinpath(*parts)
+
+
+def prompt_files(game: str) -> dict[str, Path]:
+    """The prompt templates that come with a game, by name."""
+    return {file.stem: file for file in sorted(shipped("data", "prompts", game).glob("*.jinja"))}

@@ -112,9 +112,9 @@ def damage_check(run: Run, file: str = HEADER) -> Iterator[None]:
         raise UserError(f"{file} is damaged in {run.path}: {cause}. {remedy}.") from None
 
 
-def read_run(path: Location, game: str) -> Run:
-    """Open a folder of this game to read. It takes no lock, so a live run opens too."""
-    folder = _folder(path)
+def read_run(path: Location, game: str | None = None) -> Run:
+    """Open a folder, of this game or any, to read. It takes no lock, so a live run opens too."""
+    folder = as_folder(path)
     file = folder / HEADER
     if not file.is_file():
         raise UserError(f"{folder} is not a run folder: it has no {HEADER}.")
@@ -126,7 +126,7 @@ def read_run(path: Location, game: str) -> Run:
             f"{folder} has format version {header['format_version']}, and this osdg-kit "
             f"({__version__}) reads up to version {FORMAT_VERSION}. Upgrade osdg-kit."
         )
-    if header.get("game") != game:
+    if game not in (None, header.get("game")):
         raise UserError(f"{folder} holds a run of the {header.get('game')} game, not {game}.")
     if not isinstance(header.get("settings"), dict):
         raise UserError(f"{file} is damaged: it has no settings.")
@@ -143,7 +143,7 @@ def peek_run(
     """What a `Writer` with these arguments would find, with its refusals. Writes nothing."""
     if path is None:
         return Run()
-    folder = _folder(path)
+    folder = as_folder(path)
     if not (folder / HEADER).exists():
         if folder.exists() and not folder.is_dir():
             raise UserError(f"{folder} is a file. A run needs a new or empty folder.")
@@ -187,7 +187,7 @@ class Writer(Run):
         self._made: set[str] = set()
         self._new = False
         if path is not None:
-            self._open(_folder(path), fixed=tuple(fixed), spelling=spelling)
+            self._open(as_folder(path), fixed=tuple(fixed), spelling=spelling)
 
     def save_as(self, path: Location) -> None:
         """Move a run that is in memory to a new folder, and go on writing there."""
@@ -196,7 +196,7 @@ class Writer(Run):
                 raise UserError(f"This run is already saved in {self.path}.")
             if peek_run(path, self.header).path is not None:
                 raise UserError(f"{path} already holds a run. Choose a new folder.")
-            self._open(_folder(path))
+            self._open(as_folder(path))
             self._write(*self._unsaved)
             self._unsaved.clear()
 
@@ -308,7 +308,8 @@ class Writer(Run):
         self._made.add(name)
 
 
-def _folder(path: Location) -> Path:
+def as_folder(path: Location) -> Path:
+    """The absolute path of a folder that a user named."""
     if not isinstance(path, str | os.PathLike) or not str(path).strip():
         raise UserError(f"A run folder is a path such as 'runs/first', not {path!r}.")
     return Path(path).expanduser().absolute()

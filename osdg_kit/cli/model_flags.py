@@ -3,7 +3,10 @@
 import argparse
 import json
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from osdg_kit._core.resources import prompt_files
 
 if TYPE_CHECKING:
     from osdg_kit.llm import Estimate, Model
@@ -37,6 +40,17 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--max-calls", type=int, metavar="N", help="stop at this many calls")
     add("--price", type=_price, metavar="IN,OUT", help="dollars per million tokens, as 0.15,0.60")
     add("--yes", "-y", action="store_true", help="with no cap, start without asking")
+
+
+def add_prompt(parser: argparse.ArgumentParser, game: str) -> None:
+    """Add `--prompt`, which gives a shipped template's name, a Path or None."""
+    names = list(prompt_files(game))
+    parser.add_argument(
+        "--prompt",
+        type=lambda given: given if given in names else Path(given),
+        metavar="NAME|FILE",
+        help=f"{', '.join(names)} or a Jinja template (default: the folder's own, else default)",
+    )
 
 
 def model_from(args: argparse.Namespace, name: str) -> "Model":

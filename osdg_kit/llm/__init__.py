@@ -1,7 +1,9 @@
 """Model calls for every game: journalled, resumable and capped. See docs/how-to/models.md."""
 
+from osdg_kit.llm.asking import ask, estimate
 from osdg_kit.llm.costs import Estimate
 from osdg_kit.llm.failures import ProviderError
 from osdg_kit.llm.model import Model
+from osdg_kit.llm.spending import spent
 
-__all__ = ["Estimate", "Model", "ProviderError"]
+__all__ = ["Estimate", "Model", "ProviderError", "ask", "estimate", "spent"]

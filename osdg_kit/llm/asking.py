@@ -1,0 +1,165 @@
+"""Ask a model anything, through the journal, the pace and the caps that the games use."""
+
+from collections.abc import Callable, Iterable
+from statistics import fmean
+from typing import Any
+
+import pandas as pd
+
+from osdg_kit._core import checks
+from osdg_kit._core.errors import UserError
+from osdg_kit._core.runs import Location
+from osdg_kit.llm.costs import Estimate, estimate_calls, size
+from osdg_kit.llm.model import Model, as_model
+from osdg_kit.llm.progress import watch
+from osdg_kit.llm.questions import Answer, Question
+from osdg_kit.llm.replay import Replay, preview
+from osdg_kit.llm.replies import after_thinking
+from osdg_kit.llm.session import open_session
+
+MAX_QUESTIONS = 1_000_000
+_REPLY_TOKENS = 300
+_HEADER = {"game": "ask", "settings": {}}
+_CORRECTION = "That reply was not in the form asked for. Answer again, in exactly that form."
+
+Parser = Callable[[str], Any]
+
+
+def ask(
+    prompts: Iterable[str],
+    model: Model | str,
+    *,
+    out: Location | None = None,
+    parse: Parser | None = None,
+    samples: int = 1,
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> pd.DataFrame:
+    """Put each prompt to `model`, and keep its replies in the folder `out`.
+
+    What the folder holds is never asked again, and later calls add to it, with any prompts and
+    any model. Equal prompts share one reply: ask for `samples` to get several.
+
+    Parameters
+    ----------
+    prompts : list of str
+    model : llm.Model or str
+    out : path
+        The run folder to make, or to go on with.
+    parse : callable, optional
+        From a reply to its value, or to None if it is malformed. The model then has two more
+        tries. By default the value is the reply, and only an empty one is malformed.
+    samples : int
+        Replies to ask for, for each prompt.
+    budget, max_calls : optional
+        Caps on the whole folder, in dollars and in calls.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `prompt` and `sample`, in order, with its last `reply`, its `value` and
+        its `status`: "answered", "malformed", "refused", "failed" if the provider would not serve
+        it, or "unasked" at a cap. Running it again asks the last two kinds.
+    """
+    model = as_model(model)
+    questions = _questions(prompts, model, parse, samples)
+    with open_session(out, _HEADER, [], [model], budget, max_calls) as session:
+        needed = len(_needed(session, questions))
+        answers = watch(session, session.each(session.ask, questions), total=needed)
+    return pd.DataFrame(
+        {
+            "prompt": [question.messages[0]["content"] for question in questions],
+            "sample": [question.sample for question in questions],
+            "reply": pd.Series([_reply(answer) for answer in answers], dtype=object),
+            "value": pd.Series([answer.value for answer in answers], dtype=object),
+            "status": [answer.status for answer in answers],
+        }
+    )
+
+
+def estimate(
+    prompts: Iterable[str],
+    model: Model | str,
+    *,
+    out: Location | None = None,
+    parse: Parser | None = None,
+    samples: int = 1,
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> Estimate:
+    """What `ask` still needs to finish, whatever its caps. It sends and writes nothing.
+
+    Parameters
+    ----------
+    prompts, model, out, parse, samples, budget, max_calls
+        As for `ask`.
+
+    Returns
+    -------
+    llm.Estimate
+        Its expected cost takes a reply to be 300 tokens long.
+
+    Examples
+    --------
+    >>> mine = Model("openai/mine", api_base="http://localhost:8000/v1", price=(1, 4))
+    >>> estimate(["Name a number.", "Name a colour."], mine, samples=5).calls
+    10
+    """
+    model = as_model(model)
+    questions = _questions(prompts, model, parse, samples)
+    needed = _needed(Replay(preview(out, _HEADER, [], budget, max_calls)), questions)
+    if not needed:
+        return Estimate()
+    prompt_bytes = fmean(size(question.messages) for question in needed)
+    return estimate_calls(model, len(needed), prompt_bytes=prompt_bytes, reply_tokens=_REPLY_TOKENS)
+
+
+def _questions(
+    prompts: Iterable[str], model: Model, parse: Parser | None, samples: int
+) -> list[Question]:
+    if isinstance(prompts, str) or not isinstance(prompts, Iterable):
+        raise ValueError('prompts is a list of texts, such as ["Name a number."].')
+    texts = list(prompts)
+    for place, text in enumerate(texts):
+        if not isinstance(text, str) or not text.strip():
+            raise ValueError(f"prompts[{place}] must be some text, not {text!r:.80}.")
+    if parse is not None and not callable(parse):
+        raise ValueError(f"parse is a function from a reply to its value, not {parse!r}.")
+    samples = checks.whole("samples", samples, 1)
+    if samples * len(texts) > MAX_QUESTIONS:
+        raise ValueError(
+            f"{len(texts):,} prompts with {samples:,} samples are past the limit of "
+            f"{MAX_QUESTIONS:,} questions."
+        )
+
+    def read(reply: str) -> Any:
+        try:
+            return parse(reply) if parse else reply or None
+        except Exception as error:
+            raise UserError(
+                f"parse raised {error!r} on the reply {reply[:200]!r}. Have it return None for a "
+                "reply that it cannot read, and run this again: the replies are kept."
+            ) from error
+
+    return [
+        Question(
+            model,
+            [{"role": "user", "content": text}],
+            read,
+            correction=_CORRECTION,
+            sample=sample,
+            final=True,  # so that a study that builds on its answers replays as it went
+            subjects=(f"prompts[{place}]",),
+        )
+        for place, text in enumerate(texts)
+        for sample in range(samples)
+    ]
+
+
+def _needed(replay: Replay, questions: list[Question]) -> list[Question]:
+    distinct = {question.key: question for question in questions}.values()
+    return [question for question in distinct if replay.recall(question).status == "unasked"]
+
+
+def _reply(answer: Answer) -> str | None:
+    return after_thinking(answer.replies[-1].text) if answer.replies else None

@@ -1,0 +1,91 @@
+import pytest
+
+from osdg_kit import dictator, llm
+from tests.endpoint import Endpoint, cut_off, fail, refuse
+
+
+def number(reply):
+    return int(reply) if reply.isdigit() else None
+
+
+def echo(request):
+    return request.messages[0]["content"]
+
+
+def test_a_row_for_each_prompt_and_sample_in_order(out):
+    with Endpoint(echo) as server:
+        answers = llm.ask(["7", "3", "7"], server.model(), out=out, parse=number, samples=2)
+    assert answers["prompt"].tolist() == answers["reply"].tolist() == [*"773377"]
+    assert answers["sample"].tolist() == [0, 1] * 3
+    assert answers["value"].tolist() == [7, 7, 3, 3, 7, 7]
+    assert set(answers["status"]) == {"answered"}
+    assert len(server.requests) == 4
+
+
+def test_later_calls_add_to_the_folder_and_buy_nothing_again(out):
+    with Endpoint(echo) as server:
+        model = server.model()
+        llm.ask(["1", "2"], model, out=out)
+        assert llm.estimate(["2", "3", "3"], model, out=out).calls == 1
+        assert llm.ask(["2", "3"], model, out=out, parse=number)["value"].tolist() == [2, 3]
+        assert len(server.requests) == 3
+        llm.ask(["1"], server.model("openai/another"), out=out)
+    assert llm.spent(out).calls == len(server.requests) == 4
+
+
+def test_each_way_of_not_answering_has_its_status_and_only_the_providers_is_asked_again(out):
+    replies = {"a": "0", "b": "<think>1</think>many", "c": refuse(), "d": cut_off("12")}
+    replies["e"] = fail(400, "This model's maximum context length is 8 tokens.")
+    with Endpoint(lambda request: replies[echo(request)]) as server:
+        model = server.model(concurrency=1)
+        answers = llm.ask(list(replies), model, out=out, parse=number)
+        assert llm.estimate(list(replies), model, out=out, parse=number).calls == 1
+    assert answers["status"].tolist() == ["answered", "malformed", "refused", "malformed", "failed"]
+    assert answers["value"].tolist() == [0, None, None, None, None]
+    assert answers["reply"][1] == "many" and answers["reply"][4] is None
+
+
+def test_a_cap_leaves_the_rest_unasked_until_it_is_raised(out, endpoint):
+    prompts = [f"Number {i}?" for i in range(6)]
+    capped = llm.ask(prompts, endpoint.model(), out=out, max_calls=4)
+    assert capped["status"].value_counts().to_dict() == {"answered": 4, "unasked": 2}
+    assert llm.ask(prompts, endpoint.model(), out=out)["value"].tolist() == ["YES"] * 6
+    assert len(endpoint.requests) == 6
+
+
+def test_a_parser_that_raises_stops_the_run_and_loses_no_reply(out, endpoint):
+    with pytest.raises(ValueError, match=r"parse raised ValueError.* on the reply 'YES'"):
+        llm.ask(["Well?"], endpoint.model(), out=out, parse=int)
+    assert llm.ask(["Well?"], endpoint.model(), out=out, parse=len)["value"].tolist() == [3]
+    assert len(endpoint.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"prompts": "Well?"}, "a list of texts"),
+        ({"prompts": ["Well?", None]}, r"prompts\[1\] must be some text"),
+        ({"parse": "int"}, "parse is a function"),
+        ({"samples": 2_000_000}, "past the limit"),
+        ({"out": None}, "give out"),
+    ],
+)
+def test_bad_input_is_refused_before_any_call(out, endpoint, given, cause):
+    with pytest.raises(ValueError, match=cause):
+        llm.ask(**{"prompts": ["Well?"], "model": endpoint.model(), "out": out} | given)
+    assert not endpoint.requests and not out.exists()
+
+
+def test_runs_of_any_game_keep_to_one_budget_by_what_remains(tmp_path):
+    study, budget = tmp_path / "study", 0.05
+    assert llm.spent(study) == (0, 0)
+    with Endpoint(lambda request: '{"decision": "SHARE"}') as server:
+        model = server.model(price=(1, 100), max_tokens=20)
+        dictator.collect(dictator.load().strategies[:2], model, out=study / "a" / "b")
+        first = llm.spent(study)
+        prompts = [f"Number {i}?" for i in range(200)]
+        answers = llm.ask(prompts, model, out=study / "c", budget=budget - first.cost)
+    calls, cost = llm.spent(study)
+    assert first.calls == 4 and calls == len(server.requests)
+    assert "unasked" in set(answers["status"]) and first.cost < cost <= budget
+    assert cost == pytest.approx(first.cost + llm.spent(study / "c").cost)
