@@ -92,6 +92,13 @@ def without_rounding(gains: np.ndarray, payoffs: np.ndarray) -> np.ndarray:
     return np.where(np.abs(gains) > 1e-9 * np.ptp(payoffs), gains, 0.0)
 
 
+def regrets(game: Game) -> np.ndarray:
+    """How far each row falls short of the best reply to each column, with 0 for rounding error."""
+    payoffs = matrix_of(game)
+    short = payoffs.max(axis=0) - payoffs
+    return np.where(short > 16 * np.finfo(float).eps * np.abs(payoffs).max(axis=0), short, 0.0)
+
+
 def strategy_index(game: Game, name: str | None = "strategy") -> pd.Index:
     """The strategies, to label a table."""
     return game._rows.rename(name)
