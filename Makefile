@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: lab test test-browser lint notebooks bench bench-gambit test-conda test-minimum test-model
+.PHONY: lab test test-browser lint notebooks bench bench-gambit bench-evolution test-conda test-minimum test-model
 
 lab: .venv/.installed
 	$(BIN)/osdg lab $(LABFLAGS)
@@ -31,6 +31,11 @@ bench: .venv/.installed-dev
 bench-gambit: .venv/.installed-dev
 	$(INSTALL) pygambit
 	$(BIN)/python -m benchmarks.gambit
+
+# EGTtools is GPL, so nothing else installs it.
+bench-evolution: .venv/.installed-dev
+	$(INSTALL) egttools nashpy
+	$(BIN)/python -m benchmarks.evolution
 
 CONDA ?= $(notdir $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true)))
 test-conda:
