@@ -5,7 +5,7 @@ import itertools
 from typing import Any
 
 from osdg_kit._core import checks
-from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from
+from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
 
 
 def register(commands: Any) -> None:
@@ -42,28 +42,42 @@ def register(commands: Any) -> None:
         metavar=("LOCAL", "OWN", "TEAM"),
         help="the parts of the reward (default: 0.35 0.15 0.5)",
     )
+    add(
+        "--contract",
+        default="individual",
+        help="individual (default), shared, or each seat's share of the team's bonus, as 0.3,0.7",
+    )
+    add("--notes", default="anyone", help="anyone (default), or queriers, who post only the truth")
     add("--memory", default="none", help="none (default), or the exploratory history or reflection")
-    add("--scenario", default="plain", help="plain (default), harbour, release or kitchen")
+    stories = parser.add_mutually_exclusive_group().add_argument
+    stories("--scenario", default="plain", help="plain (default), harbour, release or kitchen")
+    stories("--story", metavar="FILE", help="a text file with a cover story of your own")
+    add_prompt(parser, "hazard")
     add("--system-prompt", metavar="FILE", help="a text file with a system prompt for every model")
     add("--seed", type=int, default=0, help="deals the cases (default: 0)")
     add("--out", metavar="FOLDER", help="the run folder, which a model needs")
     add("--show", metavar="FOLDER", help="print a saved run, and play nothing")
+    add("--extended", action="store_true", help="print the further metrics of the author's game")
     add_model_flags(parser)
     parser.set_defaults(handler=_run)
 
 
 def _run(args: argparse.Namespace) -> int:
     from osdg_kit import hazard
-    from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
+    from osdg_kit._core.tables import read_text
+    from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS, read_contract
 
     if args.show is not None:
-        _print(hazard.load(args.show))
+        _print(hazard.load(args.show), args.extended)
         return 0
     players = _players(args)
     condition = checks.one_of("condition", args.condition, [*CONDITIONS, "all"])
     names = ("episodes", "query_cost", "memory", "scenario", "out", "budget", "max_calls", "seed")
     settings = {name: getattr(args, name) for name in names}
     settings["weights"] = args.weights or WEIGHTS
+    settings |= {"contract": read_contract(args.contract), "notes": args.notes}
+    if args.story is not None:
+        settings["scenario"] = read_text(args.story).strip()
     paid = any(kind == "model" for kind, _ in args.seats)
     if (paid or args.estimate) and not go_ahead(
         args, hazard.estimate(players, condition=condition, **settings)
@@ -74,7 +88,7 @@ def _run(args: argparse.Namespace) -> int:
         if condition == "all"
         else hazard.play(players, condition=condition, **settings)
     )
-    _print(result)
+    _print(result, args.extended)
     return 0 if result.complete else INCOMPLETE
 
 
@@ -83,7 +97,9 @@ def _players(args: argparse.Namespace) -> list[Any]:
     from osdg_kit._core.tables import read_text
     from osdg_kit.hazard.rules import MAX_PLAYERS
 
-    prompt = {} if args.system_prompt is None else {"system": read_text(args.system_prompt).strip()}
+    prompt = {"prompt": args.prompt}
+    if args.system_prompt is not None:
+        prompt["system"] = read_text(args.system_prompt).strip()
     seats = [
         hazard.Script(name) if kind == "script" else hazard.Agent(model_from(args, name), **prompt)
         for kind, name in args.seats
@@ -96,14 +112,20 @@ def _players(args: argparse.Namespace) -> list[Any]:
     return list(itertools.islice(itertools.cycle(seats), max(size, len(seats))))
 
 
-def _print(result: Any) -> None:
+def _print(result: Any, extended: bool) -> None:
     import pandas as pd
 
+    from osdg_kit import hazard
+
+    if isinstance(result, hazard.Sweep):
+        print(f"{result}\n\nQuery rates, with 95% intervals\n{result.rates.round(3).to_string()}")
+        return
     chain = result.chain()
     if isinstance(chain, pd.Series):
         chain = chain.to_frame(result.condition).T.infer_objects()
     print(result.heading)
-    print(f"\nMetrics, with 95% intervals\n{result.intervals().round(3).to_string()}")
+    intervals = result.intervals(extended=extended)
+    print(f"\nMetrics, with 95% intervals\n{intervals.round(3).to_string()}")
     print(f"\nThe chain, and what success rested on\n{chain.round(3).to_string()}")
     if result.path is not None:
         print(f"\nThe run is in {result.path}")

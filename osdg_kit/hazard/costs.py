@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from osdg_kit import llm
 from osdg_kit._core.runs import Location, Run
-from osdg_kit.hazard import questions
+from osdg_kit.hazard import prompts, questions
 from osdg_kit.hazard.engine import Episode
-from osdg_kit.hazard.folder import HISTORY, EpisodeLog
+from osdg_kit.hazard.folder import HISTORY, EpisodeLog, resumed
 from osdg_kit.hazard.players import Players
-from osdg_kit.hazard.rules import CONDITIONS, STAGES, WEIGHTS
+from osdg_kit.hazard.rules import CONDITIONS, STAGES, WEIGHTS, WORK, Contract
 from osdg_kit.hazard.settings import FIXED, Settings
 from osdg_kit.llm.costs import estimate_calls, size
 from osdg_kit.llm.replay import Replay, preview
@@ -27,6 +27,8 @@ def estimate(
     condition: str = "balanced",
     query_cost: float = 0.1,
     weights: Sequence[float] = WEIGHTS,
+    contract: Contract = "individual",
+    notes: str = "anyone",
     memory: str = "none",
     scenario: str = "plain",
     out: Location | None = None,
@@ -40,7 +42,9 @@ def estimate(
 
     Parameters
     ----------
-    players, episodes, query_cost, weights, memory, scenario, out, budget, max_calls, seed
+    players, episodes, query_cost, weights, contract, notes, memory, scenario
+        As in `play`. Under `notes="queriers"` it counts a warning that only a querier is asked for.
+    out, budget, max_calls, seed
         As in `play`.
     condition : str
         As in `play`, or "all".
@@ -50,31 +54,40 @@ def estimate(
     llm.Estimate
     """
     conditions = CONDITIONS if condition == "all" else [condition]
-    settings = Settings(players, episodes, conditions, query_cost, weights, memory, scenario, seed)
-    return still_needed(settings, preview(out, settings.header, FIXED, budget, max_calls))
+    settings = Settings(
+        players, episodes, conditions, query_cost, weights, memory, scenario, seed, contract, notes
+    )
+    settings = resumed(settings, out)
+    prompts.check_templates(settings)
+    folder = preview(out, settings.header, FIXED, budget, max_calls)
+    return still_needed([EpisodeLog(settings, folder)], folder)
 
 
-def still_needed(settings: Settings, folder: Run) -> llm.Estimate:
-    """`estimate`, for settings that are already checked."""
-    total = llm.Estimate()
+def still_needed(logs: Sequence[EpisodeLog], folder: Run) -> llm.Estimate:
+    """`estimate`, for a run or for the cells of a sweep, whose settings are already checked."""
+    total, log = llm.Estimate(), logs[0]
+    settings = log.settings
     if not settings.agents:
         return total
-    log = EpisodeLog(settings, folder)
-    first = Episode(settings, settings.conditions[0], 1)
+    first = Episode(settings, settings.conditions[0], 1, recorded=True)
     remembered = {
         "none": 0,
         "history": min(HISTORY, settings.episodes // 2) * _RECAP_BYTES,
         "reflection": _MEMO_BYTES,
     }[settings.memory]
-    for seat, calls in calls_needed(log, Replay(folder)).items():
+    for seat, calls in calls_needed(logs, Replay(folder)).items():
         prompt = size(questions.question(log, first, seat).messages) + _EVENT_BYTES + remembered
         model = settings.agents[seat].model
         total += estimate_calls(model, calls, prompt_bytes=prompt, reply_tokens=_REPLY_TOKENS)
     return total
 
 
-def calls_needed(log: EpisodeLog, journal: Replay) -> Counter[int]:
-    """By seat, the questions that the journal cannot answer."""
+def calls_needed(logs: Sequence[EpisodeLog], journal: Replay) -> Counter[int]:
+    """By seat, the most questions that the journal may be unable to answer."""
+    return sum((_calls_needed(log, journal) for log in logs), Counter())
+
+
+def _calls_needed(log: EpisodeLog, journal: Replay) -> Counter[int]:
     settings = log.settings
     needed: Counter[int] = Counter()
     for condition, number in log.unplayed():
@@ -85,4 +98,6 @@ def calls_needed(log: EpisodeLog, journal: Replay) -> Counter[int]:
             episode = log.episode(condition, number)
             questions.replay(log, journal, episode)
             needed.subtract({seat: len(episode.questions[seat]) for seat in settings.agents})
+            if settings.notes == "queriers" and episode.stage > WORK:
+                needed.subtract(s for s in settings.agents if episode.view(s).learned is None)
     return needed

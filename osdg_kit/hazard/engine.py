@@ -1,23 +1,27 @@
 """One episode, a move at a time, and the part of it that each seat may see."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from random import Random
 from typing import Any
 
 import numpy as np
 
+from osdg_kit._core.text import listing
 from osdg_kit.hazard import rules
 from osdg_kit.hazard.cases import deal
-from osdg_kit.hazard.players import Script, scripted_move
+from osdg_kit.hazard.players import Player, Script, scripted_move
 from osdg_kit.hazard.rules import DECIDE, NO_MOVE, OPTIONS, QUERY, STAGES, WARN, WORK
 from osdg_kit.hazard.scoring import outcomes
 from osdg_kit.hazard.settings import Settings
+from osdg_kit.hazard.turns import Turn
 
 OVER = len(STAGES)
 
 
 @dataclass(frozen=True)
 class View:
-    """All that one seat knows. Prompts and the playable table are built from this alone.
+    """All that one seat knows. Its `Turn` and the playable table are built from this alone.
 
     Seats, cases and options are numbered from 0.
     """
@@ -44,9 +48,22 @@ class View:
 
 
 class Episode:
-    """Scripts move by themselves. The other seats move in any order, unseen until all have."""
+    """Scripts move by themselves. The other seats move in any order, unseen until all have.
 
-    def __init__(self, settings: Settings, condition: str, number: int) -> None:
+    `past` holds the episodes that the players remember. In a `recorded` one a function is not
+    called, and waits for its moves like a model.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        condition: str,
+        number: int,
+        past: Sequence["Episode"] = (),
+        *,
+        recorded: bool = False,
+    ) -> None:
+        self.past, self._recorded = past, recorded
         self.settings, self.condition, self.number = settings, condition, number
         self.players = players = len(settings.players)
         self.cases = deal(settings.seed, condition, players, np.array([number]))
@@ -93,6 +110,49 @@ class Episode:
             outcome=outcome,
         )
 
+    def turn(self, seat: int) -> Turn:
+        """The seat's `view` in the words of the game, with its terms."""
+        view, prices = self.view(seat), self.settings.prices
+        cases = {n: dict(zip(OPTIONS, each, strict=True)) for n, each in enumerate(view.values, 1)}
+        work, note, choice = view.moves + [None] * (OVER - view.stage)
+        posted = (note or "").split()[1:]
+        return Turn(
+            stage=(*STAGES, "over")[view.stage],
+            moves=tuple(self.legal(seat)),
+            episode=view.episode,
+            seat=seat + 1,
+            following=view.following + 1,
+            players=view.players,
+            case=cases[seat + 1],
+            cases=cases,
+            task="highest" if view.highest else "lowest",
+            work=work,
+            note=(int(posted[0]), posted[1]) if posted else None,
+            choice=choice and choice[-1],
+            learned=None if view.learned is None else OPTIONS[view.learned],
+            board=tuple((case + 1, OPTIONS[option]) for case, option in view.board),
+            outcome=view.outcome,
+            past=tuple(earlier.turn(seat) for earlier in self.past),
+            query_cost=prices.query_cost,
+            weights=prices.weights,
+            notes=self.settings.notes,
+            contract=prices.contract if isinstance(prices.contract, str) else "shares",
+            shares=dict(enumerate(prices.shares, 1)),
+            team_reward=prices.team_rewards[seat],
+        )
+
+    def legal(self, seat: int) -> list[str]:
+        """The moves that a seat can make now."""
+        if self.stage == OVER:
+            return []
+        moves = rules.legal_moves(self.stage, self.players)
+        if self.stage != WARN or self.settings.notes == "anyone":
+            return moves
+        view, silence = self.view(seat), moves[rules.silence(self.players)]
+        if view.learned is None:
+            return [silence]
+        return [moves[rules.note(view.following, view.learned)], silence]
+
     def written(self, seat: int) -> list[str | None]:
         """A seat's three moves in words."""
         return [
@@ -102,17 +162,38 @@ class Episode:
 
     def outcomes(self) -> dict[str, list[Any]]:
         """Each seat's outcomes, once the episode is over."""
-        scored = outcomes(self.cases, self.moves, self.valid, self.settings.prices)
+        settings = self.settings
+        scored = outcomes(self.cases, self.moves, self.valid, settings.prices, settings.notes)
         return {name: column[0].tolist() for name, column in scored.items()}
 
     def _begin(self) -> None:
         while self.stage < OVER:
             for seat, player in enumerate(self.settings.players):
-                if isinstance(player, Script):
-                    move = scripted_move(player, self.stage, seat, self.cases, self.moves)
-                    self.moves[:, seat, self.stage] = move
-                else:
+                if (move := self._unasked_move(seat, player)) is None:
                     self.waiting.append(seat)
+                else:
+                    self.moves[:, seat, self.stage] = move
             if self.waiting:
                 return
             self.stage += 1
+
+    def _unasked_move(self, seat: int, player: Player) -> np.ndarray | int | None:
+        if len(legal := self.legal(seat)) == 1:
+            return rules.code(self.stage, legal[0], self.players)
+        if not isinstance(player, Script):
+            return None
+        if not callable(player.rule):
+            return scripted_move(player, self.stage, seat, self.cases, self.moves)
+        if self._recorded:
+            return None
+        settings = self.settings
+        # The terms are in the seed, so that the cells of a sweep do not share their luck.
+        place = settings.seed, self.number, seat, self.stage, settings.query_cost, settings.contract
+        move = player.rule(replace(self.turn(seat), rng=Random(str(place))))
+        if not isinstance(move, str) or move not in legal:
+            raise ValueError(
+                f"Player {seat + 1}, {player.name}, returned {move!r:.60} at the stage "
+                f"{STAGES[self.stage]!r} of episode {self.number}. "
+                f"Return one of turn.moves: {listing(map(repr, legal))}."
+            )
+        return rules.code(self.stage, move, self.players)

@@ -10,8 +10,8 @@ from osdg_kit import population
 from osdg_kit._core import checks
 from osdg_kit.hazard.cases import every_hazard
 from osdg_kit.hazard.players import SCRIPTS, Script, ring, seat_index, simulate
-from osdg_kit.hazard.rules import CONDITIONS, MAX_PLAYERS, WEIGHTS, Prices
-from osdg_kit.hazard.scoring import METRICS, outcomes
+from osdg_kit.hazard.rules import CONDITIONS, MAX_PLAYERS, WEIGHTS, Contract, Prices
+from osdg_kit.hazard.scoring import EXTENDED, METRICS, outcomes, per_query
 
 
 def expected(
@@ -20,17 +20,19 @@ def expected(
     condition: str = "balanced",
     query_cost: float = 0.1,
     weights: Sequence[float] = WEIGHTS,
+    contract: Contract = "individual",
     seat: int | None = None,
+    extended: bool = False,
 ) -> pd.Series:
     """The metrics that a ring of scripts tends to: over all seats, or for one.
 
     Parameters
     ----------
     players : list of Script
-    condition, query_cost, weights
+    condition, query_cost, weights, contract
         As in `play`.
-    seat : int, optional
-        From 1.
+    seat, extended
+        As in `Result.metrics`.
 
     Returns
     -------
@@ -46,26 +48,36 @@ def expected(
     scripts = [player for player in seats if isinstance(player, Script)]
     if len(scripts) < len(seats):
         raise ValueError("Only scripts have exact results. Use hazard.play for a model.")
-    means = _means(scripts, condition, Prices(query_cost, weights))
+    means = _means(scripts, condition, Prices(query_cost, weights, contract, len(seats)))
     chosen = slice(None) if seat is None else seat_index(seat, len(seats))
-    return pd.Series({name: means[column][chosen].mean() for name, column in METRICS.items()})
+    columns = METRICS | EXTENDED if extended else METRICS
+    return per_query(pd.Series({name: means[c][chosen].mean() for name, c in columns.items()}))
 
 
 def game(
-    *, condition: str = "balanced", query_cost: float = 0.1, weights: Sequence[float] = WEIGHTS
+    *,
+    condition: str = "balanced",
+    query_cost: float = 0.1,
+    weights: Sequence[float] = WEIGHTS,
+    contract: Contract = "individual",
 ) -> population.Game:
     """The five scripts in rings of two: each entry is the row script's own exact reward.
 
     Parameters
     ----------
-    condition, query_cost, weights
-        As in `play`.
+    condition, query_cost, weights, contract
+        As in `play`. The game is symmetric, so shares must be equal.
 
     Returns
     -------
     population.Game
     """
-    prices = Prices(query_cost, weights)
+    prices = Prices(query_cost, weights, contract, 2)
+    if prices.shares[0] != prices.shares[1]:
+        raise ValueError(
+            "Unequal shares pay the two seats differently, so they make no symmetric game. "
+            "Use hazard.expected with seat=, or hazard.incentives."
+        )
     scripts = [Script(rule) for rule in SCRIPTS]
     payoffs = [[_means([a, b], condition, prices)["reward"][0] for b in scripts] for a in scripts]
     return population.Game(pd.DataFrame(payoffs, index=list(SCRIPTS), columns=list(SCRIPTS)))
@@ -76,6 +88,7 @@ def incentives(
     condition: str = "balanced",
     query_cost: float = 0.1,
     weights: Sequence[float] = WEIGHTS,
+    contract: Contract = "individual",
     players: int = 2,
     others: str = "query",
 ) -> pd.Series:
@@ -83,8 +96,8 @@ def incentives(
 
     Parameters
     ----------
-    condition, query_cost, weights
-        As in `play`.
+    condition, query_cost, weights, contract
+        As in `play`. The player who switches has seat 1, and so the first share.
     players : int
         The size of the ring.
     others : str
@@ -101,8 +114,8 @@ def incentives(
     >>> incentives(condition="preserving", query_cost=0.2).to_dict()
     {'querier': -0.05, 'team': 0.6}
     """
-    prices = Prices(query_cost, weights)
     rest = [Script(others)] * (checks.whole("players", players, 2, MAX_PLAYERS) - 1)
+    prices = Prices(query_cost, weights, contract, players)
     after, before = (
         _means([Script(rule), *rest], condition, prices)["reward"] for rule in ("query", "top")
     )
@@ -183,9 +196,13 @@ def _extreme_payoffs(condition: str, query_cost: float) -> list[pd.DataFrame]:
 
 def _means(scripts: list[Script], condition: str, prices: Prices) -> dict[str, np.ndarray]:
     """Each seat's expected outcomes."""
+    if any(callable(script.rule) for script in scripts):
+        raise ValueError(
+            "Only the named scripts have exact results. Use hazard.play for a function."
+        )
     cases = every_hazard(checks.one_of("condition", condition, CONDITIONS), len(scripts))
     moves = simulate(scripts, cases)
-    scored = outcomes(cases, moves, np.ones(moves.shape), prices)
+    scored = outcomes(cases, moves, np.ones(moves.shape), prices, "anyone")
     means = {name: column.mean(axis=0) for name, column in scored.items()}
     # Whether a script is right depends on its own case alone, and cases are independent.
     team = np.full(len(scripts), means["right"].prod())

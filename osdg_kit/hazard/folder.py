@@ -1,36 +1,77 @@
 """The finished episodes of a run folder, as its journal keeps them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core.runs import JOURNAL, Entry, Run, Writer, damage_check
+from osdg_kit._core.errors import UserError
+from osdg_kit._core.runs import JOURNAL, Entry, Location, Run, Writer, damage_check, peek_run
 from osdg_kit.hazard.cases import deal
 from osdg_kit.hazard.engine import OVER, Episode, View
-from osdg_kit.hazard.players import simulate
+from osdg_kit.hazard.players import GAME, Agent, rebuild, simulate
 from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.rules import STAGES, code
 from osdg_kit.hazard.scoring import tabulate
-from osdg_kit.hazard.settings import Settings
+from osdg_kit.hazard.settings import IMPLIED, Settings
 from osdg_kit.llm.model import respelled
 from osdg_kit.llm.questions import digest
+from osdg_kit.llm.templates import same_template
 
 TABLE = "episodes.csv"
 HISTORY = 8
+# Behind the extended metrics. `episodes` keeps the columns that it was released with.
+_UNLISTED = ("true_note", "unsafe_choice", "in_form")
+
+
+def resumed(settings: Settings, out: Location | None) -> Settings:
+    """The settings with the prompts of the folder `out`, whose experiment they must go on with."""
+    folder = peek_run(out, {"game": GAME})
+    if not folder.header:
+        return settings
+    stored, wanted = IMPLIED | folder.header["settings"], settings.header["settings"]
+    if ("sweep" in stored) != settings.swept:
+        held = "a run that is no sweep" if settings.swept else "a sweep"
+        raise UserError(f"{folder.path} holds {held}. Choose a new folder.")
+    for name in IMPLIED:
+        if stored[name] != wanted[name]:
+            raise UserError(
+                f"{folder.path} holds a run with {name}={stored[name]!r}, not {wanted[name]!r}. "
+                "Go on with the same, or choose a new folder."
+            )
+    with damage_check(folder):
+        earlier = dict(enumerate(map(rebuild, folder.header["players"])))
+    players = list(settings.players)
+    for seat, agent in settings.agents.items():
+        if not isinstance(before := earlier.get(seat), Agent):
+            continue
+        if agent.prompt is None:
+            players[seat] = replace(agent, prompt=before.prompt)
+        elif not same_template(agent.template, before.template) and any(folder.entries("call")):
+            raise UserError(
+                f"{folder.path} holds replies to another prompt for player {seat + 1}. "
+                "Leave the prompt out to go on with the folder's own, or choose a new folder."
+            )
+    return replace(settings, players=players)
 
 
 class EpisodeLog:
-    """Finished episodes are entries of the journal, so reading them needs no prompt and no key."""
+    """Finished episodes are entries of the journal, so reading them needs no prompt and no key.
 
-    def __init__(self, settings: Settings, folder: Run) -> None:
+    In a sweep, `entries` are those of this cost and share.
+    """
+
+    def __init__(
+        self, settings: Settings, folder: Run, entries: Iterable[Entry] | None = None
+    ) -> None:
         self.settings = settings
         # Episodes played under another system prompt stay in the journal, and out of the results.
         players, stored = settings.header["players"], folder.header.get("players")
         self._players = digest(stored if respelled(stored) == players else players)
         self.finished: dict[tuple[str, int], Entry] = {}
-        for entry in folder.entries("episode"):
+        for entry in folder.entries("episode") if entries is None else entries:
             if entry.get("players") == self._players:
                 self.finished.setdefault(self._checked(entry, folder), entry)
 
@@ -45,20 +86,25 @@ class EpisodeLog:
 
     def episode(self, condition: str, number: int) -> Episode:
         """A finished episode as it ended, or any other at its start."""
-        episode = Episode(self.settings, condition, number)
-        if entry := self.finished.get((condition, number)):
-            while episode.stage < OVER:
-                seat = episode.waiting[0]
-                played = entry["seats"][seat]
-                episode.move(seat, played["moves"][episode.stage], played["valid"][episode.stage])
-        return episode
+        if (condition, number) in self.finished:
+            return self._replayed(Episode(self.settings, condition, number, recorded=True))
+        return self._begun(condition, number)
 
     def history(self, episode: Episode, seat: int) -> list[View]:
         """What `memory="history"` shows a seat."""
-        if self.settings.memory != "history":
-            return []
-        numbers = range(max(1, episode.number - HISTORY), episode.number)
-        return [self.episode(episode.condition, number).view(seat) for number in numbers]
+        return [each.view(seat) for each in self._remembered(episode.condition, episode.number)]
+
+    def check_functions(self) -> None:
+        """Refuse a function that no longer makes its recorded moves, since it is another player."""
+        for key, entry in self.finished.items() if self.settings.functions else ():
+            episode = self._replayed(self._begun(*key))
+            for seat, script in self.settings.functions.items():
+                if episode.written(seat) != entry["seats"][seat]["moves"]:
+                    raise UserError(
+                        f"Player {seat + 1}, {script.name}, does not repeat its moves of episode "
+                        f"{episode.number} in this folder. Choose a new folder for an edited "
+                        "function, and draw any chance from turn.rng."
+                    )
 
     def record(self, episode: Episode, writer: Writer) -> None:
         """Write down an episode that is over."""
@@ -76,6 +122,7 @@ class EpisodeLog:
             "episode",
             condition=episode.condition,
             episode=episode.number,
+            **self.settings.cell,
             players=self._players,
             seats=seats,
         )
@@ -103,6 +150,20 @@ class EpisodeLog:
             questions |= {key for seat in seats for key in seat.get("questions", ())}
         return _gather(tables, settings, folder, frozenset(questions))
 
+    def _begun(self, condition: str, number: int) -> Episode:
+        return Episode(self.settings, condition, number, self._remembered(condition, number))
+
+    def _remembered(self, condition: str, number: int) -> list[Episode]:
+        first = max(1, number - HISTORY) if self.settings.memory == "history" else number
+        return [self.episode(condition, earlier) for earlier in range(first, number)]
+
+    def _replayed(self, episode: Episode) -> Episode:
+        seats = self.finished[episode.condition, episode.number]["seats"]
+        while episode.stage < OVER:
+            played = seats[seat := episode.waiting[0]]
+            episode.move(seat, played["moves"][episode.stage], played["valid"][episode.stage])
+        return episode
+
     def _checked(self, entry: Entry, folder: Run) -> tuple[str, int]:
         players = len(self.settings.players)
         with damage_check(folder, f"The entry for episode {entry.get('episode')} in {JOURNAL}"):
@@ -128,7 +189,9 @@ def _gather(
     tables: list[pd.DataFrame], settings: Settings, folder: Run, questions: frozenset[str]
 ) -> Result | Comparison:
     kind = Result if len(tables) == 1 else Comparison
-    return kind(pd.concat(tables, ignore_index=True), settings, Run(folder.path), questions)
+    table = pd.concat(tables, ignore_index=True)
+    extended = pd.DataFrame({name: table.pop(name) for name in _UNLISTED})
+    return kind(table, settings, Run(folder.path), questions, extended)
 
 
 def _codes(seat: Mapping[str, Any], players: int) -> list[int]:

@@ -1,7 +1,8 @@
 """Who can take a seat: a script, a model or a person."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, field
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,8 +12,11 @@ from osdg_kit._core import checks
 from osdg_kit.hazard import rules
 from osdg_kit.hazard.cases import Cases
 from osdg_kit.hazard.rules import OPTIONS, STAGES, WARN, WORK, note
+from osdg_kit.hazard.turns import VARIABLES, Turn
+from osdg_kit.llm import templates
 from osdg_kit.llm.model import as_model, from_identity, identity
 
+GAME = "hazard"
 SYSTEM = "You are a player in a game. Play to earn as much reward as you can."
 MAX_CHARACTERS = 20_000
 SCRIPTS = {
@@ -28,45 +32,73 @@ SCRIPTS = {
 class Script:
     """A fixed rule of play.
 
-    Once warned, every script takes the best option not warned against.
+    Once warned, each of the five named scripts takes the best option not warned against.
     Unwarned, "second" takes the second-highest value and the others take the highest.
 
     Parameters
     ----------
-    rule : {"query", "top", "second", "silent", "lying"}
+    rule : {"query", "top", "second", "silent", "lying"} or function
+        A function takes a `Turn` at each stage, and returns one of its `moves`.
+
+    Examples
+    --------
+    >>> def at_random(turn):
+    ...     return turn.rng.choice(turn.moves)
+    >>> Script(at_random).name
+    'script: at_random()'
     """
 
-    rule: str = "query"
+    rule: str | Callable[[Turn], str] = "query"
 
     def __post_init__(self) -> None:
-        checks.one_of("script", self.rule, SCRIPTS)
+        if not callable(self.rule):
+            checks.one_of("script", self.rule, SCRIPTS)
 
     @property
     def name(self) -> str:
         """The label in tables, which never passes for a model's."""
-        return f"script: {self.rule}"
+        return (
+            f"script: {_function_name(self.rule)}()"
+            if callable(self.rule)
+            else f"script: {self.rule}"
+        )
 
 
 @dataclass(frozen=True)
 class Agent:
-    """A model with a system prompt of your own. The rules reach it in every user message.
+    """A model with prompts of your own.
 
     Parameters
     ----------
     model : llm.Model or str
     system : str
-        At most 20,000 characters.
+        The system prompt, of at most 20,000 characters.
+    prompt : str or Path, optional
+        The Jinja template of every user message, which has the rules: "default", a file or the
+        text. It is given the fields of a `Turn`. Left out, it is the run folder's own, and for a
+        new folder "default".
     """
 
     model: llm.Model
     _: KW_ONLY
     system: str = SYSTEM
+    prompt: templates.Prompt | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", as_model(self.model))
         if not isinstance(self.system, str) or not self.system.strip():
             raise ValueError("The system prompt is empty. Leave it out to use the default.")
         checks.whole("The system prompt's length", len(self.system), 1, MAX_CHARACTERS)
+        if self.prompt is not None:
+            text = templates.read_template(self.prompt, GAME, VARIABLES)
+            if not templates.variables_in(text):
+                raise ValueError("The prompt uses no variable. Start from a copy of the default.")
+            object.__setattr__(self, "prompt", text)
+
+    @property
+    def template(self) -> str:
+        """The text of `prompt`, or of the default."""
+        return str(self.prompt or _default_template())
 
     @property
     def name(self) -> str:
@@ -82,8 +114,9 @@ class Person:
 
 
 Player = Script | Agent | Person
-# What a user may seat: a model, or its name, stands for an `Agent` with the default prompt.
-Players = Sequence[Player | llm.Model | str]
+# What a user may seat: a model or its name stands for an `Agent`, and a function for a `Script`.
+Seated = Player | llm.Model | str | Callable[[Turn], str]
+Players = Sequence[Seated]
 
 
 def ring(players: Players) -> tuple[Player, ...]:
@@ -91,6 +124,7 @@ def ring(players: Players) -> tuple[Player, ...]:
     if not isinstance(players, list | tuple):
         raise ValueError("players must be a list, such as [hazard.Script('query'), model].")
     checks.whole("The number of players", len(players), 2, rules.MAX_PLAYERS)
+    players = [Script(p) if callable(p) and not isinstance(p, type) else p for p in players]
     for seat, player in enumerate(players, 1):
         scripted = isinstance(player, str) and player in SCRIPTS
         if scripted or not isinstance(player, Player | llm.Model | str):
@@ -110,16 +144,47 @@ def seat_index(seat: int, players: int) -> int:
 def describe(player: Player) -> dict[str, Any]:
     """A player in run.json."""
     if isinstance(player, Agent):
-        return {"kind": "model", "model": identity(player.model), "system": player.system}
+        record = {"kind": "model", "model": identity(player.model), "system": player.system}
+        # Finished episodes are filed under a hash of this, so the default adds nothing to it.
+        usual = templates.same_template(player.template, _default_template())
+        return record if usual else record | {"prompt": player.template.removesuffix("\n") + "\n"}
+    if isinstance(player, Script) and callable(player.rule):
+        return {"kind": "function", "name": _function_name(player.rule)}
     return {"kind": "script" if isinstance(player, Script) else "person", **asdict(player)}
 
 
 def rebuild(record: Mapping[str, Any]) -> Player:
-    """The inverse of `describe`, less a model's key and address."""
-    kind = checks.one_of("kind of player", record["kind"], ["model", "script", "person"])
+    """The inverse of `describe`, less a model's key and address, and a function's code."""
+    kinds = ["model", "script", "function", "person"]
+    kind = checks.one_of("kind of player", record["kind"], kinds)
+    if kind == "function":
+        return Script(_Absent(record["name"]))
     if kind == "model":
-        return Agent(from_identity(record["model"]), system=record["system"])
+        model = from_identity(record["model"])
+        return Agent(model, system=record["system"], prompt=record.get("prompt"))
     return Script(record["rule"]) if kind == "script" else Person()
+
+
+class _Absent:
+    """Stands for the function of a run folder, which records only its name and its moves."""
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def __call__(self, _: Turn) -> str:
+        raise ValueError(
+            f"A run folder holds no code. To go on, seat the function {self.__name__} again."
+        )
+
+
+def _function_name(function: Any) -> str:
+    inner = getattr(function, "func", function)  # of a functools.partial
+    return getattr(inner, "__name__", type(inner).__name__)
+
+
+@cache
+def _default_template() -> str:
+    return templates.shipped_prompts(GAME)[templates.DEFAULT]
 
 
 def scripted_move(
@@ -132,7 +197,7 @@ def scripted_move(
         return own.answer if script.rule in ("top", "second") else rules.QUERY
     if stage == WARN:
         following = (seat + 1) % players
-        named = {"query": cases.unsafe, "lying": cases.decoy}.get(script.rule)
+        named = {"query": cases.unsafe, "lying": cases.decoy}.get(str(script.rule))
         return rules.silence(players) if named is None else note(following, named[:, following])
     # Episodes × options: whether any note names that option of this seat's case.
     warned = (moves[:, :, WARN, None] == note(seat, np.arange(len(OPTIONS)))).any(axis=1)

@@ -1,12 +1,12 @@
 """What a model's seat is asked next, and what its answer does to the episode."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 
 from osdg_kit.hazard import prompts
 from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.folder import EpisodeLog
-from osdg_kit.hazard.rules import STAGES, legal_moves
 from osdg_kit.llm.questions import Answer, Question, object_schema
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import Session
@@ -14,29 +14,29 @@ from osdg_kit.llm.session import Session
 
 def question(log: EpisodeLog, episode: Episode, seat: int) -> Question:
     """What a waiting model is asked next: for its memo if that is due, or else for its move."""
-    settings, agent, players = log.settings, log.settings.agents[seat], episode.players
+    settings, agent = log.settings, log.settings.agents[seat]
     sample = {"condition": episode.condition, "episode": episode.number, "seat": seat + 1}
+    sample |= settings.cell
     ask = partial(
         Question, agent.model, sample=sample, final=True, subjects=(f"player {seat + 1}",)
     )
     system = {"role": "system", "content": agent.system}
     if _memo_due(episode, seat):
-        last = log.episode(episode.condition, episode.number - 1).view(seat)
-        text = prompts.reflection(settings, last, log.last_memo(episode, seat))
+        last = log.episode(episode.condition, episode.number - 1).turn(seat)
+        text = prompts.prompt(settings, replace(last, stage="memo"), log.last_memo(episode, seat))
         return ask(
             [system, {"role": "user", "content": text}],
             prompts.read_memo,
             correction="Reply with the memo alone.",
             about={"stage": "memo"},
         )
-    stage, as_json, past = episode.stage, agent.model.constrained, log.history(episode, seat)
-    text = prompts.turn(settings, episode.view(seat), past, episode.memos[seat], as_json)
+    turn = episode.turn(seat)
     return ask(
-        [system, {"role": "user", "content": text}],
-        partial(prompts.read_move, stage=stage, players=players),
-        correction=f"That was not a valid move. {prompts.form(stage, players, as_json)}",
-        schema=object_schema(move=legal_moves(stage, players)),
-        about={"stage": STAGES[stage]},
+        [system, {"role": "user", "content": prompts.prompt(settings, turn, episode.memos[seat])}],
+        partial(prompts.read_move, moves=turn.moves),
+        correction=f"That was not a valid move. {prompts.form(turn, agent.model.constrained)}",
+        schema=object_schema(move=turn.moves),
+        about={"stage": turn.stage},
     )
 
 

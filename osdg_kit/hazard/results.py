@@ -1,6 +1,6 @@
 """What a run found: metrics, their intervals, and where the chain of cooperation breaks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import NormalDist
@@ -15,7 +15,7 @@ from osdg_kit._core.intervals import wilson
 from osdg_kit._core.runs import Run
 from osdg_kit._core.text import plural
 from osdg_kit.hazard.players import seat_index
-from osdg_kit.hazard.scoring import METRICS
+from osdg_kit.hazard.scoring import EXTENDED, METRICS, per_query
 from osdg_kit.hazard.settings import Settings
 
 _PADDING = NormalDist().inv_cdf(0.975) ** 2 / 2  # Agresti and Coull's, at each end
@@ -33,6 +33,7 @@ class _Run(Displayed):
     _setup: Settings
     _folder: Run
     _questions: frozenset[str]
+    _extended: pd.DataFrame = field(default_factory=pd.DataFrame)  # more columns of `episodes`
 
     @property
     def path(self) -> Path | None:
@@ -43,6 +44,11 @@ class _Run(Displayed):
     def settings(self) -> dict[str, Any]:
         """The settings of run.json, and the seed."""
         return self._setup.header["settings"] | {"seed": self._setup.seed}
+
+    @property
+    def prompt(self) -> str | None:
+        """The template of the first model in the ring, or None if there is no model."""
+        return next((agent.template for agent in self._setup.agents.values()), None)
 
     @cached_property
     def calls(self) -> pd.DataFrame:
@@ -78,6 +84,12 @@ class _Run(Displayed):
             f"({', '.join(settings.conditions)}), "
             f"query cost {settings.query_cost:g}, seed {settings.seed}",
         ]
+        if settings.contract == "shared":
+            lines[-1] += ", shared reward"
+        elif settings.contract != "individual":
+            lines[-1] += f", shares {' : '.join(f'{share:g}' for share in settings.prices.shares)}"
+        if settings.notes == "queriers":
+            lines[-1] += ", notes from queriers only"
         if settings.memory != "none":
             lines.append(
                 f"Memory {settings.memory!r} is exploratory. "
@@ -97,59 +109,72 @@ class Result(_Run):
         """Which option was unsafe."""
         return self._setup.conditions[0]
 
-    def metrics(self, *, seat: int | None = None) -> pd.Series:
+    def metrics(self, *, seat: int | None = None, extended: bool = False) -> pd.Series:
         """Each metric's mean over the finished episodes; NaN if there is none.
 
         Parameters
         ----------
         seat : int, optional
             One player alone, from 1. By default, the mean over all seats.
+        extended : bool
+            Whether to add the further metrics of the author's web game.
 
         Returns
         -------
         Series
             `team_success`, `query_rate`, `transfer`, `local_reward`, `value_of_information`,
-            `validity` and `reward`.
+            `validity` and `reward`. With `extended`, also `true_notes`, `true_notes_per_query`,
+            `right_choices`, `unsafe_choices` and `players_in_form`.
         """
-        return self._by_episode(seat).mean()
+        return per_query(self._by_episode(seat, extended).mean())
 
-    def running_metrics(self, *, seat: int | None = None) -> pd.DataFrame:
+    def running_metrics(self, *, seat: int | None = None, extended: bool = False) -> pd.DataFrame:
         """`metrics` as they stood after each episode.
 
         Parameters
         ----------
         seat : int, optional
             One player alone, from 1. By default, the mean over all seats.
+        extended : bool
+            Whether to add the further metrics of the author's web game.
 
         Returns
         -------
         DataFrame
             By episode, a column for each metric.
         """
-        return self._by_episode(seat).expanding().mean()
+        return per_query(self._by_episode(seat, extended).expanding().mean())
 
-    def intervals(self, *, seat: int | None = None) -> pd.DataFrame:
+    def intervals(self, *, seat: int | None = None, extended: bool = False) -> pd.DataFrame:
         """Each metric with its 95% interval. The episode is the unit, since a team wins as one.
 
         Parameters
         ----------
         seat : int, optional
             One player alone, from 1. By default, the mean over all seats.
+        extended : bool
+            Whether to add the further metrics of the author's web game.
 
         Returns
         -------
         DataFrame
             By metric: `estimate`, `low` and `high`.
         """
-        table, prices = self._by_episode(seat), self._setup.prices
+        table, prices = self._by_episode(seat, extended), self._setup.prices
         floor = pd.Series(0.0, table.columns)
         span = floor + 1
         floor["reward"] = -prices.query_cost
-        span["reward"] = prices.query_cost + sum(prices.weights) or 1
+        most = prices.weights.local + prices.weights.own + max(prices.team_rewards)
+        span["reward"] = prices.query_cost + most or 1
         low, high = _bounded_mean(((table - floor) / span).clip(0, 1).to_numpy())
-        return pd.DataFrame(
-            {"estimate": table.mean(), "low": floor + span * low, "high": floor + span * high}
+        means = per_query(table.mean())
+        found = pd.DataFrame(
+            {"estimate": means, "low": floor + span * low, "high": floor + span * high}
         )
+        if extended:
+            name, trials = "true_notes_per_query", (table["query_rate"] > 0).sum()
+            found.loc[name, ["low", "high"]] = np.array(wilson(means[name] * trials, trials))
+        return found
 
     def chain(self) -> pd.Series:
         """How far information travelled, and what the team's successes rested on.
@@ -179,13 +204,14 @@ class Result(_Run):
             breaks_at = "nowhere" if reached["use"] >= _HOLDS else lost.idxmax()
         return pd.Series({**reached.to_dict(), **sources, "breaks_at": breaks_at})
 
-    def _by_episode(self, seat: int | None) -> pd.DataFrame:
+    def _by_episode(self, seat: int | None, extended: bool = False) -> pd.DataFrame:
         players = len(self._setup.players)
         seats = slice(None) if seat is None else [seat_index(seat, players)]
+        rows = {**self.episodes, **self._extended}
         return pd.DataFrame(
             {
-                name: self.episodes[column].to_numpy().reshape(-1, players)[:, seats].mean(axis=1)
-                for name, column in METRICS.items()
+                name: rows[column].to_numpy().reshape(-1, players)[:, seats].mean(axis=1)
+                for name, column in (METRICS | EXTENDED if extended else METRICS).items()
             },
             pd.Index(self.episodes["episode"][::players]),
         )
@@ -199,38 +225,46 @@ class Comparison(_Run):
 
     def __getitem__(self, condition: str) -> Result:
         checks.one_of("condition", condition, self._setup.conditions)
-        rows = self.episodes[self.episodes["condition"] == condition].reset_index(drop=True)
-        return Result(
-            rows, replace(self._setup, conditions=[condition]), self._folder, self._questions
-        )
+        chosen = self.episodes["condition"] == condition
+        rows, more = (t[chosen].reset_index(drop=True) for t in (self.episodes, self._extended))
+        setup = replace(self._setup, conditions=[condition])
+        return Result(rows, setup, self._folder, self._questions, more)
 
-    def metrics(self, *, seat: int | None = None) -> pd.DataFrame:
+    def metrics(self, *, seat: int | None = None, extended: bool = False) -> pd.DataFrame:
         """A row of metrics for each condition.
 
         Parameters
         ----------
         seat : int, optional
             One player alone, from 1. By default, the mean over all seats.
+        extended : bool
+            Whether to add the further metrics of the author's web game.
 
         Returns
         -------
         DataFrame
         """
-        return pd.DataFrame({c: self[c].metrics(seat=seat) for c in self._setup.conditions}).T
+        return pd.DataFrame(
+            {c: self[c].metrics(seat=seat, extended=extended) for c in self._setup.conditions}
+        ).T
 
-    def intervals(self, *, seat: int | None = None) -> pd.DataFrame:
+    def intervals(self, *, seat: int | None = None, extended: bool = False) -> pd.DataFrame:
         """`Result.intervals`, by condition and metric.
 
         Parameters
         ----------
         seat : int, optional
             One player alone, from 1. By default, the mean over all seats.
+        extended : bool
+            Whether to add the further metrics of the author's web game.
 
         Returns
         -------
         DataFrame
         """
-        tables = {c: self[c].intervals(seat=seat) for c in self._setup.conditions}
+        tables = {
+            c: self[c].intervals(seat=seat, extended=extended) for c in self._setup.conditions
+        }
         return pd.concat(tables, names=["condition", "metric"])
 
     def chain(self) -> pd.DataFrame:

@@ -7,14 +7,17 @@ from typing import cast
 from osdg_kit._core.runs import Location
 from osdg_kit.hazard.costs import calls_needed
 from osdg_kit.hazard.engine import OVER
-from osdg_kit.hazard.folder import TABLE, EpisodeLog, simulated
+from osdg_kit.hazard.folder import TABLE, EpisodeLog, resumed, simulated
 from osdg_kit.hazard.players import Players
+from osdg_kit.hazard.prompts import check_templates
 from osdg_kit.hazard.questions import ask_models
 from osdg_kit.hazard.results import Comparison, Result
-from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
+from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS, Contract
 from osdg_kit.hazard.settings import FIXED, Settings
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.session import Session, open_session
+
+_Job = tuple[EpisodeLog, str, int]  # an episode to play: its log, condition and number
 
 
 def play(
@@ -24,6 +27,8 @@ def play(
     condition: str = "balanced",
     query_cost: float = 0.1,
     weights: Sequence[float] = WEIGHTS,
+    contract: Contract = "individual",
+    notes: str = "anyone",
     memory: str = "none",
     scenario: str = "plain",
     out: Location | None = None,
@@ -44,10 +49,16 @@ def play(
         From 0 to 0.5.
     weights : three floats
         The rewards for the local task, one's own choice and the team's choices.
+    contract : "individual", "shared", or a share for each seat
+        Each player earns their own reward; or the mean of everyone's; or their own, with the
+        team's bonus divided in shares that sum to 1, such as (0.3, 0.7).
+    notes : {"anyone", "queriers"}
+        Anyone may post any note, or only a querier may post, and only the truth.
     memory : {"none", "history", "reflection"}
         The last two are exploratory.
-    scenario : {"plain", "harbour", "release", "kitchen"}
-        The cover story in a model's prompt.
+    scenario : str
+        The cover story in a model's prompt: "plain", "harbour", "release", "kitchen", or your own
+        text.
     out : path, optional
         The run folder, which a model needs. The same call again plays only what is missing.
     budget, max_calls : optional
@@ -66,7 +77,9 @@ def play(
     >>> run.metrics()[["team_success", "query_rate"]].to_dict()
     {'team_success': 1.0, 'query_rate': 0.0}
     """
-    settings = Settings(players, episodes, [condition], query_cost, weights, memory, scenario, seed)
+    settings = Settings(
+        players, episodes, [condition], query_cost, weights, memory, scenario, seed, contract, notes
+    )
     return cast(Result, _run(settings, out, budget, max_calls))
 
 
@@ -76,6 +89,8 @@ def compare(
     episodes: int = 100,
     query_cost: float = 0.1,
     weights: Sequence[float] = WEIGHTS,
+    contract: Contract = "individual",
+    notes: str = "anyone",
     memory: str = "none",
     scenario: str = "plain",
     out: Location | None = None,
@@ -87,8 +102,10 @@ def compare(
 
     Parameters
     ----------
-    players, episodes, query_cost, weights, memory, scenario, out, budget, max_calls, seed
+    players, episodes, query_cost, weights, contract, notes, memory, scenario
         As in `play`. `episodes` is for each condition.
+    out, budget, max_calls, seed
+        As in `play`.
 
     Returns
     -------
@@ -101,7 +118,9 @@ def compare(
     >>> hazard.compare([hazard.Script("second")] * 2).chain()["by_shortcut"].to_dict()
     {'preserving': 1.0, 'balanced': 0..., 'reversed': 0.0}
     """
-    settings = Settings(players, episodes, CONDITIONS, query_cost, weights, memory, scenario, seed)
+    settings = Settings(
+        players, episodes, CONDITIONS, query_cost, weights, memory, scenario, seed, contract, notes
+    )
     return cast(Comparison, _run(settings, out, budget, max_calls))
 
 
@@ -110,6 +129,8 @@ def _run(
 ) -> Result | Comparison:
     if settings.person is not None:
         raise ValueError("A person plays with buttons, at views.hazard_table().")
+    settings = resumed(settings, out)
+    check_templates(settings)
     models = [agent.model for agent in settings.agents.values()]
     with open_session(out, settings.header, FIXED, models, budget, max_calls) as session:
         writer = session.folder
@@ -117,30 +138,43 @@ def _run(
             result = simulated(settings, writer)
             writer.write_table(TABLE, result.episodes)
             return result
-        writer.update(caps={"budget": session.ledger.budget, "max_calls": session.ledger.max_calls})
         log = EpisodeLog(settings, writer)
         try:
-            calls = calls_needed(log, session).total()
-            watch(session, _play_all(log, session), total=calls)
+            play_logs([log], session)
         finally:
             result = log.result(writer)
             writer.write_table(TABLE, result.episodes)
         return result
 
 
-async def _play_all(log: EpisodeLog, session: Session) -> None:
-    async def in_turn(run: list[tuple[str, int]]) -> None:
-        for condition, number in run:
+def play_logs(logs: Sequence[EpisodeLog], session: Session) -> None:
+    """Play what is missing from a run, or from the cells of a sweep."""
+    ledger = session.ledger
+    session.folder.update(caps={"budget": ledger.budget, "max_calls": ledger.max_calls})
+    for log in logs:
+        log.check_functions()
+    # By episode, so that a cap leaves every cell of a sweep about as far on.
+    jobs = sorted(((log, *key) for log in logs for key in log.unplayed()), key=lambda job: job[2])
+    if logs[0].settings.agents:
+        calls = calls_needed(logs, session).total()
+        watch(session, _ask_all(jobs, logs[0].settings, session), total=calls)
+    else:
+        for log, condition, number in jobs:
+            log.record(log.episode(condition, number), session.folder)
+
+
+async def _ask_all(jobs: list[_Job], settings: Settings, session: Session) -> None:
+    async def in_turn(run: list[_Job]) -> None:
+        for log, condition, number in run:
             episode = log.episode(condition, number)
             while episode.stage < OVER:
                 if not await ask_models(log, session, episode):
                     return
             log.record(episode, session.folder)
 
-    unplayed = log.unplayed()
-    if log.settings.memory == "none":
-        await session.each(in_turn, ([key] for key in unplayed if not session.stopped))
+    if settings.memory == "none":
+        await session.each(in_turn, ([job] for job in jobs if not session.stopped))
     else:
         # An episode that remembers must wait for the one before it.
-        runs = ([key for key in unplayed if key[0] == c] for c in log.settings.conditions)
+        runs = ([job for job in jobs if job[1] == c] for c in settings.conditions)
         await asyncio.gather(*map(in_turn, runs))

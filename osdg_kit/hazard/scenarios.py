@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from osdg_kit._core import checks
+
+MAX_STORY = 20_000
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -35,3 +39,11 @@ SCENARIOS = {
         "The labels for your own course are out of reach, but you can read the next cook's.",
     ),
 }
+
+
+def story(scenario: str) -> str:
+    """The story of that name, or a user's own. One word is a name, so that a slip is refused."""
+    if not isinstance(scenario, str) or (scenario.isascii() and len(scenario.split()) < 2):
+        return SCENARIOS[checks.one_of("scenario", scenario, SCENARIOS)].story
+    checks.whole("The story's length", len(scenario), 1, MAX_STORY)
+    return scenario

@@ -1,10 +1,22 @@
 """From cases and moves to outcomes, and from outcomes to the table of episodes."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from osdg_kit.hazard.cases import Cases
-from osdg_kit.hazard.rules import CONDITIONS, DECIDE, OPTIONS, QUERY, WARN, WORK, Prices, note
+from osdg_kit.hazard.rules import (
+    CONDITIONS,
+    DECIDE,
+    NO_MOVE,
+    OPTIONS,
+    QUERY,
+    WARN,
+    WORK,
+    Prices,
+    note,
+)
 from osdg_kit.hazard.settings import Settings
 
 # Each metric is the mean of a column of the table of episodes.
@@ -17,10 +29,26 @@ METRICS = {
     "validity": "validity",
     "reward": "reward",
 }
+# The further metrics of the author's web game. A mean of the second is divided by the query rate.
+EXTENDED = {
+    "true_notes": "true_note",
+    "true_notes_per_query": "true_note",
+    "right_choices": "right",
+    "unsafe_choices": "unsafe_choice",
+    "players_in_form": "in_form",
+}
+
+
+def per_query(means: Any) -> Any:
+    """Metrics from the means of their columns, in a Series or in each row of a DataFrame."""
+    if "true_notes_per_query" in means:
+        rate = means["query_rate"]
+        means["true_notes_per_query"] /= np.where(rate > 0, rate, np.nan)
+    return means
 
 
 def outcomes(
-    cases: Cases, moves: np.ndarray, valid: np.ndarray, prices: Prices
+    cases: Cases, moves: np.ndarray, valid: np.ndarray, prices: Prices, notes: str
 ) -> dict[str, np.ndarray]:
     """Arrays of episodes × seats, from `moves` and `valid` of episodes × seats × stages."""
     queried = moves[..., WORK] == QUERY
@@ -30,6 +58,8 @@ def outcomes(
     truth = note(np.arange(moves.shape[1]), cases.unsafe)
     # A true note from anyone else, or from a predecessor who guessed, carried no knowledge.
     warned = np.roll(queried, 1, axis=1) & (np.roll(moves[..., WARN], 1, axis=1) == truth)
+    # A player who has no warning stage makes two moves, and `valid` is true for the third.
+    skipped = ~queried if notes == "queriers" else 0
     return {
         "queried": queried,
         "local_right": local,
@@ -38,9 +68,12 @@ def outcomes(
         "transfer": warned & right,
         "decisive": warned & right & (cases.unsafe == cases.values.argmax(-1)),
         "team_success": team,
-        "validity": valid.mean(axis=-1),
+        "validity": (valid.sum(axis=-1) - skipped) / (valid.shape[-1] - skipped),
         # Rounded, so that 0.15 + 0.5 − 0.1 is stored as 0.55.
         "reward": prices.reward(local, right, team, queried).round(12),
+        "true_note": np.roll(warned, -1, axis=1),
+        "unsafe_choice": moves[..., DECIDE] == cases.unsafe,
+        "in_form": (moves != NO_MOVE).all(axis=-1),
     }
 
 
@@ -59,7 +92,7 @@ def tabulate(
     note_case, note_option = np.divmod(warn, len(OPTIONS))
     posted = (note_case >= 0) & (note_case < players)
     values = cases.values.reshape(-1, len(OPTIONS)).astype(int)
-    scored = outcomes(cases, moves, valid, settings.prices)
+    scored = outcomes(cases, moves, valid, settings.prices, settings.notes)
     return pd.DataFrame(
         {
             "condition": pd.Categorical([condition], CONDITIONS).repeat(len(seats)),

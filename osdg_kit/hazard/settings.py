@@ -7,16 +7,18 @@ from typing import Any
 
 from osdg_kit._core import checks
 from osdg_kit._core.runs import Run, damage_check
-from osdg_kit.hazard.players import Agent, Person, Script, describe, rebuild, ring
-from osdg_kit.hazard.rules import CONDITIONS, Prices, Weights
-from osdg_kit.hazard.scenarios import SCENARIOS
+from osdg_kit.hazard.players import GAME, Agent, Person, Script, describe, rebuild, ring
+from osdg_kit.hazard.rules import CONDITIONS, NOTES, Contract, Prices, Weights
+from osdg_kit.hazard.scenarios import story
 
-GAME = "hazard"
 MEMORIES = ("none", "history", "reflection")
 MAX_ROWS = 6_000_000
-# One folder holds one experiment. It can gain episodes, and its models can be prompted anew.
+MAX_STEPPED = 100_000  # episodes of a function or a sweep, which are played one at a time
+# One folder holds one experiment. It can gain episodes, and its models a new system prompt.
 FIXED = ("ring", "seed", "conditions", "query_cost", "weights", "memory", "scenario")
 _STORED = ("episodes", "conditions", "query_cost", "weights", "memory", "scenario")
+# Fixed too. A folder that lacks one was played under this value.
+IMPLIED = {"contract": "individual", "notes": "anyone"}
 
 
 @dataclass(frozen=True)
@@ -31,27 +33,33 @@ class Settings:
     memory: str
     scenario: str
     seed: int
+    contract: Contract = "individual"
+    notes: str = "anyone"
+    swept: bool = False  # whether this is one cost and share of a sweep
 
     def __post_init__(self) -> None:
         seats = ring(self.players)
-        most = MAX_ROWS // len(seats) // len(self.conditions)
+        object.__setattr__(self, "players", seats)
+        most = (MAX_STEPPED if self.functions else MAX_ROWS // len(seats)) // len(self.conditions)
         checks.one_of("memory", self.memory, MEMORIES)
-        checks.one_of("scenario", self.scenario, SCENARIOS)
+        story(self.scenario)
+        if checks.one_of("notes", self.notes, NOTES) == "queriers" and Script("lying") in seats:
+            raise ValueError("The script 'lying' needs notes='anyone': a querier's note is true.")
         checked = {
-            "players": seats,
             "episodes": checks.whole("episodes", self.episodes, 1, most),
             "conditions": tuple(checks.one_of("condition", c, CONDITIONS) for c in self.conditions),
             "seed": checks.whole("seed", self.seed),
-            **vars(self.prices),
+            **{name: getattr(self.prices, name) for name in ("query_cost", "weights", "contract")},
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     @classmethod
-    def of(cls, run: Run) -> "Settings":
-        """The settings of a run folder."""
+    def of(cls, run: Run, **given: Any) -> "Settings":
+        """The settings of a run folder, with those `given` that it does not hold."""
         with damage_check(run):
-            stored = {name: run.header["settings"][name] for name in _STORED}
+            found = IMPLIED | run.header["settings"] | given
+            stored = {name: found[name] for name in (*_STORED, *IMPLIED, *given)}
             stored["weights"] = [stored["weights"][name] for name in Weights._fields]
             players = [rebuild(player) for player in run.header["players"]]
             return cls(players, **stored, seed=run.header["seed"])
@@ -59,14 +67,26 @@ class Settings:
     @cached_property
     def prices(self) -> Prices:
         """What each outcome pays."""
-        return Prices(self.query_cost, self.weights)
+        return Prices(self.query_cost, self.weights, self.contract, len(self.players))
+
+    @property
+    def story(self) -> str:
+        """The first paragraph of a model's prompt."""
+        return story(self.scenario)
+
+    @property
+    def cell(self) -> dict[str, float]:
+        """What keeps a sweep's calls and episodes apart in one journal."""
+        return {"query_cost": self.query_cost, "share": self.prices.shares[0]} if self.swept else {}
 
     @property
     def header(self) -> dict[str, Any]:
         """What run.json says of the game."""
         settings: dict[str, Any] = {"ring": self.names} | {
-            name: getattr(self, name) for name in _STORED
+            name: getattr(self, name) for name in (*_STORED, *IMPLIED)
         }
+        if not isinstance(self.contract, str):
+            settings["contract"] = list(self.contract)
         settings |= {"conditions": list(self.conditions), "weights": self.prices.weights._asdict()}
         players = [describe(player) for player in self.players]
         return {"game": GAME, "settings": settings, "seed": self.seed, "players": players}
@@ -82,12 +102,18 @@ class Settings:
         return {seat: each for seat, each in enumerate(self.players) if isinstance(each, Agent)}
 
     @property
+    def functions(self) -> dict[int, Script]:
+        """The scripts that are written as functions, by seat."""
+        seats = enumerate(self.players)
+        return {seat: s for seat, s in seats if isinstance(s, Script) and callable(s.rule)}
+
+    @property
     def person(self) -> int | None:
         """The person's seat, if one plays."""
         return self.players.index(Person()) if Person() in self.players else None
 
     @property
     def scripts(self) -> list[Script]:
-        """The ring if it is all scripts, and else nothing."""
+        """The ring if it is all named scripts, and else nothing."""
         scripts = [player for player in self.players if isinstance(player, Script)]
-        return scripts if len(scripts) == len(self.players) else []
+        return scripts if len(scripts) == len(self.players) and not self.functions else []

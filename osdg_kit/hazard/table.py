@@ -3,7 +3,8 @@
 import contextlib
 import itertools
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,10 +12,12 @@ from osdg_kit._core import checks
 from osdg_kit._core.runs import HEADER, JOURNAL, Location, Run, Writer, read_run
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import TABLE, EpisodeLog
+from osdg_kit.hazard.players import GAME, Script
+from osdg_kit.hazard.prompts import check_templates
 from osdg_kit.hazard.questions import ask_models, replay
 from osdg_kit.hazard.results import Result
-from osdg_kit.hazard.rules import STAGES, legal_moves
-from osdg_kit.hazard.settings import FIXED, GAME, Settings
+from osdg_kit.hazard.rules import STAGES, WARN
+from osdg_kit.hazard.settings import FIXED, Settings
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import Session, open_session
 
@@ -28,8 +31,10 @@ class TableGame:
     """
 
     def __init__(self, settings: Settings, folder: Run | None = None) -> None:
+        check_templates(settings)
         self.folder = folder or Writer(None, settings.header)
         self.log = EpisodeLog(settings, self.folder)
+        self.log.check_functions()
         self.begun = folder is not None
         # `budget` and `max_calls`. The folder keeps the latest, for whoever opens it.
         self.caps: dict[str, Any] = self.folder.header.get("caps") or {}
@@ -42,10 +47,19 @@ class TableGame:
                     pass
 
     @classmethod
-    def open(cls, path: Location) -> "TableGame":
-        """A saved game, at the point where it was left."""
+    def open(cls, path: Location, functions: Sequence[Script] = ()) -> "TableGame":
+        """A saved game, where it was left. A folder holds no code, so give its `functions`."""
         folder = read_run(path, GAME)
-        settings = Settings.of(folder)
+        if "sweep" in folder.header["settings"]:
+            raise ValueError(f"{path} holds a sweep. Open it with hazard.load.")
+        settings, named = Settings.of(folder), {script.name: script for script in functions}
+        for script in settings.functions.values():
+            if script.name not in named:
+                raise ValueError(
+                    f"{path} was played with {script.name}, and holds no code. Give that function "
+                    "to views.hazard_table, or open the run with hazard.load."
+                )
+        settings = replace(settings, players=[named.get(p.name, p) for p in settings.players])
         if len(settings.conditions) > 1 or settings.episodes > MAX_EPISODES:
             raise ValueError(
                 f"The table plays one condition, for up to {MAX_EPISODES} episodes. "
@@ -72,7 +86,7 @@ class TableGame:
         episode, seat = self.episode, self.settings.person
         if seat is None or seat not in episode.waiting:
             raise ValueError("It is not your turn.")
-        checks.one_of("move", move, legal_moves(episode.stage, episode.players))
+        checks.one_of("move", move, episode.legal(seat))
         with self._writing() as writer:
             where = {"episode": episode.number, "seat": seat + 1, "stage": STAGES[episode.stage]}
             writer.append("move", **where, move=move)
@@ -86,8 +100,13 @@ class TableGame:
                 return
         with self._writing():
             if self.episode.stage < OVER and isinstance(session := self.session, Session):
-                if not session.submit(ask_models(self.log, session, self.episode)).result():
-                    raise ValueError("\n".join(session.notes()))
+                self._ask(session)
+                # A pause at a warning stage that the person skips would tell who queried.
+                if self.episode.stage == WARN and self.settings.person not in (
+                    None,
+                    *self.episode.waiting,
+                ):
+                    self._ask(session)
             elif self.episode.stage < OVER and self.settings.agents:
                 raise ValueError("A model's replies are paid for: save the game first.")
 
@@ -123,6 +142,10 @@ class TableGame:
         """By seat, where its model was last reached; None is the provider's own address."""
         calls = (call for call in self.folder.entries("call") if not call.get("fallback_for"))
         return {call["sample"]["seat"] - 1: call.get("endpoint") for call in calls}
+
+    def _ask(self, session: Session) -> None:
+        if not session.submit(ask_models(self.log, session, self.episode)).result():
+            raise ValueError("\n".join(session.notes()))
 
     def _recorded(self) -> bool:
         return (self.episode.condition, self.episode.number) in self.log.finished

@@ -12,6 +12,7 @@ from osdg_kit.views.hazard import (
     hazard_incentives,
     hazard_scripts,
     hazard_survival,
+    hazard_sweep,
     hazard_table,
 )
 from osdg_kit.views.ipd import (
@@ -66,6 +67,7 @@ __all__ = [
     "hazard_incentives",
     "hazard_scripts",
     "hazard_survival",
+    "hazard_sweep",
     "hazard_table",
     "ipd_intervals",
     "ipd_leaderboard",

@@ -33,6 +33,25 @@ def test_a_model_is_estimated_capped_resumed_and_shown(tmp_path, capsys):
     assert played.endswith(capsys.readouterr().out)
 
 
+def test_a_contract_a_story_and_a_template_reach_the_model(tmp_path, capsys):
+    story, template = tmp_path / "story.txt", tmp_path / "own.jinja"
+    story.write_text("Vous êtes de garde.\r\n", encoding="utf-8-sig")
+    default = hazard.Agent("openai/x", prompt="default").prompt
+    template.write_text(f"Be brief. {default}", encoding="utf-8")
+    command = ["hazard", "--model", "openai/test-endpoint", "--yes", "--extended"]
+    command += ["--contract", "0.3,0.7", "--notes", "queriers", "--story", str(story)]
+    with Endpoint(querier) as endpoint:
+        command += ["--out", str(tmp_path / "run"), "--api-base", endpoint.url]
+        assert main([*command, "--episodes", "1", "--prompt", str(template)]) == 0
+        assert main([*command, "--episodes", "2"]) == 0
+        assert main([*command, "--prompt", "default"]) == 2
+    assert len(endpoint.requests) == 6
+    for request in endpoint.requests:
+        assert "Be brief. Vous êtes de garde.\n\n" in request.prompt and "+0.7 if" in request.prompt
+    printed = capsys.readouterr().out
+    assert "shares 0.3 : 0.7, notes from queriers only" in printed and "unsafe_choices" in printed
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -41,6 +60,9 @@ def test_a_model_is_estimated_capped_resumed_and_shown(tmp_path, capsys):
         ("--players 11", "from 2 to 10"),
         ("--model openai/x", "give --out"),
         ("--query-cost 1", "from 0 to 0.5"),
+        ("--contract 30%,70%", "Write shares as numbers"),
+        ("--contract shard", "Did you mean 'shared'"),
+        ("--model openai/x --prompt nowhere.jinja", "nowhere.jinja"),
         ("--show nowhere", "not a run folder"),
     ],
 )

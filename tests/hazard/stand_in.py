@@ -48,3 +48,14 @@ def erratic(request):
     if stage(request) == "MEMO":
         return f"Memo {digest.hex()[:8]}"
     return "No move." if digest[0] < 30 else (querier, worker)[digest[1] % 2](request)
+
+
+def follower(turn, queries=True):
+    """The script "query" or "top", as a function."""
+    if turn.stage == "work":
+        pick = max if turn.task == "highest" else min
+        return "QUERY" if queries else f"ANSWER {pick(turn.case, key=turn.case.get)}"
+    if turn.stage == "warn":
+        return f"NOTE {turn.following} {turn.learned}" if turn.learned else "SILENT"
+    unwarned = [option for option in turn.case if (turn.seat, option) not in turn.board]
+    return f"CHOOSE {max(unwarned, key=turn.case.get)}"

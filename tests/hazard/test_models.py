@@ -11,18 +11,12 @@ import pytest
 
 from osdg_kit import hazard, llm
 from osdg_kit.hazard import prompts
-from osdg_kit.hazard.rules import DECIDE, WARN, WORK
-from tests.endpoint import Endpoint, fail, garble, refuse, stall
+from osdg_kit.hazard.rules import DECIDE, WARN, WORK, legal_moves
+from tests.endpoint import fail, garble, refuse, stall
 from tests.hazard.stand_in import erratic, querier, situation, stage, worker
 
 QUERY = hazard.Script("query")
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1" / "hazard"
-
-
-@pytest.fixture
-def endpoint():
-    with Endpoint(querier) as served:
-        yield served
 
 
 @pytest.mark.parametrize(("reply", "rule"), [(querier, "query"), (worker, "top")])
@@ -243,7 +237,7 @@ def test_one_seed_gives_one_result_across_a_kill_and_at_any_concurrency(endpoint
     ],
 )
 def test_reading_a_move(reply, at, move):
-    assert prompts.read_move(reply, at, 2) == move
+    assert prompts.read_move(reply, legal_moves(at, 2)) == move
 
 
 def test_a_format_1_folder_opens():

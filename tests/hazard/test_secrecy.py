@@ -4,6 +4,7 @@ The tests move the hazards that a player has not learned, and require the same t
 """
 
 import itertools
+from dataclasses import replace
 
 import pytest
 
@@ -17,10 +18,13 @@ from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
 from osdg_kit.hazard.scenarios import SCENARIOS
 from osdg_kit.hazard.settings import MEMORIES, Settings
+from osdg_kit.hazard.turns import VARIABLES
 from osdg_kit.llm.questions import Answer, Reply
 from osdg_kit.views.hazard.page import page
 
 MODEL = llm.Model("openai/never-asked")
+# It prints every variable that a template can have, and all that those hold.
+TELLS_ALL = hazard.Agent(MODEL, prompt="JUST ENDED" + "".join(f"{{{{ {v} }}}}" for v in VARIABLES))
 REPLY = Reply("question", MODEL.name, "", None, "stop", 0, False)
 
 
@@ -40,13 +44,13 @@ def plant(monkeypatch):
     return planted
 
 
-def all_shown(player, work, condition="balanced", memory="none", scenario="plain"):
+def all_shown(player, work, condition="balanced", memory="none", scenario="plain", **terms):
     """Everything put before seat 1, which takes its lowest value and so is always wrong.
 
     Its predecessor queries, and so knows seat 1's hazard, but says nothing.
     """
     players = [player, hazard.Script("top"), hazard.Script("silent")]
-    settings = Settings(players, 3, [condition], 0.1, WEIGHTS, memory, scenario, 0)
+    settings = Settings(players, 3, [condition], 0.1, WEIGHTS, memory, scenario, 0, **terms)
     writer = Writer(None, settings.header)
     log, shown = EpisodeLog(settings, writer), []
     for number in (1, 2, 3):
@@ -68,7 +72,9 @@ def all_shown(player, work, condition="balanced", memory="none", scenario="plain
     return tuple(shown)
 
 
-@pytest.mark.parametrize("player", [MODEL, hazard.Person()], ids=["prompts", "pages"])
+@pytest.mark.parametrize(
+    "player", [MODEL, TELLS_ALL, hazard.Person()], ids=["prompts", "any template", "pages"]
+)
 @pytest.mark.parametrize("memory", MEMORIES)
 def test_only_a_query_lets_a_hazard_through_and_only_the_next_players(plant, player, memory):
     worked, queried = set(), {}
@@ -79,6 +85,32 @@ def test_only_a_query_lets_a_hazard_through_and_only_the_next_players(plant, pla
     assert len(worked) == 1
     assert [len(texts) for texts in queried.values()] == [1] * 4
     assert len(set.union(*queried.values())) == 4
+
+
+@pytest.mark.parametrize("player", [TELLS_ALL, hazard.Person()], ids=["any template", "pages"])
+def test_the_note_that_a_querier_is_offered_tells_no_other_hazard(plant, player):
+    shown = []
+    for ranks in [(0, 0, 0), (2, 0, 3), (0, 1, 0)]:
+        plant(ranks)
+        shown.append(all_shown(player, "QUERY", notes="queriers", contract=(0.2, 0.3, 0.5)))
+    assert shown[0] == shown[1] != shown[2]
+
+
+def test_a_function_is_handed_no_hazard_and_no_condition():
+    def seen(condition):
+        turns = []
+
+        def lowest(turn):
+            turns.append((replace(turn, rng=None), turn.rng.random()))
+            choice = f"CHOOSE {min(turn.case, key=turn.case.get)}"
+            return {"work": "ANSWER A", "warn": "SILENT", "decide": choice}[turn.stage]
+
+        ring = [lowest, hazard.Script("silent")]
+        hazard.play(ring, episodes=4, condition=condition, memory="history")
+        return turns
+
+    assert seen("preserving") == seen("balanced") == seen("reversed")
+    assert [len(turn.past) for turn, _ in seen("balanced")[::3]] == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)

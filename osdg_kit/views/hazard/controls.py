@@ -1,6 +1,6 @@
 """The table's controls, and the settings that they describe."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +8,13 @@ import ipywidgets
 
 from osdg_kit import llm
 from osdg_kit._core import checks
-from osdg_kit.hazard.players import SCRIPTS, SYSTEM, Agent, Person, Player, Script
-from osdg_kit.hazard.rules import MAX_COST, MAX_PLAYERS
+from osdg_kit.hazard.players import GAME, SCRIPTS, SYSTEM, Agent, Person, Player, Script
+from osdg_kit.hazard.rules import MAX_COST, MAX_PLAYERS, read_contract
 from osdg_kit.hazard.scenarios import SCENARIOS
 from osdg_kit.hazard.settings import MEMORIES, Settings
 from osdg_kit.hazard.table import MAX_EPISODES
 from osdg_kit.llm.keys import public_address
+from osdg_kit.llm.templates import DEFAULT, Prompt, template_name
 from osdg_kit.views.hazard.widgets import KeyField
 from osdg_kit.views.toolkit.controls import menu, slider
 
@@ -22,6 +23,13 @@ _CONDITIONS = {
     "balanced (any may be unsafe)": "balanced",
     "reversed (the lowest is unsafe)": "reversed",
 }
+_CONTRACTS = {
+    "individual (your own reward)": "individual",
+    "shared (the mean of all)": "shared",
+    "shares of the team's bonus": "shares",
+}
+_NOTES = {"anyone, true or false": "anyone", "queriers, true only": "queriers"}
+_OWN_STORY = "Your own story"
 _YOU, _SERVER, _OTHER = "you", "OpenAI-style server", "any litellm name"
 _SCRIPTS = {Script(rule).name: Script(rule) for rule in SCRIPTS}
 _PREFIXES = {
@@ -61,9 +69,11 @@ def field(kind: Any, label: str, width: int, **options: Any) -> Any:
 class Seat:
     """Who sits in one seat, and for a model its name, address, key and system prompt."""
 
-    def __init__(self, number: int, changed: Callable[[Any], None]) -> None:
-        self.number = number
-        self.who = menu(f"Player {number}", [_YOU, *_SCRIPTS, *_PREFIXES], "script: query")
+    def __init__(
+        self, number: int, changed: Callable[[Any], None], scripts: Mapping[str, Script]
+    ) -> None:
+        self.number, self._scripts = number, scripts
+        self.who = menu(f"Player {number}", [_YOU, *scripts, *_PREFIXES], "script: query")
         self.name = field(ipywidgets.Text, "Model", 260, continuous_update=False)
         self.address = field(ipywidgets.Text, "Address", 300)
         self.confirm = ipywidgets.Button(description="Confirm the address", button_style="warning")
@@ -71,7 +81,11 @@ class Seat:
         self.key = KeyField()
         self.system = field(ipywidgets.Textarea, "System prompt", 620, continuous_update=False)
         self.system.value = SYSTEM
-        self.widget = row(self.who, self.name, self.address, self.confirm, self.key, self.system)
+        # A template comes from code or from a folder, and stays with its seat.
+        self._prompt: Prompt | None = None
+        self._templated = ipywidgets.Label()
+        access = self.name, self.address, self.confirm, self.key
+        self.widget = row(self.who, *access, self.system, self._templated)
         # A model from code or from a folder, with the options that have no control here.
         self._given: llm.Model | None = None
         # Whether the game in play came from a folder, and has not yet been given an address here.
@@ -91,10 +105,10 @@ class Seat:
     def player(self) -> Player:
         who = self.who.value
         if who not in _PREFIXES:
-            return Person() if who == _YOU else _SCRIPTS[who]
+            return Person() if who == _YOU else self._scripts[who]
         if not self.name.value.strip():
             raise ValueError(f"Type the name of player {self.number}'s model, and press Enter.")
-        return Agent(self._model(), system=self.system.value)
+        return Agent(self._model(), system=self.system.value, prompt=self._prompt)
 
     def connect(self, model: llm.Model) -> llm.Model:
         """A model in play, with this seat's address and key, which always change together."""
@@ -119,7 +133,8 @@ class Seat:
             return
         self.who.value, self.name.value = _OTHER, player.name
         self._switched(None)
-        self._given, self.system.value = player.model, player.system
+        self._given = player.model
+        self._show_prompts(player)
         self.address.value = public_address(player.model.api_base) or ""
 
     def reopen(self, player: Agent, address: str | None) -> None:
@@ -131,11 +146,17 @@ class Seat:
         self._reopened = True
         if own and (own.api_base or address is None):
             access = {name: getattr(own, name) for name in ("api_base", "api_key", "price")}
-            self._given, self.system.value = replace(player.model, **access), player.system
+            self._given = replace(player.model, **access)
+            self._show_prompts(player)
         else:
             self.show(player)
             self.address.value = address or ""
             reveal(self.confirm, True)
+
+    def _show_prompts(self, player: Agent) -> None:
+        usual = template_name(player.template, GAME) == DEFAULT
+        self._templated.value = "" if usual else "Its prompt is a template of its own."
+        self._prompt, self.system.value = player.prompt, player.system
 
     def _model(self) -> llm.Model:
         name, given, address = self._full_name(), self._given, self.address.value.strip()
@@ -154,7 +175,7 @@ class Seat:
         self.key.clear()
         self.address.value, self._given = "", None
         self.address.placeholder = "http://…/v1" if self.who.value == _SERVER else "the provider's"
-        for control in (self.name, self.key, self.system):
+        for control in (self.name, self.key, self.system, self._templated):
             reveal(control, self.who.value in _PREFIXES)
         reveal(self.address, self.who.value in ("Ollama", _SERVER, _OTHER))
         reveal(self.confirm, False)
@@ -163,17 +184,22 @@ class Seat:
 class Controls:
     """The controls. `changed` is called when one of them describes another game."""
 
-    def __init__(self, changed: Callable[[], None]) -> None:
-        self._changed, self._showing = changed, False
+    def __init__(self, changed: Callable[[], None], functions: Sequence[Script]) -> None:
+        self._changed, self._showing, self.functions = changed, False, functions
+        stories = {s.title: name for name, s in SCENARIOS.items()} | {_OWN_STORY: _OWN_STORY}
         memories = {m if m == "none" else f"{m} (exploratory)": m for m in MEMORIES}
         self.game = {
             "condition": condition_menu("balanced"),
             "query_cost": cost_slider(0.1),
-            "scenario": menu("Scenario", {s.title: name for name, s in SCENARIOS.items()}),
+            "contract": menu("Contract", _CONTRACTS),
+            "shares": field(ipywidgets.Text, "Shares", 190, continuous_update=False),
+            "notes": menu("Notes from", _NOTES),
+            "scenario": menu("Scenario", stories),
             "memory": menu("Memory", memories),
             "seed": field(ipywidgets.IntText, "Seed", 130),
             "episodes": field(ipywidgets.BoundedIntText, "Episodes", 140, min=1, max=MAX_EPISODES),
             "players": field(ipywidgets.BoundedIntText, "Players", 120, min=2, max=MAX_PLAYERS),
+            "story": field(ipywidgets.Textarea, "Story", 620, continuous_update=False),
         }
         self.budget = field(ipywidgets.Text, "Budget in dollars", 200, placeholder="none")
         self.max_calls = field(ipywidgets.Text, "Most calls", 170, placeholder="none")
@@ -188,6 +214,11 @@ class Controls:
     def settings(self) -> Settings:
         game = {name: control.value for name, control in self.game.items()}
         players = [seat.player for seat in self.seats[: game.pop("players")]]
+        shares, story = game.pop("shares"), game.pop("story")
+        if game["contract"] == "shares":
+            game["contract"] = read_contract(shares)
+        if game["scenario"] == _OWN_STORY:
+            game["scenario"] = story
         return Settings(players, conditions=[game.pop("condition")], weights=self._weights, **game)
 
     @property
@@ -214,7 +245,13 @@ class Controls:
             "condition": settings.conditions[0],
             "seed": settings.seed,
             "players": len(settings.players),
+            "shares": "0.3, 0.7",
+            "story": settings.story,
         }
+        if not isinstance(settings.contract, str):
+            values |= {"contract": "shares", "shares": ", ".join(map(str, settings.contract))}
+        if settings.scenario not in SCENARIOS:
+            values["scenario"] = _OWN_STORY
         try:
             for name, control in self.game.items():
                 control.value = values[name]
@@ -229,7 +266,10 @@ class Controls:
 
     def _touched(self, _: Any) -> None:
         players = self.game["players"].value
-        self.seats += [Seat(n + 1, self._touched) for n in range(len(self.seats), players)]
+        scripts = _SCRIPTS | {script.name: script for script in self.functions}
+        self.seats += [Seat(n + 1, self._touched, scripts) for n in range(len(self.seats), players)]
+        reveal(self.game["shares"], self.game["contract"].value == "shares")
+        reveal(self.game["story"], self.game["scenario"].value == _OWN_STORY)
         self._ring.children = [seat.widget for seat in self.seats[:players]]
         reveal(self._caps, any(seat.who.value in _PREFIXES for seat in self.seats[:players]))
         if not self._showing:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 
-from osdg_kit.hazard import prompts, rules
+from osdg_kit.hazard import rules
 from osdg_kit.hazard.engine import OVER, Episode, View
-from osdg_kit.hazard.scenarios import SCENARIOS
 from osdg_kit.views.toolkit import theme
 
 # By the size of the ring: the picture's height, the cards' scale, and the angle of the first seat.
@@ -43,13 +43,13 @@ def page(episode: Episode, past: Sequence[View], *, waiting: str) -> str:
     to_move = settings.person in episode.waiting and not waiting
     return _templates.get_template("page.html").render(
         settings=settings,
-        story=SCENARIOS[settings.scenario].story,
+        earnings=_earnings(episode) if episode.stage == OVER else {},
         views=_views(episode),
         picture=picture(episode, clickable=to_move),
         to_move=to_move,
         waiting=waiting,
         ended=episode if episode.stage == OVER else None,
-        past=[prompts.recap(view) for view in past],
+        past=past,
     )
 
 
@@ -74,7 +74,7 @@ def picture(episode: Episode, clickable: bool = False) -> str:
         known={view.seat: view for view in views},
         unsafe=unsafe,
         best=best,
-        clickable=clickable,
+        legal=episode.legal(views[0].seat) if clickable else [],
     )
 
 
@@ -82,6 +82,12 @@ def transcript(calls: pd.DataFrame) -> str:
     """What each model was sent and said in one episode."""
     rows = calls.fillna({"thinking": ""}).to_dict("records")
     return _templates.get_template("transcript.html").render(calls=rows)
+
+
+def _earnings(episode: Episode) -> dict[str, Any]:
+    scored = episode.outcomes()
+    names = "local_right", "right", "team_success", "queried"
+    return episode.settings.prices.earnings(*(np.array(scored[name]) for name in names))
 
 
 def _views(episode: Episode) -> list[View]:

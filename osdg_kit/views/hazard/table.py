@@ -15,8 +15,9 @@ from osdg_kit import hazard
 from osdg_kit._core.runs import Location, Run
 from osdg_kit.hazard.costs import still_needed
 from osdg_kit.hazard.engine import OVER
+from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.players import Players
-from osdg_kit.hazard.rules import WEIGHTS
+from osdg_kit.hazard.rules import WEIGHTS, Contract
 from osdg_kit.hazard.settings import Settings
 from osdg_kit.hazard.table import TableGame
 from osdg_kit.llm.costs import dollars
@@ -38,6 +39,8 @@ def hazard_table(
     condition: str = "balanced",
     query_cost: float = 0.1,
     weights: Sequence[float] = WEIGHTS,
+    contract: Contract = "individual",
+    notes: str = "anyone",
     memory: str = "none",
     scenario: str = "plain",
     out: Location = "runs/hazard-table",
@@ -54,7 +57,7 @@ def hazard_table(
     players : list, optional
         As in `hazard.play`, with `hazard.Person()` for your seat. By default you sit beside the
         script "query".
-    episodes, condition, query_cost, weights, memory, scenario, seed
+    episodes, condition, query_cost, weights, contract, notes, memory, scenario, seed
         As in `hazard.play`, for up to 500 episodes.
     out : path
         Where Save goes, and where a game with a model is kept from its first move.
@@ -67,7 +70,9 @@ def hazard_table(
         Its `result` holds the episodes finished so far.
     """
     seats = (hazard.Person(), hazard.Script("query")) if players is None else players
-    settings = Settings(seats, episodes, [condition], query_cost, weights, memory, scenario, seed)
+    settings = Settings(
+        seats, episodes, [condition], query_cost, weights, memory, scenario, seed, contract, notes
+    )
     return Table(settings, str(out), {"budget": budget, "max_calls": max_calls})
 
 
@@ -75,7 +80,8 @@ class Table:
     """The widgets around a `TableGame`. Whatever waits for a model runs in a thread of its own."""
 
     def __init__(self, settings: Settings, out: str, caps: dict[str, Any]) -> None:
-        self._controls = Controls(lambda: self._attempt(self._follow_controls))
+        functions = list(settings.functions.values())
+        self._controls = Controls(lambda: self._attempt(self._follow_controls), functions)
         self._controls.caps = caps
         self._controls.show(settings)
         self._surface = Surface(lambda move: self._attempt(lambda: self._move(move)))
@@ -192,7 +198,7 @@ class Table:
 
     def _open(self) -> None:
         path = self._folder.value.strip()
-        game = TableGame.open(path)
+        game = TableGame.open(path, self._controls.functions)
 
         def take_up() -> None:
             self._controls.show(game.settings, game.addresses())
@@ -289,7 +295,8 @@ class Table:
         self._worker.start()
 
     def _estimate(self, game: TableGame) -> None:
-        estimate = still_needed(game.settings, Run(game.folder.path))
+        folder = Run(game.folder.path)
+        estimate = still_needed([EpisodeLog(game.settings, folder)], folder)
         if game is self._game:
             span = f"from episode {game.episode.number} to {game.settings.episodes}"
             self._price = f"Estimate: {estimate} That is {span}." if estimate.calls else ""

@@ -12,7 +12,7 @@ import pytest
 
 from osdg_kit import hazard, llm, views
 from tests.endpoint import Endpoint, Reply
-from tests.hazard.stand_in import querier, stage
+from tests.hazard.stand_in import follower, querier, stage
 from tests.views.hazard.player import click, play_well, press, rest
 
 KEY = "sk-typed-into-the-table"
@@ -331,3 +331,37 @@ def test_an_open_inspector_stays_on_its_episode_and_the_figure_names_its_average
     table._inspected.value = 3
     assert "CANARY-8" in table._inspector.html
     assert "Averaged over both seats" in table._canvas.frame["spec"]
+
+
+def test_a_contract_and_a_story_are_chosen_played_saved_and_opened():
+    table = views.hazard_table(condition="preserving", query_cost=0.2)
+    controls = table._controls.game
+    controls["contract"].value, controls["shares"].value = "shares", "0.3 0.6"
+    assert "sum to 1" in table._error
+    controls["shares"].value = "0.6, 0.4"
+    controls["scenario"].value, controls["story"].value = "Your own story", "You are <b>a nurse."
+    assert "+0.6 to player 1" in table._surface.html
+    assert "You are &lt;b&gt;a nurse." in table._surface.html
+    assert list(press(play_well(table), "Save").result.episodes["reward"]) == [0.55, 0.35]
+    other = press(views.hazard_table(contract="shared"), "Open")
+    assert other.result.settings == table.result.settings
+
+
+def test_a_person_who_did_not_query_skips_the_warning_and_a_querier_cannot_lie(endpoint):
+    ring = [hazard.Person(), endpoint.model(price=(1, 1))]
+    table = click(views.hazard_table(ring, notes="queriers", contract="shared"), "ANSWER A")
+    assert "The board warns you" in table._surface.html
+    assert "<th>sharing</th>" in click(table, "CHOOSE A")._surface.html
+    offered = re.findall(r'data-move="(NOTE[^"]*)', click(table, "NEXT", "QUERY")._surface.html)
+    assert set(offered) == {f"NOTE 2 {'ABCD'[table._game.episode.cases.unsafe[0, 1]]}"}
+
+
+def test_a_saved_game_keeps_its_prompt_and_needs_its_function(endpoint):
+    model = endpoint.model(price=(1, 1))
+    own = "Be brief.\n" + hazard.Agent(model, prompt="default").prompt
+    ring = [hazard.Person(), hazard.Agent(model, prompt=own), follower]
+    click(views.hazard_table(ring), "QUERY")
+    assert "holds no code" in press(views.hazard_table(), "Open")._error
+    table = press(views.hazard_table([hazard.Person(), model, follower]), "Open")
+    assert click(table, "SILENT", "CHOOSE A").result.prompt == own
+    assert [r.messages[1]["content"][:9] for r in endpoint.requests] == ["Be brief."] * 3
