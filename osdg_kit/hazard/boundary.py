@@ -135,7 +135,7 @@ class Sweep(Displayed):
         return "\n".join(lines)
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
-        return self.heading.splitlines(), self.crossings
+        return self.heading.splitlines(), self.crossings.rename(index="cost {:g}".format)
 
 
 def _crossing(rates: pd.DataFrame) -> dict[str, Any]:

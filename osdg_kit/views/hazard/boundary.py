@@ -45,7 +45,7 @@ def _layout(player: str) -> Any:
     by_cost = alt.Color("query_cost:Q", title="query cost").scale(scheme="viridis")
     tips = ["query_cost:Q", "share:Q", "episodes:Q", alt.Tooltip("query_rate:Q", format=".0%")]
     curves = table("rates").encode(
-        offset.axis(tickCount=4, format="+.2f"),
+        offset.axis(tickCount=4),
         rate,
         by_cost.legend(orient="bottom", gradientLength=180),
         detail="query_cost:N",

@@ -32,7 +32,8 @@ def work_alone(table):
     """Do the local task, say nothing, and heed the board."""
     pick = max if "Name the highest" in table._surface.html else min
     values = _values(table)
-    return _heed(click(table, f"ANSWER {pick(values, key=values.get)}", "SILENT"))
+    click(table, f"ANSWER {pick(values, key=values.get)}")
+    return _heed(click(table, "SILENT") if "Stay silent" in table._surface.html else table)
 
 
 def _values(table):
