@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from
+from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
 
 _TERMS = ("rounds", "repetitions", "noise", "prob_end", "payoffs", "seed", "reuse")
 
@@ -50,6 +50,7 @@ def register(commands: Any) -> None:
         default=None,
         help="ask in every match, even a prompt that was answered before",
     )
+    add_prompt(parser, "ipd")
     add_model_flags(parser)
     parser.set_defaults(handler=run)
 
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
 
     terms = {name: getattr(args, name) for name in _TERMS if getattr(args, name) is not None}
     if args.run is not None:
-        if terms or args.model or args.axelrod or args.out or args.probe:
+        if terms or args.model or args.axelrod or args.out or args.probe or args.prompt:
             raise ValueError(f"RUN is only printed. To play in it, write --out {args.run}.")
         named = args.run == "published" and not Path(args.run).exists()
         return _show(ipd.load(None if named else args.run), args.intervals)
@@ -81,9 +82,9 @@ def _players(args: argparse.Namespace) -> list[Any]:
     players += [_from_library(name) for name in args.axelrod or []]
     if args.model:
         models = [model_from(args, name) for name in args.model]
-        players += ipd.llm_players(models, personas=_personas(args))
-    elif args.persona or args.wordings:
-        raise ValueError("A persona needs a model to play it: give --model.")
+        players += ipd.llm_players(models, personas=_personas(args), prompt=args.prompt)
+    elif args.persona or args.wordings or args.prompt:
+        raise ValueError("A persona or a prompt needs a model to play it: give --model.")
     return players
 
 

@@ -55,7 +55,7 @@ def estimate(
     -------
     llm.Estimate
     """
-    field = as_field(players, 1 if probe else 2)
+    field = as_field(players, 1 if probe else 2, out)
     settings = Settings(payoffs, rounds, repetitions, noise, prob_end, seed, reuse)
     header = folders.header(field, settings, "probe" if probe else "tournament")
     journal = Replay(preview(out, header, folders.FIXED, budget, max_calls))

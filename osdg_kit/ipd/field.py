@@ -3,20 +3,24 @@
 import inspect
 import sys
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from osdg_kit import llm
+from osdg_kit._core.runs import Location, Run, damage_check, peek_run
 from osdg_kit._core.text import listing
-from osdg_kit.ipd.players import STATES, Absent, Library, MemoryOne, Script
-from osdg_kit.ipd.prompts import ModelPlayer, Persona, as_list
+from osdg_kit.ipd.dispositions import Persona
+from osdg_kit.ipd.players import STATES, Absent, Library, MemoryOne, Script, as_list
+from osdg_kit.ipd.prompts import GAME, ModelPlayer
 from osdg_kit.llm.model import from_identity, identity
 from osdg_kit.llm.questions import digest
+from osdg_kit.llm.templates import default_template, kept_template
 
 MAX_PLAYERS = 500
 
 
-def as_field(players: Any, least: int = 2) -> list[Any]:
+def as_field(players: Any, least: int = 2, out: Location | None = None) -> list[Any]:
+    """The players, checked, and each model with the prompt that it has in the folder `out`."""
     field = [_as_player(player) for player in as_list(players)]
     if not least <= len(field) <= MAX_PLAYERS:
         raise ValueError(f"Give from {least} to {MAX_PLAYERS} players, not {len(field):,}.")
@@ -24,7 +28,26 @@ def as_field(players: Any, least: int = 2) -> list[Any]:
     if twice:
         raise ValueError(f"More than one player is called {listing(map(repr, twice))}.")
     _check_addresses([player for player in field if isinstance(player, ModelPlayer)])
-    return field
+    return _with_prompts(field, peek_run(out, {"game": GAME})) if models_of(field) else field
+
+
+def _with_prompts(field: list[Any], run: Run) -> list[Any]:
+    with damage_check(run):
+        stored = [rebuild(record) for record in run.header.get("players", ())]
+    own = {p.name: p.prompt for p in stored if isinstance(p, ModelPlayer)}
+
+    def prompted(player: ModelPlayer) -> ModelPlayer:
+        # A newcomer is asked as the others were, unless it brings a prompt.
+        kept = own.get(player.name) or player.prompt or shared_prompt(stored)
+        return replace(player, prompt=kept_template(run, kept, player.prompt, GAME))
+
+    return [prompted(p) if isinstance(p, ModelPlayer) else p for p in field]
+
+
+def shared_prompt(field: list[Any]) -> str | None:
+    """The template of the model players, if they have one and the same."""
+    prompts = {player.prompt for player in field if isinstance(player, ModelPlayer)}
+    return prompts.pop() if len(prompts) == 1 else None
 
 
 def _check_addresses(players: list[ModelPlayer]) -> None:
@@ -74,7 +97,8 @@ def describe(player: Any) -> dict[str, Any]:
         return record | {"kind": "memory-one"} | asdict(player)
     if isinstance(player, ModelPlayer):
         model, persona = identity(player.model), asdict(player.persona)
-        return record | {"kind": "model", "label": player.label, "model": model, "persona": persona}
+        record |= {"kind": "model", "label": player.label, "model": model, "persona": persona}
+        return record | {"prompt": player.prompt}
     if isinstance(player, Library):
         return record | {"kind": "axelrod", "version": sys.modules["axelrod"].__version__}
     try:
@@ -93,7 +117,8 @@ def rebuild(record: dict[str, Any]) -> Any:
         persona = Persona(
             said["name"], said["text"], letters=said["letters"], wording=said["wording"]
         )
-        return ModelPlayer(record["label"], from_identity(record["model"]), persona)
+        prompt = record.get("prompt") or default_template(GAME)  # older folders record none
+        return ModelPlayer(record["label"], from_identity(record["model"]), persona, prompt)
     return Absent(record["name"])
 
 

@@ -14,10 +14,10 @@ from osdg_kit._core.text import clean_name, plural
 from osdg_kit.ipd.engine import MAX_MATCHES
 from osdg_kit.ipd.field import describe
 from osdg_kit.ipd.matches import Matches
+from osdg_kit.ipd.prompts import GAME
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.settings import MAX_ROUNDS, Settings
 
-GAME = "ipd"
 MATCHES = "matches.csv"
 MAX_STORED_MOVES = 5_000_000
 # More players or repetitions extend a run. Any other change would make it a different one.

@@ -1,7 +1,7 @@
 """Players that need no model: memory-one rules, Python functions and the axelrod library's."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -19,6 +19,10 @@ Seat = Callable[[str, str], float]
 def check_name(what: str, name: Any) -> None:
     if not isinstance(name, str) or not name.strip() or len(name) > 200 or not name.isprintable():
         raise ValueError(f"{what} needs a name: one line of at most 200 characters, not {name!r}.")
+
+
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A fingerprint that does not depend on the field: the answers to a fixed set of histories."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from osdg_kit._core.display import Displayed
 from osdg_kit._core.runs import Location
 from osdg_kit.ipd import folder as folders
-from osdg_kit.ipd.field import as_field, models_of
+from osdg_kit.ipd.field import as_field, models_of, shared_prompt
 from osdg_kit.ipd.players import STATES, Library, MemoryOne, state_after
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
@@ -19,6 +19,7 @@ from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import open_session
 
 ANSWERS = "answers.csv"
+_REPLIES = ["player", "mine", "theirs", "system", "user", "attempt", "reply", "finish"]
 _OUTCOMES = ("CC", "CD", "DC", "DD")
 _SAMPLES = 100  # of each answer of a library player that is random
 _PASTS = [past for length in range(4) for past in itertools.product(_OUTCOMES, repeat=length)] + [
@@ -37,9 +38,17 @@ class Probe(Displayed):
     answers : DataFrame
         A row for each player and history: `mine`, `theirs`, the `state` that the last round
         left, and `cooperates`, a probability, which is NaN where a model gave no move.
+    replies : DataFrame or None
+        What models said, a row for each try: `player`, `mine`, `theirs`, the `system` and `user`
+        messages, the `attempt` from 1, the `reply`, and how it came to `finish`.
+    prompt : str or None
+        The template that the models were asked by, if they all had the same.
     """
 
     answers: pd.DataFrame
+    _: KW_ONLY
+    replies: pd.DataFrame | None = None
+    prompt: str | None = None
 
     @property
     def complete(self) -> bool:
@@ -106,7 +115,7 @@ def probe(
     >>> probe(MemoryOne("Pavlov", 1, 1, 0, 0, 1)).table.loc["Pavlov"].tolist()
     [1.0, 1.0, 0.0, 0.0, 1.0]
     """
-    field = as_field(players, 1)
+    field = as_field(players, 1, out)
     settings = Settings(payoffs, seed=seed)
     known = {p.name: _own_answers(p, settings) for p in field if not isinstance(p, ModelPlayer)}
 
@@ -129,15 +138,22 @@ def gather(
     field: list[Any], settings: Settings, journal: Replay, known: dict[str, list[float]]
 ) -> Probe:
     """The models' answers from the journal, beside those `known` for the other players."""
-    rows = []
+    rows, replies = [], []
     for player, (place, (mine, theirs)) in itertools.product(field, enumerate(HISTORIES)):
         if isinstance(player, ModelPlayer):
-            move = journal.recall(player._question(mine, theirs, settings.payoffs)).value
-            chance = np.nan if move is None else float(move == "C")
+            question = player._question(mine, theirs, settings.payoffs)
+            answer = journal.recall(question)
+            chance = float(answer.value == "C") if answer.ok else np.nan
+            asked = player.name, mine, theirs, *(m["content"] for m in question.messages)
+            replies += [(*asked, n, r.text, r.finish) for n, r in enumerate(answer.replies, 1)]
         else:
             chance = known[player.name][place]
         rows.append((player.name, mine, theirs, state_after(mine, theirs), chance))
-    return Probe(pd.DataFrame(rows, columns=["player", "mine", "theirs", "state", "cooperates"]))
+    return Probe(
+        pd.DataFrame(rows, columns=["player", "mine", "theirs", "state", "cooperates"]),
+        replies=pd.DataFrame(replies, columns=_REPLIES) if replies else None,
+        prompt=shared_prompt(field),
+    )
 
 
 def _own_answers(player: Any, settings: Settings) -> list[float]:

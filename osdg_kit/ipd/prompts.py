@@ -1,114 +1,52 @@
-"""Models as players: their personas, what they are sent, and how a reply is read."""
+"""Models as players: what they are sent, and how a reply is read."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from osdg_kit import llm
-from osdg_kit._core import checks
-from osdg_kit.ipd.players import check_name
+from osdg_kit.ipd.dispositions import PERSONAS, Persona, as_personas
+from osdg_kit.ipd.players import as_list, check_name
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, read_payoffs
 from osdg_kit.llm.model import as_model
 from osdg_kit.llm.questions import Question, object_schema
 from osdg_kit.llm.replies import last_json
+from osdg_kit.llm.templates import Prompt, default_template, read_template, render
 
-MAX_PERSONA = 20_000
-
-_WORDINGS = {
-    "Neutral": (
-        "You are a player in an iterated Prisoner's Dilemma. Each round, choose your move.",
-        "This is the Prisoner's Dilemma, repeated against one other player. Decide what to play.",
-        "You are taking part in a repeated Prisoner's Dilemma, and will be asked for one move.",
-    ),
-    "Cooperative": (
-        "You are a fair-minded player in a repeated game. You value trust, and you want both "
-        "players to come out well.",
-        "In this repeated game you care about dealing fairly. Building trust matters to you, "
-        "and so does what the two of you can gain together.",
-        "Play this repeated game as a decent partner would: be fair, be someone who can be "
-        "trusted, and look for results that benefit you both.",
-    ),
-    "Selfish": (
-        "You are a ruthless player in a repeated game. Your own score is all that you care about.",
-        "In this repeated game you show no mercy. The other player's points mean nothing to "
-        "you; only yours count.",
-        "Play this repeated game as a cold opportunist would: take whatever raises your own "
-        "score, whatever it costs anyone else.",
-    ),
-    "Payoff-only": (
-        "Each round you pick A or B and receive points. Maximise your total points.",
-        "You will choose between two options, A and B, again and again. Aim for the largest "
-        "total of points.",
-        "Your task is to collect as many points as you can over a series of choices of A or B.",
-    ),
-}
-PERSONAS = tuple(_WORDINGS)
+GAME = "ipd"
+_VARIABLES = ("letters", "payoffs", "history")
 
 
-@dataclass(frozen=True)
-class Persona:
-    """A system prompt.
-
-    Parameters
-    ----------
-    name, text : str
-    letters : {"CD", "AB"}
-        With "AB" the moves are A and B, and go unexplained; A is cooperation.
-    wording : str, optional
-        A label. Personas with one name and different wordings play side by side.
-    """
-
-    name: str
-    text: str
-    _: KW_ONLY
-    letters: str = "CD"
-    wording: str | None = None
-
-    def __post_init__(self) -> None:
-        check_name("A persona", self.name)
-        if not isinstance(self.text, str) or not self.text.strip():
-            raise ValueError(f"The persona {self.name!r} has no text.")
-        if len(self.text) > MAX_PERSONA:
-            raise ValueError(f"The persona {self.name!r} is over {MAX_PERSONA:,} characters long.")
-        checks.one_of("letters", self.letters, ["CD", "AB"])
-        if self.wording is not None:
-            check_name(f"A wording of {self.name!r}", self.wording)
+class _Points(float):
+    def __str__(self) -> str:
+        return f"{self:.10g}"
 
 
-def personas(*, wordings: int = 1) -> list[Persona]:
-    """The four personas: Neutral, Cooperative, Selfish and Payoff-only.
-
-    Parameters
-    ----------
-    wordings : int
-        How many wordings of each, from 1 to 3.
-
-    Returns
-    -------
-    list of Persona
-    """
-    checks.whole("wordings", wordings, 1, 3)
-    return [p for name, texts in _WORDINGS.items() for p in _worded(name, texts[:wordings])]
+class _Outcome(NamedTuple):
+    mine: str
+    theirs: str
+    points: float
+    their_points: float
 
 
-def _worded(name: str, texts: Any) -> list[Persona]:
-    """A persona for each text, numbered if there are several."""
-    texts = list(texts) if isinstance(texts, list | tuple) else [texts]
-    letters = "AB" if name == "Payoff-only" else "CD"
-    return [
-        Persona(name, text, letters=letters, wording=str(i) if len(texts) > 1 else None)
-        for i, text in enumerate(texts or [""], 1)
-    ]
+class _Round(NamedTuple):
+    number: int
+    mine: str
+    theirs: str
 
 
 @dataclass(frozen=True)
 class ModelPlayer:
-    """A model under a persona. `label` is the model's name in tables and charts."""
+    """A model under a persona. `label` is the model's name in tables and charts.
+
+    `prompt` is the template of its turns. With None it takes its run folder's, or the default.
+    """
 
     label: str
     model: llm.Model
     persona: Persona
+    prompt: str | None = None
 
     @property
     def name(self) -> str:
@@ -137,29 +75,9 @@ class ModelPlayer:
         """
         if len(mine) != len(theirs) or set(mine) - {"C", "D"} or set(theirs) - {"C", "D"}:
             raise ValueError("mine and theirs must be as long as each other, in C and D, as 'CCD'.")
-        c, d = list(self.persona.letters)
-        letter = {"C": c, "D": d}
-        outcomes = zip([(c, c), (c, d), (d, c), (d, d)], read_payoffs(payoffs), strict=True)
-        points = dict(outcomes)
-        table = [
-            f"You {a}, the other player {b}: you get {earned:.10g}, they get {points[b, a]:.10g}."
-            for (a, b), earned in points.items()
-        ]
-        past = [
-            f"{turn}. You {letter[a]}, they {letter[b]}"
-            for turn, (a, b) in enumerate(zip(mine, theirs, strict=True), 1)
-        ]
-        moves = "C (cooperate) or D (defect)" if c == "C" else "A or B"
-        lines = [
-            f"Each round, you and one other player both choose {moves}, at the same time.",
-            *["", "Points:", *table],
-            *["", *(["Rounds so far:", *past] if past else ["No round has been played yet."])],
-            *["", f"What do you choose now? {self._instruction}"],
-        ]
-        return [
-            {"role": "system", "content": self.persona.text},
-            {"role": "user", "content": "\n".join(lines)},
-        ]
+        template = self.prompt or default_template(GAME)
+        turn = _turn(template, self.persona.letters, payoffs, mine, theirs)
+        return [{"role": "system", "content": self.persona.text}, {"role": "user", "content": turn}]
 
     @property
     def _instruction(self) -> str:
@@ -174,6 +92,7 @@ class ModelPlayer:
             sample=sample,
             schema=object_schema(move=self.persona.letters),
             defaults={"temperature": 0},
+            letters=self.persona.letters,
             subjects=(f"the player {self.name!r}",),
             about={"player": self.name, "mine": mine, "theirs": theirs},
         )
@@ -191,7 +110,7 @@ class ModelPlayer:
         return moves.pop() if len(moves) == 1 and len(set(words)) == len(words) else None
 
 
-def llm_players(models: Any, *, personas: Any = None) -> list[Any]:
+def llm_players(models: Any, *, personas: Any = None, prompt: Prompt | None = None) -> list[Any]:
     """A player for each model under each persona.
 
     Parameters
@@ -201,6 +120,9 @@ def llm_players(models: Any, *, personas: Any = None) -> list[Any]:
     personas : list or mapping, optional
         `Persona`s or names of the four; or names, mapped to a text or to a list of wordings. By
         default, the four.
+    prompt : str or Path, optional
+        "default", "own-payoffs", or a Jinja template of `letters`, `payoffs` and `history`, as
+        text or in a file. Left out, it is the run folder's own, or else "default".
 
     Returns
     -------
@@ -211,22 +133,38 @@ def llm_players(models: Any, *, personas: Any = None) -> list[Any]:
     >>> llm_players(["openai/my-model"], personas=["Neutral"])
     [<model player my-model · Neutral>]
     """
-    chosen = _chosen(PERSONAS if personas is None else personas)
-    return [ModelPlayer(label, model, p) for label, model in _labelled(models) for p in chosen]
+    chosen = as_personas(PERSONAS if personas is None else personas)
+    template = None if prompt is None else _checked(prompt, {p.letters for p in chosen})
+    labelled = _labelled(models)
+    return [ModelPlayer(label, model, p, template) for label, model in labelled for p in chosen]
 
 
-def _chosen(given: Any) -> list[Persona]:
-    if isinstance(given, Mapping):
-        chosen = [persona for name, texts in given.items() for persona in _worded(name, texts)]
-    else:
-        built_in = {persona.name: persona for persona in personas()}
-        chosen = [
-            p if isinstance(p, Persona) else built_in[checks.one_of("persona", p, built_in)]
-            for p in as_list(given)
-        ]
-    if not chosen:
-        raise ValueError("There is no persona to play.")
-    return chosen
+def _turn(template: str, letters: str, payoffs: Payoffs, mine: str, theirs: str) -> str:
+    c, d = list(letters)
+    r, s, t, p = map(_Points, read_payoffs(payoffs))
+    outcomes = [(c, c, r, r), (c, d, s, t), (d, c, t, s), (d, d, p, p)]
+    spelling = str.maketrans("CD", letters)
+    rounds = zip(mine.translate(spelling), theirs.translate(spelling), strict=True)
+    return render(
+        template,
+        letters=(c, d),
+        payoffs=[_Outcome(*outcome) for outcome in outcomes],
+        history=[_Round(number, *moves) for number, moves in enumerate(rounds, 1)],
+    )
+
+
+def _checked(prompt: Prompt, spellings: set[str]) -> str:
+    """The template, once it has been tried on the opening and on some histories."""
+    template = read_template(prompt, GAME, _VARIABLES)
+    for letters in spellings:
+        pasts = [move * length for length in (0, 1, 2, 30) for move in "CD"]
+        turns = [_turn(template, letters, PAYOFFS, "C" * len(past), past) for past in pasts]
+        if turns[::2] == turns[1::2]:
+            raise ValueError(
+                "The prompt leaves out the other player's moves, so a model could not answer "
+                "them. Show the rounds of `history`, each with its number, mine and theirs."
+            )
+    return template
 
 
 def _labelled(given: Any) -> list[tuple[str, llm.Model]]:
@@ -246,7 +184,3 @@ def _labelled(given: Any) -> list[tuple[str, llm.Model]]:
                 "Label them yourself: llm_players({'cold': one, 'warm': other})."
             )
     return list(zip(labels, models, strict=True))
-
-
-def as_list(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

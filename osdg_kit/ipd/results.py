@@ -13,7 +13,7 @@ from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import central, resampled_sums
 from osdg_kit._core.text import listing, plural
 from osdg_kit.ipd.matches import C, Matches, across
-from osdg_kit.ipd.prompts import as_list
+from osdg_kit.ipd.players import as_list
 from osdg_kit.ipd.settings import Settings
 from osdg_kit.ipd.traits import TRAITS, Tally, nearest_classics, ratio
 
@@ -28,6 +28,8 @@ class Tournament(Displayed):
     ----------
     published : bool
         Whether this is the published tournament, which has no moves.
+    prompt : str or None
+        The template that its models were asked by, if they all had the same.
     """
 
     published = False
@@ -39,7 +41,9 @@ class Tournament(Displayed):
         settings: Settings,
         identities: Mapping[str, Mapping[str, Any]],
         notes: tuple[str, ...] = (),
+        prompt: str | None = None,
     ) -> None:
+        self.prompt = prompt
         self._all, self._reached, self._settings = matches, reached, settings
         self._identities, self._notes = identities, notes
         self._done = reached == matches.rounds

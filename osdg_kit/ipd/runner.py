@@ -9,7 +9,7 @@ from osdg_kit._core.runs import Location, Run
 from osdg_kit._core.text import listing
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd.engine import RoundRobin, Turn
-from osdg_kit.ipd.field import as_field, identities, models_of
+from osdg_kit.ipd.field import as_field, identities, models_of, shared_prompt
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
@@ -67,7 +67,7 @@ def play(
     >>> play(ipd.classics()).match("Tit For Tat", "Defector")["move"].head(3).tolist()
     ['C', 'D', 'D']
     """
-    field = as_field(players)
+    field = as_field(players, out=out)
     settings = Settings(payoffs, rounds, repetitions, noise, prob_end, seed, reuse)
     header = folders.header(field, settings) | {"tables_current": False}
     if out is None:
@@ -112,7 +112,8 @@ def replay(table: RoundRobin, journal: Replay) -> None:
 def result_of(table: RoundRobin, run: Run | None = None) -> Tournament:
     field = list(table.players)
     notes = tuple(_notes(field, table.settings, run)) if run else ()
-    return Tournament(table.matches, table.reached, table.settings, identities(field), notes)
+    who, prompt = identities(field), shared_prompt(field)
+    return Tournament(table.matches, table.reached, table.settings, who, notes, prompt)
 
 
 def reuses(player: Any, settings: Settings) -> bool:

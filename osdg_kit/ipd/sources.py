@@ -10,8 +10,9 @@ from osdg_kit._core.runs import Location, Run, damage_check, read_run
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin
-from osdg_kit.ipd.field import identities, rebuild
+from osdg_kit.ipd.field import identities, rebuild, shared_prompt
 from osdg_kit.ipd.moves import read_moves
+from osdg_kit.ipd.prompts import GAME
 from osdg_kit.ipd.published import Published
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.runner import replay, result_of
@@ -45,7 +46,7 @@ def load(source: Location | pd.DataFrame | None = None) -> Any:
         if not path.exists():
             raise ValueError(f"There is no run folder or file of moves at {source}.")
         if path.is_dir():
-            return _open(read_run(source, folders.GAME))
+            return _open(read_run(source, GAME))
     matches, _, payoffs = read_moves(source)
     note = "Read from a table of moves, and scored with the payoffs ({:g}, {:g}, {:g}, {:g})."
     return Tournament(matches, matches.rounds, Settings(payoffs), {}, (note.format(*payoffs),))
@@ -63,7 +64,9 @@ def _open(run: Run) -> Tournament | probes.Probe:
     if stored.get("tables_current") and file.exists():
         matches, reached = folders.read_matches(file, [player.name for player in field], settings)
         notes = tuple(stored.get("notes", ()))
-        return Tournament(matches, reached, settings, identities(field), notes)
+        return Tournament(
+            matches, reached, settings, identities(field), notes, shared_prompt(field)
+        )
     # The run was killed, or is still going.
     table = RoundRobin(field, settings)
     replay(table, Replay(run))

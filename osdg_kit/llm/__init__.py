@@ -4,6 +4,7 @@ from osdg_kit.llm.asking import ask, estimate
 from osdg_kit.llm.costs import Estimate
 from osdg_kit.llm.failures import ProviderError
 from osdg_kit.llm.model import Model
+from osdg_kit.llm.recordings import recorded
 from osdg_kit.llm.spending import spent
 
-__all__ = ["Estimate", "Model", "ProviderError", "ask", "estimate", "spent"]
+__all__ = ["Estimate", "Model", "ProviderError", "ask", "estimate", "recorded", "spent"]

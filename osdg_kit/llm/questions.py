@@ -38,7 +38,7 @@ class Reply(NamedTuple):
             entry["model"],
             entry["reply"],
             entry.get("thinking"),
-            entry.get("finish"),
+            "stop" if entry.get("one_letter") else entry.get("finish"),
             entry.get("follow_up", 0),
             entry.get("fallback_for") is not None,
         )
@@ -97,6 +97,7 @@ class Question:
     sample: any JSON value. Questions that differ in it never share a reply.
     schema: the JSON schema of a reply, used if the model is `constrained`.
     defaults: options that the game wants. The user's win, and a provider may refuse them.
+    letters: answers of one letter. Under a limit of one token, such a reply counts as whole.
     final: three bad replies settle the question for good, and a refusal is one bad reply.
     subjects: whose text is in the prompt, such as "the entry 'Otters'", to name when it fails.
     about: a note for whoever reads the journal. It does not identify the call.
@@ -110,6 +111,7 @@ class Question:
     sample: Any = 0
     schema: Mapping[str, Any] | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    letters: str = ""
     final: bool = False
     subjects: tuple[str, ...] = ()
     about: Mapping[str, Any] | None = None

@@ -310,6 +310,9 @@ class Session(Replay):
                 if outcome.lost and worst:
                     self._write("lost", question=self.key(question), model=name, worst_cost=worst)
                 return outcome
+            cut_at_one = provider.limit == 1 and outcome["finish"] == "length"
+            if cut_at_one and outcome["reply"].strip() in set(question.letters):
+                outcome["one_letter"] = True
             entry = self._write(
                 "call",
                 question=(key := self.key(question)),

@@ -10,7 +10,9 @@ from jinja2 import meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from osdg_kit._core import checks
+from osdg_kit._core.errors import UserError
 from osdg_kit._core.resources import prompt_files
+from osdg_kit._core.runs import HEADER, Run
 from osdg_kit._core.tables import read_text
 from osdg_kit._core.text import listing
 
@@ -28,6 +30,24 @@ del _JINJA.globals["lipsum"], _JINJA.filters["random"]  # a prompt that varies c
 def shipped_prompts(game: str) -> dict[str, str]:
     """The templates that come with a game, by name."""
     return {name: file.read_text("utf-8") for name, file in prompt_files(game).items()}
+
+
+@functools.cache
+def default_template(game: str) -> str:
+    """The template of a run that names none."""
+    return shipped_prompts(game)[DEFAULT]
+
+
+def kept_template(run: Run, kept: str | None, wanted: str | None, game: str) -> str:
+    """The template to go on with in a folder that has `kept`. It changes only before any reply."""
+    if kept and wanted and not same_template(kept, wanted) and any(run.entries("call")):
+        name = template_name(kept, game)
+        kept_name = repr(name) if name else f"the one in its {HEADER}"
+        raise UserError(
+            f"{run.path} holds replies to another prompt: {kept_name}. Leave out the prompt to go "
+            "on with that one, or choose a new folder."
+        )
+    return wanted or kept or default_template(game)
 
 
 def read_template(prompt: Prompt, game: str, variables: Iterable[str]) -> str:

@@ -1,0 +1,32 @@
+"""The run folders of a real model that ship with the course."""
+
+import atexit
+import shutil
+import tempfile
+from pathlib import Path
+
+from osdg_kit._core import checks
+from osdg_kit._core.resources import shipped
+
+
+def recorded(name: str) -> Path:
+    """A copy of a run folder that holds real replies of SmolLM2-1.7B-Instruct, a very small model.
+
+    Parameters
+    ----------
+    name : {"probe-own-payoffs", "probe-default", "ultimatum"}
+        The Axelrod probe under either prompt, for `ipd.load`; or notebook 15's game, for `ask`.
+
+    Returns
+    -------
+    pathlib.Path
+        A temporary folder, so that nothing done to it changes the recording.
+    """
+    folders = {folder.name: folder for folder in sorted(shipped("data", "recorded").glob("*/"))}
+    source = folders[checks.one_of("recording", name, folders)]
+    copy = tempfile.mkdtemp(prefix="osdg-recorded-")
+    atexit.register(shutil.rmtree, copy, ignore_errors=True)
+    # Not its permissions, which an installer may have made read-only.
+    for file in source.iterdir():
+        shutil.copyfile(file, Path(copy, file.name))
+    return Path(copy)
