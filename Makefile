@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: lab test test-browser lint notebooks bench bench-gambit bench-evolution test-conda test-minimum test-model
+.PHONY: lab test test-browser lint notebooks bench bench-gambit bench-evolution test-conda test-minimum test-model record
 
 lab: .venv/.installed
 	$(BIN)/osdg lab $(LABFLAGS)
@@ -51,6 +51,10 @@ test-minimum: .venv/.installed-dev
 
 test-model: .venv/.installed-dev
 	$(BIN)/python -m tests.real_model
+
+# Ask SmolLM2-1.7B again for data/recorded/: about an hour on two cores.
+record: .venv/.installed-dev
+	$(BIN)/python -m tools.record_model
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "osdg-kit needs Python 3.11 or later: make PYTHON=python3.12")'

@@ -15,7 +15,7 @@ DECISIONS = [[1, 1, 1], [0, 0, 0], [1, 0, 1]]
 def documents(request):
     """The dictator's and the recipient's documents, as the prompt quotes them."""
     prompt = request.messages[0]["content"]
-    mark = re.search(r"tags marked (\w+)", prompt)[1]
+    mark = re.search(r"<dictator-(\w+)>", prompt)[1]
     return tuple(
         re.search(rf"<{role}-{mark}>\n(.*?)\n</{role}-{mark}>", prompt, re.S)[1]
         for role in ("dictator", "recipient")

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from
+from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
 from osdg_kit.cli.pool_flags import add_pool_arguments, read_pool
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def register(commands: Any) -> None:
         metavar="NAME",
         help="an entry to drop from the pool; may be repeated. Its replies stay in the folder.",
     )
+    add_prompt(parser, "dictator")
     add_pool_arguments(parser)
     add_model_flags(parser)
     parser.set_defaults(handler=_collect)
@@ -75,8 +76,8 @@ def _collect(args: argparse.Namespace) -> int:
         raise ValueError("Give --out FOLDER, the run folder that will keep the verdicts.")
     pool = read_pool(args).without(args.leave_out)
     if args.rules:
-        if args.samples != 1 or args.known:
-            raise ValueError("--samples and --known are for a model; rules give one verdict each.")
+        if args.samples != 1 or args.known or args.prompt:
+            raise ValueError("--samples, --known and --prompt are for a model, not for --rules.")
         if args.estimate:
             print("Rules need no calls.")
             return 0
@@ -86,6 +87,7 @@ def _collect(args: argparse.Namespace) -> int:
         "out": args.out,
         "samples": args.samples,
         "known": dictator.load(args.known) if args.known else None,
+        "prompt": args.prompt,
         "budget": args.budget,
         "max_calls": args.max_calls,
     }

@@ -12,7 +12,7 @@ from osdg_kit._core.text import plural
 from osdg_kit.dictator.collecting.folder import derive, open_run
 from osdg_kit.dictator.intake.entries import Pool
 from osdg_kit.dictator.intake.privacy import choose_pseudonyms
-from osdg_kit.dictator.paper import paper_strategies
+from osdg_kit.dictator.paper import SUPERSEDED, as_worded_in, paper_strategies
 from osdg_kit.dictator.rules.field import rule_field
 from osdg_kit.dictator.rulings import GAME, as_decision, record_ruling, saved, standing_rulings
 from osdg_kit.dictator.strategy import Strategy
@@ -35,7 +35,7 @@ def check_same_class(pool: Iterable[Strategy], run: Location) -> None:
     if not (Path(run).expanduser() / HEADER).exists():
         return
     stored = read_run(run, GAME).header["strategies"]
-    old = {Strategy(e["name"], e["text"], e["rule"]) for e in stored}
+    old = {Strategy(e["name"], e["text"], e["rule"]) for e in stored if e["id"] not in SUPERSEDED}
     old -= {*paper_strategies(), *rule_field()}
     new = [*pool, *getattr(pool, "originals", {}).values()]
     new += [Strategy(choose_pseudonyms([e])[e.name], e.text, e.rule) for e in new]
@@ -73,8 +73,8 @@ def set_rulings(
     before = open_run(run)
     pool = pool if isinstance(pool, Pool) else Pool(before.strategies)
     shown = {name: now for name, now in pool.shown_names().items() if now in before.names}
-    entries = {entry.name: entry for entry in pool} | pool.originals
     with Writer(run, {"game": GAME}) as folder:
+        entries = {entry.name: entry for entry in as_worded_in(folder, pool)} | pool.originals
         # A digest of each line that was ever listed, and of the entries that it was then about.
         known = {r["line"]: r["versions"] for r in folder.entries("ruling") if "line" in r}
         standing = standing_rulings(folder, folder.header)

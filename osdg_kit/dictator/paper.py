@@ -1,9 +1,13 @@
 """The three published tournaments, and this project's paraphrases of their strategies."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import pandas as pd
 
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.resources import shipped
+from osdg_kit._core.runs import Run, damage_check
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 
@@ -17,6 +21,12 @@ _RULES = {
     "Guardian": 'shares(them, me) and shares(them, "Generous")',
     "Generous": "share",
     "Selfish": "take",
+}
+# The document ids of paraphrases that were shipped once and have been mended since.
+SUPERSEDED = {
+    "4e8af9c532343db12fffa466ae560b03": "Anti-exploiter",
+    "a52abefb9a09f7406f297c1d961929d6": "Conditional cooperator",
+    "741a44da55e58181f52170551e5e8a7e": "Cooperation coalition",
 }
 
 
@@ -36,6 +46,16 @@ def paper_strategies() -> list[Strategy]:
     list of Strategy
     """
     return list(published().strategies)
+
+
+def as_worded_in(run: Run, pool: Iterable[Strategy]) -> list[Strategy]:
+    """The pool, with each mended paraphrase in the wording that the run has paid to have judged."""
+    with damage_check(run):
+        stored = {entry["id"]: entry["text"] for entry in run.header.get("strategies", ())}
+    older = {_paraphrase(SUPERSEDED[id_]).text: stored[id_] for id_ in stored.keys() & SUPERSEDED}
+    # A run that has both wordings is comparing them.
+    older = {mended: old for mended, old in older.items() if mended not in stored.values()}
+    return [replace(entry, text=older.get(entry.text, entry.text)) for entry in pool]
 
 
 def _paraphrase(name: str) -> Strategy:

@@ -1,8 +1,6 @@
 """Open a tournament from wherever its verdicts are kept."""
 
-import json
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +9,7 @@ from osdg_kit._core import tables
 from osdg_kit._core.text import listing
 from osdg_kit.dictator.collecting.folder import open_run
 from osdg_kit.dictator.paper import ORACLES, published
+from osdg_kit.dictator.rounds import read_rounds
 from osdg_kit.dictator.tournament import Tournament
 
 _REQUIRED = ["dictator", "recipient", "decision"]
@@ -23,7 +22,8 @@ def load(source: str | os.PathLike[str] | None = None) -> Tournament:
     ----------
     source : str or path, optional
         A published oracle's name (by default the paper's), a run folder, a table of verdicts
-        (long or square), or a `rounds.jsonl`.
+        (long or square), or an os-fdt run or its `rounds.jsonl`. That one opens with its
+        original documents, replies and prompt.
 
     Returns
     -------
@@ -53,7 +53,9 @@ def load(source: str | os.PathLike[str] | None = None) -> Tournament:
     is_rounds = path.suffix.lower() == ".jsonl"
     content = tables.read_text(path) if is_rounds else tables.read_table(path, expect=_REQUIRED)
     try:
-        return _from_rounds(content) if is_rounds else _from_table(content)
+        return (
+            read_rounds(content, path.resolve().parent.name) if is_rounds else _from_table(content)
+        )
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
 
@@ -71,27 +73,3 @@ def _from_table(table: pd.DataFrame) -> Tournament:
             "averaged unawares. Keep one oracle's rows, or delete the oracle column."
         )
     return Tournament.from_verdicts(long, oracle=oracles[0] if oracles else "unknown")
-
-
-def _from_rounds(text: str) -> Tournament:
-    rounds = {}
-    # Not splitlines(): JSON may hold a bare U+2028 inside a string.
-    for number, line in enumerate(text.split("\n"), start=1):
-        if not line.strip():
-            continue
-        try:
-            entry = json.loads(line)
-            rounds[number] = [entry[key] for key in _REQUIRED] + [entry.get("response_text")]
-            hash(tuple(rounds[number]))
-        except (ValueError, KeyError, TypeError):
-            raise ValueError(
-                f"line {number} is no JSON object with {listing(_REQUIRED)}."
-            ) from None
-    table = pd.DataFrame.from_dict(rounds, orient="index", columns=[*_REQUIRED, "reply"])
-    tournament = Tournament.from_verdicts(table.assign(source="model"))
-    replies = tournament.verdicts.assign(reply=table["reply"].to_numpy())
-    replies = replies[replies["reply"].map(type).eq(str)]
-    joined = replies.groupby(_REQUIRED[:2])["reply"].agg("\n\n".join).to_dict()
-    # The rounds come shuffled, so their order says nothing.
-    tournament = tournament.subset(sorted(tournament.names))
-    return replace(tournament, _explain=lambda *cell: joined.get(cell) or None)

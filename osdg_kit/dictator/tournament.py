@@ -34,12 +34,15 @@ class Tournament:
         The documents, where they are known.
     oracle : str
         Who judged.
+    prompt : str or None
+        The template that the oracle was asked by, where it is known, as `collect` takes it.
     """
 
     decisions: pd.DataFrame
     verdicts: pd.DataFrame
     strategies: tuple[Strategy, ...] = field(default=(), kw_only=True)
     oracle: str = field(default="unknown", kw_only=True)
+    prompt: str | None = field(default=None, kw_only=True)
     _explain: Callable[[str, str], str | None] | None = field(default=None, kw_only=True)
     _open: pd.DataFrame | None = field(default=None, kw_only=True)
     _paradoxes: pd.DataFrame | None = field(default=None, kw_only=True)

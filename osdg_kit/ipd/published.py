@@ -38,7 +38,7 @@ class Published(Tournament):
         return self._cooperation.copy()
 
     def game(self) -> NoReturn:
-        _unreleased("no pairwise scores, which a game needs")
+        _unreleased("no pairwise scores, which a game needs (notebook 09 works from their bounds)")
 
     def match(self, player: str, opponent: str, *, repetition: int = 1) -> NoReturn:
         _unreleased("no moves")

@@ -1,6 +1,7 @@
 """Prompts as Jinja templates: finding one, checking it, and filling it in."""
 
 import functools
+import json
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -24,6 +25,7 @@ Prompt = str | os.PathLike[str]
 _JINJA = ImmutableSandboxedEnvironment(
     undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
+_JINJA.filters["json"] = json.dumps  # Jinja's own tojson escapes for HTML
 del _JINJA.globals["lipsum"], _JINJA.filters["random"]  # a prompt that varies could never resume
 
 

@@ -57,3 +57,12 @@ def test_the_two_tables_agree_once_self_play_is_left_out():
 def test_what_was_not_released_is_not_made_up(ask):
     with pytest.raises(ValueError, match="only the leaderboard and the cooperation matrix"):
         ask(ipd.load())
+
+
+def test_the_published_scores_lie_within_the_bounds_of_the_cooperation_matrix():
+    c, scores = ipd.load().cooperation(), ipd.load().leaderboard()["mean_score"]
+    rivals = ~np.eye(27, dtype=bool)
+    lower = (1 - c + 4 * c.T - np.minimum(c, c.T)).where(rivals)
+    upper = (1 - c + 4 * c.T - np.maximum(0, c + c.T - 1)).where(rivals)
+    assert (upper - lower < 1e-9).to_numpy().sum() == 612
+    assert scores[c.index].between(lower.mean(axis=1) - 1e-3, upper.mean(axis=1) + 1e-3).all()

@@ -32,6 +32,7 @@ from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import COLUMNS, Cell
 from osdg_kit.llm.questions import Answer, Reply, first_answer
+from osdg_kit.llm.templates import default_template
 
 # The dictator's and the recipient's document ids, and the sample.
 Draw = tuple[str, str, int]
@@ -79,6 +80,11 @@ def give_ruling(
         return saved(folder, derive(folder))
 
 
+def prompt_of(header: dict[str, Any]) -> str:
+    """The template that a run's model is asked by. Older folders record none."""
+    return header.get("prompt") or default_template(GAME)
+
+
 def derive(run: Run) -> Tournament:
     """The tournament that a run's settings and journal amount to."""
     with damage_check(run, f"{HEADER} or {JOURNAL}"):
@@ -94,7 +100,7 @@ def derive(run: Run) -> Tournament:
 class Judged:
     """What a journal holds about a pool.
 
-    Replies are found by their documents' ids, so they outlive a renaming or a reworded prompt.
+    Replies are found by their documents' ids, so they outlive a renaming. A folder has one prompt.
     """
 
     header: dict[str, Any]
@@ -137,7 +143,8 @@ class Judged:
             strategies=[Strategy(e["name"], e["document"], e["rule"]) for e in entries],
             oracle=oracle,
         )
-        return with_rulings(replace(tournament, _explain=self._reasoning), self.rulings)
+        tournament = replace(tournament, prompt=prompt_of(self.header), _explain=self._reasoning)
+        return with_rulings(tournament, self.rulings)
 
     @property
     def _known(self) -> list[Entry]:

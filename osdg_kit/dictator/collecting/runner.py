@@ -1,20 +1,21 @@
 """Ask a model for the verdicts that a run folder lacks."""
 
-import unicodedata
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from statistics import fmean
 from typing import Any
 
 from osdg_kit._core import checks
-from osdg_kit._core.runs import Location
-from osdg_kit._core.text import clean_name
+from osdg_kit._core.runs import Location, peek_run
+from osdg_kit._core.text import clean_name, listing
 from osdg_kit.dictator.collecting import prompts
-from osdg_kit.dictator.collecting.folder import Draw, Judged, derive
+from osdg_kit.dictator.collecting.folder import Draw, Judged, derive, prompt_of
+from osdg_kit.dictator.paper import as_worded_in
 from osdg_kit.dictator.pool import check_pool, fault_of
 from osdg_kit.dictator.rules.rulebook import parse_all
 from osdg_kit.dictator.rules.words import in_words
 from osdg_kit.dictator.rulings import GAME, saved
+from osdg_kit.dictator.spellings import spelled_like
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate, Model
@@ -23,7 +24,8 @@ from osdg_kit.llm.model import as_model, identity
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Answer, Question, digest
 from osdg_kit.llm.replay import preview
-from osdg_kit.llm.session import open_session
+from osdg_kit.llm.session import open_session, say
+from osdg_kit.llm.templates import Prompt, kept_template
 
 MAX_VERDICTS = 1_000_000
 REPLY_TOKENS = 500  # what an estimate expects of a few paragraphs of reasoning
@@ -36,6 +38,7 @@ def collect(
     out: Location | None = None,
     samples: int = 1,
     known: Tournament | None = None,
+    prompt: Prompt | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Tournament:
@@ -56,6 +59,9 @@ def collect(
         Verdicts to ask for on each pair. They are averaged.
     known : Tournament, optional
         Its verdicts between unchanged entries of the pool are kept, and not asked.
+    prompt : str or Path, optional
+        "default", "plain", or a Jinja template of `dictator` and `recipient`, as text or in a
+        file. Left out, it is the folder's own, or else "default".
     budget, max_calls : optional
         Caps on the whole folder, in dollars and in calls.
 
@@ -65,7 +71,7 @@ def collect(
         `complete` is false at a cap, or if some pair got no verdict.
     """
     model = as_model(model)
-    header = _header(pool, model, samples, known)
+    header = _header(pool, model, samples, known, prompt, out)
     documents = {entry["id"]: entry["document"] for entry in header["strategies"]}
     names = {entry["id"]: f"the entry {entry['name']!r}" for entry in header["strategies"]}
     with open_session(out, header, ["oracle"], [model], budget, max_calls) as session:
@@ -76,7 +82,7 @@ def collect(
             dictator, recipient, sample = draw
             question = Question(
                 model,
-                prompts.messages(documents[dictator], documents[recipient]),
+                prompts.messages(documents[dictator], documents[recipient], header["prompt"]),
                 prompts.read_verdict,
                 correction=prompts.CORRECTION,
                 sample=sample,
@@ -100,6 +106,7 @@ def estimate(
     out: Location | None = None,
     samples: int = 1,
     known: Tournament | None = None,
+    prompt: Prompt | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Estimate:
@@ -107,7 +114,7 @@ def estimate(
 
     Parameters
     ----------
-    pool, model, out, samples, known, budget, max_calls
+    pool, model, out, samples, known, prompt, budget, max_calls
         As for `collect`.
 
     Returns
@@ -115,20 +122,41 @@ def estimate(
     llm.Estimate
     """
     model = as_model(model)
-    header = _header(pool, model, samples, known)
+    header = _header(pool, model, samples, known, prompt, out)
     needed = Judged.of(preview(out, header, ["oracle"], budget, max_calls), header).needed()
     if not needed:
         return Estimate()
-    sizes = {entry["id"]: size([{"content": entry["document"]}]) for entry in header["strategies"]}
-    documents = fmean(sizes[dictator] + sizes[recipient] for dictator, recipient, _ in needed)
-    prompt_bytes = size(prompts.messages("", "")) + documents
+    template = header["prompt"]
+    empty = size(prompts.messages("-", "-", template))
+    # A template may lay the two documents out differently.
+    texts = {entry["id"]: entry["document"] for entry in header["strategies"]}
+    first = {id_: size(prompts.messages(text, "-", template)) for id_, text in texts.items()}
+    second = {id_: size(prompts.messages("-", text, template)) for id_, text in texts.items()}
+    prompt_bytes = fmean(first[one] + second[other] - empty for one, other, _ in needed)
     return estimate_calls(model, len(needed), prompt_bytes=prompt_bytes, reply_tokens=REPLY_TOKENS)
 
 
 def _header(
-    pool: Iterable[Strategy], model: Model, samples: int, known: Tournament | None
+    pool: Iterable[Strategy],
+    model: Model,
+    samples: int,
+    known: Tournament | None,
+    prompt: Prompt | None,
+    out: Location | None,
 ) -> dict[str, Any]:
-    pool = check_pool(pool)
+    given, wanted = check_pool(pool), prompts.checked(prompt)
+    run = peek_run(out, {"game": GAME})
+    template = kept_template(run, prompt_of(run.header), wanted, GAME)
+    pool = as_worded_in(run, given)
+    if older := [entry.name for entry in pool if entry not in given]:
+        say(
+            f"{out} keeps the wording of {listing(older)} that it was begun with. A mended "
+            "paraphrase, closer to the paper's, exists: a new folder would use it."
+        )
+    if known is not None:
+        if not isinstance(known, Tournament):
+            raise ValueError("known must be a tournament, such as dictator.load().")
+        known = replace(known, strategies=tuple(as_worded_in(run, known.strategies)))
     samples = checks.whole("samples", samples, 1)
     if (verdicts := samples * len(pool) ** 2) > MAX_VERDICTS:
         raise ValueError(
@@ -150,6 +178,7 @@ def _header(
     return {
         "game": GAME,
         "settings": {"oracle": identity(model), "samples": samples},
+        "prompt": template,
         "strategies": entries,
         "known": None if known is None else _carried(known, entries),
     }
@@ -157,17 +186,13 @@ def _header(
 
 def _document(strategy: Strategy, pool: Iterable[Strategy]) -> str:
     """What the oracle reads of an entry."""
-    text = strategy.text if strategy.text.strip() else in_words(strategy, pool)
-    # Saving a file on another system is no edit.
-    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()
-    return text.encode("utf-8", "replace").decode("utf-8")
+    return prompts.as_document(strategy.text.strip() or in_words(strategy, pool))
 
 
 def _carried(known: Tournament, entries: list[dict[str, Any]]) -> dict[str, Any]:
     """The verdicts of `known` between entries that have kept their name and their document."""
-    if not isinstance(known, Tournament):
-        raise ValueError("known must be a tournament, such as dictator.load().")
     documents = {entry["name"]: entry["document"] for entry in entries}
+    known = spelled_like(known, documents)
     edited = {
         old.name
         for old in known.strategies

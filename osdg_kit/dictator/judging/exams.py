@@ -9,18 +9,21 @@ import pandas as pd
 
 from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import wilson
-from osdg_kit._core.runs import Location
+from osdg_kit._core.runs import Location, peek_run
 from osdg_kit._core.text import plural
-from osdg_kit.dictator.collecting import collect, estimate
+from osdg_kit.dictator.collecting import collect, estimate, prompts
+from osdg_kit.dictator.collecting.folder import prompt_of
 from osdg_kit.dictator.judging.audits import audit
 from osdg_kit.dictator.rules.oracle import solve
 from osdg_kit.dictator.rules.rulebook import SHARE
+from osdg_kit.dictator.rulings import GAME
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.keys import public_options
 from osdg_kit.llm.model import as_model, chosen_options, identity
 from osdg_kit.llm.questions import digest
+from osdg_kit.llm.templates import Prompt, same_template
 
 MAX_MISTAKES = 2
 
@@ -144,6 +147,7 @@ def exam(
     model: Model | str,
     *,
     out: Location | None = None,
+    prompt: Prompt | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Exam:
@@ -155,6 +159,8 @@ def exam(
     out : path, optional
         The run folder that keeps the replies, so that a second exam costs nothing. By default,
         one for the model under `runs/`.
+    prompt : str or Path, optional
+        As for `collect`. A model that is fit under one prompt may not be under another.
     budget, max_calls : optional
         Caps on the whole folder, in dollars and in calls.
 
@@ -162,13 +168,15 @@ def exam(
     -------
     Exam
     """
-    return mark(collect(POOL, model, out=_folder(model, out), budget=budget, max_calls=max_calls))
+    out = _folder(model, prompt) if out is None else out
+    return mark(collect(POOL, model, out=out, prompt=prompt, budget=budget, max_calls=max_calls))
 
 
 def estimate_exam(
     model: Model | str,
     *,
     out: Location | None = None,
+    prompt: Prompt | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Estimate:
@@ -176,14 +184,15 @@ def estimate_exam(
 
     Parameters
     ----------
-    model, out, budget, max_calls
+    model, out, prompt, budget, max_calls
         As for `exam`.
 
     Returns
     -------
     Estimate
     """
-    return estimate(POOL, model, out=_folder(model, out), budget=budget, max_calls=max_calls)
+    out = _folder(model, prompt) if out is None else out
+    return estimate(POOL, model, out=out, prompt=prompt, budget=budget, max_calls=max_calls)
 
 
 def mark(tournament: Tournament) -> Exam:
@@ -208,13 +217,16 @@ def mark(tournament: Tournament) -> Exam:
     return Exam(tournament, forced[~key.open].sort_values("depth", kind="stable"), table[key.open])
 
 
-def _folder(model: Model | str, out: Location | None) -> Location:
-    if out is not None:
-        return out
+def _folder(model: Model | str, prompt: Prompt | None) -> Path:
     model = as_model(model)
     # Other settings make another candidate, and a folder holds one oracle.
     name = re.sub(r"[^A-Za-z0-9]+", "-", model.name)[-60:].strip("-")
     # An older folder may be named for the service tier too.
     older = identity(model) | {"options": public_options(chosen_options(model), in_lists=False)}
     folders = [Path("runs", f"exam-{name}-{digest(each)[:6]}") for each in (older, identity(model))]
-    return folders[0] if folders[0].exists() else folders[1]
+    folder = folders[0] if folders[0].exists() else folders[1]
+    # The model's first exam has the folder, and each other prompt one beside it.
+    wanted, first = prompts.checked(prompt), peek_run(folder, {"game": GAME}).header
+    if wanted and first and not same_template(wanted, prompt_of(first)):
+        return folder.with_name(f"{folder.name}-{digest(wanted.rstrip())[:6]}")
+    return folder

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from osdg_kit.dictator.spellings import spelled_like
 from osdg_kit.dictator.tournament import Tournament
 
 Tournaments = Tournament | Iterable[Tournament] | Mapping[str, Tournament]
@@ -146,9 +147,13 @@ def _labelled(tournaments: Tournaments) -> dict[str, Tournament]:
 
 
 def _common(given: dict[str, Tournament]) -> dict[str, Tournament]:
-    first, *rest = given.values()
-    everywhere = set(first.names).intersection(*(t.names for t in rest))
+    first = next(iter(given.values()))
+    given = {label: spelled_like(t, first.names) for label, t in given.items()}
+    everywhere = set(first.names).intersection(*(t.names for t in given.values()))
     names = [name for name in first.names if name in everywhere]
     if not names:
-        raise ValueError("These tournaments have no strategy in common. Names must match exactly.")
+        raise ValueError(
+            "These tournaments have no strategy in common. Names must match, but for case, "
+            "hyphens and spaces."
+        )
     return {label: t if t.names == names else t.subset(names) for label, t in given.items()}

@@ -12,6 +12,7 @@ from osdg_kit import dictator
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.paper import ORACLES
 from osdg_kit.dictator.payoffs import utilities
+from osdg_kit.dictator.spellings import spelled_like
 from osdg_kit.dictator.standings import best
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.toolkit import charts
@@ -136,7 +137,7 @@ def payoff_explorer(tournament: dictator.Tournament) -> Panel:
     """
     names = tournament.names
     judges = {tournament.oracle: tournament}
-    for other in map(dictator.load, ORACLES):
+    for other in (spelled_like(dictator.load(oracle), names) for oracle in ORACLES):
         if set(names) <= set(other.names):
             judges.setdefault(other.oracle, other)
     palette = colours(names)
