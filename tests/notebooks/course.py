@@ -14,8 +14,8 @@ from osdg_kit import views
 COURSE = sorted((Path(__file__).parents[2] / "notebooks").glob("[0-9][0-9]_*.ipynb"))
 
 
-def each(first="00", last="99"):
-    chosen = [path for path in COURSE if first <= path.name[:2] <= last]
+def each(first="00", last="99", also=()):
+    chosen = [path for path in COURSE if first <= path.name[:2] <= last or path.name[:2] in also]
     return pytest.mark.parametrize("path", chosen, ids=lambda path: path.name[:2])
 
 

@@ -21,6 +21,8 @@ def other_values(control):
         return [not control.value]
     if isinstance(control, ipywidgets.FloatSlider | ipywidgets.IntSlider):
         return [control.min, control.max]
+    if isinstance(control, ipywidgets.SelectionSlider):
+        return [control.options[0], control.options[-1]]
     if isinstance(control, ipywidgets.Dropdown):
         values = [pair[1] if isinstance(pair, tuple) else pair for pair in control.options]
         return [value for value in values if value != control.value][-2:]

@@ -44,7 +44,7 @@ def class_of_forty(tmp_path_factory):
     return folder
 
 
-@each("01", "07")
+@each("01", "07", also=["13"])
 @pytest.mark.parametrize("source", ["collected", "class_of_forty"])
 def test_a_notebook_opens_anyones_run(path, source, request, tmp_path, monkeypatch):
     folder = request.getfixturevalue(source)
