@@ -1,7 +1,7 @@
 """From a slider's move to the new picture, in real JupyterLab in headless Chromium.
 
-Every slider of notebooks 01 to 06, 09, 11 and 13 is set to random values that it has not had. The clock
-runs in the page, from the move until the animation frame after the chart is redrawn has been
+Every slider of notebooks 01 to 06, 09, 11 and 13 is set to random values that it has not had. The
+clock runs in the page, from the move until the animation frame after the chart is redrawn has been
 rendered. Between moves the hand rests for 60 ms, as in a slow drag, so pending work has not begun.
 A few more moves come after a rest of 600 ms, and count if the panel was then still working.
 
