@@ -36,7 +36,8 @@ def register(commands: Any) -> None:
 
 def add_run_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--run", help="the tournament for notebooks 01 to 07: a run folder, a table or an oracle"
+        "--run",
+        help="the tournament for notebooks 01 to 07 and 13: a run folder, a table or an oracle",
     )
 
 
