@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: lab test test-browser lint notebooks bench bench-gambit bench-evolution test-conda test-minimum test-model record
+.PHONY: lab site test test-browser lint notebooks bench bench-gambit bench-evolution test-conda test-minimum test-model record
 
 lab: .venv/.installed
 	$(BIN)/osdg lab $(LABFLAGS)
+
+site: .venv/.installed-site
+	$(BIN)/osdg site build/site $(SITEFLAGS)
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadgroup --nbval --nbval-current-env tests osdg_kit notebooks
@@ -23,7 +26,7 @@ lint: .venv/.installed-dev
 notebooks: .venv/.installed-dev
 	$(BIN)/python tools/refresh_notebooks.py $(NOTEBOOKS)
 
-BENCHMARKS ?= equilibria sliders collect pace ipd hazard rules
+BENCHMARKS ?= equilibria sliders collect pace ipd hazard rules site
 bench: .venv/.installed-dev
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
@@ -63,6 +66,10 @@ $(BIN)/python:
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(INSTALL) -e .
 	touch $@
+
+.venv/.installed-site: pyproject.toml | $(BIN)/python
+	$(INSTALL) -e '.[site]'
+	touch $@ .venv/.installed
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(INSTALL) -e '.[dev]'

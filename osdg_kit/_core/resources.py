@@ -6,9 +6,9 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def shipped(folder: str, *parts: str) -> Path:
-    """A path under `data` or `notebooks`, which only a wheel holds inside the package."""
+    """A path such as `data` or `notebooks`, which only a wheel holds inside the package."""
     inside = _PACKAGE / folder
-    return (inside if inside.is_dir() else _PACKAGE.parent / folder).joinpath(*parts)
+    return (inside if inside.exists() else _PACKAGE.parent / folder).joinpath(*parts)
 
 
 def prompt_files(game: str) -> dict[str, Path]:

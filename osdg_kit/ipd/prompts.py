@@ -116,10 +116,10 @@ def llm_players(models: Any, *, personas: Any = None, prompt: Prompt | None = No
     Parameters
     ----------
     models : list or mapping
-        `llm.Model`s or their names; or your own labels, mapped to them.
+        `llm.Model` objects or their names; or your own labels, mapped to them.
     personas : list or mapping, optional
-        `Persona`s or names of the four; or names, mapped to a text or to a list of wordings. By
-        default, the four.
+        `Persona` objects or names of the four; or names, mapped to a text or to a list of
+        wordings. By default, the four.
     prompt : str or Path, optional
         "default", "own-payoffs", or a Jinja template of `letters`, `payoffs` and `history`, as
         text or in a file. Left out, it is the run folder's own, or else "default".

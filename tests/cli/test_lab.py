@@ -37,9 +37,9 @@ def test_a_run_is_checked_first_and_made_absolute(tmp_path, monkeypatch, capsys)
 def wheel(tmp_path):
     """Built by way of the sdist, from a tree that holds a key and a run, and has no .gitignore."""
     tree = tmp_path / "tree"
-    for folder in ("osdg_kit", "data", "notebooks"):
+    for folder in ("osdg_kit", "data", "docs", "notebooks"):
         copytree(ROOT / folder, tree / folder)
-    for file in ("pyproject.toml", "README.md"):
+    for file in ("pyproject.toml", "README.md", "CITATION.cff", "CONTRIBUTING.md"):
         copy(ROOT / file, tree)
     (tree / "notebooks" / "runs" / "class").mkdir(parents=True, exist_ok=True)
     for decoy in (".env", "notebooks/.env", "data/.env", "notebooks/runs/class/verdicts.csv"):

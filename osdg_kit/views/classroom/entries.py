@@ -92,6 +92,15 @@ class EntryForm(Panel):
         """Whether the entries are the example's, as they are again once the kernel restarts."""
         return self._source == EXAMPLE and self.settings["upload"] is None
 
+    def save(self, path: str | os.PathLike[str], **options: Any) -> Path:
+        """As `Panel.save`, but never as a page, whose switch would give the real names away."""
+        if Path(path).suffix.lower() in (".html", ".htm") and not self.made_up:
+            raise ValueError(
+                "A page of this form would hold real names and your private notes. For a page to "
+                "post, use views.save_page."
+            )
+        return super().save(path, **options)
+
     def _read(self, upload: File | None, columns: dict[str, Any], **choices: Any) -> Figure:
         self._figure = Figure()  # Another file's chart must not stand above this one's faults.
         source: Source = upload or self._source

@@ -1,27 +1,9 @@
-// Follows canvas.js, and uses its `render`. All text enters through textContent.
+// Follows player.js, and uses its `figure` and `child`. All text enters through textContent.
 
 const results = JSON.parse(document.getElementById("results").textContent);
 const { names, shares } = results;
 
-// Paints `frame` in a section, and returns a function that paints another.
-function figure(section, frame, clicked = () => {}) {
-  let repaint;
-  const model = {
-    get: () => frame,
-    on: (_, listener) => (repaint = listener),
-    send: (message) => clicked(message.click),
-  };
-  render({ model, el: document.querySelector(`#${section} .figure`) });
-  return (next) => {
-    frame = next;
-    repaint();
-  };
-}
-
-function child(parent, tag, text = "", className = "") {
-  const node = parent.appendChild(document.createElement(tag));
-  return Object.assign(node, { textContent: text, className });
-}
+const place = (section) => document.querySelector(`#${section} .figure`);
 
 function verdict(i, j) {
   const p = shares[i][j];
@@ -105,25 +87,12 @@ addEventListener("hashchange", followLink);
 followLink();
 
 const matrix = results.figures.verdicts;
-const paintVerdicts = figure("verdicts", matrix, ({ i, j }) => {
+const paintVerdicts = figure(place("verdicts"), matrix, ({ i, j }) => {
   const cells = JSON.parse(matrix.tables.cells);
   for (const cell of cells) cell.marked = cell.i === i && cell.j === j;
   const heading = `${names[i]} → ${names[j]}: ${verdict(i, j)}${mark(i, j)}`;
   const texts = [[heading, reasons(i, j)]];
   paintVerdicts({ ...matrix, tables: { cells: JSON.stringify(cells) }, texts });
 });
-figure("payoffs", results.figures.payoffs);
-figure("dominance", results.figures.dominance);
-
-const slider = document.getElementById("beta");
-const paintPoints = figure("equilibria", results.equilibria[slider.value]);
-
-function showBeta() {
-  const beta = results.betas[slider.value];
-  document.querySelector("#equilibria output").textContent = `β = ${beta}`;
-  slider.setAttribute("aria-valuetext", beta);
-  paintPoints(results.equilibria[slider.value]);
-}
-
-slider.addEventListener("input", showBeta);
-showBeta();
+figure(place("payoffs"), results.figures.payoffs);
+figure(place("dominance"), results.figures.dominance);

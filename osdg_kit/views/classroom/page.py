@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import ipywidgets
 import jinja2
 
 from osdg_kit import __version__, dictator
@@ -14,7 +15,9 @@ from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.standings import dominance_in_words, standings
 from osdg_kit.views.classroom.exports import check_drawable, equilibria_figure, matrix_figures
-from osdg_kit.views.toolkit.bundling import bundled
+from osdg_kit.views.toolkit.saved import page
+from osdg_kit.views.toolkit.saved.coverage import cover
+from osdg_kit.views.toolkit.saved.recording import Recording
 
 _HERE = Path(__file__).parent
 # The slider's stops. Each is solved here, so a larger pool gets fewer.
@@ -64,9 +67,13 @@ def save_page(
     figures = matrix_figures(tournament, game, take + share)
     data: dict[str, Any] = _entries(tournament, names) | {
         "figures": {name: figure.frame for name, figure in figures.items()},
-        "betas": betas,
-        "equilibria": [equilibria_figure(game, stop, heading).frame for stop in betas],
     }
+    stops = [(f"{stop:.12g}", stop) for stop in betas]
+    slider = ipywidgets.SelectionSlider(options=stops, value=beta, description="β")
+    equilibria = Recording(
+        {"beta": slider}, lambda at: equilibria_figure(game, at["beta"], heading).frame
+    )
+    cover(equilibria, [], [], seconds=0)
     rows = [
         {**row, "name": name, "standing": dominance_in_words(row, 20)}
         for name, row in board.iterrows()
@@ -79,25 +86,18 @@ def save_page(
         explained=any(map(any, data["reasons"])),
         take=take,
         share=share,
-        stops=len(betas),
-        start=betas.index(beta),
+        equilibria=page.element(equilibria.data()),
         version=__version__,
-        style=_read("../toolkit/canvas.css") + _read("page.css"),
+        style=page.style() + _read("page.css"),
         # With no "<" in it, nothing that anyone wrote can end the element that holds it.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
-        script=_script(),
+        script=page.script(_read("page.js")),
     )
     return write_file(path, html.encode("utf-8", "replace"))
 
 
 def _read(name: str) -> str:
     return (_HERE / name).read_text(encoding="utf-8")
-
-
-def _script() -> str:
-    """Vega, the notebooks' own painter and the page's behaviour, as one script."""
-    painter = _read("../toolkit/canvas.js").replace("export default { render };", "")
-    return bundled(painter + _read("page.js")).replace("</script", "<\\/script")
 
 
 def _entries(tournament: dictator.Tournament, names: list[str]) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 // Slow work waits for the reader's hand to rest, and then goes on stage after stage.
 const REST_MS = 250;
-// A chart shrinks to fit until its 13 px labels are 11 px, and then scrolls.
-const MIN_SCALE = 0.85;
+// A chart shrinks to fit until its smallest labels are this size, and then scrolls.
+const MIN_FONT = 11;
 const CONTROLS = ".osdg-controls, .osdg-surface";
 const GONE = ["restarting", "autorestarting", "terminating", "dead"];
 
@@ -14,7 +14,8 @@ function element(parent, className, text = "") {
   return node;
 }
 
-function render({ model, el }) {
+// A saved page passes `fitting`, to lay charts out for its screen.
+function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => title } }) {
   const root = element(el, "osdg-figure mathjax_ignore tex2jax_ignore");
   const chart = element(root, "osdg-chart");
   const pending = element(root, "osdg-pending");
@@ -26,6 +27,7 @@ function render({ model, el }) {
   let embedded = null;
   let painting = false;
   let timer = null;
+  let minScale = 1;
 
   async function embed(frame) {
     embedded?.finalize();
@@ -37,10 +39,12 @@ function render({ model, el }) {
     // Drawn aside and swapped in, so that the page never jumps.
     const holder = document.createElement("div");
     const actions = { export: true, source: false, compiled: false, editor: false };
-    embedded = await vegaEmbed(holder, spec, { renderer: "svg", actions, scaleFactor: 2 });
+    embedded = await fitting.embed(holder, spec, { renderer: "svg", actions, scaleFactor: 2 });
     embedded.view.addEventListener("click", (_, item) => {
       if (item?.datum && item.mark.role === "mark") model.send({ click: { ...item.datum } });
     });
+    const sizes = [...holder.querySelectorAll("text")].map((text) => text.getAttribute("font-size"));
+    minScale = Math.min(1, MIN_FONT / sizes.reduce((least, size) => Math.min(least, parseFloat(size)), 13));
     chart.replaceChildren(holder);
   }
 
@@ -60,7 +64,7 @@ function render({ model, el }) {
       error.textContent = `The chart could not be drawn: ${failure.message}`;
     }
     const picture = chart.querySelector("svg.marks");
-    if (picture) picture.style.minWidth = `${MIN_SCALE * picture.getAttribute("width")}px`;
+    if (picture) picture.style.minWidth = `${minScale * picture.getAttribute("width")}px`;
     shown = frame;
     chart.classList.toggle("osdg-stale", Boolean(frame.error));
     caption.textContent = frame.caption;

@@ -16,6 +16,7 @@ import altair as alt
 import ipywidgets
 import pandas as pd
 import vl_convert
+from anywidget._util import get_repr_metadata
 
 from osdg_kit._core.files import write_file
 from osdg_kit._core.stills import MARK, WIDGET_VIEW
@@ -134,10 +135,12 @@ def bundle(
         "text/plain": "\n".join(filter(None, [settings, repr(figure)])),
         WIDGET_VIEW: view,
     }
+    # Colab draws a third party's widget only if the metadata names its widget manager.
+    metadata = {MARK: True, **get_repr_metadata()}
     if figure.layout is None:
-        return data, {MARK: True}
+        return data, metadata
     data["image/png"] = png = vl_convert.vegalite_to_png(_captioned(figure, text), scale=_SCALE)
-    return data, {MARK: True, "image/png": {"width": round(int.from_bytes(png[16:20]) / _SCALE)}}
+    return data, metadata | {"image/png": {"width": round(int.from_bytes(png[16:20]) / _SCALE)}}
 
 
 def _captioned(figure: Figure, text: str) -> dict[str, Any]:

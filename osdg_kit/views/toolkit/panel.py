@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import ipywidgets
 
 from osdg_kit._core.cancelling import cancelled_by
-from osdg_kit._core.checks import one_of
+from osdg_kit._core.checks import number, one_of
+from osdg_kit._core.files import write_file
 from osdg_kit.views.toolkit.canvas import Canvas
 from osdg_kit.views.toolkit.controls import describe, is_fine
 from osdg_kit.views.toolkit.figure import Figure, bundle, from_chart
-
-Click = Callable[[dict[str, Any], dict[str, Any]], Mapping[str, Any] | None]
-
-
-def _rounded(value: Any) -> Any:
-    """A browser's slider turns 20 into 20.000000000000004 as it appears, which is no move."""
-    return float(f"{value:.12g}") if isinstance(value, float) else value
+from osdg_kit.views.toolkit.saved import things_to_try
+from osdg_kit.views.toolkit.saved.coverage import SECONDS, cover
+from osdg_kit.views.toolkit.saved.dimensions import rounded
+from osdg_kit.views.toolkit.saved.page import page
+from osdg_kit.views.toolkit.saved.recording import Click, Recording
 
 
 class _Drawing:
@@ -92,14 +92,14 @@ class Panel:
     @property
     def settings(self) -> dict[str, Any]:
         """The controls' values, by name."""
-        return {name: _rounded(control.value) for name, control in self.controls.items()}
+        return {name: rounded(control.value) for name, control in self.controls.items()}
 
     @property
     def figure(self) -> Figure:
         """The figure at the present settings, with nothing pending."""
         while self._figure.pending and not self.error:
             self._advance(self._drawing)
-        return Figure(caption=self._complaint()) if self.error else self._figure
+        return Figure(caption=_complaint(self.error)) if self.error else self._figure
 
     def set(self, **settings: Any) -> Panel:
         """Move controls from code, and draw once.
@@ -127,23 +127,50 @@ class Panel:
         """Put every control back where it began, and return this panel."""
         return self.set(**self._defaults)
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the present chart.
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        keep: Iterable[Mapping[str, Any]] = (),
+        seconds: float = SECONDS,
+    ) -> Path:
+        """Write the present chart as a picture, or the whole panel as a web page.
+
+        A page opens at the present settings, and needs no Python and no network. Its controls
+        stop only at settings that were solved in advance. A slider keeps its ends, its default,
+        and the values that the course's "Things to try" give a control of its name.
 
         Parameters
         ----------
         path : path
-            A file ending in .svg or .png.
+            A file ending in .svg, .png or .html.
+        keep : iterable of mapping
+            Settings that a page must reach, each as for `set`, such as `[{"beta": 14.6}]`.
+        seconds : float
+            Roughly how long to spend on a page. More time gives it more settings.
 
         Returns
         -------
         pathlib.Path
             The file written.
         """
-        return self.figure.save(path)
+        file = Path(path)
+        if file.suffix.lower() in (".svg", ".png"):
+            return self.figure.save(path)
+        if file.suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"A panel is saved as .html, .svg or .png, not as {file.name!r}.")
+        seconds = number("seconds", seconds, 0)
+        wanted = [self._defaults, *keep]
+        if not all(isinstance(settings, Mapping) for settings in wanted):
+            raise ValueError("keep takes a list of settings, such as [{'beta': 14.6}].")
+        with recording(self) as solved:
+            walks = [[solved.start, solved.changed(solved.start, values)] for values in wanted]
+            cover(solved, walks, things_to_try.named(solved, things_to_try.course_items()), seconds)
+        title = self.figure.title.partition("\n")[0] or file.stem
+        return write_file(file, page(solved.data(), title))
 
     def _moved(self, change: Any) -> None:
-        if not isinstance(change.new, float) or _rounded(change.new) != _rounded(change.old):
+        if not isinstance(change.new, float) or rounded(change.new) != rounded(change.old):
             self._redraw()
 
     def _redraw(self) -> None:
@@ -178,7 +205,7 @@ class Panel:
             if drawing is self._drawing:
                 self._figure, self.error = figure, error
                 self._serial += 1
-                said = {"error": self._complaint()} if error else {}
+                said = {"error": _complaint(error)} if error else {}
                 self._canvas.frame = frame | said | {"serial": self._serial}
 
     def _receive(self, message: dict[str, Any]) -> None:
@@ -188,15 +215,41 @@ class Panel:
         elif "click" in message and self._click:
             self.set(**(self._click(message["click"], self.settings) or {}))
 
-    def _complaint(self) -> str:
-        if isinstance(self.error, KeyboardInterrupt):
-            return "Interrupted. Move a control, or press Reset, to draw it again."
-        expected = isinstance(self.error, ValueError)
-        return str(self.error) if expected else f"{type(self.error).__name__}: {self.error}"
-
     def __repr__(self) -> str:
         return repr(self.figure)
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         settings = " · ".join(filter(None, map(describe, self.controls.values())))
         return bundle(self.widget, self.figure, settings)
+
+
+@contextmanager
+def recording(panel: Panel) -> Iterator[Recording]:
+    """A recording that may move the panel's controls unseen. They are put back afterwards."""
+
+    def finished(settings: dict[str, Any]) -> dict[str, Any]:
+        try:
+            *_, figure = _Drawing(panel._draw, settings).stages
+            return figure.frame
+        except Exception as error:
+            return Figure().frame | {"error": _complaint(error)}
+
+    before = panel.settings
+    repr(panel)  # finishes pending work, which would otherwise draw alongside
+    with ExitStack() as stack:
+        for control in panel.controls.values():
+            stack.enter_context(control.hold_sync())
+        panel._held = True
+        try:
+            yield Recording(panel.controls, finished, panel._click)
+        finally:
+            # Twice, since one control may set another.
+            panel.set(**before)
+            if panel.settings != before:
+                panel.set(**before)
+
+
+def _complaint(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted. Move a control, or press Reset, to draw it again."
+    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"

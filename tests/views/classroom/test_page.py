@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 from osdg_kit import dictator, views
 from tests.browser import chromium
+from tests.site.screens import faults
+from tests.views.saved import captions
 
 NAMES = ["<img src=x onerror=alert(1)>", "</script><!--<script>", "{{ 7 * 7 }} &amp; $x$", "007"]
 MARKUP = '</div></script><b id="injected">bold</b>\n  ![](picture.png) \u2028 {% raw %}'
@@ -28,15 +30,15 @@ def test_a_published_page_credits_its_source_and_invents_no_reasons(paper_page):
     assert "published by Michael Glass" in text and "shown in paraphrase" in text
     assert not any(map(any, data["reasons"]))
     assert np.sum(data["shares"]) == 55
-    captions = dict(zip(data["betas"], (f["caption"] for f in data["equilibria"]), strict=True))
-    assert captions[14].startswith("1 fixed point") and captions[15].startswith("3 fixed points")
+    said = captions(text)
+    assert said["14",].startswith("1 fixed point") and said["15",].startswith("3 fixed points")
 
 
 def test_a_fallback_is_marked_and_any_beta_gets_a_stop(tmp_path):
     t = dictator.load("claude-fable-5")
-    _, data = results(views.save_page(t, tmp_path / "fable.html", beta=14.7))
+    text, data = results(views.save_page(t, tmp_path / "fable.html", beta=14.7))
     assert len(data["marks"]) == t.verdicts["served_by"].ne("").sum() > 0
-    assert 14.7 in data["betas"]
+    assert ("14.7",) in captions(text)
 
 
 def test_refusals_write_nothing(tmp_path):
@@ -85,9 +87,9 @@ def test_the_slider_and_the_links_work_with_no_network(visit, paper_page):
     assert "59.05" in page.locator("#leaderboard tbody tr").first.inner_text()
     section = page.locator("#equilibria")
     assert "unstable" in section.locator("svg.marks").text_content()
-    page.locator("#beta").fill("10")
+    section.get_by_label("β").fill("10")
     section.locator(".osdg-caption", has_text="1 fixed point").wait_for()
-    assert section.locator("output").inner_text() == "β = 10"
+    assert section.locator("output").inner_text() == "10"
     assert "unstable" not in section.locator("svg.marks").text_content()
     page.get_by_role("link", name="Selfish").click()
     page.locator("#received h3", has_text="1 of 9 shared with it").wait_for()
@@ -105,13 +107,9 @@ def test_on_a_phone_names_stay_whole_and_labels_keep_their_size(visit, paper_pag
     lines = page.get_by_role("link", name="Universalizability").evaluate(
         "link => link.getClientRects().length"
     )
-    scales = page.locator("svg.marks").evaluate_all(
-        "charts => charts.map(c => c.getBoundingClientRect().width / c.viewBox.baseVal.width)"
-    )
-    width = page.evaluate("document.documentElement.scrollWidth")
+    found = faults(page)
     page.set_viewport_size(wide)
-    assert (lines, width) == (1, 360)
-    assert min(scales) > 0.99
+    assert (lines, found) == (1, [])
 
 
 @pytest.mark.browser

@@ -1,0 +1,48 @@
+"""`osdg site`: the whole course as static files."""
+
+import argparse
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+from osdg_kit._core.checks import one_of
+from osdg_kit._core.resources import shipped
+from osdg_kit.cli.lab import add_run_argument
+
+_EXTRA = ("furo", "myst_parser", "sphinx", "ziamath")
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("site", help="build the course as a web site")
+    parser.add_argument("folder", metavar="FOLDER", help="a new folder, or an earlier site")
+    add_run_argument(parser)
+    parser.add_argument(
+        "--repository",
+        metavar="URL",
+        help="the course's address on GitHub, for links to Binder and Colab",
+    )
+    parser.add_argument(
+        "--seconds",
+        type=float,
+        default=15,
+        help="roughly how long to solve each panel; 0 gives the coarsest site (default: 15)",
+    )
+    parser.add_argument(
+        "--lectures", nargs="+", metavar="NUMBER", help="only these, such as 0 3 (default: all)"
+    )
+    parser.set_defaults(handler=_site)
+
+
+def _site(args: argparse.Namespace) -> None:
+    if not all(map(importlib.util.find_spec, _EXTRA)):
+        raise ValueError(
+            "The site needs Sphinx. Install it beside osdg-kit: "
+            "python -m pip install sphinx furo myst-parser ziamath"
+        )
+    from osdg_kit.site.builder import build
+
+    course = {path.name[:2]: path for path in shipped("notebooks").glob("[0-9][0-9]_*.ipynb")}
+    numbers = {one_of("lecture", n.zfill(2), sorted(course)) for n in args.lectures or course}
+    folder = Path(args.folder).expanduser()
+    build(folder, [course[n] for n in sorted(numbers)], args.run, args.repository, args.seconds)
+    print(f"The site is in {folder}. Open index.html, or put the folder on any web server.")

@@ -1,0 +1,127 @@
+"""Sphinx's sources and settings: the lectures, the manual and the API reference."""
+
+import io
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from sphinx.application import Sphinx
+from sphinx.util.docutils import docutils_namespace, patch_docutils
+
+from osdg_kit import __version__
+from osdg_kit._core.files import write_file
+from osdg_kit._core.resources import shipped
+from osdg_kit.site import hosting
+from osdg_kit.site.lectures import Lecture
+from osdg_kit.views.toolkit.saved import page
+
+_HERE = Path(__file__).parent
+_PACKAGES = ("dictator", "ipd", "hazard", "population", "llm", "views")
+_MANUAL = {"How to": "how-to", "The games": "games", "Reference": "reference"}
+_SETTINGS: dict[str, Any] = {
+    "project": "osdg-kit",
+    "release": __version__,
+    "extensions": [
+        "myst_parser",
+        "sphinx.ext.autodoc",
+        "sphinx.ext.napoleon",
+        "osdg_kit.site.mathematics",
+    ],
+    "myst_enable_extensions": ["dollarmath"],
+    "myst_dmath_double_inline": True,
+    "myst_heading_anchors": 4,
+    # Two games have a Tournament, and a docstring's own game is the nearest.
+    "suppress_warnings": ["ref.python"],
+    "default_role": "literal",
+    "autodoc_typehints": "none",
+    "autodoc_preserve_defaults": True,
+    "napoleon_use_ivar": True,
+    "add_module_names": False,
+    "toc_object_entries_show_parents": "hide",
+    "html_theme": "furo",
+    "html_title": "How language models cooperate",
+    "html_math_renderer": "svg",
+    "html_static_path": ["static"],
+    "html_extra_path": ["extra"],
+    "html_css_files": ["site.css"],
+    "html_copy_source": False,
+    "html_show_copyright": False,
+    "html_domain_indices": False,
+    "html_use_index": False,
+}
+
+
+def build(
+    lectures: Sequence[Lecture], scratch: Path, repository: str | None, on_run: bool
+) -> tuple[Path, str]:
+    """Make the site under `scratch`. Returns its folder, and Sphinx's warnings."""
+    source, site = scratch / "source", scratch / "html"
+    files = _manual() | _front(lectures, on_run)
+    for lecture in lectures:
+        files |= _lecture(lecture, repository)
+    for package in _PACKAGES:
+        members = f".. automodule:: osdg_kit.{package}\n   :members:\n   :imported-members:\n"
+        files[f"api/{package}.rst"] = f"{package}\n{'=' * len(package)}\n\n{members}"
+    files["static/site.css"] = page.style() + (_HERE / "site.css").read_text(encoding="utf-8")
+    # Not a module, which a browser would refuse to load from a folder.
+    files["static/panels.js"] = f'(() => {{"use strict";\n{page.script()}\n}})();\n'
+    for name, text in files.items():
+        write_file(source / name, text.encode("utf-8", "replace"))
+    shutil.copy(shipped("CITATION.cff"), source)
+    shutil.copy(shipped("data", "Apache-2.0.txt"), source / "data")
+    for picture in shipped("docs").rglob("*.png"):
+        shutil.copy(picture, source / "docs" / picture.relative_to(shipped("docs")))
+    warnings = io.StringIO()
+    with patch_docutils(), docutils_namespace():
+        places = source, None, site, scratch / "doctrees"
+        Sphinx(*places, "html", dict(_SETTINGS), status=None, warning=warnings).build()
+    return site, warnings.getvalue().replace(f"{source}", "")
+
+
+def _manual() -> dict[str, str]:
+    root = shipped("docs").parent
+    pages = [*root.glob("docs/**/*.md"), root / "data" / "README.md"]
+    pages += [root / "README.md", root / "CONTRIBUTING.md"]
+    return {
+        file.relative_to(root).as_posix(): re.sub(
+            r"(\]\([\w./]*\d\d_\w+)\.ipynb", r"\1.md", file.read_text(encoding="utf-8")
+        )
+        for file in pages
+    }
+
+
+def _front(lectures: Sequence[Lecture], on_run: bool) -> dict[str, str]:
+    def contents(caption: str, entries: Iterable[str], shown: bool = False) -> str:
+        options = f":caption: {caption}\n:maxdepth: 1\n" + ("" if shown else ":hidden:\n")
+        return "```{toctree}\n" + options + "\n" + "\n".join(entries) + "\n```"
+
+    blocks = [(_HERE / "front.md").read_text(encoding="utf-8")]
+    if on_run:
+        blocks.append(
+            "Lectures 01 to 07, and 12, show **this class's own tournament**. Where their text "
+            "gives a result, it speaks of the paper's pool or of a made-up class."
+        )
+    blocks.append(contents("Lectures", (f"notebooks/{each.path.stem}" for each in lectures), True))
+    about = ["Install <README>", "data/README", "CONTRIBUTING"]
+    for caption, folder in _MANUAL.items():
+        pages = sorted(shipped("docs", folder).glob("*.md"))
+        blocks.append(contents(caption, (f"docs/{folder}/{file.stem}" for file in pages)))
+    blocks += [contents("API", (f"api/{name}" for name in _PACKAGES)), contents("About", about)]
+    return {"index.md": "\n\n".join(blocks)}
+
+
+def _lecture(lecture: Lecture, repository: str | None) -> dict[str, str]:
+    path = lecture.path
+    title, _, rest = "\n\n".join(lecture.blocks).partition("\n")
+    top = (
+        hosting.links(path.name, repository) + '<script defer src="../_static/panels.js"></script>'
+    )
+    files = {f"notebooks/{path.stem}.md": f"{title}\n\n{top}\n\n{rest}\n"}
+    files |= {f"notebooks/{name}": html for name, html in lecture.includes.items()}
+    files |= {f"extra/{name}": script for name, script in lecture.scripts.items()}
+    files[f"extra/notebooks/{path.name}"] = hosting.download(path)
+    if repository:
+        files[f"extra/colab/{path.name}"] = hosting.download(path, repository)
+    return files

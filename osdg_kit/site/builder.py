@@ -1,0 +1,81 @@
+"""Build the site: each notebook in its own process and scratch folder, and then the pages."""
+
+import multiprocessing
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import chdir
+from pathlib import Path
+from unittest.mock import patch
+
+from osdg_kit import dictator
+from osdg_kit._core.checks import number
+from osdg_kit.llm.keys import load_env_file
+from osdg_kit.site import book, hosting
+from osdg_kit.site.folder import check_ours, publish
+from osdg_kit.site.lectures import Lecture, lecture
+from osdg_kit.site.privacy import SCRATCH, check
+from osdg_kit.site.shell import shell
+
+_MAX_WORKERS = 8
+
+
+def build(
+    folder: Path, notebooks: Sequence[Path], run: str | None, repository: str | None, seconds: float
+) -> None:
+    """Write the site of these notebooks into `folder`. It is untouched if the build fails."""
+    check_ours(folder)
+    seconds = number("--seconds", seconds, 0)
+    repository = repository and hosting.repository_name(repository)
+    if run:
+        dictator.load(run).game()
+    load_env_file()  # so that its keys are known, and looked for
+    workers = min(os.cpu_count() or 1, _MAX_WORKERS)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
+    lectures = []
+    # The workers already fill the cores.
+    with patch.dict(os.environ, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1"):
+        try:
+            jobs = [pool.submit(_lecture, path, run, seconds) for path in notebooks]
+            for job in as_completed(jobs):
+                lectures.append(job.result())
+                _say(f"{len(lectures)} of {len(jobs)} lectures are done.")
+        finally:
+            pool.shutdown(cancel_futures=True)
+    _say("Making the pages.")
+    if warnings := assemble(lectures, folder, repository, bool(run)):
+        _say(warnings)
+
+
+def assemble(
+    lectures: Sequence[Lecture], folder: Path, repository: str | None, on_run: bool
+) -> str:
+    """Put the lectures, the manual and the reference in `folder`. Returns Sphinx's warnings."""
+    with tempfile.TemporaryDirectory(prefix=SCRATCH) as scratch:
+        ordered = sorted(lectures, key=lambda each: each.path)
+        site, warnings = book.build(ordered, Path(scratch), repository, on_run)
+        for file in [*site.rglob("*.html"), *site.rglob("*.ipynb")]:
+            check(file.read_text(encoding="utf-8"), file.name)
+        (site / ".nojekyll").touch()  # Pages would otherwise leave out _static.
+        publish(site, folder)
+    return warnings
+
+
+def _lecture(path: Path, run: str | None, seconds: float) -> Lecture:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH, ignore_cleanup_errors=True) as scratch:
+        # The notebooks show the run's path and write beside it, so they get a copy.
+        if run and (original := Path(run).expanduser()).exists():
+            run = "class" if original.is_dir() else f"class{original.suffix}"
+            copy = shutil.copytree if original.is_dir() else shutil.copyfile
+            copy(original, Path(scratch, run))
+        os.environ.pop("OSDG_RUN", None)
+        os.environ.update({"OSDG_RUN": run} if run else {})
+        with chdir(scratch), shell() as execute:
+            return lecture(path, execute, seconds, _say)
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,54 @@
+"""Run a notebook's cells in this process, and keep what they show as objects."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import Any
+from unittest.mock import patch
+
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from osdg_kit.llm.provider import Provider
+
+Execute = Callable[[str], list[Any]]
+
+
+class Printed(str):
+    """Text that a cell printed, as opposed to a string that it returned."""
+
+
+@contextmanager
+def shell() -> Iterator[Execute]:
+    """Yields a function from a cell's source to its outputs. No cell can reach a model."""
+    ipython = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    outputs: list[Any] = []
+    printed = io.StringIO()
+
+    def flush() -> None:
+        if text := printed.getvalue().strip("\n"):
+            outputs.append(Printed(text))
+        printed.seek(0)
+        printed.truncate()
+
+    def show(value: Any, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        flush()
+        outputs.append(value)
+        return {}, {}
+
+    def execute(source: str) -> list[Any]:
+        outputs.clear()
+        with redirect_stdout(printed), redirect_stderr(io.StringIO()):
+            ipython.run_cell(source).raise_error()
+        flush()
+        return list(outputs)
+
+    ipython.display_formatter.format = show
+    ipython.displayhook.write_output_prompt = lambda: None
+    # Every session asks for the key before it sends anything.
+    refusal = ValueError("The site never calls a model. Set the notebook's model back to None.")
+    try:
+        with patch.object(Provider, "require_key", side_effect=refusal):
+            yield execute
+    finally:
+        InteractiveShell.clear_instance()
