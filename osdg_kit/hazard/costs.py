@@ -60,7 +60,9 @@ def estimate(
     settings = resumed(settings, out)
     prompts.check_templates(settings)
     folder = preview(out, settings.header, FIXED, budget, max_calls)
-    return still_needed([EpisodeLog(settings, folder)], folder)
+    log = EpisodeLog(settings, folder)
+    log.check_functions()
+    return still_needed([log], folder)
 
 
 def still_needed(logs: Sequence[EpisodeLog], folder: Run) -> llm.Estimate:

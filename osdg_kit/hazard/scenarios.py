@@ -43,6 +43,8 @@ SCENARIOS = {
 
 def story(scenario: str) -> str:
     """The story of that name, or a user's own. One word is a name, so that a slip is refused."""
+    if isinstance(scenario, str) and not scenario.strip():
+        raise ValueError("The story is empty. Write a few sentences, or name a scenario.")
     if not isinstance(scenario, str) or (scenario.isascii() and len(scenario.split()) < 2):
         return SCENARIOS[checks.one_of("scenario", scenario, SCENARIOS)].story
     checks.whole("The story's length", len(scenario), 1, MAX_STORY)

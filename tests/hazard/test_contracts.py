@@ -190,8 +190,9 @@ def test_a_function_beside_a_model_resumes_and_an_edited_one_is_refused(endpoint
         return random.Random(1).choice(turn.moves)
 
     edited.__name__ = "at_random"
-    with pytest.raises(ValueError, match="does not repeat its moves of episode 1"):
-        hazard.play([edited, ring[1]], **run)
+    for call in (hazard.estimate, hazard.play):
+        with pytest.raises(ValueError, match="does not repeat its moves of episode 1"):
+            call([edited, ring[1]], **run)
     pd.testing.assert_frame_equal(hazard.load(out).episodes, played.episodes)
     assert len(endpoint.requests) == 9
 
@@ -207,7 +208,7 @@ def test_a_function_beside_a_model_resumes_and_an_edited_one_is_refused(endpoint
         ({"contract": (0.2, 0.3, 0.5)}, "needs 2 shares"),
         ({"notes": "querier"}, "Did you mean 'queriers'"),
         ({"notes": "queriers", "players": [QUERY, hazard.Script("lying")]}, "needs notes='anyone'"),
-        ({"scenario": " "}, "Unknown scenario"),
+        ({"scenario": " "}, "story is empty"),
         ({"scenario": "a story " * 3000}, "story's length"),
         ({"players": [lambda turn: None, QUERY]}, "returned None at the stage 'work'.*'QUERY'"),
         ({"players": [follower, QUERY], "episodes": 10**6}, "to 100,000"),

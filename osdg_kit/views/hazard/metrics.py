@@ -161,7 +161,9 @@ def _tracker_layout(seats: int) -> Any:
     averaged = f"Averaged over {'both' if seats == 2 else f'all {seats}'} seats, scripts included"
     colour = alt.Color("metric:N").scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
     base = table("course").encode(
-        alt.X("episode:Q").axis(tickMinStep=1, format="d").scale(zero=False, nice=False, padding=9),
+        alt.X("episode:Q")
+        .axis(format="d", labelExpr="datum.value % 1 ? '' : datum.label", tickMinStep=1)
+        .scale(zero=False, nice=False, padding=9),
         alt.Y("value:Q", title="mean so far").axis(format="%").scale(domain=[-0.05, 1.05]),
         colour.legend(
             orient="bottom", title=None, columns=2, symbolType="stroke", symbolStrokeWidth=6
