@@ -1,7 +1,7 @@
 """Panels on populations whose authors care about different things."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import altair as alt
@@ -98,15 +98,18 @@ def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
     """
     names = game.strategies
 
+    # A scan holds every strategy's share, so choosing another strategy solves nothing again.
+    @lru_cache(maxsize=256)
+    def scanned(masses: tuple[tuple[float, float], ...], lam: float, beta: float) -> pd.DataFrame:
+        return population.mixture_scan(game, list(masses), lam=lam, beta=beta, effort=0, starts=16)
+
     def draw(beta: float, lam: float, strategy: str, reach: float) -> Iterator[Figure]:
         side = (np.arange(_CELLS) * reach / (_CELLS - 1)).round(4)
         masses = [(middle, joint) for joint in side for middle in side if middle + joint < 1.001]
         cells = pd.DataFrame(masses, columns=["middle", "joint"]).assign(held=np.nan, stable=0)
         # One cell comes first, to answer a slider at once, and then a row's worth at a time.
         for part in np.split(cells.index.to_numpy(), range(1, len(cells), _CELLS)):
-            scan = population.mixture_scan(
-                game, [masses[k] for k in part], lam=lam, beta=beta, effort=0, starts=16
-            )
+            scan = scanned(tuple(masses[k] for k in part), lam, beta)
             # By position, since a strategy may be named like one of the other columns.
             cells.loc[part, "held"] = scan.iloc[:, names.index(strategy) - len(names)].to_numpy()
             cells.loc[part, "stable"] = scan["stable_points"].to_numpy()

@@ -14,6 +14,19 @@ function element(parent, className, text = "") {
   return node;
 }
 
+// A frame's layout, and apart from it the words of its title. A plain chart puts its numbers there,
+// and as signals they change with no compiling.
+function withoutTitle(text) {
+  const { title, ...spec } = JSON.parse(text);
+  if (!title) return [spec, {}];
+  const words = title.text ? title : { text: title };
+  spec.title = { ...words };
+  for (const key of ["text", "subtitle"].filter((key) => words[key] && !words[key].expr)) {
+    spec.title[key] = { expr: `osdg_${key}` };
+  }
+  return [spec, words];
+}
+
 // A saved page passes `fitting`, to lay charts out for its screen.
 function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => title } }) {
   const root = element(el, "osdg-figure mathjax_ignore tex2jax_ignore");
@@ -29,11 +42,23 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
   let timer = null;
   let minScale = 1;
 
+  function signals(spec, words) {
+    const keys = ["text", "subtitle"].filter((key) => spec.title?.[key]?.expr === `osdg_${key}`);
+    return keys.map((key) => ({ name: `osdg_${key}`, value: fitting.title(words)[key] }));
+  }
+
+  function sameLayout(frame) {
+    if (!embedded || !frame.spec) return false;
+    const layout = (each) => JSON.stringify(withoutTitle(each.spec)[0]);
+    return frame.spec === shown.spec || layout(frame) === layout(shown);
+  }
+
   async function embed(frame) {
     embedded?.finalize();
     embedded = null;
     if (!frame.spec) return chart.replaceChildren();
-    const spec = JSON.parse(frame.spec);
+    const [spec, words] = withoutTitle(frame.spec);
+    spec.params = [...(spec.params ?? []), ...signals(spec, words)];
     spec.datasets ??= {};
     for (const [name, rows] of Object.entries(frame.tables)) spec.datasets[name] = JSON.parse(rows);
     // Drawn aside and swapped in, so that the page never jumps.
@@ -53,13 +78,16 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
     for (const [name, rows] of Object.entries(frame.tables)) {
       if (used.has(name) && rows !== shown.tables[name]) embedded.view.data(name, JSON.parse(rows));
     }
+    if (frame.spec !== shown.spec) {
+      for (const { name, value } of signals(...withoutTitle(frame.spec))) embedded.view.signal(name, value);
+    }
     await embedded.view.resize().runAsync();
   }
 
   async function paint(frame) {
     error.textContent = frame.error ?? "";
     try {
-      await (embedded && frame.spec === shown.spec ? update(frame) : embed(frame));
+      await (sameLayout(frame) ? update(frame) : embed(frame));
     } catch (failure) {
       error.textContent = `The chart could not be drawn: ${failure.message}`;
     }

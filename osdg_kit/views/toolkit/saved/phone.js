@@ -1,10 +1,12 @@
 // Lays a chart out again for a narrow screen: parts go one above another, legends go underneath,
-// titles wrap, and plots narrow until the whole fits. Type keeps its size.
+// titles wrap, and plots shrink until they fit. Type keeps its size. A view may say what else is
+// to change there, as in `.properties(usermeta={"phone": {"width": 300}})`. A width given so is kept.
 
 const PHONE = 700;
-const MIN_PLOT = 130;
-const NAME_LIMIT = 125;
-const LAYOUTS = ["layer", "hconcat", "vconcat", "concat"];
+const MIN_WIDTH = 110;
+const NAME_LIMIT = 140;
+// Any more parts that share their rows are the columns of a table, and stay side by side.
+const MAX_STACKED = 3;
 const ruler = document.createElement("canvas").getContext("2d");
 
 function wrapped(text, font, room) {
@@ -30,59 +32,81 @@ function wrappedTitle(title, room) {
   };
 }
 
-// Every view of a chart, the chart itself first.
-function views(spec) {
-  return [spec, ...LAYOUTS.flatMap((key) => spec[key] ?? []).flatMap(views)];
+const partsOf = (view) => view.hconcat ?? view.vconcat ?? view.concat;
+const views = (spec) => [spec, ...(partsOf(spec) ?? spec.layer ?? []).flatMap(views)];
+const rowsOf = (part) =>
+  views(part)
+    .map((view) => view.encoding?.y)
+    .filter((y) => ["nominal", "ordinal"].includes(y?.type));
+const isNamed = (y) => y.axis !== null && y.axis?.labels !== false;
+
+// Puts a view's parts one above another. Each then needs the names that it took from a neighbour.
+function stack(view) {
+  const parts = partsOf(view);
+  const names = view.hconcat && rowsOf(parts[0]).find(isNamed);
+  const borrowers = parts.map(rowsOf).filter((ys) => names && ys.length && !ys.some(isNamed));
+  if (borrowers.length >= MAX_STACKED) return;
+  for (const y of borrowers.flat()) if (y.field === names.field) Object.assign(y, { axis: names.axis, title: null });
+  delete view.hconcat;
+  delete view.vconcat;
+  Object.assign(view, { concat: parts, columns: 1, spacing: 20 });
 }
 
-// Parts that take their rows' names from a neighbour are the columns of one table.
-function isTable(parts) {
-  const unnamed = ({ encoding }) => {
-    const y = encoding?.y;
-    return ["nominal", "ordinal"].includes(y?.type) && (y.axis === null || y.axis?.labels === false);
-  };
-  return parts.slice(1).some((part) => views(part).some(unnamed));
-}
-
-function narrowed(spec, room) {
+function narrow(spec, room) {
+  const below = { orient: "bottom", direction: undefined, columns: undefined };
   const config = (spec.config ??= {});
   config.padding = 4;
   config.axisY = { ...config.axisY, labelLimit: NAME_LIMIT };
-  config.legend = { ...config.legend, orient: "bottom", direction: "vertical" };
+  config.legend = { ...config.legend, ...below, symbolDirection: "vertical", gradientDirection: "horizontal" };
   config.legend.layout = { bottom: { direction: "vertical" } };
   for (const view of views(spec)) {
-    if (view.hconcat && !isTable(view.hconcat)) {
-      view.vconcat = view.hconcat;
-      delete view.hconcat;
-    }
-    if (view.title) view.title = wrappedTitle(view.title, room - 12);
+    Object.assign(view, view.usermeta?.phone);
+    if (partsOf(view)) stack(view);
+    if (view.title) view.title = wrappedTitle(view.title, room);
     for (const [channel, field] of Object.entries(view.encoding ?? {})) {
-      if (field?.legend) Object.assign(field.legend, { orient: "bottom", direction: "vertical", columns: undefined });
+      if (field?.legend) Object.assign(field.legend, below);
       if (channel === "y" && field.axis?.labelLimit) field.axis.labelLimit = NAME_LIMIT;
     }
   }
-  return spec;
 }
 
-// How the painter is to embed a chart in `el`, and to set a title.
+// The views that have a row of the screen to themselves, each with the scene's group that draws it.
+function rows(view, group) {
+  if (!view.concat) return [[view, group]];
+  const inner = group.items.filter((mark) => mark.marktype === "group" && mark.role === "scope");
+  return view.concat.flatMap((part, k) => rows(part, inner[k].items[0]));
+}
+
+// Narrows a plot by `excess` pixels. Says whether it could.
+function shrink(view, excess) {
+  const sized = views(view).filter((each) => each.width > MIN_WIDTH);
+  if (excess <= 0 || view.hconcat || view.usermeta?.phone?.width) return false;
+  for (const each of sized) each.width = Math.max(MIN_WIDTH, each.width - Math.ceil(excess));
+  return sized.length > 0;
+}
+
+const isMatrix = (view) => view.hconcat || view.usermeta?.phone?.width || views(view).some((each) => each.width?.step);
+
+// How the painter is to embed a chart in `el`, and to set its title.
 function fitting(el) {
-  const room = el.clientWidth;
-  if (!room || innerWidth > PHONE) return undefined;
+  const room = el.clientWidth - 8;
+  if (room <= 0 || innerWidth > PHONE) return undefined;
   return {
-    title: (title) => wrappedTitle(title, room - 12),
-    async embed(holder, wide, options) {
-      const spec = narrowed(wide, room);
-      // A table or a matrix keeps its columns, and may scroll.
-      holder.toggleAttribute("data-matrix", views(spec).some((view) => view.hconcat || view.width?.step));
-      if (!spec.vconcat && !spec.hconcat) spec.width ??= 300;
-      for (let tries = 3; ; tries--) {
+    title: (title) => wrappedTitle(title, room - 4),
+    async embed(holder, spec, options) {
+      narrow(spec, room - 4);
+      for (let tries = 2; ; tries--) {
         const embedded = await vegaEmbed(holder, spec, options);
-        const excess = holder.querySelector("svg.marks").getAttribute("width") - room;
-        const plots = views(spec).filter((view) => view.width > MIN_PLOT);
-        if (excess <= 0 || !tries || !plots.length || views(spec).some((view) => view.hconcat)) return embedded;
+        const whole = holder.querySelector("svg.marks").getAttribute("width") - 8;
+        const drawn = rows(spec, embedded.view.scenegraph().root.items[0]);
+        const left = Math.min(...drawn.map(([, group]) => group.bounds.x1));
+        const wide = drawn
+          .map(([view, group]) => [view, (view === spec ? whole : group.bounds.x2 - left) - room])
+          .filter(([, excess]) => excess > 0);
+        // Only a table or a matrix has a reason to scroll.
+        holder.toggleAttribute("data-matrix", wide.length > 0 && wide.every(([view]) => isMatrix(view)));
+        if (!tries || !wide.filter(([view, excess]) => shrink(view, excess)).length) return embedded;
         embedded.finalize();
-        const widest = Math.max(...plots.map((view) => view.width)) - excess;
-        for (const view of plots) view.width = Math.max(MIN_PLOT, Math.min(view.width, widest));
       }
     },
   };
