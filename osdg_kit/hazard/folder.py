@@ -18,7 +18,7 @@ from osdg_kit.hazard.scoring import tabulate
 from osdg_kit.hazard.settings import IMPLIED, Settings
 from osdg_kit.llm.model import respelled
 from osdg_kit.llm.questions import digest
-from osdg_kit.llm.templates import same_template
+from osdg_kit.llm.templates import kept_template
 
 TABLE = "episodes.csv"
 HISTORY = 8
@@ -45,15 +45,10 @@ def resumed(settings: Settings, out: Location | None) -> Settings:
         earlier = dict(enumerate(map(rebuild, folder.header["players"])))
     players = list(settings.players)
     for seat, agent in settings.agents.items():
-        if not isinstance(before := earlier.get(seat), Agent):
-            continue
-        if agent.prompt is None:
-            players[seat] = replace(agent, prompt=before.prompt)
-        elif not same_template(agent.template, before.template) and any(folder.entries("call")):
-            raise UserError(
-                f"{folder.path} holds replies to another prompt for player {seat + 1}. "
-                "Leave the prompt out to go on with the folder's own, or choose a new folder."
-            )
+        if isinstance(before := earlier.get(seat), Agent) and (before.prompt or agent.prompt):
+            given = None if agent.prompt is None else agent.template
+            kept = kept_template(folder, before.template, given, GAME)
+            players[seat] = replace(agent, prompt=kept)
     return replace(settings, players=players)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, field
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -98,7 +97,7 @@ class Agent:
     @property
     def template(self) -> str:
         """The text of `prompt`, or of the default."""
-        return str(self.prompt or _default_template())
+        return str(self.prompt or templates.default_template(GAME))
 
     @property
     def name(self) -> str:
@@ -146,7 +145,7 @@ def describe(player: Player) -> dict[str, Any]:
     if isinstance(player, Agent):
         record = {"kind": "model", "model": identity(player.model), "system": player.system}
         # Finished episodes are filed under a hash of this, so the default adds nothing to it.
-        usual = templates.same_template(player.template, _default_template())
+        usual = templates.same_template(player.template, templates.default_template(GAME))
         return record if usual else record | {"prompt": player.template.removesuffix("\n") + "\n"}
     if isinstance(player, Script) and callable(player.rule):
         return {"kind": "function", "name": _function_name(player.rule)}
@@ -180,11 +179,6 @@ class _Absent:
 def _function_name(function: Any) -> str:
     inner = getattr(function, "func", function)  # of a functools.partial
     return getattr(inner, "__name__", type(inner).__name__)
-
-
-@cache
-def _default_template() -> str:
-    return templates.shipped_prompts(GAME)[templates.DEFAULT]
 
 
 def scripted_move(

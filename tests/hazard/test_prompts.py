@@ -32,7 +32,7 @@ def test_a_folder_records_its_template_and_keeps_it(endpoint, model, out, tmp_pa
     assert hazard.play([QUERY, model], episodes=2, out=out).prompt == hazard.load(out).prompt == OWN
     assert hazard.play([QUERY, hazard.Agent(model, prompt=OWN[:-1])], episodes=2, out=out).complete
     for call in (hazard.estimate, hazard.play):
-        with pytest.raises(ValueError, match="another prompt for player 2"):
+        with pytest.raises(ValueError, match="another prompt"):
             call([QUERY, hazard.Agent(model, prompt="default")], out=out)
     assert [r.messages[1]["content"][:9] for r in endpoint.requests] == ["Be brief."] * 6
 
