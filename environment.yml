@@ -3,7 +3,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  # Binder reads only an exact version, and otherwise takes 3.10.
+  - python=3.11
   - altair>=6
   - anywidget>=0.9
   - beautifulsoup4>=4.12

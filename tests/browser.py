@@ -28,7 +28,7 @@ SETTINGS = {
 
 
 @contextmanager
-def chromium(width=1280, height=1400):
+def chromium(width=1280, height=1400, **options):
     """A page that can reach loopback only. Skips the test where there is no Chromium."""
     names = (os.environ.get("OSDG_CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, (shutil.which(name) for name in names if name)), None)
@@ -38,7 +38,7 @@ def chromium(width=1280, height=1400):
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program, args=flags)
         try:
-            page = browser.new_page(viewport={"width": width, "height": height})
+            page = browser.new_page(viewport={"width": width, "height": height}, **options)
             page.set_default_timeout(PATIENCE * 1000)
             yield page
         finally:

@@ -28,7 +28,7 @@ def register(commands: Any) -> None:
         help="roughly how long to solve each panel; 0 gives the coarsest site (default: 15)",
     )
     parser.add_argument(
-        "--lectures", nargs="+", metavar="NUMBER", help="only these, such as 0 3 (default: all)"
+        "--lectures", nargs="+", metavar="NUMBER", help="only these, such as 0 3, and no manual"
     )
     parser.set_defaults(handler=_site)
 

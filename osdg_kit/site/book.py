@@ -2,7 +2,6 @@
 
 import io
 import re
-import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,8 +31,6 @@ _SETTINGS: dict[str, Any] = {
     "myst_enable_extensions": ["dollarmath"],
     "myst_dmath_double_inline": True,
     "myst_heading_anchors": 4,
-    # Two games have a Tournament, and a docstring's own game is the nearest.
-    "suppress_warnings": ["ref.python"],
     "default_role": "literal",
     "autodoc_typehints": "none",
     "autodoc_preserve_defaults": True,
@@ -58,25 +55,26 @@ def build(
 ) -> tuple[Path, str]:
     """Make the site under `scratch`. Returns its folder, and Sphinx's warnings."""
     source, site = scratch / "source", scratch / "html"
-    files = _manual() | _front(lectures, on_run)
+    whole = len(lectures) == len(list(shipped("notebooks").glob("[0-9][0-9]_*.ipynb")))
+    files = _front(lectures, on_run, whole) | (_manual() if whole else {})
     for lecture in lectures:
         files |= _lecture(lecture, repository)
-    for package in _PACKAGES:
-        members = f".. automodule:: osdg_kit.{package}\n   :members:\n   :imported-members:\n"
-        files[f"api/{package}.rst"] = f"{package}\n{'=' * len(package)}\n\n{members}"
     files["static/site.css"] = page.style() + (_HERE / "site.css").read_text(encoding="utf-8")
     # Not a module, which a browser would refuse to load from a folder.
     files["static/panels.js"] = f'(() => {{"use strict";\n{page.script()}\n}})();\n'
     for name, text in files.items():
         write_file(source / name, text.encode("utf-8", "replace"))
-    shutil.copy(shipped("CITATION.cff"), source)
-    shutil.copy(shipped("data", "Apache-2.0.txt"), source / "data")
-    for picture in shipped("docs").rglob("*.png"):
-        shutil.copy(picture, source / "docs" / picture.relative_to(shipped("docs")))
+    root = shipped("docs").parent
+    for file in [*root.glob("docs/**/*.png"), root / "CITATION.cff", root / "data/Apache-2.0.txt"]:
+        write_file(source / file.relative_to(root), file.read_bytes())
+    # Two games have a Tournament, and either is a fair target. In a part of the course, a link to
+    # the rest is left as text.
+    unsaid = ["ref.python"] if whole else ["ref.python", "myst.xref_missing"]
     warnings = io.StringIO()
     with patch_docutils(), docutils_namespace():
         places = source, None, site, scratch / "doctrees"
-        Sphinx(*places, "html", dict(_SETTINGS), status=None, warning=warnings).build()
+        settings = _SETTINGS | {"suppress_warnings": unsaid}
+        Sphinx(*places, "html", settings, status=None, warning=warnings).build()
     return site, warnings.getvalue().replace(f"{source}", "")
 
 
@@ -84,7 +82,11 @@ def _manual() -> dict[str, str]:
     root = shipped("docs").parent
     pages = [*root.glob("docs/**/*.md"), root / "data" / "README.md"]
     pages += [root / "README.md", root / "CONTRIBUTING.md"]
+    members = "   :members:\n   :imported-members:\n"
     return {
+        f"api/{name}.rst": f"{name}\n{'=' * len(name)}\n\n.. automodule:: osdg_kit.{name}\n{members}"
+        for name in _PACKAGES
+    } | {
         file.relative_to(root).as_posix(): re.sub(
             r"(\]\([\w./]*\d\d_\w+)\.ipynb", r"\1.md", file.read_text(encoding="utf-8")
         )
@@ -92,7 +94,7 @@ def _manual() -> dict[str, str]:
     }
 
 
-def _front(lectures: Sequence[Lecture], on_run: bool) -> dict[str, str]:
+def _front(lectures: Sequence[Lecture], on_run: bool, whole: bool) -> dict[str, str]:
     def contents(caption: str, entries: Iterable[str], shown: bool = False) -> str:
         options = f":caption: {caption}\n:maxdepth: 1\n" + ("" if shown else ":hidden:\n")
         return "```{toctree}\n" + options + "\n" + "\n".join(entries) + "\n```"
@@ -100,10 +102,13 @@ def _front(lectures: Sequence[Lecture], on_run: bool) -> dict[str, str]:
     blocks = [(_HERE / "front.md").read_text(encoding="utf-8")]
     if on_run:
         blocks.append(
-            "Lectures 01 to 07, and 12, show **this class's own tournament**. Where their text "
-            "gives a result, it speaks of the paper's pool or of a made-up class."
+            "Wherever a lecture opens `OSDG_RUN`, it shows **this class's own tournament**. The "
+            "results in its text are those of the paper's pool, or of a made-up class."
         )
     blocks.append(contents("Lectures", (f"notebooks/{each.path.stem}" for each in lectures), True))
+    if not whole:
+        return {"index.md": "\n\n".join(blocks)}
+    blocks.append("To edit the code, or to use your own models, [run the notebooks](README.md).")
     about = ["Install <README>", "data/README", "CONTRIBUTING"]
     for caption, folder in _MANUAL.items():
         pages = sorted(shipped("docs", folder).glob("*.md"))

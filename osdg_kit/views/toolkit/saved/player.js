@@ -158,7 +158,7 @@ function play(root, { controls, frames, parts }) {
       : "Controls stop only at settings solved in advance.";
     if (!moved) return;
     frame = { ...assemble(frames[at], parts), serial: ++serial };
-    fixed.textContent = frame.fixed.map((words) => `${words}\nTo change that, open the notebook.`).join("\n");
+    fixed.textContent = frame.fixed.map((words) => `${words} (needs the notebook to change)`).join("\n");
     paint(frame);
   }
   go(0);

@@ -60,9 +60,13 @@ class Recording:
             return
         frame = self._draw(values)
         tables = _tables(frame)
-        fixed = [describe(each.control) for each in self.dimensions if each.kind == "fixed"]
         kept = {key: frame.get(key) for key in ("spec", "caption", "texts", "error")}
-        kept["fixed"] = [words for words in fixed if words]
+        kept["fixed"] = [
+            describe(each.control) or each.label.capitalize()
+            for each in self.dimensions
+            # A box with nothing in it is unseen in the notebook too.
+            if each.kind == "fixed" and getattr(each.control, "children", True)
+        ]
         # By column, since most columns stay the same as a control moves.
         kept["tables"] = {
             name: {key: self._part([row[key] for row in rows]) for key in (rows or [{}])[0]}

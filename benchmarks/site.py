@@ -1,0 +1,104 @@
+"""The site on the paper's pool: its build, its weight, and a slider's move, in headless Chromium.
+
+A lecture's weight is all that it fetches, uncompressed, when it is read to its end and no control
+is touched. Each slider is moved to random stops, 60 ms apart. The clock runs in the page, from
+the move until the animation frame after the chart is redrawn has been rendered. Its baseline is
+the same clock with nothing to draw.
+
+    python -m benchmarks.site [SITE]    # a site that is already built is only measured
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import numpy as np
+
+from benchmarks.report import report, seconds
+from osdg_kit.cli import main as osdg
+from tests.browser import chromium
+from tests.notebooks.course import COURSE
+from tests.site.screens import SCREENS, show_all
+
+MOVES = 20
+
+TIME_MOVES = """async (slider, places) => {
+    const panel = slider.closest(".osdg-saved");
+    const figure = panel.querySelector(".osdg-figure");
+    const times = [];
+    for (const place of places) {
+        const before = slider.value;
+        let observer;
+        const redrawn = new Promise(done => (observer = new MutationObserver(done)));
+        observer.observe(figure, {attributeFilter: ["data-serial"]});
+        const start = performance.now();
+        if (place !== null) {
+            slider.value = Math.round(place * slider.max);
+            slider.dispatchEvent(new Event("input"));
+            if (slider.value === before) continue;
+            await redrawn;
+        }
+        await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+        times.push(performance.now() - start);
+        observer.disconnect();
+        await new Promise(done => setTimeout(done, 60));
+    }
+    panel.querySelector(".osdg-bar button").click();
+    await new Promise(done => setTimeout(done, 100));
+    return times;
+}"""
+
+
+def measure(site):
+    rng = np.random.default_rng(0)
+    weights, moves, idle, fetched = {}, {}, [], set()
+    with chromium(*SCREENS["projector"]) as page:
+        page.on("request", lambda asked: fetched.add(url2pathname(urlsplit(asked.url).path)))
+        for path in COURSE:
+            fetched.clear()
+            page.goto((site / "notebooks" / f"{path.stem}.html").as_uri())
+            charts = show_all(page)
+            weights[path] = sum(Path(file).stat().st_size for file in fetched)
+            for number, chart in enumerate(charts, 1):
+                chart.evaluate("chart => chart.scrollIntoView({behavior: 'instant'})")
+                times = []
+                for slider in chart.locator("input[type=range]:enabled").all():
+                    times += slider.evaluate(TIME_MOVES, rng.random(MOVES).tolist())
+                if times:
+                    idle += slider.evaluate(TIME_MOVES, [None] * 2)
+                    moves[name := f"{path.name[:2]}, chart {number}"] = times
+                    p50, p95 = np.percentile(times, [50, 95])
+                    print(f"{p50:4.0f} {p95:4.0f} ms: {name}", file=sys.stderr)
+    return weights, moves, idle
+
+
+def main(site):
+    rows = []
+    if not site.exists():
+        built = seconds(lambda: osdg(["site", str(site)])) / 60
+        rows.append(("the build", f"{built:.1f} min", "", "15 min", built <= 15))
+    size = sum(file.stat().st_size for file in site.rglob("*") if file.is_file()) / 1e6
+    rows.append(("the whole site", f"{size:.0f} MB", "", "100 MB", size < 100))
+    weights, moves, idle = measure(site)
+    path = max(weights, key=weights.get)
+    weight, stills = weights[path] / 1e6, f"its notebook: {path.stat().st_size / 1e6:.1f} MB"
+    name = f"the heaviest lecture ({path.name[:2]}), read to its end"
+    rows.append((name, f"{weight:.1f} MB", stills, "3 MB", weight <= 3))
+    every = np.concatenate(list(moves.values()))
+    p50, p95 = np.percentile(every, [50, 95])
+    name = f"slider to picture, 95th percentile (median) of {len(every):,} moves"
+    empty = f"an empty frame: {np.percentile(idle, 95):.0f} ms"
+    rows.append((name, f"{p95:.0f} ms ({p50:.0f} ms)", empty, "33 ms", p95 <= 33))
+    each = {name: np.percentile(times, 95) for name, times in moves.items()}
+    slowest, within = max(each, key=each.get), sum(time <= 33 for time in each.values())
+    name = f"the same, on the slowest panel ({slowest})"
+    rows.append((name, f"{each[slowest]:.0f} ms", "", "33 ms", each[slowest] <= 33))
+    rows.append(("panels within 33 ms", f"{within} of {len(each)}", "", "", None))
+    report("The site", rows)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]).resolve() if sys.argv[1:] else Path(scratch, "site"))

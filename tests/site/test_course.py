@@ -1,0 +1,183 @@
+"""The coarsest site of the course. Each notebook runs once, for its page and its live panels."""
+
+import json
+import re
+import threading
+from contextlib import chdir
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urldefrag
+
+import ipywidgets
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+
+from osdg_kit import views
+from osdg_kit.site.builder import assemble
+from osdg_kit.site.lectures import lecture
+from osdg_kit.site.shell import shell
+from osdg_kit.views.toolkit.controls import Chips
+from tests.browser import chromium
+from tests.notebooks.course import COURSE, cells, each, solutions
+from tests.site.screens import SCREENS, faults, show_all
+from tests.views.saved import frames
+
+pytestmark = pytest.mark.xdist_group("site")
+
+
+def title(frame):
+    return views.Figure(json.loads(frame["spec"] or "null")).title
+
+
+def move_live(panel):
+    """Move the first control and back. Returns that move as a page's, and what it showed."""
+    name, control = next(iter(panel.controls.items()))
+    first = panel.figure
+    if isinstance(control, Chips):
+        control.children[1].value ^= True
+        move = "click", "input"
+    elif isinstance(control, ipywidgets.Checkbox):
+        control.value ^= True
+        move = "click", "input"
+    elif isinstance(control, ipywidgets.Dropdown):
+        control.index = (control.index + 1) % len(control.options)
+        move = "select_option", "select", control.label
+    elif isinstance(control, ipywidgets.SelectionSlider):
+        control.index = 0 if control.index else len(control.options) - 1
+        move = "press", "input", "End" if control.index else "Home"
+    else:
+        control.value = control.max if control.value == control.min else control.min
+        move = "press", "input", "Home" if control.value == control.min else "End"
+    moved = panel.figure
+    assert panel.error is None, moved.caption
+    assert panel.reset().figure.frame == first.frame
+    return name, move, moved
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    """By notebook: its lecture, and a live move of each panel. Its solutions have run too."""
+    read = {}
+    for path in COURSE:
+        with chdir(tmp_path_factory.mktemp("run")), shell() as execute:
+            shown = []
+
+            def watched(source, execute=execute, shown=shown):
+                shown += (values := execute(source))
+                return values
+
+            made = lecture(path, watched, seconds=0)
+            moves = [move_live(value) for value in shown if isinstance(value, views.Panel)]
+            assert solutions(path), f"{path.name} ends with no exercises"
+            for solution in solutions(path):
+                execute(solution)
+        read[path] = made, moves
+    return read
+
+
+@pytest.fixture(scope="module")
+def site(course, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server") / "some" / "path"
+    assert assemble([made for made, _ in course.values()], folder, "owner/name", False) == ""
+    return folder
+
+
+@pytest.fixture(scope="module")
+def visit(site):
+    """Opens a page on a phone, from a sub-path. An error, or a request elsewhere, fails."""
+    handler = type("Quiet", (SimpleHTTPRequestHandler,), {"log_message": lambda *_: None})
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=site.parents[1]))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    root, surprises = f"http://127.0.0.1:{server.server_port}/some/path/", []
+    with server, chromium(*SCREENS["phone"]) as page:
+        page.on("request", lambda asked: asked.url.startswith(root) or surprises.append(asked.url))
+        page.on("response", lambda reply: reply.status < 400 or surprises.append(reply.url))
+        page.on("pageerror", lambda error: surprises.append(error))
+        yield lambda name: page.goto(root + name) and page
+        server.shutdown()
+    assert not surprises
+
+
+@each()
+def test_every_control_draws_at_its_extremes(course, path):
+    made, moves = course[path]
+    assert moves
+    for name, script in made.scripts.items():
+        for setting, frame in frames(script).items():
+            assert not frame["error"], (name, setting)
+            assert frame["caption"] or frame["tables"]
+            assert not re.search(r"\bnan\b|Pending", frame["caption"]), (name, setting)
+
+
+@each()
+def test_what_a_thing_to_try_promises_is_in_a_saved_frame(course, path):
+    saved = [
+        frame for script in course[path][0].scripts.values() for frame in frames(script).values()
+    ]
+    words = "\n".join(
+        "\n".join([frame["caption"], *dict(frame["texts"]).values(), title(frame)])
+        for frame in saved
+    )
+    for cell in cells(path, "markdown"):
+        for item in cell.metadata.get("things_to_try", []):
+            if not any(
+                step.keys() & {"edit", "do"} or "x" in step.get("click", ()) for step in item
+            ):
+                assert not [
+                    text for step in item for text in step.get("shows", []) if text not in words
+                ]
+
+
+@pytest.mark.browser
+@each()
+def test_on_a_phone_every_panel_says_what_the_live_one_does(course, visit, path):
+    page = visit(f"notebooks/{path.stem}.html")
+    show_all(page)
+    assert faults(page) == []
+    panels = page.locator(".osdg-saved:has(.osdg-bar)").all()
+    for panel, (name, (act, tag, *how), live) in zip(panels, course[path][1], strict=True):
+        getattr(panel.locator(f"[data-control={name}] {tag}").first, act)(*how)
+        panel.locator(".osdg-figure[data-serial='2']").wait_for()
+        assert panel.locator(".osdg-caption").text_content() == live.caption
+        drawn = "".join(panel.locator(".osdg-chart").text_content().split())
+        assert "".join(live.title.split()) in drawn
+
+
+@each()
+def test_a_lecture_has_its_solutions_mathematics_notes_and_notebook(site, path):
+    page = BeautifulSoup((site / "notebooks" / f"{path.stem}.html").read_bytes(), "html.parser")
+    prose = cells(path, "markdown")
+    assert len(page.select("article details .highlight-python")) == len(solutions(path))
+    displayed = sum(cell.source.count("$$") for cell in prose) // 2
+    assert len(page.select("div.osdg-math")) == displayed
+    items = [item for cell in prose for item in cell.metadata.get("things_to_try", [])]
+    in_python = [item for item in items if any(step.keys() & {"edit", "do"} for step in item)]
+    # One more in 03, which asks for clicks anywhere on a map.
+    assert len(page.select("li .osdg-needs")) == len(in_python) + (path.name[:2] == "03")
+    colab = nbformat.read(site / "colab" / path.name, as_version=4)
+    nbformat.validate(colab)
+    assert colab.cells[0].source.endswith("git+https://github.com/owner/name")
+    assert [cell.source for cell in colab.cells[1:] if cell.cell_type == "code"] == [
+        cell.source for cell in cells(path, "code")
+    ]
+
+
+def test_every_link_leads_somewhere(site):
+    texts = {file: file.read_text(encoding="utf-8") for file in site.resolve().rglob("*.html")}
+    assert len(texts) > len(COURSE)
+    for file, text in texts.items():
+        for link in set(re.findall(r'<\w[^<>]* (?:href|src|data-src)="([^"]*)"', text)):
+            if not re.match("https?:|data:", link):
+                name, fragment = map(unquote, urldefrag(link))
+                target = (file.parent / name).resolve() if name else file
+                assert target.is_relative_to(site.resolve()) and target.is_file(), (file, link)
+                assert not fragment or f'id="{fragment}"' in texts[target], (file, link)
+
+
+@pytest.mark.browser
+def test_search_finds_a_lecture_and_the_reference(visit):
+    page = visit("search.html?q=equilibria")
+    for folder in ("notebooks/03", "api/population"):
+        expect(page.locator(f"#search-results a[href^='{folder}']").first).to_be_visible()
