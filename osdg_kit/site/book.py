@@ -13,7 +13,7 @@ from osdg_kit import __version__
 from osdg_kit._core.files import write_file
 from osdg_kit._core.resources import shipped
 from osdg_kit.site import hosting
-from osdg_kit.site.lectures import Lecture
+from osdg_kit.site.lectures import Lecture, linked_to_pages
 from osdg_kit.views.toolkit.saved import page
 
 _HERE = Path(__file__).parent
@@ -56,7 +56,7 @@ def build(
     """Make the site under `scratch`. Returns its folder, and Sphinx's warnings."""
     source, site = scratch / "source", scratch / "html"
     whole = len(lectures) == len(list(shipped("notebooks").glob("[0-9][0-9]_*.ipynb")))
-    files = _front(lectures, on_run, whole) | (_manual() if whole else {})
+    files = _front(lectures, on_run, whole) | (_manual(source) if whole else {})
     for lecture in lectures:
         files |= _lecture(lecture, repository)
     files["static/site.css"] = page.style() + (_HERE / "site.css").read_text(encoding="utf-8")
@@ -64,9 +64,6 @@ def build(
     files["static/panels.js"] = f'(() => {{"use strict";\n{page.script()}\n}})();\n'
     for name, text in files.items():
         write_file(source / name, text.encode("utf-8", "replace"))
-    root = shipped("docs").parent
-    for file in [*root.glob("docs/**/*.png"), root / "CITATION.cff", root / "data/Apache-2.0.txt"]:
-        write_file(source / file.relative_to(root), file.read_bytes())
     # Two games have a Tournament, and either is a fair target. In a part of the course, a link to
     # the rest is left as text.
     unsaid = ["ref.python"] if whole else ["ref.python", "myst.xref_missing"]
@@ -78,20 +75,22 @@ def build(
     return site, warnings.getvalue().replace(f"{source}", "")
 
 
-def _manual() -> dict[str, str]:
+def _manual(source: Path) -> dict[str, str]:
+    """The manual and the API reference. Other files that they link to are copied to `source`."""
     root = shipped("docs").parent
     pages = [*root.glob("docs/**/*.md"), root / "data" / "README.md"]
-    pages += [root / "README.md", root / "CONTRIBUTING.md"]
-    members = "   :members:\n   :imported-members:\n"
-    return {
-        f"api/{name}.rst": f"{name}\n{'=' * len(name)}\n\n.. automodule:: osdg_kit.{name}\n{members}"
-        for name in _PACKAGES
-    } | {
-        file.relative_to(root).as_posix(): re.sub(
-            r"(\]\([\w./]*\d\d_\w+)\.ipynb", r"\1.md", file.read_text(encoding="utf-8")
-        )
-        for file in pages
-    }
+    files = {}
+    for file in [*pages, root / "README.md", root / "CONTRIBUTING.md"]:
+        text = file.read_text(encoding="utf-8")
+        files[file.relative_to(root).as_posix()] = linked_to_pages(text)
+        for link in re.findall(r"\]\(([\w./-]+)\)", text):
+            linked = (file.parent / link).resolve()
+            if linked.is_file() and linked.suffix not in (".md", ".ipynb"):
+                write_file(source / linked.relative_to(root), linked.read_bytes())
+    for name in _PACKAGES:
+        members = f".. automodule:: osdg_kit.{name}\n   :members:\n   :imported-members:\n"
+        files[f"api/{name}.rst"] = f"{name}\n{'=' * len(name)}\n\n{members}"
+    return files
 
 
 def _front(lectures: Sequence[Lecture], on_run: bool, whole: bool) -> dict[str, str]:

@@ -59,7 +59,7 @@ def lecture(
         if cell.cell_type == "markdown":
             items = cell.metadata.get("things_to_try", [])
             text = _marked(cell.source, notes.get(number, [_NEEDS_NOTEBOOK] * len(items)))
-            made.blocks.append(re.sub(r"(\]\(\d\d_\w+)\.ipynb", r"\1.md", text))
+            made.blocks.append(linked_to_pages(text))
         elif cell.cell_type == "code" and cell.source.strip():
             made.blocks.append(f"``````python\n{check(cell.source, path.name)}\n``````")
             if re.search(r"^\w*MODELS?\w* = ", cell.source, flags=re.M):
@@ -82,6 +82,11 @@ def lecture(
                 else:
                     made.include(outputs.output(value))
     return made
+
+
+def linked_to_pages(markdown: str) -> str:
+    """Markdown whose links to notebooks lead to their lectures."""
+    return re.sub(r"(\]\([\w./]*\d\d_\w+)\.ipynb", r"\1.md", markdown)
 
 
 def _lists_after(cells: Sequence[Any], number: int) -> dict[int, list[Item]]:

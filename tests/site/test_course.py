@@ -78,10 +78,15 @@ def course(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def site(course, tmp_path_factory):
+def built(course, tmp_path_factory):
+    """The site's folder, and Sphinx's warnings."""
     folder = tmp_path_factory.mktemp("server") / "some" / "path"
-    assert assemble([made for made, _ in course.values()], folder, "owner/name", False) == ""
-    return folder
+    return folder, assemble([made for made, _ in course.values()], folder, "owner/name", False)
+
+
+@pytest.fixture(scope="module")
+def site(built):
+    return built[0]
 
 
 @pytest.fixture(scope="module")
@@ -164,7 +169,9 @@ def test_a_lecture_has_its_solutions_mathematics_notes_and_notebook(site, path):
     ]
 
 
-def test_every_link_leads_somewhere(site):
+def test_every_link_leads_somewhere(built):
+    site, warnings = built
+    assert not warnings
     texts = {file: file.read_text(encoding="utf-8") for file in site.resolve().rglob("*.html")}
     assert len(texts) > len(COURSE)
     for file, text in texts.items():
