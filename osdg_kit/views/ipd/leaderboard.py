@@ -10,7 +10,7 @@ from osdg_kit import ipd
 from osdg_kit._core.text import listing, plural
 from osdg_kit.views.ipd import style
 from osdg_kit.views.ipd.style import MEASURES, NO_MODEL, WORDS, decimals, player_rows
-from osdg_kit.views.toolkit.charts import cells, heading, heatmap, name_axis, row_height
+from osdg_kit.views.toolkit.charts import cells, heading, heatmap, name_axis, on_phone, row_height
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
@@ -184,14 +184,18 @@ def _whiskers(count: int, measure: str) -> Any:
     scale = alt.Scale(domain=[0, 1]) if measure in ipd.TRAITS else alt.Scale(zero=False, padding=10)
     axis = alt.Axis(tickMinStep=1, format="d") if measure == "rank" else alt.Axis()
     base = player_rows("intervals", name_axis(min(count, 24), grid=True))
-    return alt.layer(
+    chart = alt.layer(
         base.mark_rule(color=GOOD, strokeWidth=3).encode(x="low:Q", x2="high:Q"),
         base.mark_circle(color=INK, size=70, opacity=1).encode(
             x=alt.X("value:Q", title=words, scale=scale, axis=axis)
         ),
-        base.mark_text(align="left", x=345).encode(text="label:N"),
+        on_phone(
+            base.mark_text(align="left", x=345).encode(text="label:N"),
+            mark={"x": 0, "dy": 12, "fontSize": 11},
+        ),
     ).properties(
         title=heading(f"How well the matches pin down {words}", "Lines are 95% intervals."),
         width=330,
         height=alt.Step(max(16, row_height(count))),
     )
+    return on_phone(chart, height={"step": 36})

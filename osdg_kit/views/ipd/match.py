@@ -10,7 +10,7 @@ from osdg_kit import ipd
 from osdg_kit._core.text import plural
 from osdg_kit.ipd.field import without_models
 from osdg_kit.views.ipd import style
-from osdg_kit.views.toolkit.charts import heading, in_order, name_axis
+from osdg_kit.views.toolkit.charts import heading, in_order, name_axis, on_phone
 from osdg_kit.views.toolkit.controls import menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
@@ -83,7 +83,9 @@ def match_layout(lettered: bool) -> Any:
     axes = style.player_rows("moves", name_axis(2)).encode(x=alt.X("round:O", axis=None))
     tips = ["round:O", alt.Tooltip("label:N", title="move"), "total:Q"]
     tiles = style.cooperation_cells(axes, tips, font_size=12 if lettered else None)
-    if not lettered:
+    if lettered:
+        tiles.layer[2] = on_phone(tiles.layer[2], mark={"opacity": 0})
+    else:
         for layer in tiles.layer:
             layer.mark.stroke = None  # white edges would be all that shows of thin tiles
     x = alt.X("round:O").axis(labelAngle=0, labelOverlap="greedy", labelSeparation=6, ticks=False)

@@ -11,7 +11,7 @@ from osdg_kit import ipd
 from osdg_kit._core.text import listing
 from osdg_kit.views.ipd import style
 from osdg_kit.views.ipd.style import MEASURES, WORDS, decimals
-from osdg_kit.views.toolkit.charts import heading
+from osdg_kit.views.toolkit.charts import heading, on_phone
 from osdg_kit.views.toolkit.controls import Chips, menu
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
@@ -45,9 +45,10 @@ def score_by_persona(result: ipd.Tournament) -> Panel:
             f"{WORDS[measure].capitalize()}: between personas, and within each",
             "A bar is the persona's mean. A point is one model.",
         )
+        # A thick rule, because a bar would shrink to one model's share of the band.
+        rule = means.mark_rule(color=FAINT, strokeWidth=bar, clip=True)
         return alt.layer(
-            # A thick rule, because a bar would shrink to one model's share of the band.
-            means.mark_rule(color=FAINT, strokeWidth=bar, clip=True).encode(y2=alt.datum(0)),
+            on_phone(rule.encode(y2=alt.datum(0)), mark={"strokeWidth": bar / 2}),
             means.mark_text(dy=-12, fontSize=15, fontWeight="bold").encode(
                 y=alt.value(_HEIGHT), text="label:N"
             ),
@@ -145,7 +146,7 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
     layout = alt.layer(
         base.mark_bar().encode(color=style.coloured("factor", factors, orient="bottom")),
         base.mark_tick(color="#e8433a", thickness=3, opacity=1).encode(x="luck:Q"),
-        base.mark_text(align="left").encode(x=alt.value(_WIDTH + 10), text="label:N"),
+        base.mark_text(align="left", dx=10).encode(x=alt.value("width"), text="label:N"),
     ).properties(title=title, width=_WIDTH, height=_HEIGHT)
 
     def draw(personas: tuple[str, ...]) -> Figure:

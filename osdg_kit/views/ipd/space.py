@@ -11,6 +11,7 @@ from osdg_kit import ipd
 from osdg_kit._core.text import listing, plural
 from osdg_kit.views.ipd import style
 from osdg_kit.views.ipd.placement import spread
+from osdg_kit.views.toolkit.charts import on_phone
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
@@ -105,6 +106,10 @@ def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -
     marks = players.encode(**at("mark_"), tooltip=tips)
     is_model = "isValid(datum.model)"
     stars = marks.transform_filter(is_model)
+    shapes = stars.mark_point(shape=_STAR, filled=True, size=900, opacity=1).encode(
+        color=style.coloured("model", colours, symbolSize=300, symbolType=_STAR, **_BELOW)
+    )
+    names = players.transform_filter(f"!{is_model}").mark_text(limit=160)
     subtitle = ["A mark that would hide another is moved aside, on a line from its true point."]
     if initials:
         key = listing([f"{initial} {persona}" for persona, initial in initials.items()], 6)
@@ -117,16 +122,12 @@ def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -
         marks.transform_filter(f"!{is_model}").mark_point(
             filled=True, size=200, fill="white", stroke=INK, strokeWidth=2, opacity=1
         ),
-        stars.mark_point(shape=_STAR, filled=True, size=900, opacity=1).encode(
-            color=style.coloured("model", colours, symbolSize=300, symbolType=_STAR, **_BELOW)
-        ),
+        on_phone(shapes, mark={"size": 480}),
         stars.mark_text(fontSize=11, fontWeight="bold", dy=1).encode(
             text="initial:N",
             fill=alt.condition("datum.pale", alt.value("black"), alt.value("white")),
         ),
-        players.transform_filter(f"!{is_model}")
-        .mark_text(limit=160)
-        .encode(**at("name_"), text="player:N"),
+        on_phone(names.encode(**at("name_"), text="player:N"), mark={"fontSize": 11, "limit": 64}),
         marks.transform_filter("datum.found").mark_point(size=1400, color=ACCENT, strokeWidth=3),
     ).properties(
         title=alt.Title(f"Who resembles whom, in {x} and {y}", subtitle=subtitle, frame="bounds"),

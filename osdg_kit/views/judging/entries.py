@@ -239,9 +239,10 @@ def _invasion_chart() -> Any:
     x = alt.X("edge:Q", title="its payoff, less the residents' mean", scale=scale, stack=None)
     colour = alt.condition("datum.edge > 0", alt.value(GOOD), alt.value(BAD))
     text = rows.encode(x=alt.value(0), tooltip="members:N")
+    members = text.mark_text(align="left", dy=-20, fontSize=12, limit=width)
     bars = rows.mark_bar(height=14, yOffset=14)
     return alt.layer(
-        text.mark_text(align="left", dy=-20, fontSize=12, limit=width).encode(text="members:N"),
+        charts.on_phone(members.encode(text="members:N"), mark={"limit": 210}),
         text.mark_text(align="left", dy=-4, fontWeight="bold").encode(text="label:N"),
         bars.encode(x=x.axis(grid=False, tickCount=4), color=colour),
         rows.mark_tick(color=MUTED, size=20, yOffset=14, orient="vertical").encode(x=alt.datum(0)),

@@ -130,7 +130,7 @@ def _flip_layout(size: int) -> Any:
     table = results.standings_chart(size, width=100 if letters else 82, labels=False)
     title = charts.heading(
         "Click a verdict to flip it",
-        "Left: blue shares, orange takes. Right: each row's rank and score, blue if undominated.",
+        "Blue shares, orange takes. A row's rank and score are blue if it is undominated.",
     )
     top = alt.hconcat(matrix, table, title=title, spacing=12).resolve_scale(color="independent")
     return alt.vconcat(top, results.stable_chart())
@@ -214,12 +214,11 @@ def _ranking_layout(size: int, measure: str) -> Any:
     bars = table("top").encode(y=alt.Y("order:O", axis=None), tooltip=tips[:2])
     axis = alt.Axis(labels=False, ticks=False, grid=False)
     across = alt.X("effect:Q", title=None, axis=axis)
+    names = bars.mark_text(align="left", dy=-5, fontSize=12, limit=width + 40)
     top = alt.layer(
         bars.mark_bar(color=ACCENT, height=8, yOffset=7).encode(x=across),
         bars.mark_text(align="left", dx=4, dy=7, fontSize=12).encode(x=across, text="label:N"),
-        bars.mark_text(align="left", dy=-5, fontSize=12, limit=width + 40).encode(
-            x=alt.value(0), text="cell:N"
-        ),
+        charts.on_phone(names.encode(x=alt.value(0), text="cell:N"), mark={"limit": 200}),
     ).properties(
         title=charts.heading("The largest effects", _MEASURES[measure]),
         width=width,

@@ -74,7 +74,12 @@ def _layout() -> Any:
         "dark": "datum.consistent",
         "outline": "datum.chosen",
     }
-    return charts.heatmap(base, "shade", scale, [], font_size=15, **marks).properties(
+    base = charts.on_phone(
+        base, encoding={"y": {"axis": {"titleAngle": -90, "titleAlign": "center"}}}
+    )
+    chart = charts.heatmap(base, "shade", scale, [], font_size=15, **marks)
+    chart.layer[2] = charts.on_phone(chart.layer[2], mark={"fontSize": 12})
+    return charts.on_phone(chart, width={"step": 130}).properties(
         title=charts.heading("Which outcomes do the two rules bear out?"),
         width=alt.Step(200),
         height=alt.Step(84),

@@ -93,7 +93,7 @@ def stable_chart() -> Any:
     """A column of bars for each stable point."""
     subtitle = "A column for each stable point: the share of the population on each strategy"
     layout = fixed_points.columns_layout("Where the population comes to rest", subtitle)
-    return layout.properties(width=WIDTH)
+    return charts.on_phone(layout.properties(width=WIDTH), width=450)
 
 
 def stable_words(eq: population.Equilibria) -> str:

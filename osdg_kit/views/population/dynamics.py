@@ -194,7 +194,9 @@ def _basin_layout(across: str, up: str, reach: float, size: int) -> Any:
     side = ((np.arange(16) + 0.5) * reach / 16).round(4).tolist()
     tiles = alt.Chart({"values": [{"x": a, "y": b} for a in side for b in side]}).encode(x, y)
     key = table("key").encode(y=alt.value(alt.expr("10 + 20 * datum.place")), x=alt.value(450))
-    key = key.transform_window(place="row_number()")
+    key = charts.on_phone(
+        key.transform_window(place="row_number()"), encoding={"x": {"value": 110}}
+    )
     dots = table("dots").encode(x, y, *look)
     plane = alt.layer(
         tiles.mark_rect(width=28, height=21, opacity=0, cursor="pointer", aria=False),

@@ -149,18 +149,30 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
     }
     dark = f"{crowded} && datum.opacity == 1 && luminance(datum.colour) < 0.3"
     ink = alt.condition(dark, alt.value("white"), alt.value(INK))
+
+    def broken(text: Any, field: str, dy: int) -> Any:
+        """On a phone a column is narrower than its heading, which takes two lines."""
+        lines = {"calculate": f"split(replace(datum.{field}, /[:,] /, '|'), '|')", "as": field}
+        mark = {"dy": dy, "fontSize": 11, "lineHeight": 12}
+        return charts.on_phone(text, transform=[lines], mark=mark)
+
+    titles = heads.mark_text(align="left", dy=6, fontWeight="bold").encode(text="title:N")
+    details = heads.mark_text(align="left", fontSize=12).encode(
+        alt.Y("next_line:O", axis=None), text="detail:N"
+    )
     names, amounts = map(rows.transform_filter, ["datum.left == 0", "datum.share >= 0.005"])
     return alt.layer(
         rows.mark_bar(color="#f4f4f4").encode(x2="right:Q"),
         rows.mark_bar().encode(*paint, x2="end:Q"),
-        names.mark_text(align="right", dx=-6, limit=150).encode(text="strategy:N"),
+        charts.on_phone(
+            names.mark_text(align="right", dx=-6, limit=150).encode(text="strategy:N"),
+            mark={"fontSize": 12, "limit": 126},
+        ),
         amounts.mark_text(**inside).encode(
             across("end"), alt.Text("share:Q", format=".2f"), color=ink
         ),
-        heads.mark_text(align="left", dy=6, fontWeight="bold").encode(text="title:N"),
-        heads.mark_text(align="left", fontSize=12).encode(
-            alt.Y("next_line:O", axis=None), text="detail:N"
-        ),
+        broken(titles, "title", -10),
+        broken(details, "detail", -7),
         heads.mark_point(opacity=0).encode(across("room")),
         title=charts.heading(title, subtitle),
     ).properties(width=450, height=alt.Step(21))

@@ -137,7 +137,9 @@ def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
 
 @cache
 def _map_layout(strategy: str) -> Any:
-    x = alt.X("middle:O", title="mass of the middle λ").axis(labelAngle=0)
+    x = alt.X("middle:O", title="mass of the middle λ").axis(
+        labelAngle=0, labelOverlap=True, labelSeparation=4
+    )
     y = alt.Y("joint:O", title="mass of λ = 1", sort="descending")
     subtitle = "Its largest share at a stable point. All other authors have λ = 0."
     return charts.heatmap(

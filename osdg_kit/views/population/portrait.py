@@ -132,14 +132,17 @@ def _triangle_layout() -> Any:
     paths = paths.encode(detail="path:N", order="order:Q")
     names, outside = corners.encode(text="name:N"), alt.expr("datum.y > 0 ? -22 : 26")
     subtitle = f"Arrows of one colour end alike; grey ones never settle. {_KEY}"
-    return alt.layer(
+    chart = alt.layer(
         corners.mark_line(interpolate="linear-closed", color=MUTED),
-        arrows.mark_point(shape="wedge", filled=True, size=420, opacity=0.9),
+        charts.on_phone(
+            arrows.mark_point(shape="wedge", filled=True, size=420, opacity=0.9), mark={"size": 160}
+        ),
         paths.mark_line(color=INK, strokeWidth=1.2, opacity=0.7),
         _dot_marks(x, y),
         names.mark_text(dy=outside, fontSize=14, fontWeight="bold", limit=190),
         title=charts.heading("Where each population goes", subtitle),
     ).properties(width=570, height=407)
+    return charts.on_phone(chart, height=240)
 
 
 def _response_curve(

@@ -19,6 +19,14 @@ def heading(title: str, subtitle: str = "") -> Any:
     return alt.Title(title, subtitle=subtitle or alt.Undefined, frame="bounds")
 
 
+def on_phone(view: Any, **changes: Any) -> Any:
+    """`view`, with Vega-Lite properties that a saved page merges into it on a narrow screen.
+
+    A `width` given here is kept, and the view scrolls as a table does.
+    """
+    return view.properties(usermeta={"phone": changes})
+
+
 def row_height(count: int) -> int:
     """Pixels for one of `count` rows: roomy for nine, still legible for forty."""
     return 30 if count <= 12 else 22 if count <= 24 else 16 if count <= 60 else 640 // count or 1

@@ -1,12 +1,16 @@
 // Lays a chart out again for a narrow screen: parts go one above another, legends go underneath,
 // titles wrap, and plots shrink until they fit. Type keeps its size. A view may say what else is
-// to change there, as in `.properties(usermeta={"phone": {"width": 300}})`. A width given so is kept.
+// to change there, with `charts.on_phone`.
 
 const PHONE = 700;
 const MIN_WIDTH = 110;
-const NAME_LIMIT = 140;
-// Any more parts that share their rows are the columns of a table, and stay side by side.
-const MAX_STACKED = 3;
+const MIN_CELL = 22;
+const MAX_SQUARE_CELL = 34;
+const NAMES = { labelLimit: 126, labelFontSize: 12 };
+// Where a chart has asked for more room than usual.
+const LONG_NAMES = { ...NAMES, labelLimit: 175 };
+// Parts that share their rows with one this narrow are the columns of a table, and stay side by side.
+const COLUMN = 60;
 const ruler = document.createElement("canvas").getContext("2d");
 
 function wrapped(text, font, room) {
@@ -45,27 +49,41 @@ function stack(view) {
   const parts = partsOf(view);
   const names = view.hconcat && rowsOf(parts[0]).find(isNamed);
   const borrowers = parts.map(rowsOf).filter((ys) => names && ys.length && !ys.some(isNamed));
-  if (borrowers.length >= MAX_STACKED) return;
-  for (const y of borrowers.flat()) if (y.field === names.field) Object.assign(y, { axis: names.axis, title: null });
+  if (borrowers.length && parts.some((part) => (part.width?.step ?? part.width) <= COLUMN && !rowsOf(part).some(isNamed))) return;
+  for (const y of borrowers.flat()) if (y.type === "nominal") Object.assign(y, { axis: names.axis, title: null });
   delete view.hconcat;
   delete view.vconcat;
   Object.assign(view, { concat: parts, columns: 1, spacing: 20 });
 }
 
+function merge(target, changes) {
+  for (const [key, change] of Object.entries(changes ?? {})) {
+    const deep = change?.constructor === Object && target[key]?.constructor === Object;
+    deep ? merge(target[key], change) : (target[key] = change);
+  }
+}
+
 function narrow(spec, room) {
-  const below = { orient: "bottom", direction: undefined, columns: undefined };
+  const below = { orient: "bottom", direction: undefined, columns: 1 };
   const config = (spec.config ??= {});
   config.padding = 4;
-  config.axisY = { ...config.axisY, labelLimit: NAME_LIMIT };
-  config.legend = { ...config.legend, ...below, symbolDirection: "vertical", gradientDirection: "horizontal" };
+  config.axisY = { ...config.axisY, ...NAMES };
+  config.legend = { ...config.legend, ...below };
   config.legend.layout = { bottom: { direction: "vertical" } };
   for (const view of views(spec)) {
-    Object.assign(view, view.usermeta?.phone);
+    merge(view, view.usermeta?.phone);
     if (partsOf(view)) stack(view);
-    if (view.title) view.title = wrappedTitle(view.title, room);
+    // Stacked plots line up, so one with no names of its own begins after its neighbours'.
+    const indented = rowsOf(spec).some(isNamed) && !rowsOf(view).some(isNamed);
+    if (view.title) view.title = wrappedTitle(view.title, room - (indented ? NAMES.labelLimit : 0));
+    if (view.encoding?.column && !view.encoding.row) {
+      view.encoding.row = view.encoding.column;
+      delete view.encoding.column;
+    }
     for (const [channel, field] of Object.entries(view.encoding ?? {})) {
       if (field?.legend) Object.assign(field.legend, below);
-      if (channel === "y" && field.axis?.labelLimit) field.axis.labelLimit = NAME_LIMIT;
+      if (channel === "y" && field.axis) Object.assign(field.axis, field.axis.labelLimit > 200 ? LONG_NAMES : NAMES);
+      if (channel === "x" && field.axis?.labelAngle === -45) field.axis.labelAngle = -90;
     }
   }
 }
@@ -78,9 +96,14 @@ function rows(view, group) {
 }
 
 // Narrows a plot by `excess` pixels. Says whether it could.
-function shrink(view, excess) {
+function shrink(view, excess, drawn) {
   const sized = views(view).filter((each) => each.width > MIN_WIDTH);
-  if (excess <= 0 || view.hconcat || view.usermeta?.phone?.width) return false;
+  if (view.hconcat || view.usermeta?.phone?.width) return false;
+  const cell = view.width?.step;
+  if (cell > MIN_CELL && cell <= MAX_SQUARE_CELL) {
+    view.width = { step: Math.max(MIN_CELL, Math.floor(cell * (1 - excess / drawn))) };
+    return true;
+  }
   for (const each of sized) each.width = Math.max(MIN_WIDTH, each.width - Math.ceil(excess));
   return sized.length > 0;
 }
@@ -101,11 +124,11 @@ function fitting(el) {
         const drawn = rows(spec, embedded.view.scenegraph().root.items[0]);
         const left = Math.min(...drawn.map(([, group]) => group.bounds.x1));
         const wide = drawn
-          .map(([view, group]) => [view, (view === spec ? whole : group.bounds.x2 - left) - room])
+          .map(([view, group]) => [view, (view === spec ? whole : group.bounds.x2 - left) - room, group.width])
           .filter(([, excess]) => excess > 0);
         // Only a table or a matrix has a reason to scroll.
         holder.toggleAttribute("data-matrix", wide.length > 0 && wide.every(([view]) => isMatrix(view)));
-        if (!tries || !wide.filter(([view, excess]) => shrink(view, excess)).length) return embedded;
+        if (!tries || !wide.filter((row) => shrink(...row)).length) return embedded;
         embedded.finalize();
       }
     },
