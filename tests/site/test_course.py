@@ -6,7 +6,7 @@ import threading
 from contextlib import chdir
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urldefrag
+from urllib.parse import unquote, urlsplit
 
 import ipywidgets
 import nbformat
@@ -177,7 +177,7 @@ def test_every_link_leads_somewhere(built):
     for file, text in texts.items():
         for link in set(re.findall(r'<\w[^<>]* (?:href|src|data-src)="([^"]*)"', text)):
             if not re.match("https?:|data:", link):
-                name, fragment = map(unquote, urldefrag(link))
+                _, _, name, _, fragment = map(unquote, urlsplit(link))
                 target = (file.parent / name).resolve() if name else file
                 assert target.is_relative_to(site.resolve()) and target.is_file(), (file, link)
                 assert not fragment or f'id="{fragment}"' in texts[target], (file, link)

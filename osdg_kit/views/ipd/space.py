@@ -127,7 +127,12 @@ def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -
             text="initial:N",
             fill=alt.condition("datum.pale", alt.value("black"), alt.value("white")),
         ),
-        on_phone(names.encode(**at("name_"), text="player:N"), mark={"fontSize": 11, "limit": 64}),
+        # The free spots were found for the full width. On a phone a name sits above its mark.
+        on_phone(
+            names.encode(**at("name_"), text="player:N"),
+            mark={"fontSize": 11, "limit": 90, "dy": -14},
+            encoding={side: {"field": f"mark_{side}"} for side in "xy"},
+        ),
         marks.transform_filter("datum.found").mark_point(size=1400, color=ACCENT, strokeWidth=3),
     ).properties(
         title=alt.Title(f"Who resembles whom, in {x} and {y}", subtitle=subtitle, frame="bounds"),

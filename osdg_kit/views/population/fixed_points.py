@@ -171,8 +171,8 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
         amounts.mark_text(**inside).encode(
             across("end"), alt.Text("share:Q", format=".2f"), color=ink
         ),
-        broken(titles, "title", -10),
-        broken(details, "detail", -7),
+        broken(titles, "title", -13),
+        broken(details, "detail", -9),
         heads.mark_point(opacity=0).encode(across("room")),
         title=charts.heading(title, subtitle),
     ).properties(width=450, height=alt.Step(21))

@@ -6,9 +6,9 @@ const PHONE = 700;
 const MIN_WIDTH = 110;
 const MIN_CELL = 22;
 const MAX_SQUARE_CELL = 34;
-const NAMES = { labelLimit: 126, labelFontSize: 12 };
-// Where a chart has asked for more room than usual.
-const LONG_NAMES = { ...NAMES, labelLimit: 175 };
+const NAMES = { labelLimit: 175, labelFontSize: 12 };
+// Where a chart has asked for less room than usual, as a matrix does.
+const SHORT_NAMES = { ...NAMES, labelLimit: 126 };
 // Parts that share their rows with one this narrow are the columns of a table, and stay side by side.
 const COLUMN = 60;
 const ruler = document.createElement("canvas").getContext("2d");
@@ -75,14 +75,14 @@ function narrow(spec, room) {
     if (partsOf(view)) stack(view);
     // Stacked plots line up, so one with no names of its own begins after its neighbours'.
     const indented = rowsOf(spec).some(isNamed) && !rowsOf(view).some(isNamed);
-    if (view.title) view.title = wrappedTitle(view.title, room - (indented ? NAMES.labelLimit : 0));
+    if (view.title) view.title = wrappedTitle(view.title, room - (indented ? SHORT_NAMES.labelLimit : 0));
     if (view.encoding?.column && !view.encoding.row) {
       view.encoding.row = view.encoding.column;
       delete view.encoding.column;
     }
     for (const [channel, field] of Object.entries(view.encoding ?? {})) {
       if (field?.legend) Object.assign(field.legend, below);
-      if (channel === "y" && field.axis) Object.assign(field.axis, field.axis.labelLimit > 200 ? LONG_NAMES : NAMES);
+      if (channel === "y" && field.axis) Object.assign(field.axis, field.axis.labelLimit < 200 ? SHORT_NAMES : NAMES);
       if (channel === "x" && field.axis?.labelAngle === -45) field.axis.labelAngle = -90;
     }
   }
