@@ -13,7 +13,7 @@ from osdg_kit import __version__
 from osdg_kit._core.files import write_file
 from osdg_kit._core.resources import shipped
 from osdg_kit.site import hosting
-from osdg_kit.site.lectures import Lecture, linked_to_pages
+from osdg_kit.site.lectures import Lecture
 from osdg_kit.views.toolkit.saved import page
 
 _HERE = Path(__file__).parent
@@ -31,6 +31,8 @@ _SETTINGS: dict[str, Any] = {
     "myst_enable_extensions": ["dollarmath"],
     "myst_dmath_double_inline": True,
     "myst_heading_anchors": 4,
+    # Two games have a Tournament, and Sphinx would ask which is meant.
+    "suppress_warnings": ["ref.python"],
     "default_role": "literal",
     "autodoc_typehints": "none",
     "autodoc_preserve_defaults": True,
@@ -63,16 +65,23 @@ def build(
     # Not a module, which a browser would refuse to load from a folder.
     files["static/panels.js"] = f'(() => {{"use strict";\n{page.script()}\n}})();\n'
     for name, text in files.items():
+        text = _linked(text, lectures) if name.endswith(".md") else text
         write_file(source / name, text.encode("utf-8", "replace"))
-    # Two games have a Tournament, and either is a fair target. In a part of the course, a link to
-    # the rest is left as text.
-    unsaid = ["ref.python"] if whole else ["ref.python", "myst.xref_missing"]
     warnings = io.StringIO()
     with patch_docutils(), docutils_namespace():
         places = source, None, site, scratch / "doctrees"
-        settings = _SETTINGS | {"suppress_warnings": unsaid}
-        Sphinx(*places, "html", settings, status=None, warning=warnings).build()
+        Sphinx(*places, "html", dict(_SETTINGS), status=None, warning=warnings).build()
     return site, warnings.getvalue().replace(f"{source}", "")
+
+
+def _linked(markdown: str, lectures: Sequence[Lecture]) -> str:
+    """Links to notebooks lead to their lectures. One to a lecture that is left out becomes text."""
+    built = {lecture.path.stem for lecture in lectures}
+    return re.sub(
+        r"\[([^][]*)\]\(([\w./]*(\d\d_\w+))\.ipynb\)",
+        lambda link: f"[{link[1]}]({link[2]}.md)" if link[3] in built else link[1],
+        markdown,
+    )
 
 
 def _manual(source: Path) -> dict[str, str]:
@@ -82,7 +91,7 @@ def _manual(source: Path) -> dict[str, str]:
     files = {}
     for file in [*pages, root / "README.md", root / "CONTRIBUTING.md"]:
         text = file.read_text(encoding="utf-8")
-        files[file.relative_to(root).as_posix()] = linked_to_pages(text)
+        files[file.relative_to(root).as_posix()] = text
         for link in re.findall(r"\]\(([\w./-]+)\)", text):
             linked = (file.parent / link).resolve()
             if linked.is_file() and linked.suffix not in (".md", ".ipynb"):

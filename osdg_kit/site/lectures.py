@@ -58,8 +58,8 @@ def lecture(
     for number, cell in enumerate(cells):
         if cell.cell_type == "markdown":
             items = cell.metadata.get("things_to_try", [])
-            text = _marked(cell.source, notes.get(number, [_NEEDS_NOTEBOOK] * len(items)))
-            made.blocks.append(linked_to_pages(text))
+            said = notes.get(number, [_NEEDS_NOTEBOOK] * len(items))
+            made.blocks.append(_marked(cell.source, said))
         elif cell.cell_type == "code" and cell.source.strip():
             made.blocks.append(f"``````python\n{check(cell.source, path.name)}\n``````")
             if re.search(r"^\w*MODELS?\w* = ", cell.source, flags=re.M):
@@ -82,11 +82,6 @@ def lecture(
                 else:
                     made.include(outputs.output(value))
     return made
-
-
-def linked_to_pages(markdown: str) -> str:
-    """Markdown whose links to notebooks lead to their lectures."""
-    return re.sub(r"(\]\([\w./]*\d\d_\w+)\.ipynb", r"\1.md", markdown)
 
 
 def _lists_after(cells: Sequence[Any], number: int) -> dict[int, list[Item]]:
