@@ -22,7 +22,8 @@ def output(value: Any) -> str:
     words = escape(data.get("text/plain", ""))
     if png := data.get("image/png"):
         letters = png if isinstance(png, str) else base64.b64encode(png).decode()
-        shown = f'<img class="osdg-still" alt="{words}" src="data:image/png;base64,{letters}">'
+        picture = f'<img alt="{words}" src="data:image/png;base64,{letters}">'
+        shown = f'<div class="osdg-still">{picture}</div>'
     elif "text/html" in data:
         shown = f'<div class="osdg-output" tabindex="0">{data["text/html"]}</div>'
     else:

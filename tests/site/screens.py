@@ -24,7 +24,7 @@ _FAULTS = """() => {
     for (const node of document.querySelectorAll("article *:not(svg *, .visually-hidden *)")) {
         const excess = node.scrollWidth - node.clientWidth;
         const scrolls = ["auto", "scroll"].includes(getComputedStyle(node).overflowX);
-        if (scrolls && excess > 1 && !node.querySelector("table, [data-matrix]")) {
+        if (scrolls && excess > 1 && !node.querySelector("table, [data-matrix], img")) {
             faults.push(`${name(node)} scrolls sideways by ${excess} px`);
         }
     }

@@ -35,41 +35,45 @@ def cover(
         pairs = zip(recording.dimensions, kept, strict=True)
         return [sorted({*each.stops(most), *values}) for each, values in pairs]
 
-    def lines(through: list[Setting], most: int) -> list[Setting]:
-        along = stops(most)
-        return [
-            (*setting[:place], stop, *setting[place + 1 :])
-            for setting in through
-            for place, each in enumerate(recording.dimensions)
-            for stop in (along[place] if each.kind != "fixed" else ())
-        ]
+    def lines(through: list[Setting], place: int, most: int) -> list[Setting]:
+        along = stops(most)[place]
+        return [(*at[:place], stop, *at[place + 1 :]) for at in through for stop in along]
 
-    def solved(settings: Iterable[Setting]) -> bool:
-        """Solve all of them, if that looks affordable."""
+    # The seconds that a setting took, along each control: one may move a mark, another a search.
+    pace: dict[int | None, float] = {}
+
+    def solve(settings: Iterable[Setting], place: int | None, limit: float = seconds) -> bool:
+        """Solve all of them, if that looks possible within the limit."""
         new = [setting for setting in dict.fromkeys(settings) if setting not in recording.frames]
-        count = len(recording.frames) + len(new)
-        if count > MAX_FRAMES or recording.seconds / len(recording.frames) * count > seconds:
+        began, count = recording.seconds, len(recording.frames)
+        cost = len(new) * pace.get(place, began / max(count, 1))
+        if began + cost > limit or (count + len(new) > MAX_FRAMES and limit < math.inf):
             return False
         for setting in new:
-            if recording.seconds < 1.5 * seconds:
+            if recording.seconds <= 1.5 * limit:
                 recording.solve(setting)
+        if new and place is not None:
+            pace[place] = (recording.seconds - began) / len(new)
         return True
 
     def grid(most: int) -> bool:
         along = stops(most)
-        return math.prod(map(len, along)) <= MAX_FRAMES and solved(itertools.product(*along))
+        return math.prod(map(len, along)) <= MAX_FRAMES and solve(itertools.product(*along), None)
 
     ways = [way for walk in walks for pair in itertools.pairwise(walk) for way in _between(*pair)]
-    for setting in (start, *anchors, *ways, *lines([start], 0)):
-        recording.solve(setting)
+    places = [place for place, each in enumerate(recording.dimensions) if each.kind != "fixed"]
+    solve([*anchors, *ways], None, math.inf)
+    for place in places:
+        solve(lines([start], place, 0), place, math.inf)
     if recording.seconds >= seconds:
         return
     whole = any(grid(most) for most in _GRIDS)
-    solved(end for _, end in recording.marks(start))
+    solve((end for _, end in recording.marks(start)), None)
     if not whole:
         for most in _LINES:
-            solved(lines([start], 2 * most))
-            solved(lines(anchors, most))
+            for through, fineness in (([start], 2 * most), (anchors, most)):
+                for place in sorted(places, key=lambda place: pace.get(place, 0)):
+                    solve(lines(through, place, fineness), place)
         any(grid(most) for most in (12, 6, 0))
 
 

@@ -121,7 +121,8 @@ function play(root, { controls, frames, parts }) {
   const line = (number, k) => lines.get(lineOf(frames[number].setting, k));
   const offered = [...controls.keys()].filter((k) => controls[k].kind !== "fixed");
   const free = (number) => offered.filter((k) => line(number, k).size > 1);
-  const stuck = new Set(Object.keys(frames).filter((n) => free(n).length < offered.length));
+  const movable = offered.filter((k) => controls[k].stops.length > 1).length;
+  const stuck = new Set(Object.keys(frames).filter((n) => free(n).length < movable));
 
   let at = 0;
   let frame = null;
