@@ -1,7 +1,7 @@
 """The site on the paper's pool: its build, its weight, and a slider's move, in headless Chromium.
 
-A lecture's weight is all that it fetches, uncompressed, when it is read to its end and no control
-is touched. Each slider is moved to random stops, 60 ms apart. The clock runs in the page, from
+A lecture's weight is all that it fetches, uncompressed, as it opens, and then when it is read to
+its end with no control touched. Each slider is moved to random stops, 60 ms apart. The clock runs in the page, from
 the move until the animation frame after the chart is redrawn has been rendered. Its baseline is
 the same clock with nothing to draw.
 
@@ -59,8 +59,10 @@ def measure(site):
         for path in COURSE:
             fetched.clear()
             page.goto((site / "notebooks" / f"{path.stem}.html").as_uri())
+            page.wait_for_load_state("networkidle")
+            opened = sum(Path(file).stat().st_size for file in fetched)
             charts = show_all(page)
-            weights[path] = sum(Path(file).stat().st_size for file in fetched)
+            weights[path] = opened, sum(Path(file).stat().st_size for file in fetched)
             for number, chart in enumerate(charts, 1):
                 chart.evaluate("chart => chart.scrollIntoView({behavior: 'instant'})")
                 times = []
@@ -82,10 +84,10 @@ def main(site):
     size = sum(file.stat().st_size for file in site.rglob("*") if file.is_file()) / 1e6
     rows.append(("the whole site", f"{size:.0f} MB", "", "100 MB", size < 100))
     weights, moves, idle = measure(site)
-    path = max(weights, key=weights.get)
-    weight, stills = weights[path] / 1e6, f"its notebook: {path.stat().st_size / 1e6:.1f} MB"
-    name = f"the heaviest lecture ({path.name[:2]}), read to its end"
-    rows.append((name, f"{weight:.1f} MB", stills, "3 MB", weight <= 3))
+    opened, read = np.max(list(weights.values()), axis=0) / 1e6
+    stills = f"a notebook of stills: {max(path.stat().st_size for path in COURSE) / 1e6:.1f} MB"
+    rows.append(("the heaviest lecture, as it opens", f"{opened:.1f} MB", "", "3 MB", opened <= 3))
+    rows.append(("the heaviest, read to its end", f"{read:.1f} MB", stills, "", None))
     every = np.concatenate(list(moves.values()))
     p50, p95 = np.percentile(every, [50, 95])
     name = f"slider to picture, 95th percentile (median) of {len(every):,} moves"

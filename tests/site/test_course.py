@@ -146,8 +146,9 @@ def test_on_a_phone_every_panel_says_what_the_live_one_does(course, visit, path)
         getattr(panel.locator(f"[data-control={name}] {tag}").first, act)(*how)
         panel.locator(".osdg-figure[data-serial='2']").wait_for()
         assert panel.locator(".osdg-caption").text_content() == live.caption
-        drawn = "".join(panel.locator(".osdg-chart").text_content().split())
-        assert "".join(live.title.split()) in drawn
+        if not live.caption:  # A plain chart has its numbers in its title.
+            drawn = "".join(panel.locator("svg.marks").text_content().split())
+            assert "".join(live.title.split()) in drawn
 
 
 @each()

@@ -81,7 +81,8 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
     if (frame.spec !== shown.spec) {
       for (const { name, value } of signals(...withoutTitle(frame.spec))) embedded.view.signal(name, value);
     }
-    await embedded.view.resize().runAsync();
+    // A canvas repaints in half the time. SVG, which is sharper and can be read aloud, returns at rest.
+    await embedded.view.renderer(frame.dragged ? "canvas" : "svg").resize().runAsync();
   }
 
   async function paint(frame) {
@@ -91,8 +92,9 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
     } catch (failure) {
       error.textContent = `The chart could not be drawn: ${failure.message}`;
     }
-    const picture = chart.querySelector("svg.marks");
-    if (picture) picture.style.minWidth = `${minScale * picture.getAttribute("width")}px`;
+    const picture = chart.querySelector(".marks");
+    const width = parseFloat(picture?.style.width || picture?.getAttribute("width"));
+    if (picture) picture.style.minWidth = `${minScale * width}px`;
     shown = frame;
     chart.classList.toggle("osdg-stale", Boolean(frame.error));
     caption.textContent = frame.caption;

@@ -67,9 +67,8 @@ def cover(
         solve(lines([start], place, 0), place, math.inf)
     if recording.seconds >= seconds:
         return
-    whole = any(grid(most) for most in _GRIDS)
     solve((end for _, end in recording.marks(start)), None)
-    if not whole:
+    if not any(grid(most) for most in _GRIDS):
         for most in _LINES:
             for through, fineness in (([start], 2 * most), (anchors, most)):
                 for place in sorted(places, key=lambda place: pace.get(place, 0)):

@@ -58,13 +58,13 @@ function slider(label, control, choose) {
   let here, open;
   input.addEventListener("input", () => {
     const distance = (place) => Math.abs(place - input.value);
-    choose(open.reduce((best, place) => (distance(place) < distance(best) ? place : best)));
+    choose(open.reduce((best, place) => (distance(place) < distance(best) ? place : best)), true);
   });
   input.addEventListener("keydown", (event) => {
     const step = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1 }[event.key];
     if (!step) return;
     event.preventDefault();
-    choose(open[open.indexOf(here) + step] ?? here);
+    choose(open[open.indexOf(here) + step] ?? here, true);
   });
   return (place, places, marked) => {
     [here, open] = [place, places];
@@ -127,9 +127,10 @@ function play(root, { controls, frames, parts }) {
   let at = 0;
   let frame = null;
   let serial = 0;
+  let resting;
   const bar = offered.length ? child(root, "div", "", "osdg-bar") : null;
   const shows = controls.map((control, k) =>
-    addControl(bar, control, (place) => go(line(at, k).get(place) ?? at)),
+    addControl(bar, control, (place, dragged) => go(line(at, k).get(place) ?? at, dragged)),
   );
   if (bar) child(bar, "button", "Reset").addEventListener("click", () => go(0));
   const fixed = child(root, "div", "", "osdg-fixed");
@@ -144,7 +145,7 @@ function play(root, { controls, frames, parts }) {
     else if (number) note.textContent = "That click was not solved in advance. It needs the notebook.";
   }
 
-  function go(number) {
+  function go(number, dragged = false) {
     const moved = !frame || `${number}` !== at;
     at = `${number}`;
     for (const k of offered) {
@@ -160,7 +161,9 @@ function play(root, { controls, frames, parts }) {
     if (!moved) return;
     frame = { ...assemble(frames[at], parts), serial: ++serial };
     fixed.textContent = frame.fixed.map((words) => `${words} (needs the notebook to change)`).join("\n");
-    paint(frame);
+    paint({ ...frame, dragged });
+    clearTimeout(resting);
+    if (dragged) resting = setTimeout(() => paint(frame), REST_MS);
   }
   go(0);
 }
