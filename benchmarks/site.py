@@ -1,9 +1,9 @@
 """The site on the paper's pool: its build, its weight, and a slider's move, in headless Chromium.
 
 A lecture's weight is all that it fetches, uncompressed, as it opens, and then when it is read to
-its end with no control touched. Each slider is moved to random stops, 60 ms apart. The clock runs in the page, from
-the move until the animation frame after the chart is redrawn has been rendered. Its baseline is
-the same clock with nothing to draw.
+its end with no control touched. Each slider is moved to random stops, 60 ms apart, as in a drag.
+The clock runs in the page, from the move until the animation frame after the chart is redrawn has
+been rendered. Its baseline is the same clock with nothing to draw.
 
     python -m benchmarks.site [SITE]    # a site that is already built is only measured
 """

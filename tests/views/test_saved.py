@@ -41,7 +41,7 @@ def test_a_small_grid_is_solved_whole_and_a_large_one_along_lines(tmp_path):
     said = set(captions(saved(many, tmp_path, keep=[{"s": 5, "t": 6}], seconds=60)).values())
     for setting in ("1 1 1 7", "5 1 1 1", "1 6 1 1", "5 6 1 1", "5 6 7 1"):
         assert f"{setting} 1 1 1 1" in said
-    assert "2 2 2 1 1 1 1 1" not in said
+    assert "2 2 1 1 1 1 1 1" in said and "2 2 2 1 1 1 1 1" not in said
 
 
 def test_a_readers_own_controls_are_saved_or_shown_as_fixed(tmp_path):

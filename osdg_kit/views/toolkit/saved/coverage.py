@@ -73,7 +73,11 @@ def cover(
             for through, fineness in (([start], 2 * most), (anchors, most)):
                 for place in sorted(places, key=lambda place: pace.get(place, 0)):
                     solve(lines(through, place, fineness), place)
-        any(grid(most) for most in (12, 6, 0))
+        if not any(grid(most) for most in (12, 6, 0)):
+            # Two controls at a time, the smallest pairs first.
+            pairs = itertools.combinations(places, 2)
+            for plane in sorted((lines(lines([start], a, 6), b, 6) for a, b in pairs), key=len):
+                solve(plane, None)
 
 
 def _between(first: Setting, last: Setting) -> list[Setting]:
