@@ -30,7 +30,8 @@ def record(name: str, model: llm.Model, out: Path) -> None:
     for cell in nbformat.read(ROOT / "notebooks" / "15_your_own_study.ipynb", 4).cells:
         if "recorded" in cell.metadata.get("tags", ()):
             exec(cell.source, names)
-    print(names["interview"](replace(model, temperature=1), out=out)["status"].value_counts())
+    for answers in names["interview"](replace(model, temperature=0, max_tokens=48), out=out):
+        print(answers["status"].value_counts())
 
 
 def main(wanted: list[str]) -> None:

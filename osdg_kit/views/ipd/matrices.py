@@ -99,7 +99,7 @@ def response_table(probe: ipd.Probe) -> Figure:
 def _responses() -> Any:
     top = alt.Axis(orient="top", labelAngle=0, ticks=False, domain=False)
     x = alt.X("column:N", sort=in_order("j"), title="chance of cooperating (own move first)")
-    axes = style.player_rows("cells", name_axis(1)).encode(x=x.axis(top))
+    axes = style.player_rows("cells", name_axis(1, labelLimit=280)).encode(x=x.axis(top))
     tips = [alt.Tooltip("row:N", title="player"), alt.Tooltip("label:N", title="chance")]
     share = alt.X("value:Q", title="% of answers explained", stack=None).scale(domain=[0, 1])
     fit = style.player_rows("explained").encode(x=share.axis(orient="top", format="%", tickCount=2))
