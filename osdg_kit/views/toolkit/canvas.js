@@ -82,7 +82,8 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
       for (const { name, value } of signals(...withoutTitle(frame.spec))) embedded.view.signal(name, value);
     }
     // A canvas repaints in half the time. SVG, which is sharper and can be read aloud, returns at rest.
-    await embedded.view.renderer(frame.dragged ? "canvas" : "svg").resize().runAsync();
+    const { view } = embedded;
+    await (frame.dragged ? view.renderer("canvas") : view.renderer("svg").resize()).runAsync();
   }
 
   async function paint(frame) {
