@@ -8,7 +8,12 @@ const MIN_CELL = 22;
 const MAX_SQUARE_CELL = 34;
 const NAMES = { labelLimit: 175, labelFontSize: 12 };
 // Where a chart has asked for less room than usual, as a matrix does.
-const SHORT_NAMES = { ...NAMES, labelLimit: 126 };
+const SHORT_NAMES = {
+  ...NAMES,
+  labelLimit: 126,
+  // Long names often differ only at the end, in a persona.
+  labelExpr: "length(datum.label) > 25 ? slice(datum.label, 0, 7) + '…' + slice(datum.label, -11) : datum.label",
+};
 // Parts that share their rows with one this narrow are the columns of a table, and stay side by side.
 const COLUMN = 60;
 const ruler = document.createElement("canvas").getContext("2d");
