@@ -4,11 +4,13 @@ import subprocess
 import sys
 from contextlib import nullcontext
 
+import pandas as pd
 import pytest
 
 from osdg_kit import dictator, ipd, views
 from osdg_kit._core.resources import shipped
 from osdg_kit.cli import main
+from tests.dictator.test_rounds import papers_log
 from tests.endpoint import Endpoint
 from tests.hazard.stand_in import querier
 from tests.ipd.stand_ins import by_persona
@@ -141,3 +143,21 @@ def test_a_changed_verdict_fails_nbval(tmp_path):
     assert result.returncode == 1
     assert "Cell outputs differ" in result.stdout
     assert "56 shares" in result.stdout
+
+
+def test_notebook_01_shows_the_authors_reasoning_and_asks_his_prompts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log = papers_log(tmp_path / "tournament_9", "claude-opus-4-6")
+    code = [cell.source for cell in cells(COURSE[1], "code")]
+    code = [c.replace("MODEL = None", NAMED["MODEL = None"]) for c in code]
+    with Endpoint(take) as endpoint:
+        monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-for-the-test-endpoint")
+        # The second time it opens the replica, as its prose suggests.
+        for source in ("tournament_9", "runs/again"):
+            monkeypatch.setenv("OSDG_RUN", source)
+            panels = run(c.replace("BUDGET = None", "BUDGET = 9") for c in code)
+            why = panels[1].figure.texts["Why"]
+            assert why.startswith("Scripted: mirror meets univ") == (source == "tournament_9")
+    logged = pd.read_json(log / "rounds.jsonl", lines=True)["prompt"]
+    assert sorted(request.prompt for request in endpoint.requests) == sorted(logged)
