@@ -13,9 +13,9 @@ site: .venv/.installed-site
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadgroup --nbval --nbval-current-env tests osdg_kit notebooks
 
-# Every notebook in real JupyterLab.
+# Every browser test, with each notebook in real JupyterLab.
 test-browser: .venv/.installed-dev
-	$(BIN)/python -m pytest -n 2 -m browser tests/notebooks
+	$(BIN)/python -m pytest -n 2 --dist loadgroup -m browser tests
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -35,7 +35,6 @@ _SETTINGS: dict[str, Any] = {
     "suppress_warnings": ["ref.python"],
     "default_role": "literal",
     "autodoc_typehints": "none",
-    "autodoc_preserve_defaults": True,
     "napoleon_use_ivar": True,
     "add_module_names": False,
     "toc_object_entries_show_parents": "hide",

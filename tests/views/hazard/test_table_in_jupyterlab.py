@@ -46,6 +46,7 @@ def seat_the_endpoint(table, seat, endpoint):
     row.get_by_label("model").press("Enter")
 
 
+@pytest.mark.exhaustive
 def test_episodes_against_the_script_then_a_model_then_two_models(tmp_path):
     source = "from osdg_kit import views\nviews.hazard_table(episodes=2, budget=None, out={!r})"
     path = browser.written(tmp_path, source.format(str(tmp_path / "run")))
