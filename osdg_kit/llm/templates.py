@@ -68,6 +68,8 @@ def read_template(prompt: Prompt, game: str, variables: Iterable[str]) -> str:
             raise ValueError(
                 f"{error} Give a file as a Path, or a template with its variables in {{{{ }}}}."
             ) from None
+    if not text.strip():
+        raise ValueError(f"The prompt file {prompt} is empty.")
     if len(text) > MAX_TEMPLATE:
         raise ValueError(f"The prompt is over {MAX_TEMPLATE:,} characters long.")
     text, variables = text.replace("\r\n", "\n"), list(variables)

@@ -10,6 +10,12 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     assert render(read_template(file, "toy", "a"), a="x") == "Read “x” with care.\nThen decide."
 
 
+def test_an_empty_file_is_refused_and_not_taken_for_the_default(tmp_path):
+    (tmp_path / "mine.txt").touch()
+    with pytest.raises(ValueError, match=r"mine\.txt is empty"):
+        read_template(tmp_path / "mine.txt", "toy", "a")
+
+
 def test_a_value_is_never_read_as_a_template():
     assert render("{{ a }}|{{ b }}", a="{{ b }} {% if %}", b="<&>") == "{{ b }} {% if %}|<&>"
 
