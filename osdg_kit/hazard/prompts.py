@@ -96,8 +96,10 @@ def check_templates(settings: Settings) -> None:
         if settings.scenario != "plain" and first == opening(
             replace(settings, scenario="plain"), seat
         ):
-            briefing = ", which describes the partner unless briefed=False" * settings.swept
-            raise ValueError(f"{whose} leaves out {{{{ story }}}}{briefing}.")
+            briefing = ", which describes the partner unless briefed=False"
+            raise ValueError(
+                f"{whose} leaves out {{{{ story }}}}{briefing if settings.swept else ''}."
+            )
         usual = settings.prices.team_rewards[seat] == settings.prices.weights.team
         if (settings.contract == "shared" or not usual) and first == opening(
             replace(settings, contract="individual"), seat
