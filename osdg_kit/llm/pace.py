@@ -18,6 +18,7 @@ _STEADY_ALLOWANCES = 4  # after so many with no refusal, the growth speeds up
 _CAUTION = 2
 _FIRST_BOOST = 4
 _MIN_PROOF = 20  # requests
+_MIN_SAMPLE = 5  # requests: one that slips through a closed limit must not halve the rate
 _ROUNDING = 0.8  # seconds
 _ROUNDING_PART = 0.15
 
@@ -121,7 +122,7 @@ class Pace:
         previous, last = self._closures[-2], self._closures[-1]
         if last.rate_before is None:
             return 0.0
-        admitted = max(1, last.admitted - previous.admitted)
+        admitted = max(_MIN_SAMPLE, last.admitted - previous.admitted)
         return admitted / (admitted / last.rate_before + max(1 / last.rate_before, closed))
 
     def _creep(self, rate: float, streak: int) -> float:

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.limits import KINDS
+from tests.limits import KINDS, FixedWindow, SlidingWindow
 from tests.llm.simulation import simulate
 
 LIMITS = {
@@ -33,6 +33,11 @@ def test_a_class_of_twenty_stays_just_under_the_limit(limit, kind, retry_after):
 def test_refusals_that_come_back_out_of_order_are_one_closure(kind):
     runs = [simulate(kind(50, 5), retry_after=False, latency=0.2, seed=seed) for seed in range(20)]
     assert min(share for share, _ in runs) >= 0.85
+
+
+@pytest.mark.parametrize(("kind", "seed"), [(SlidingWindow, 152), (FixedWindow, 102)])
+def test_a_small_request_that_slips_through_a_limit_on_tokens_does_not_halve_the_rate(kind, seed):
+    assert simulate(kind(30_000, 60), retry_after=False, units=(600, 2000), seed=seed)[0] >= 0.85
 
 
 class Fickle:
