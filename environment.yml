@@ -14,6 +14,7 @@ dependencies:
   - httpx>=0.23
   - ipywidgets>=8.1
   - jinja2>=3.1
+  - jsonschema<4.25
   - jupyterlab>=4.2
   - mammoth>=1.11
   - numpy>=2
