@@ -1,5 +1,6 @@
 """Settings for every test, those that nbval makes of the notebooks included."""
 
+import gc
 import os
 import signal
 import tempfile
@@ -31,3 +32,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.suffix == ".ipynb":
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+def pytest_collection_finish():
+    # Every module is loaded by now, and the garbage collector need not walk them again.
+    gc.freeze()

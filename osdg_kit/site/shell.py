@@ -1,5 +1,6 @@
 """Run a notebook's cells in this process, and keep what they show as objects."""
 
+import atexit
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -52,3 +53,5 @@ def shell() -> Iterator[Execute]:
             yield execute
     finally:
         InteractiveShell.clear_instance()
+        # Else each shell lives until the process ends, and then collects all garbage.
+        atexit.unregister(ipython.atexit_operations)

@@ -44,6 +44,7 @@ def test_a_model_is_estimated_capped_resumed_and_probed(capsys, tmp_path):
     assert "Grudger 1.0000 1.0000 0.0000 0.0000 0.0000 1.0000" in osdg(capsys, "--probe")[1]
 
 
+@pytest.mark.xdist_group("axelrod")
 def test_a_library_player_joins_by_name(capsys):
     pytest.importorskip("axelrod")
     assert "Tit For 2 Tats" in osdg(capsys, "--axelrod", "TitFor2Tats")[1]

@@ -5,31 +5,28 @@ import pytest
 
 from osdg_kit import ipd
 
-axelrod = pytest.importorskip("axelrod")
+# The library takes many seconds to import, so only one worker does, and not while collecting.
+pytestmark = pytest.mark.xdist_group("axelrod")
 
-DETERMINISTIC = [
-    axelrod.TitForTat,
-    axelrod.WinStayLoseShift,
-    axelrod.Grudger,
-    axelrod.Cooperator,
-    axelrod.Defector,
-]
+DETERMINISTIC = ["TitForTat", "WinStayLoseShift", "Grudger", "Cooperator", "Defector"]
 # These defect and come back, which takes the classics through every state.
-PROBING = [
-    axelrod.Alternator,
-    axelrod.Prober,
-    axelrod.CyclerCCD,
-    axelrod.FirstByTidemanAndChieruzzi,
-]
+PROBING = ["Alternator", "Prober", "CyclerCCD", "FirstByTidemanAndChieruzzi"]
 
 
-def test_moves_and_scores_are_the_librarys():
-    names = {kind.name for kind in DETERMINISTIC}
+@pytest.fixture
+def axelrod():
+    return pytest.importorskip("axelrod")
+
+
+def test_moves_and_scores_are_the_librarys(axelrod):
+    deterministic = [getattr(axelrod, name) for name in DETERMINISTIC]
+    probing = [getattr(axelrod, name) for name in PROBING]
+    names = {kind.name for kind in deterministic}
     ours = [player for player in ipd.classics() if player.name in names]
-    result = ipd.play(ours + [kind() for kind in PROBING], repetitions=1)
+    result = ipd.play(ours + [kind() for kind in probing], repetitions=1)
     scores = result.game().payoffs
-    kinds = dict(zip([k.name for k in DETERMINISTIC], DETERMINISTIC, strict=True))
-    kinds |= dict(zip(result.players[5:], PROBING, strict=True))
+    kinds = {kind.name: kind for kind in deterministic}
+    kinds |= dict(zip(result.players[5:], probing, strict=True))
     for first, second in itertools.product(kinds, repeat=2):
         theirs = axelrod.Match(
             (kinds[first](), kinds[second]()),
@@ -42,7 +39,7 @@ def test_moves_and_scores_are_the_librarys():
         assert scores.at[first, second] == pytest.approx(theirs.final_score_per_turn()[0])
 
 
-def test_a_random_library_player_follows_the_seed():
+def test_a_random_library_player_follows_the_seed(axelrod):
     def moves(seed):
         players = [axelrod.ZDExtort2(), axelrod.Random]
         return ipd.play(players, seed=seed, noise=0.01).moves["move"].tolist()
@@ -50,12 +47,12 @@ def test_a_random_library_player_follows_the_seed():
     assert moves(1) == moves(1) != moves(2)
 
 
-def test_a_library_player_is_not_told_when_the_match_ends():
+def test_a_library_player_is_not_told_when_the_match_ends(axelrod):
     result = ipd.play([axelrod.BackStabber(), axelrod.Cooperator()], rounds=10, repetitions=1)
     assert set(result.moves["move"]) == {"C"}
 
 
-def test_a_probe_sees_a_library_players_memory(monkeypatch):
+def test_a_probe_sees_a_library_players_memory(axelrod, monkeypatch):
     monkeypatch.setattr("osdg_kit.ipd.probes._SAMPLES", 10)
     found = ipd.probe([axelrod.WinStayLoseShift(), axelrod.Grudger(), axelrod.GTFT()])
     assert found.table.iloc[0].tolist() == [1, 1, 0, 0, 1]
@@ -65,7 +62,9 @@ def test_a_probe_sees_a_library_players_memory(monkeypatch):
 
 
 @pytest.mark.parametrize("build_results", [True, False])
-def test_the_file_that_the_library_writes_gives_the_librarys_results(tmp_path, build_results):
+def test_the_file_that_the_library_writes_gives_the_librarys_results(
+    axelrod, tmp_path, build_results
+):
     kinds = [axelrod.TitForTat, axelrod.Random, axelrod.Random, axelrod.ZDExtort2, axelrod.Prober]
     # Without its results the library writes no scores, so only then are the payoffs the default.
     game = axelrod.Game(r=4, s=-1, t=6.5, p=0) if build_results else axelrod.Game()

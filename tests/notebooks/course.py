@@ -1,5 +1,6 @@
 """The course's notebooks, and a way to run one inside a test."""
 
+import atexit
 import re
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,6 +46,8 @@ def kernel():
         yield execute, shell.user_ns
     finally:
         InteractiveShell.clear_instance()
+        # Else each shell lives until the process ends, and then collects all garbage.
+        atexit.unregister(shell.atexit_operations)
 
 
 def run(sources):
