@@ -80,6 +80,7 @@ $(BIN)/uv: | $(BIN)/python
 .venv/.installed: pyproject.toml | $(BIN)/uv
 	$(INSTALL) -e .
 	touch $@
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python tools/warm_up.py >/dev/null 2>&1 &
 
 .venv/.installed-site: pyproject.toml | $(BIN)/uv
 	$(INSTALL) -e '.[site]'

@@ -3,8 +3,9 @@
     python -m benchmarks.waits [install] [notebooks] [journal]
 
 The install is `make lab` up to the start of JupyterLab, in a fresh clone with no cache. A notebook
-runs in a new kernel, with its stills; the first panel is notebook 00 up to that cell, the best of
-three. The journal is that of 400 entries, with prompts of 3 kB and replies of 2 kB.
+is timed from the start of a new kernel to the end of its last cell; the first panel is notebook 00
+up to that cell, the best of five. The journal is that of 400 entries, with prompts of 3 kB and
+replies of 2 kB.
 """
 
 import json
@@ -12,6 +13,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks import release
@@ -20,21 +22,31 @@ from osdg_kit import dictator
 from tests.endpoint import Endpoint
 from tests.scripted_oracle import judge, numbered_pool
 
-RUN = """
-import json, os, tempfile, timeit, nbclient, nbformat, pathlib
-def run(path, until=None):
-    book = nbformat.read(path, 4)
-    if until:
-        last = next(k for k, cell in enumerate(book.cells) if until in cell.source)
-        book.cells = book.cells[: last + 1]
+OPENING = 10  # seconds for JupyterLab to start, and for the browser to show notebook 00
+TIMED = """
+import json, pathlib, tempfile, time, nbclient, nbformat
+def run(cells, before=""):
+    book, ends = nbformat.v4.new_notebook(), []
+    book.cells = [nbformat.v4.new_code_cell(source) for source in [before, *cells]]
     with tempfile.TemporaryDirectory() as scratch:
         client = nbclient.NotebookClient(book, resources={"metadata": {"path": scratch}})
         client.store_widget_state = False
-        return timeit.timeit(client.execute, number=1)
-paths = sorted(pathlib.Path("notebooks").glob("[0-9]*.ipynb"))
-first = min(run(paths[0], "views.logit_explorer") for _ in range(3))
-print(json.dumps([first, {path.name[:2]: run(path) for path in paths}]))
+        client.on_cell_executed = lambda **_: ends.append(time.perf_counter())
+        start = time.perf_counter()
+        client.execute()
+    return ends[-1] - start
+course = {
+    path.name[:2]: [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"]
+    for path in sorted(pathlib.Path("notebooks").glob("[0-9]*.ipynb"))
+}
+last = next(k for k, source in enumerate(course["00"]) if "views.logit_explorer" in source)
+opening = course["00"][: last + 1]
 """
+FIRST = TIMED + "print(min(run(opening) for _ in range(5)))"
+BARE = TIMED + "print(min(run(['import pandas, altair, ipywidgets']) for _ in range(5)))"
+ALL = TIMED + "print(json.dumps({name: run(cells, %r) for name, cells in course.items()}))"
+# As on a reader's own pool, where no picture is one that the course holds.
+REDRAWN = "import osdg_kit.views.toolkit.stills as s; s._saved = lambda digest: None"
 LOAD = """
 import json, re, time
 from osdg_kit import dictator
@@ -47,9 +59,9 @@ print(json.dumps([int(peak[1]) * 1024 / 1e6, taken]))
 """
 
 
-def compared(name, now, before, share):
-    result = f"{now:.1f} s ({now / before:.0%})"
-    return name, result, f"{before:.1f} s", f"{share:.0%}", now <= share * before
+def compared(name, now, before, share=None):
+    target = (f"{share:.0%}", now <= share * before) if share else ("", None)
+    return name, f"{now:.1f} s ({now / before:.0%})", f"{before:.1f} s", *target
 
 
 def install():
@@ -57,19 +69,34 @@ def install():
         with tempfile.TemporaryDirectory() as clone:
             subprocess.run(["git", "clone", "-q", release.ROOT, clone], check=True)
             subprocess.run(["git", "checkout", "-q", commit], cwd=clone, check=True)
-            env = os.environ | {"PIP_NO_CACHE_DIR": "1", "UV_CACHE_DIR": f"{clone}/.cache"}
+            env = os.environ | {"PIP_NO_CACHE_DIR": "1", "XDG_CACHE_HOME": f"{clone}/.cache"}
+            env |= {"UV_CACHE_DIR": f"{clone}/.cache/uv"}
             command = ["make", "lab", "LABFLAGS=--copy-only"]
-            return seconds(lambda: subprocess.check_output(command, cwd=clone, env=env))
+            taken = seconds(lambda: subprocess.check_output(command, cwd=clone, env=env))
+            time.sleep(OPENING)
+            command = [f"{clone}/.venv/bin/python", "-c", TIMED + "print(run(opening))"]
+            return taken, float(subprocess.check_output(command, cwd=clone, env=env))
 
-    yield compared("`make lab` in a fresh clone", lab("HEAD"), lab(release.RELEASE), 0.25)
+    before, now = lab(release.RELEASE), lab("HEAD")
+    yield compared("`make lab` in a fresh clone", now[0], before[0], 0.25)
+    yield compared(f"its very first panel, {OPENING} s later", now[1], before[1], 0.5)
 
 
 def notebooks():
-    (first, each), (first_before, before) = release.run(RUN, None), release.run(RUN)
-    print({name: round(time, 1) for name, time in each.items()}, file=sys.stderr)
-    yield compared("a new kernel to the first panel of 00", first, first_before, 0.5)
-    both = sum(each[name] for name in before)
-    yield compared(f"Run All, summed over {len(before)} lectures", both, sum(before.values()), 0.5)
+    first, bare = release.run(FIRST), release.run(BARE, None)
+    yield compared("a new kernel to the first panel of 00", release.run(FIRST, None), first, 0.5)
+    yield compared("a new kernel that imports pandas, Altair and ipywidgets", bare, first)
+    before, each = release.run(ALL % ""), release.run(ALL % "", None)
+    redrawn = release.run(ALL % REDRAWN, None)
+    for name, taken in each.items():
+        print(
+            name,
+            *(f"{t:.1f}" for t in (taken, redrawn[name], before.get(name, 0))),
+            file=sys.stderr,
+        )
+    total = sum(before.values())
+    yield compared(f"Run All, over {len(before)} lectures", sum(map(each.get, before)), total, 0.5)
+    yield compared("the same, drawing every picture", sum(map(redrawn.get, before)), total)
     low, high = min(each.values()), max(each.values())
     yield f"Run All, each of {len(each)} lectures", f"{low:.1f} to {high:.1f} s", "", "", None
 

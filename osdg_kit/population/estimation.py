@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri, log_softmax, logsumexp, xlogy
+import scipy  # loads each of its parts at first use
 
 from osdg_kit._core import checks, display
 from osdg_kit._core.text import plural
@@ -109,8 +109,10 @@ def fit_beta(
     def log_frequencies(x: np.ndarray) -> np.ndarray:
         # From the logits, because a frequency may be far below the error in x.
         response = family.response(x[-1])
-        logs = log_softmax(response.logits(x[:-1, None])[:, :, 0], axis=1)
-        return logs[0] if len(logs) == 1 else logsumexp(logs, b=response.masses[:, None], axis=0)
+        logs = scipy.special.log_softmax(response.logits(x[:-1, None])[:, :, 0], axis=1)
+        if len(logs) == 1:
+            return logs[0]
+        return scipy.special.logsumexp(logs, b=response.masses[:, None], axis=0)
 
     def scored(x: np.ndarray) -> tuple[float, np.ndarray]:
         return float(observed @ log_frequencies(x)), x
@@ -127,7 +129,7 @@ def fit_beta(
             peak = max(range(len(curve)), key=lambda k: curve[k][0])
             halve(curve, {peak - 1, peak})
     best = max(score for curve in curves for score, _ in curve)
-    edge = best - chdtri(1, 1 - level) / 2
+    edge = best - scipy.special.chdtri(1, 1 - level) / 2
     for curve in curves:
         for _ in range(20):
             halve(curve, set(np.flatnonzero(np.diff([score >= edge for score, _ in curve]))))
@@ -174,5 +176,6 @@ def _p_value(observed: np.ndarray, f: np.ndarray, score: float, rng: np.random.G
     """By the deviance. β is not refitted to each sample, so this errs towards a good fit."""
     total = observed.sum()
     samples = rng.multinomial(total, f / f.sum(), _SAMPLES)
+    xlogy = scipy.special.xlogy
     deviances = (xlogy(samples, samples / total) - xlogy(samples, f)).sum(axis=1)
     return float(np.mean(deviances >= xlogy(observed, observed / total).sum() - score - 1e-9))

@@ -8,7 +8,6 @@ nearest node. So a number depends on the settings alone, and not on what was ask
 from functools import lru_cache
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from osdg_kit.population.game import Game
 from osdg_kit.population.logit import Equilibria, equilibria
@@ -74,7 +73,8 @@ def _match(found: Equilibria, known: np.ndarray) -> np.ndarray:
     """Pair points with known ones, nearest first. The rest get the numbers that follow."""
     order = by_welfare(found)
     # The lower number wins a tie, as in a symmetric game.
-    distances = cdist(_places(found)[order], known, "sqeuclidean") + 1e-3 * np.arange(len(known))
+    distances = np.array([((known - place) ** 2).sum(axis=1) for place in _places(found)[order]])
+    distances += 1e-3 * np.arange(len(known))
     distances = distances.round(6)
     numbers = np.full(len(order), -1)
     while distances.min(initial=np.inf) < _REACH:

@@ -4,8 +4,7 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy  # loads each of its parts at first use
 
 from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, Rulebook
 from osdg_kit.dictator.rules.search import Search
@@ -88,7 +87,7 @@ class Solution:
         asking, asked, negated = self.book.waits(cells, self.table)
         inside = self.step[asked] < 0
         tail, head = np.searchsorted(cells, asking), np.searchsorted(cells, asked[inside])
-        count, group = connected_components(
+        count, group = scipy.sparse.csgraph.connected_components(
             _graph(tail[inside], head, len(cells)), connection="strong"
         )
         layer = _layers(group[tail[inside]], group[head], count)[group]
@@ -128,11 +127,11 @@ class Solution:
         self.table[loops] = UNKNOWN
 
 
-def _graph(tails: np.ndarray, heads: np.ndarray, size: int) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(tails), bool), (tails, heads)), shape=(size, size))
+def _graph(tails: np.ndarray, heads: np.ndarray, size: int) -> "scipy.sparse.csr_array":
+    return scipy.sparse.csr_array((np.ones(len(tails), bool), (tails, heads)), shape=(size, size))
 
 
-def _successors(graph: sparse.csr_array, nodes: np.ndarray) -> np.ndarray:
+def _successors(graph: "scipy.sparse.csr_array", nodes: np.ndarray) -> np.ndarray:
     """The heads of all edges out of `nodes`; far quicker than indexing the sparse array."""
     starts, counts = graph.indptr[nodes], graph.indptr[nodes + 1] - graph.indptr[nodes]
     offsets = np.repeat(starts - (counts.cumsum() - counts), counts)

@@ -1,7 +1,6 @@
 """The distinct fixed points found so far, and their stability."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from osdg_kit.population.solver import newton
 from osdg_kit.population.solver.response import Response
@@ -82,7 +81,7 @@ class Catalogue:
         if not len(fresh):
             return owner
         pool = np.append(np.arange(known), fresh)
-        near = cdist(points[:, fresh].T, points[:, pool].T, "chebyshev") < 2e-3
+        near = gaps(points[:, fresh], points[:, pool]) < 2e-3
         near &= (cases[fresh, None] == cases[pool]) & (fresh[:, None] > pool)
         for row in np.flatnonzero(near.any(axis=1)):
             i, others = fresh[row], pool[near[row]]
@@ -124,6 +123,15 @@ class Catalogue:
         """1 if no point is missing, though not only then. None where it is undefined."""
         indices = self.indices()[self.cases == case]
         return int(indices.sum()) if indices.all() else None
+
+
+def gaps(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    """The largest difference between each column of `these` and each of `those`."""
+    # SciPy's cdist does this, but takes longer to import than most searches take.
+    largest = np.zeros((these.shape[1], those.shape[1]))
+    for ours, theirs in zip(these, those, strict=True):
+        np.maximum(largest, np.abs(ours[:, None] - theirs), out=largest)
+    return largest
 
 
 def cells(f: np.ndarray, cases: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy  # loads each of its parts at first use
 
 from osdg_kit.population.solver import newton
 from osdg_kit.population.solver.catalogue import growth
@@ -241,12 +241,14 @@ def stable_arcs(curve: list[Node]) -> list[bool]:
 
 def _solve(rows: np.ndarray, last_row: np.ndarray, vector: np.ndarray) -> np.ndarray:
     matrix = np.concatenate([rows, last_row[None]])
-    *_, solution, singular = lapack.dgesv(matrix, vector)
+    *_, solution, singular = scipy.linalg.lapack.dgesv(matrix, vector)
     return np.linalg.lstsq(matrix, vector)[0] if singular else solution
 
 
 def _eigenvalues(matrix: np.ndarray) -> np.ndarray:
-    real, imaginary, *_, failed = lapack.dgeev(matrix, compute_vl=False, compute_vr=False)
+    real, imaginary, *_, failed = scipy.linalg.lapack.dgeev(
+        matrix, compute_vl=False, compute_vr=False
+    )
     if failed:
         raise np.linalg.LinAlgError("Eigenvalues did not converge")
     return real + 1j * imaginary

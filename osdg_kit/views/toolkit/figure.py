@@ -15,15 +15,14 @@ from typing import Any
 import altair as alt
 import ipywidgets
 import pandas as pd
-import vl_convert
 
 from osdg_kit._core.files import write_file
 from osdg_kit._core.stills import MARK, WIDGET_VIEW
 from osdg_kit.views.toolkit.canvas import Canvas
-from osdg_kit.views.toolkit.pictures import ENDINGS, Size, picture, to_svg
+from osdg_kit.views.toolkit.pictures import ENDINGS, Size, picture
+from osdg_kit.views.toolkit.stills import still
 from osdg_kit.views.toolkit.theme import CONFIG, MUTED
 
-_SCALE = 1.5
 _KEPT = 64
 _specs: dict[int, tuple[Any, str]] = {}
 # Pending figures are drawn in other threads, and Altair's row limit is a global.
@@ -156,16 +155,14 @@ def bundle(
     }
     # Colab draws a third party's widget only if the metadata names its widget manager.
     _, for_colab = canvas._repr_mimebundle_() or ({}, {})
-    metadata = {MARK: True, **for_colab}
+    metadata: dict[str, Any] = {MARK: True, **for_colab}
     if figure.layout is None:
         return data, metadata
     try:
-        png = vl_convert.svg_to_png(to_svg(_captioned(figure, text)), scale=_SCALE)
+        data["image/png"], metadata["image/png"] = still(_captioned(figure, text))
     except ValueError as error:
         data["text/plain"] += f"\n{error}"
-        return data, metadata
-    data["image/png"] = png
-    return data, metadata | {"image/png": {"width": round(int.from_bytes(png[16:20]) / _SCALE)}}
+    return data, metadata
 
 
 def _captioned(figure: Figure, text: str) -> dict[str, Any]:
