@@ -138,7 +138,7 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
         return alt.X(f"{field}:Q", axis=None, scale=alt.Scale(nice=False))
 
     y = alt.Y("line:O", axis=None)
-    tips = ["strategy:N", alt.Tooltip("share:Q", format=".4f")]
+    tips = [alt.Tooltip("strategy:N"), alt.Tooltip("share:Q", format=".4f")]
     rows = table("bars").encode(across("left"), y, tooltip=tips)
     heads = table("heads").encode(across("left"), y)
     paint = alt.Color("colour:N", scale=None), alt.Opacity("opacity:Q", scale=None)
@@ -157,16 +157,16 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
         mark = {"dy": lift, "fontSize": 11, "lineHeight": 12}
         return charts.on_phone(text, transform=[lines], mark=mark)
 
-    titles = heads.mark_text(align="left", dy=6, fontWeight="bold").encode(text="title:N")
+    titles = heads.mark_text(align="left", dy=6, fontWeight="bold").encode(alt.Text("title:N"))
     details = heads.mark_text(align="left", fontSize=12).encode(
-        alt.Y("next_line:O", axis=None), text="detail:N"
+        alt.Y("next_line:O", axis=None), alt.Text("detail:N")
     )
     names, amounts = map(rows.transform_filter, ["datum.left == 0", "datum.share >= 0.005"])
     return alt.layer(
-        rows.mark_bar(color="#f4f4f4").encode(x2="right:Q"),
-        rows.mark_bar().encode(*paint, x2="end:Q"),
+        rows.mark_bar(color="#f4f4f4").encode(alt.X2("right:Q")),
+        rows.mark_bar().encode(*paint, alt.X2("end:Q")),
         charts.on_phone(
-            names.mark_text(align="right", dx=-6, limit=150).encode(text="strategy:N"),
+            names.mark_text(align="right", dx=-6, limit=150).encode(alt.Text("strategy:N")),
             mark={"fontSize": 12, "limit": 126},
         ),
         amounts.mark_text(**inside).encode(

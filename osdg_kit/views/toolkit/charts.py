@@ -85,13 +85,15 @@ def heatmap(
     needs to be white, and whether the cell is outlined.
     """
     shade = alt.Color(f"{field}:Q", scale=scale, legend=legend)
+    # Altair takes milliseconds over each channel that is given as a string or a dict.
+    tooltip = [alt.Tooltip(tip) if isinstance(tip, str) else tip for tip in tooltip]
     gaps = axes.mark_rect(stroke="white", color=FAINT).transform_filter(f"!isValid(datum.{field})")
     boxes = axes.mark_rect(stroke="white").encode(color=shade)
     layers = [boxes.encode(tooltip=tooltip), gaps.encode(tooltip=tooltip)]
     if label:
         ink = alt.condition(dark, alt.value("white"), alt.value(INK))
         texts = axes.transform_calculate(cell_text=label).mark_text(fontSize=font_size)
-        layers.append(texts.encode(text="cell_text:N", color=ink, tooltip=tooltip))
+        layers.append(texts.encode(text=alt.Text("cell_text:N"), color=ink, tooltip=tooltip))
     if outline:
         frames = axes.mark_rect(filled=False, stroke=INK, strokeWidth=2.5)
         layers.append(frames.transform_filter(outline))
