@@ -18,8 +18,9 @@ quick: lint
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal $(QUICK) --ignore tests/ipd/test_axelrod_library.py \
 		-m 'not (kernel or browser or server or real_model or exhaustive)'
 
+# Three workers fill two cores, since many tests wait for a server or a browser.
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -n 2 --dist loadgroup --nbval --nbval-current-env tests osdg_kit notebooks
+	$(BIN)/python -m pytest -n 3 --dist loadgroup --nbval --nbval-current-env tests osdg_kit notebooks
 
 # Every browser test, with each notebook in real JupyterLab.
 test-browser: .venv/.installed-dev

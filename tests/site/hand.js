@@ -127,4 +127,8 @@
     },
   };
   window.hand = hand;
+  // The page waits for a slider to come to rest. This hand is at rest as soon as it has moved.
+  const REST_MS = 250;
+  const later = window.setTimeout;
+  window.setTimeout = (act, ms, ...rest) => later(act, ms === REST_MS ? 0 : ms, ...rest);
 }

@@ -100,10 +100,10 @@ def test_an_axis_that_keeps_the_order_of_its_data_has_the_same_labels_at_every_s
 def test_on_a_phone_every_panel_and_every_thing_to_try_says_what_the_live_one_does(visit, path):
     page = visit(f"notebooks/{path.stem}.html")
     charts = show_all(page)
-    page.evaluate(HAND)
     assert faults(page) == []
     if path.name[:2] in NOTHING_CUT_OFF:
         assert [each for each in faults(page, strict=True) if not each.startswith(CHARTED)] == []
+    page.evaluate(HAND)
     panels = page.locator(".osdg-saved:has(.osdg-bar)").all()
     moves = reading(path).moves.result()
     for panel, (name, (act, tag, *how), live) in zip(panels, moves, strict=True):
