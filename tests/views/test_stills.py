@@ -13,6 +13,7 @@ from PIL import Image
 from osdg_kit import dictator, views
 from osdg_kit._core.stills import keep_stills
 from osdg_kit.views.toolkit import stills
+from tests.notebooks.course import COURSE, cells
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +45,17 @@ def saved(figure, png):
     return nbformat.writes(book)
 
 
-def test_the_first_panel_draws_nothing_and_looks_as_if_it_had(panel, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(stills, "to_svg", lambda _: pytest.fail("Run `make notebooks`."))
-        reused = picture(panel)
+def test_every_still_that_the_course_stores_can_be_found_again():
+    outputs = [out for path in COURSE for cell in cells(path, "code") for out in cell.outputs]
+    sized = [out for out in outputs if "image/png" in out.get("metadata", ())]
+    pictures = {out.metadata["image/png"]["digest"]: out.data["image/png"] for out in sized}
+    assert len(pictures) > len(COURSE)
+    for digest, png in pictures.items():
+        assert stills._saved(digest) == base64.b64decode(png)
+
+
+def test_the_first_panels_still_looks_as_if_it_had_just_been_drawn(panel, monkeypatch):
+    reused = picture(panel)
     monkeypatch.setattr(stills, "_saved", lambda _: None)
     # Fonts differ between machines; another game's bars differ by far more.
     other = picture(views.logit_explorer(dictator.load().game(sigma=0.95), beta=20))
