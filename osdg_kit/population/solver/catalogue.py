@@ -81,7 +81,7 @@ class Catalogue:
         if not len(fresh):
             return owner
         pool = np.append(np.arange(known), fresh)
-        near = gaps(points[:, fresh], points[:, pool]) < 2e-3
+        near = separations(points[:, fresh], points[:, pool]) < 2e-3
         near &= (cases[fresh, None] == cases[pool]) & (fresh[:, None] > pool)
         for row in np.flatnonzero(near.any(axis=1)):
             i, others = fresh[row], pool[near[row]]
@@ -125,7 +125,7 @@ class Catalogue:
         return int(indices.sum()) if indices.all() else None
 
 
-def gaps(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+def separations(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     """The largest difference between each column of `these` and each of `those`."""
     # SciPy's cdist does this, but takes longer to import than most searches take.
     largest = np.zeros((these.shape[1], those.shape[1]))

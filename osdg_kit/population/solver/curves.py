@@ -10,7 +10,7 @@ import numpy as np
 
 from osdg_kit._core import checks
 from osdg_kit._core.text import listing
-from osdg_kit.population.solver.catalogue import Catalogue, gaps
+from osdg_kit.population.solver.catalogue import Catalogue, separations
 from osdg_kit.population.solver.continuation import BRANCH_POINT, Node, Tracer
 from osdg_kit.population.solver.family import Family
 from osdg_kit.population.solver.search import MAX_EFFORT, MAX_ENUMERATED, Search, search_together
@@ -121,7 +121,7 @@ def same(x: np.ndarray, y: np.ndarray) -> bool:
 def _seeds(catalogue: Catalogue, s: float, step: float | None, *, whole: bool) -> list[_Seed]:
     """The points of the slice at `s`. They have room only if it seems to be `whole`."""
     f, unstable = catalogue.points.T, catalogue.margins(step) == 0
-    apart = gaps(f.T, f.T) + np.eye(len(f))
+    apart = separations(f.T, f.T) + np.eye(len(f))
     room = whole * apart.min(axis=1, initial=0.01) / 10
     # Beside a bifurcation a point's error is too large to tell which curve it is on.
     regular = np.flatnonzero(np.abs(catalogue.eigenvalues - 1).min(axis=1) > 1e-4)

@@ -7,7 +7,7 @@ import numpy as np
 
 from osdg_kit._core import checks
 from osdg_kit.population.solver import newton
-from osdg_kit.population.solver.catalogue import Catalogue, cells, gaps
+from osdg_kit.population.solver.catalogue import Catalogue, cells, separations
 from osdg_kit.population.solver.response import Response
 
 UNSETTLED = -1
@@ -220,7 +220,7 @@ class _TrappingRegions:
         if not len(self.catalogue):
             return found
         if len(self.radii) < len(self.catalogue):
-            apart = gaps(points, points)
+            apart = separations(points, points)
             apart[self.catalogue.cases[:, None] != self.catalogue.cases] = np.inf
             np.fill_diagonal(apart, np.inf)
             # A weakly stable point has a small basin.

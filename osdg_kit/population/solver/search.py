@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from osdg_kit.population.solver import newton, sieve
-from osdg_kit.population.solver.catalogue import Catalogue, gaps
+from osdg_kit.population.solver.catalogue import Catalogue, separations
 from osdg_kit.population.solver.continuation import Tracer
 from osdg_kit.population.solver.family import Family
 from osdg_kit.population.solver.response import Response
@@ -135,7 +135,7 @@ class Search:
         return small and (first or self._balanced())
 
     def _try_if_new(self, rough: np.ndarray) -> None:
-        apart = gaps(self.response.mixed(rough), self._points())
+        apart = separations(self.response.mixed(rough), self._points())
         new = apart.min(axis=1, initial=1) > sieve.resolution(self.response.sharpness)
         if new.any():
             self._try(rough[..., new], newton.LIGHT)
