@@ -8,13 +8,9 @@ same values, the symmetric points that Gambit does not give, and its points that
     make bench-gambit
 """
 
-import time
-import timeit
-
 import numpy as np
 import pygambit
 
-from benchmarks.equilibria import in_both
 from benchmarks.report import report, seconds
 from osdg_kit import dictator, population
 from tests.population.reference import random_case
@@ -52,18 +48,16 @@ def compare(what, games):
 
 
 def paper_diagram():
-    """In processor time, the least of seven runs."""
+    """Each from the same loaded game, in turns: the least of fifteen runs."""
     game = dictator.load().game()
-    times = timeit.repeat(
-        lambda: list(principal(game)), timer=time.process_time, repeat=7, number=1
-    )
-    (here, _), (before, _) = in_both("paper_branches()")
+    both = lambda: population.branches(game, beta_max=BETAS[-1]), lambda: list(principal(game))
+    here, there = np.min([[seconds(work) for work in both] for _ in range(15)], axis=0)
     return (
-        "the paper's game: `branches`, in processor time",
-        f"{here:.2f} s ({here / min(times):.1f}× Gambit's); the release takes {before:.2f} s",
-        f"{min(times):.3f} s",
+        "the paper's game: `branches`",
+        f"{here:.3f} s ({here / there:.2f}× Gambit's)",
+        f"{there:.3f} s",
         "2× Gambit's",
-        here <= 2 * min(times),
+        here <= 2 * there,
     )
 
 

@@ -253,7 +253,10 @@ def _tables(
     shares = pd.DataFrame(
         frequencies, columns=strategy_index(at(family.low).game, None), dtype=float
     )
-    return pd.DataFrame(facts, columns=list(columns)).astype(columns), shares
+    table = {
+        key: pd.Series([row[key] for row in facts], dtype=kind) for key, kind in columns.items()
+    }
+    return pd.DataFrame(table), shares
 
 
 def _thinned(family: Family, nodes: list[Node]) -> list[Node]:
@@ -265,6 +268,8 @@ def _thinned(family: Family, nodes: list[Node]) -> list[Node]:
     kept = {0, len(nodes) - 1} | {k for k, node in enumerate(nodes) if node.kind}
     pieces = list(pairwise(sorted(kept)))
     for first, last in pieces:  # which grows as pieces are split
+        if last - first < 2:
+            continue
         chord, offsets = path[last] - path[first], path[first:last] - path[first]
         shares = (offsets @ chord / max(chord @ chord, 1e-30)).clip(0, 1)
         strays = np.abs(offsets - shares[:, None] * chord).max(axis=1)

@@ -128,9 +128,9 @@ class Catalogue:
 def separations(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     """The largest difference between each column of `these` and each of `those`."""
     # SciPy's cdist does this, but takes longer to import than most searches take.
-    largest = np.zeros((these.shape[1], those.shape[1]))
-    for ours, theirs in zip(these, those, strict=True):
-        np.maximum(largest, np.abs(ours[:, None] - theirs), out=largest)
+    largest = np.empty((these.shape[1], those.shape[1]))
+    for ours, row in zip(these.T, largest, strict=True):
+        np.abs(those - ours[:, None]).max(axis=0, out=row)
     return largest
 
 

@@ -142,7 +142,7 @@ def settle(
     averages = np.zeros(observe(starts[:, :1], cases[:1]).shape[:1] + ends.shape)
     live, last = np.arange(len(cases)), starts.copy()
     sums, duration = np.zeros_like(averages), np.zeros(len(cases))
-    # The work is bounded, and counted in steps so that every machine gives the same answer.
+    # The work is bounded, and counted in steps so that a slow machine gives the same answer.
     work, budget, reached = 0.0, MAX_WORK * max(1, horizon / 200), horizon
     steps = 0
     while len(live):
