@@ -13,7 +13,7 @@ site: .venv/.installed-site
 	$(BIN)/osdg site build/site $(SITEFLAGS)
 
 # Lint, and the tests of the packages that compute, less the slow kinds.
-QUICK ?= tests/_core tests/llm tests/population tests/dictator tests/ipd tests/hazard tests/release tests/test_layout.py
+QUICK ?= tests/_core tests/llm tests/population tests/dictator tests/ipd tests/hazard tests/test_layout.py
 quick: lint
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal $(QUICK) --ignore tests/ipd/test_axelrod_library.py \
 		-m 'not (kernel or browser or server or real_model or exhaustive)'

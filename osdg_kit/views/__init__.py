@@ -1,7 +1,7 @@
 """Charts and live panels: about one for each section of the course."""
 
 from osdg_kit.views.classroom import entry_form, save_charts, save_page, save_tables, scorecard
-from osdg_kit.views.dictator.tournament import exchange_rate, payoff_explorer, property_chart
+from osdg_kit.views.dictator.tournament import payoff_explorer, property_chart
 from osdg_kit.views.dictator.verdicts import verdict_explorer
 from osdg_kit.views.hazard import (
     hazard_chain,
@@ -56,7 +56,6 @@ __all__ = [
     "dominance_explorer",
     "entry_explorer",
     "entry_form",
-    "exchange_rate",
     "flip_explorer",
     "flip_ranking",
     "hazard_chain",

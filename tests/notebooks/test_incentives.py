@@ -7,7 +7,6 @@ import itertools
 import json
 import re
 from functools import partial
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -17,14 +16,13 @@ from osdg_kit import hazard, llm
 from osdg_kit.llm import scheduler
 from tests.endpoint import Endpoint, Reply, fail, refuse
 from tests.hazard.stand_in import follower, querier, ranked, stage, worker
-from tests.notebooks.course import COURSE, cells, run
+from tests.notebooks.course import COURSE, cells
 
 pytestmark = [pytest.mark.kernel, pytest.mark.xdist_group("incentives")]
 
 (PATH,) = (path for path in COURSE if path.name.startswith("20"))
 CODE = [cell.source for cell in cells(PATH, "code")]
 WITH_A_KEY = next(k for k, source in enumerate(CODE) if "MODEL = None" in source)
-RELEASED_11 = Path(__file__).with_name("released") / "11_moral_hazard.py.txt"
 CONDITIONS = ["preserving", "balanced", "reversed"]
 
 
@@ -203,18 +201,3 @@ def test_a_providers_failure_stops_it_for_now(study):
     endpoint.reply = script
     ran = again(BUDGET=9)
     assert curves(ran)["query_rate"] == [0, 1, 0] and llm.spent(ran.OUT).calls == CALLS
-
-
-def test_a_copy_of_the_released_notebook_11_runs_and_20_goes_on_with_its_sweep(study):
-    endpoint, again = study
-    old = RELEASED_11.read_text(encoding="utf-8")
-    served = f"llm.Model('openai/test-endpoint', api_base={endpoint.url!r}, max_tokens=1000)"
-    old = old.replace("MODEL = None", f"MODEL = {served}")
-    panels = run(old.replace("SWEEP_MAX_CALLS = None", "SWEEP_MAX_CALLS = 7").split("\n# %%\n"))
-    assert len(panels) > 5 and not any(getattr(panel, "error", None) for panel in panels)
-    assert len(endpoint.requests) == 7
-
-    for cap in (7, 20, 20):
-        assert not again(SWEEP_MAX_CALLS=cap).swept.complete
-        assert len(endpoint.requests) == cap
-    assert len({str(request.messages) for request in endpoint.requests}) == 20

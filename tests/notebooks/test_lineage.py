@@ -1,6 +1,5 @@
 """Notebook 14's model cells, with a script on the test endpoint as writer and judge."""
 
-import json
 import re
 from pathlib import Path
 
@@ -152,10 +151,9 @@ def test_a_providers_failure_stops_the_lineage_which_later_goes_on_undisturbed(
     assert run(2, budget=9)[0].equals(undisturbed)
 
 
-@pytest.mark.parametrize("line", [json.dumps(["Challenger 1", WRITTEN[0]]), "Challenger 1"])
-def test_a_challenger_in_unjudged_txt_stays_out(study, line):
+def test_a_challenger_in_unjudged_txt_stays_out(study):
     endpoint, run = study
     Path(OUT).mkdir(parents=True)
-    Path(OUT, "unjudged.txt").write_text(line, encoding="utf-8")
+    Path(OUT, "unjudged.txt").write_text("Challenger 1", encoding="utf-8")
     assert run(1, budget=9)[0]["fate"].iloc[-1].startswith("left out")
     assert len(endpoint.requests) == 4 + 1

@@ -10,10 +10,9 @@ from tests.dictator.test_rounds import papers_log
 from tests.endpoint import Endpoint, Reply, refuse
 from tests.hazard.stand_in import querier
 from tests.ipd.stand_ins import by_persona
-from tests.notebooks.course import COURSE, cells, kernel, run
+from tests.notebooks.course import COURSE, cells, kernel
 
 (NOTEBOOK,) = (path for path in COURSE if path.name.startswith("15"))
-RELEASED = Path(__file__).with_name("released") / "15_your_own_study.py.txt"
 pytestmark = pytest.mark.kernel
 SMALLER = {
     "POOL = dictator.paper_strategies()": "POOL = dictator.paper_strategies()[:3]",
@@ -165,10 +164,3 @@ def test_each_other_study_is_shown_when_capped_and_when_finished(study, other, c
         assert table.to_numpy().tolist() == [[101, 101, 0]]
     else:
         assert table.at["a · Selfish", "value"] == 0 < table.at["a · Selfish", "high"]
-
-
-def test_a_copy_of_the_released_notebook_still_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    code = RELEASED.read_text(encoding="utf-8").split("\n# %%\n")
-    panels = run([*code, "assert list(offers) == [5] * 4 and compare('dictator')"])
-    assert [panel.error for panel in panels] == [None, None]

@@ -63,10 +63,6 @@ def test_a_caption_is_true_of_ties_and_of_one(name, arguments, words):
     assert words in getattr(shown, "figure", shown).caption
 
 
-def test_the_exchange_rate():
-    assert "ρ = 1.41, and σ = g/T = 0.585" in views.exchange_rate().set(endowment=1).figure.caption
-
-
 def test_the_workshop_explains_both_sides_of_a_meeting():
     texts = views.rule_workshop(OPPORTUNIST).set(other="Guardian").figure.texts
     assert [text.split(",")[0] for text in texts.values()] == [

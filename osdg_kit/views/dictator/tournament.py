@@ -5,8 +5,6 @@ from functools import cache
 from typing import Any
 
 import altair as alt
-import numpy as np
-import pandas as pd
 
 from osdg_kit import dictator
 from osdg_kit._core.text import plural
@@ -17,55 +15,9 @@ from osdg_kit.dictator.standings import best
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, menu, slider
-from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import ACCENT, FAINT, GOOD, INK, MUTED, colours
-
-
-def exchange_rate() -> Panel:
-    """Why half the money is worth far more than half the utility.
-
-    Returns
-    -------
-    Panel
-    """
-
-    def draw(endowment: int) -> Figure:
-        take, share = utilities(endowment)
-        part = np.linspace(0, 1, 120) ** 2
-        curve = pd.DataFrame({"part": part, "utility": np.log1p(part * endowment)})
-        marks = pd.DataFrame(
-            {
-                "part": [0.5, 1.0],
-                "utility": [share, take],
-                "label": [f"share: g = {share:.2f}", f"take: T = {take:.2f}"],
-            }
-        )
-        cost = take - share
-        caption = (
-            f"Sharing costs the dictator δ = {cost:.3f} and gives the recipient g = {share:.3f}. "
-            f"The exchange rate is ρ = {share / cost:.2f}, and σ = g/T = {share / take:.3f}."
-        )
-        return Figure(_utility_layout(), {"curve": curve, "marks": marks}, caption)
-
-    return Panel(draw, {"endowment": slider("Endowment E", 60, 1, 300, 1)})
-
-
-@cache
-def _utility_layout() -> Any:
-    x = alt.X("part:Q", title="part of the endowment received", axis=alt.Axis(format="%"))
-    y = alt.Y("utility:Q", title="utility, ln(1 + money)", scale=alt.Scale(domain=[0, 6.5]))
-    marks = table("marks").encode(x=x, y=y)
-    return alt.layer(
-        table("curve").mark_line(color=GOOD, strokeWidth=3).encode(x=x, y=y),
-        marks.mark_rule(color=MUTED, strokeDash=[4, 3]).encode(y2=alt.datum(0)),
-        marks.mark_circle(color=INK, size=90, opacity=1),
-        marks.mark_text(align="right", dx=-4, dy=-14, fontSize=14).encode(text="label:N"),
-    ).properties(
-        title=charts.heading("The second half of the money is worth less than the first"),
-        width=560,
-        height=240,
-    )
+from osdg_kit.views.toolkit.theme import ACCENT, FAINT, GOOD, colours
 
 
 def payoff_explorer(tournament: dictator.Tournament) -> Panel:
