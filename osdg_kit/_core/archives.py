@@ -15,7 +15,7 @@ MAX_UNPACKED = 2_000_000_000
 # This project's runs, and those of the dictator paper's own code.
 _MARKS = ("run.json", "rounds.jsonl")
 # Only these are unpacked, so no name in a zip can lead outside the folder.
-_PART = re.compile(r"\w+\.(json|jsonl|csv)")
+_PART = re.compile(r"(versions/\d+/)?\w+\.(json|jsonl|csv)")
 _REMEDY = "Unzip it, and name the run's folder."
 # By the zip's path, size and time.
 _copies: dict[tuple[Path, int, int], Path] = {}
@@ -56,7 +56,12 @@ def _unpack(archive: zipfile.ZipFile, path: Path) -> Path:
         raise UserError(f"{path} holds no run.json. Unzip it, and name the file to open.")
     if len(runs) > 1:
         raise UserError(f"{path} holds {len(runs):,} runs: {listing(runs, 4)}. {_REMEDY}")
-    parts = {n.name: m for n, m in members.items() if n.parent in runs and _PART.fullmatch(n.name)}
+    inside = {
+        str(name.relative_to(runs[0])): member
+        for name, member in members.items()
+        if name.is_relative_to(runs[0])
+    }
+    parts = {name: member for name, member in inside.items() if _PART.fullmatch(name)}
     if sum(member.file_size for member in parts.values()) > MAX_UNPACKED:
         raise UserError(f"{path} unpacks to more than {MAX_UNPACKED / 1e9:g} GB. {_REMEDY}")
     scratch = tempfile.mkdtemp(prefix="osdg-unzipped-")
@@ -65,6 +70,7 @@ def _unpack(archive: zipfile.ZipFile, path: Path) -> Path:
     folder = Path(scratch, re.sub(r"[^\w-]", "_", runs[0].name or path.stem))
     folder.mkdir()
     for name, member in parts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with archive.open(member) as packed, (folder / name).open("wb") as file:
             shutil.copyfileobj(packed, file)
     return folder

@@ -4,9 +4,11 @@ docs/reference/run-folders.md describes the format.
 """
 
 import contextlib
+import itertools
 import json
 import os
 import re
+import sys
 import threading
 import uuid
 import warnings
@@ -19,6 +21,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from osdg_kit import __version__
+from osdg_kit._core import checks
 from osdg_kit._core.archives import refuse_writing, unzipped
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.files import replace_file
@@ -32,6 +35,7 @@ from osdg_kit._core.journal import (
     unsaved_lines,
 )
 from osdg_kit._core.text import listing
+from osdg_kit._core.versions import VERSION_HEADER, VERSIONS, describe_changes, keep_version
 
 FORMAT_VERSION = 1
 HEADER = "run.json"
@@ -49,7 +53,28 @@ class Run:
     def __init__(self, path: Path | None = None, header: Mapping[str, Any] | None = None) -> None:
         self.path = path
         self.header = dict(header or {})
+        # Puts a header in today's spelling, so that it can be compared with a new one.
+        self.spelling: Callable[[Any], Any] = lambda value: value
+        # Whether this is an earlier version, whose journal ends where it ended then.
+        self.is_earlier = False
         self._unsaved: list[bytes] = []
+
+    @property
+    def version(self) -> int:
+        """The number of this version of the folder's result, from 1."""
+        return self.header.get("version", 1)
+
+    def version_folder(self, number: int) -> Path:
+        """Where the header and the tables of an earlier version are kept."""
+        assert self.path is not None
+        return self.path / VERSIONS / str(number)
+
+    def table_file(self, name: str) -> Path:
+        """The file of one of this version's tables, such as "matches.csv"."""
+        assert self.path is not None
+        if self.is_earlier:
+            return self.version_folder(self.version) / name
+        return self.path / name
 
     def entries(self, kind: str | None = None) -> Iterator[Entry]:
         """The journal from its start, or its entries of one kind, a line at a time."""
@@ -81,6 +106,8 @@ class Run:
     def _lines(self) -> Iterator[bytes]:
         if self.path is None:
             yield from list(self._unsaved)
+        elif self.is_earlier:
+            yield from itertools.islice(lines_of(self.path / JOURNAL), self.header["entries"])
         else:
             yield from lines_of(self.path / JOURNAL)
             yield from unsaved_lines(str(self.header.get("id")))
@@ -125,12 +152,34 @@ def damage_check(run: Run, file: str = HEADER) -> Iterator[None]:
         raise UserError(f"{file} is damaged in {run.path}: {cause}. {remedy}.") from None
 
 
-def read_run(path: Location, game: str | None = None) -> Run:
-    """Open a folder or its zip, of this game or any. It takes no lock, so a live run opens too."""
+def read_run(path: Location, game: str | None = None, *, version: int | None = None) -> Run:
+    """Open a folder or its zip, of this game or any. It takes no lock, so a live run opens too.
+
+    `version` chooses an earlier result. So does the path of its folder, `RUN/versions/1`.
+    """
     folder = as_folder(path)
+    if (folder / VERSION_HEADER).is_file() and folder.name.isdecimal():
+        return read_run(folder.parent.parent, game, version=version or int(folder.name))
     file = unzipped(folder) / HEADER
     if not file.is_file():
         raise UserError(f"{folder} is not a run folder: it has no {HEADER}.")
+    latest = Run(file.parent, _read_header(file, folder, game))
+    if version is None:
+        return latest
+    version = checks.whole(f"The version of {folder}", version, 1, latest.version)
+    if version == latest.version:
+        return latest
+    file = latest.version_folder(version) / VERSION_HEADER
+    if not file.is_file():
+        raise UserError(f"Version {version} of {folder} cannot be opened, since {file} is gone.")
+    earlier = Run(latest.path, _read_header(file, folder, game))
+    if "entries" not in earlier.header:
+        raise UserError(f"{file} is damaged: it does not say where its journal ends.")
+    earlier.is_earlier = True
+    return earlier
+
+
+def _read_header(file: Path, folder: Path, game: str | None) -> Entry:
     header = decode(file.read_bytes())
     if header is None or not isinstance(header.get("format_version"), int):
         raise UserError(f"{file} is damaged, or was not written by osdg-kit.")
@@ -143,7 +192,10 @@ def read_run(path: Location, game: str | None = None) -> Run:
         raise UserError(f"{folder} holds a run of the {header.get('game')} game, not {game}.")
     if not isinstance(header.get("settings"), dict):
         raise UserError(f"{file} is damaged: it has no settings.")
-    return Run(file.parent, header)
+    # The version names a folder, and anyone may have written this file.
+    if not isinstance(header.get("version", 1), int):
+        raise UserError(f"{file} is damaged: its version is not a whole number.")
+    return header
 
 
 def peek_run(
@@ -168,6 +220,7 @@ def peek_run(
             )
         return Run()
     run = read_run(folder, header["game"])
+    run.spelling = spelling
     for name in fixed:
         old, new = _setting(run.header, name), _setting(json.loads(encode(header)), name)
         if spelling(old) != spelling(new):
@@ -184,7 +237,8 @@ class Writer(Run):
 
     `header` has `game`, `settings`, `seed` and the players. `fixed` names the settings, or
     top-level fields, that a resumed run may not change; they are compared under `spelling`.
-    The other fields replace the stored ones.
+    The other fields replace the stored ones. If that changes any, what the folder held is first
+    kept as an earlier version.
     """
 
     def __init__(
@@ -273,7 +327,10 @@ class Writer(Run):
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(timeout=0)
-            stored = peek_run(folder, self.header, **comparison).header
+            before = peek_run(folder, self.header, **comparison)
+            with damage_check(before):
+                changes = describe_changes(before, self.header)
+            stored = before.header
             self.path, self._new = folder, not stored
             settings = {**stored.get("settings", {}), **self.header.get("settings", {})}
             self.header = (
@@ -282,14 +339,23 @@ class Writer(Run):
             self.header |= {
                 name: stored[name] for name in comparison.get("fixed", ()) if name in stored
             }
-            self.update(settings=settings, osdg_kit=__version__)
+            if not stored:
+                self.update()  # A folder with a journal and no header could not be resumed.
             self._journal = Journal(folder / JOURNAL, self.header["id"])
             self._journal.append()
+            if changes:
+                old_header = stored | {"version": before.version, "entries": self._journal.length}
+                keep_version(folder, before.version_folder(before.version), old_header)
+                self.header["version"] = before.version + 1
+                print(changes, file=sys.stderr, flush=True)
+            self.update(settings=settings, osdg_kit=__version__)
         except Timeout:
             raise UserError(
                 f"Another run is writing to {folder}. Wait for it, stop it, or choose a new folder."
             ) from None
         except BaseException as error:
+            if self._journal is not None:
+                self._journal.close()
             self._lock.release()
             raise disk_error(folder, error) if isinstance(error, OSError) else error from None
 

@@ -27,6 +27,8 @@ class Estimate:
         token limit.
     example : str
         A prompt like those that would be sent, to read before paying.
+    changes : str
+        How the run differs from what its folder holds, and which version keeps the old result.
 
     Examples
     --------
@@ -39,6 +41,7 @@ class Estimate:
     worst_calls: int = 0
     worst_cost: float | None = 0.0
     example: str = field(default="", compare=False)
+    changes: str = field(default="", compare=False)
 
     def __add__(self, other: "Estimate") -> "Estimate":
         return Estimate(
@@ -47,9 +50,13 @@ class Estimate:
             self.worst_calls + other.worst_calls,
             add(self.worst_cost, other.worst_cost),
             self.example or other.example,
+            "\n".join(filter(None, [self.changes, other.changes])),
         )
 
     def __repr__(self) -> str:
+        return f"{self._calls_and_cost()}\n{self.changes}".rstrip()
+
+    def _calls_and_cost(self) -> str:
         if not self.worst_calls:
             return "No calls are needed."
         cost = "cost unknown" if self.cost is None else f"about {dollars(self.cost)}"

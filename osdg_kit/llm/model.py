@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -189,6 +189,19 @@ def from_identity(record: Mapping[str, Any]) -> Model:
         options=record.get("options", {}),
         constrained=record.get("constrained", False),
     )
+
+
+def with_stored_options(model: Model, record: Mapping[str, Any]) -> Model:
+    """The model, with any option that it leaves out taken from a folder's `identity` of it."""
+    if model.name != record["name"]:
+        return model
+    stored = from_identity(record)
+    left_out = {}
+    for name, value in identifying(chosen_options(stored)).items():
+        if name not in chosen_options(model):
+            left_out[name] = value
+    constrained = model.constrained or stored.constrained
+    return replace(model, options={**model.options, **left_out}, constrained=constrained)
 
 
 def _address(address: str | None) -> str | None:
