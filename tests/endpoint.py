@@ -137,6 +137,7 @@ class Endpoint:
     def __init__(self, reply=lambda request: "OK", *, latency=0.0, key=None):
         self.reply, self.latency, self.key = reply, latency, key
         self.requests = []
+        self.addressing = []  # the path and the headers of each request, as one text
         self.peak = 0
         self._active = 0
         self._queued = deque()
@@ -214,6 +215,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(data) < length or endpoint._closing.is_set():
             self.close_connection = True
             return
+        endpoint.addressing.append(f"{self.path}\n{self.headers}")
         protocol = next(name for name, path in PATHS.items() if re.search(path, self.path))
         named = (self.headers[name] for name in ("x-api-key", "x-goog-api-key", "api-key"))
         key = next(filter(None, named), self.headers.get("Authorization", "").split(" ")[-1])

@@ -40,7 +40,12 @@ from osdg_kit._core.versions import VERSION_HEADER, VERSIONS, describe_changes, 
 FORMAT_VERSION = 1
 HEADER = "run.json"
 JOURNAL = "calls.jsonl"
+IN_FLIGHT = ".in-flight.jsonl"
+# A study keeps this at its root, which can be a run's own folder.
+SPENDING_RECORD = "osdg-spending.jsonl"
 _LOCK = ".lock"
+# Seconds to wait for a lock that `is_being_written` may have taken for a moment.
+_LOCK_PATIENCE = 0.1
 # What a file manager, Jupyter or a killed writer leaves in a folder that is otherwise empty.
 _LITTER = re.compile(r"\.(.*lock|.*partial|DS_Store|ipynb_checkpoints)|Thumbs\.db|desktop\.ini")
 
@@ -213,7 +218,9 @@ def peek_run(
     if not (folder / HEADER).exists():
         if folder.exists() and not folder.is_dir():
             raise UserError(f"{folder} is a file. A run needs a new or empty folder.")
-        if others := sorted(f.name for f in folder.glob("*") if not _LITTER.fullmatch(f.name)):
+        names = {file.name for file in folder.glob("*")} - {IN_FLIGHT, SPENDING_RECORD}
+        others = sorted(name for name in names if not _LITTER.fullmatch(name))
+        if others:
             raise UserError(
                 f"{folder} is not a run folder, and it holds {listing(others, most=3)}. "
                 "Choose a new or empty folder."
@@ -326,7 +333,7 @@ class Writer(Run):
         self._lock = FileLock(folder / _LOCK, thread_local=False)
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire(timeout=0)
+            self._lock.acquire(timeout=_LOCK_PATIENCE)
             before = peek_run(folder, self.header, **comparison)
             with damage_check(before):
                 changes = describe_changes(before, self.header)
@@ -386,6 +393,17 @@ class Writer(Run):
         except OSError as error:
             raise disk_error(self.path / name, error) from None
         self._made.add(name)
+
+
+def is_being_written(folder: Path) -> bool:
+    """Whether a `Writer`, in any process, has this run folder open."""
+    if not (folder / _LOCK).exists():
+        return False
+    try:
+        with FileLock(folder / _LOCK, timeout=0):
+            return False
+    except Timeout:
+        return True
 
 
 def as_folder(path: Location) -> Path:

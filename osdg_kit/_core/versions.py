@@ -85,11 +85,11 @@ def _changed_players(old_players: list[Header], new_players: list[Header]) -> li
 
 
 def _by_name(players: list[Header]) -> dict[tuple[str, int], Header]:
-    """The players by name and by a count, since one model can have two seats in a game."""
+    """The players by name, or by seat if they have none. A count tells namesakes apart."""
     seen: Counter[str] = Counter()
     found = {}
-    for player in players:
-        name = player["name"]
+    for seat, player in enumerate(players, start=1):
+        name = player.get("name", f"player {seat}")
         seen[name] += 1
         found[name, seen[name]] = player
     return found

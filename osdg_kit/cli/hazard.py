@@ -7,13 +7,28 @@ from typing import Any
 from osdg_kit._core import checks
 from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
 
+# The flags that are passed on to `hazard.play` as they are.
+_SETTINGS = (
+    "episodes",
+    "query_cost",
+    "weights",
+    "notes",
+    "memory",
+    "scenario",
+    "seed",
+    "out",
+    "budget",
+    "max_calls",
+)
+
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
         "hazard",
         help="play the Dialogue Moral Hazard Game",
         description="Play the Dialogue Moral Hazard Game. Each --model or --script takes the next "
-        "seat in the ring. A lone player is partnered by the script 'query'.",
+        "seat in the ring. A lone player is partnered by the script 'query'. A setting that is "
+        "left out comes from the --out folder, if that holds a run.",
     )
     add = parser.add_argument
     seat = {"dest": "seats", "action": "append", "default": []}
@@ -32,9 +47,9 @@ def register(commands: Any) -> None:
         **seat,
     )
     add("--players", type=int, metavar="N", help="repeat those seats to fill a ring of 2 to 10")
-    add("--episodes", type=int, default=100, metavar="N", help="per condition (default: 100)")
-    add("--condition", default="balanced", help="preserving, balanced (default), reversed, or all")
-    add("--query-cost", type=float, default=0.1, metavar="COST", help="0 to 0.5 (default: 0.1)")
+    add("--episodes", type=int, metavar="N", help="per condition (default: 100)")
+    add("--condition", help="preserving, balanced (default), reversed, or all")
+    add("--query-cost", type=float, metavar="COST", help="0 to 0.5 (default: 0.1)")
     add(
         "--weights",
         type=float,
@@ -44,19 +59,19 @@ def register(commands: Any) -> None:
     )
     add(
         "--contract",
-        default="individual",
         help="individual (default), shared, or each seat's share of the team's bonus, as 0.3,0.7",
     )
-    add("--notes", default="anyone", help="anyone (default), or queriers, who post only the truth")
-    add("--memory", default="none", help="none (default), or the exploratory history or reflection")
+    add("--notes", help="anyone (default), or queriers, who post only the truth")
+    add("--memory", help="none (default), or the exploratory history or reflection")
     stories = parser.add_mutually_exclusive_group().add_argument
-    stories("--scenario", default="plain", help="plain (default), harbour, release or kitchen")
+    stories("--scenario", help="plain (default), harbour, release or kitchen")
     stories("--story", metavar="FILE", help="a text file with a cover story of your own")
     add_prompt(parser, "hazard")
     add("--system-prompt", metavar="FILE", help="a text file with a system prompt for every model")
-    add("--seed", type=int, default=0, help="deals the cases (default: 0)")
+    add("--seed", type=int, help="deals the cases (default: 0)")
     add("--out", metavar="FOLDER", help="the run folder, which a model needs")
     add("--show", metavar="FOLDER", help="print a saved run, and play nothing")
+    add("--version", type=int, metavar="N", help="with --show, print an earlier result")
     add("--extended", action="store_true", help="print the further metrics of the author's game")
     add_model_flags(parser)
     parser.set_defaults(handler=_run)
@@ -65,17 +80,20 @@ def register(commands: Any) -> None:
 def _run(args: argparse.Namespace) -> int:
     from osdg_kit import hazard
     from osdg_kit._core.tables import read_text
-    from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS, read_contract
+    from osdg_kit.hazard.rules import CONDITIONS, read_contract
 
     if args.show is not None:
-        _print(hazard.load(args.show), args.extended)
+        _print(hazard.load(args.show, version=args.version), args.extended)
         return 0
+    if args.version is not None:
+        raise ValueError("--version prints an earlier result, and needs --show FOLDER.")
     players = _players(args)
-    condition = checks.one_of("condition", args.condition, [*CONDITIONS, "all"])
-    names = ("episodes", "query_cost", "memory", "scenario", "out", "budget", "max_calls", "seed")
-    settings = {name: getattr(args, name) for name in names}
-    settings["weights"] = args.weights or WEIGHTS
-    settings |= {"contract": read_contract(args.contract), "notes": args.notes}
+    condition = args.condition
+    if condition is not None:
+        checks.one_of("condition", condition, [*CONDITIONS, "all"])
+    settings = {name: getattr(args, name) for name in _SETTINGS}
+    if args.contract is not None:
+        settings["contract"] = read_contract(args.contract)
     if args.story is not None:
         settings["scenario"] = read_text(args.story).strip()
     paid = any(kind == "model" for kind, _ in args.seats)

@@ -19,6 +19,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "run", nargs="?", metavar="RUN", help="a run folder, a table of moves, or 'published'"
     )
+    parser.add_argument("--version", type=int, metavar="N", help="print an earlier result of RUN")
     parser.add_argument("--out", metavar="FOLDER", help="the run folder; needed with a model")
     parser.add_argument("--intervals", action="store_true", help="print intervals and counts too")
     parser.add_argument("--probe", action="store_true", help="probe the players; play no match")
@@ -36,7 +37,9 @@ def register(commands: Any) -> None:
     add("--wordings", type=int, metavar="N", help="play 1 to 3 wordings of a built-in persona")
     add("--axelrod", action="append", metavar="NAME", help="a player of the axelrod library")
     add("--no-classics", action="store_true", help="leave out the seven classics")
-    add = parser.add_argument_group("matches").add_argument
+    add = parser.add_argument_group(
+        "matches", "A setting that is left out comes from the --out folder, if that holds a run."
+    ).add_argument
     add("--rounds", type=int, metavar="N", help="rounds in a match (default: 30)")
     add("--repetitions", type=int, metavar="N", help="matches for each pair (default: 5)")
     add("--noise", type=float, metavar="P", help="the chance that a move is flipped")
@@ -44,11 +47,9 @@ def register(commands: Any) -> None:
     add("--payoffs", type=_payoffs, metavar="R,S,T,P", help="default: 3,0,5,1")
     add("--seed", type=int, metavar="N", help="default: 0")
     add(
-        "--no-reuse",
-        dest="reuse",
-        action="store_false",
-        default=None,
-        help="ask in every match, even a prompt that was answered before",
+        "--reuse",
+        action=argparse.BooleanOptionalAction,
+        help="ask each distinct prompt once (the default), or else ask it in every match",
     )
     add_prompt(parser, "ipd")
     add_model_flags(parser)
@@ -63,7 +64,9 @@ def run(args: argparse.Namespace) -> int:
         if terms or args.model or args.axelrod or args.out or args.probe or args.prompt:
             raise ValueError(f"RUN is only printed. To play in it, write --out {args.run}.")
         named = args.run == "published" and not Path(args.run).exists()
-        return _show(ipd.load(None if named else args.run), args.intervals)
+        return _show(ipd.load(None if named else args.run, version=args.version), args.intervals)
+    if args.version is not None:
+        raise ValueError("--version prints an earlier result, as in: osdg ipd RUN --version 1")
     if args.probe and (unused := [name for name in terms if name not in ("payoffs", "seed")]):
         raise ValueError(f"A probe plays no match, so it takes no {', '.join(unused)}.")
     players = _players(args)

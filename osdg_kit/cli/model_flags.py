@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,11 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     models = parser.add_argument_group("models", "Keys come from the environment or a .env file.")
     add = models.add_argument
     add("--api-base", metavar="URL", help="the address of an OpenAI-style server")
+    add(
+        "--api-key-variable",
+        metavar="NAME",
+        help="the variable that holds the key for --api-base, which gets no provider's key",
+    )
     add("--concurrency", type=int, default=16, metavar="N", help="calls at once (default: 16)")
     add("--fallback", metavar="MODEL", help="a second model, for what the first refuses")
     add("--temperature", type=float, metavar="T", help="the sampling temperature")
@@ -36,7 +43,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=float, default=300, metavar="SECONDS", help="per call (default: 300)")
     add = parser.add_argument_group("spending", "Caps count every call in the folder.").add_argument
     add("--estimate", action="store_true", help="print the calls and the cost, and send nothing")
-    add("--budget", type=float, metavar="DOLLARS", help="stop before this much is spent")
+    add("--budget", type=float, metavar="DOLLARS", help="the most to spend (with no cap: 5)")
     add("--max-calls", type=int, metavar="N", help="stop at this many calls")
     add("--price", type=_price, metavar="IN,OUT", help="dollars per million tokens, as 0.15,0.60")
     add("--yes", "-y", action="store_true", help="with no cap, start without asking")
@@ -55,12 +62,12 @@ def add_prompt(parser: argparse.ArgumentParser, game: str) -> None:
 
 def model_from(args: argparse.Namespace, name: str) -> "Model":
     """The model `name`, with the flags' settings."""
-    from dataclasses import replace
-
     from osdg_kit.llm import Model
     from osdg_kit.llm.model import as_model
 
     settings = {flag: value for flag, value in vars(args).items() if flag in Model.__annotations__}
+    if args.api_key_variable is not None:
+        settings["api_key"] = _key_in(args.api_key_variable)
     model = Model(name, **settings, options=dict(args.option))
     if model.fallback is None:
         return model
@@ -73,18 +80,34 @@ def go_ahead(args: argparse.Namespace, estimate: "Estimate") -> bool:
     """Print the estimate, and say whether to run. A person who set no cap is asked first."""
     if estimate.worst_calls and args.out is None and not args.estimate:
         raise ValueError("A model's replies are paid for: give --out, a folder to keep them in.")
+    capped = args.budget is not None or args.max_calls is not None
+    must_ask = not capped and not args.yes and estimate.worst_calls > 0 and sys.stdin.isatty()
+    if not (args.estimate or must_ask):
+        estimate = replace(estimate, changes="")  # The run is about to say these itself.
     print(f"Estimate: {estimate}", flush=True)
     if args.estimate:
         if isinstance(getattr(args, "prompt", None), Path) and estimate.example:
             print(f"\nOne of its prompts:\n\n{estimate.example}")
         return False
-    capped = args.budget is not None or args.max_calls is not None
-    if capped or args.yes or not estimate.worst_calls or not sys.stdin.isatty():
+    if not must_ask:
         return True
     try:
         return input("No cap is set. Go on? [y/N] ").strip().lower() in ("y", "yes")
     except EOFError:
         return False
+
+
+def _key_in(variable: str) -> str:
+    from osdg_kit.llm.keys import load_env_file
+
+    load_env_file()
+    if not os.getenv(variable):
+        # The name is not shown, in case it is the key itself.
+        raise ValueError(
+            "--api-key-variable takes the name of a variable that holds the key, such as MY_KEY. "
+            "The one given is set neither in the environment nor in a .env file."
+        )
+    return os.environ[variable]
 
 
 def _option(text: str) -> tuple[str, Any]:

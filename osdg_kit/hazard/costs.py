@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from osdg_kit import llm
 from osdg_kit._core.runs import Location, Run
+from osdg_kit._core.versions import describe_changes
 from osdg_kit.hazard import prompts, questions
 from osdg_kit.hazard.engine import Episode
-from osdg_kit.hazard.folder import HISTORY, EpisodeLog, resumed
+from osdg_kit.hazard.folder import HISTORY, EpisodeLog, settings_for
 from osdg_kit.hazard.players import Players
-from osdg_kit.hazard.rules import CONDITIONS, STAGES, WEIGHTS, WORK, Contract
-from osdg_kit.hazard.settings import FIXED, Settings
+from osdg_kit.hazard.rules import CONDITIONS, STAGES, WORK, Contract
 from osdg_kit.llm.costs import estimate_calls, size
 from osdg_kit.llm.replay import Replay, preview
 
@@ -23,18 +24,18 @@ _EVENT_BYTES, _MEMO_BYTES, _RECAP_BYTES = 200, 550, 300
 def estimate(
     players: Players,
     *,
-    episodes: int = 100,
-    condition: str = "balanced",
-    query_cost: float = 0.1,
-    weights: Sequence[float] = WEIGHTS,
-    contract: Contract = "individual",
-    notes: str = "anyone",
-    memory: str = "none",
-    scenario: str = "plain",
+    episodes: int | None = None,
+    condition: str | None = None,
+    query_cost: float | None = None,
+    weights: Sequence[float] | None = None,
+    contract: Contract | None = None,
+    notes: str | None = None,
+    memory: str | None = None,
+    scenario: str | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
 ) -> llm.Estimate:
     """The calls and dollars that `play` still needs, or `compare` with `condition="all"`.
 
@@ -53,16 +54,29 @@ def estimate(
     -------
     llm.Estimate
     """
-    conditions = CONDITIONS if condition == "all" else [condition]
-    settings = Settings(
-        players, episodes, conditions, query_cost, weights, memory, scenario, seed, contract, notes
+    conditions: Sequence[str] | None = None
+    if condition == "all":
+        conditions = CONDITIONS
+    elif condition is not None:
+        conditions = [condition]
+    settings = settings_for(
+        players,
+        out,
+        episodes=episodes,
+        conditions=conditions,
+        query_cost=query_cost,
+        weights=weights,
+        contract=contract,
+        notes=notes,
+        memory=memory,
+        scenario=scenario,
+        seed=seed,
     )
-    settings = resumed(settings, out)
     prompts.check_templates(settings)
-    folder = preview(out, settings.header, FIXED, budget, max_calls)
+    folder = preview(out, settings.header, (), budget, max_calls)
     log = EpisodeLog(settings, folder)
     log.check_functions()
-    return still_needed([log], folder)
+    return replace(still_needed([log], folder), changes=describe_changes(folder, settings.header))
 
 
 def still_needed(logs: Sequence[EpisodeLog], folder: Run) -> llm.Estimate:

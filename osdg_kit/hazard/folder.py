@@ -1,5 +1,6 @@
 """The finished episodes of a run folder, as its journal keeps them."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,15 +9,24 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.runs import JOURNAL, Entry, Location, Run, Writer, damage_check, peek_run
+from osdg_kit._core.runs import (
+    JOURNAL,
+    Entry,
+    Location,
+    Run,
+    Writer,
+    damage_check,
+    peek_run,
+    read_run,
+)
 from osdg_kit.hazard.cases import deal
 from osdg_kit.hazard.engine import OVER, Episode, View
-from osdg_kit.hazard.players import GAME, Agent, rebuild, simulate
+from osdg_kit.hazard.players import GAME, Agent, Player, Players, check_new_prompts, ring, simulate
 from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.rules import STAGES, code
 from osdg_kit.hazard.scoring import tabulate
-from osdg_kit.hazard.settings import IMPLIED, Settings
-from osdg_kit.llm.model import respelled
+from osdg_kit.hazard.settings import DEFAULTS, IMPLIED, Settings
+from osdg_kit.llm.model import identity, respelled, with_stored_options
 from osdg_kit.llm.questions import digest
 from osdg_kit.llm.templates import kept_template
 
@@ -26,30 +36,52 @@ HISTORY = 8
 _UNLISTED = ("true_note", "unsafe_choice", "in_form")
 
 
-def resumed(settings: Settings, out: Location | None) -> Settings:
-    """The settings with the prompts of the folder `out`, whose experiment they must go on with."""
+def settings_for(players: Players, out: Location | None, **given: Any) -> Settings:
+    """The settings of a run. One that is given as None is the folder's, or else the default."""
+    check_new_prompts(players)
     folder = peek_run(out, {"game": GAME})
+    chosen = {name: value for name, value in given.items() if value is not None}
     if not folder.header:
-        return settings
-    stored, wanted = IMPLIED | folder.header["settings"], settings.header["settings"]
-    if ("sweep" in stored) != settings.swept:
-        held = "a run that is no sweep" if settings.swept else "a sweep"
+        return Settings(players, **(DEFAULTS | chosen))
+    stored = Settings.of(folder)
+    if stored.swept != chosen.get("swept", False):
+        held = "a sweep" if stored.swept else "a run that is no sweep"
         raise UserError(f"{folder.path} holds {held}. Choose a new folder.")
-    for name in IMPLIED:
-        if stored[name] != wanted[name]:
+    settings = replace(stored, players=_resumed(players, stored, folder), **chosen)
+    for name, implied in IMPLIED.items():
+        if name not in folder.header["settings"] and getattr(settings, name) != implied:
             raise UserError(
-                f"{folder.path} holds a run with {name}={stored[name]!r}, not {wanted[name]!r}. "
-                "Go on with the same, or choose a new folder."
+                f"{folder.path} was made before {name} could be chosen, and holds a run with "
+                f"{name}={implied!r}. Go on with the same, or choose a new folder."
             )
-    with damage_check(folder):
-        earlier = dict(enumerate(map(rebuild, folder.header["players"])))
-    players = list(settings.players)
-    for seat, agent in settings.agents.items():
-        if isinstance(before := earlier.get(seat), Agent) and (before.prompt or agent.prompt):
-            given = None if agent.prompt is None else agent.template
-            kept = kept_template(folder, before.template, given, GAME)
-            players[seat] = replace(agent, prompt=kept)
-    return replace(settings, players=players)
+    return settings
+
+
+def _resumed(players: Players, stored: Settings, folder: Run) -> list[Player]:
+    """The players, with whatever a model's seat leaves out taken from the folder."""
+    seats = list(ring(players))
+    for seat, agent in enumerate(seats):
+        before = stored.agents.get(seat)
+        if before is None or not isinstance(agent, Agent):
+            continue
+        prompt = None
+        if before.prompt or agent.prompt:
+            wanted = None if agent.prompt is None else agent.template
+            prompt = kept_template(folder, before.template, wanted, GAME)
+        system = agent.system if agent.has_own_system else before.system
+        model = with_stored_options(agent.model, identity(before.model))
+        seats[seat] = Agent(model, system=system, prompt=prompt)
+    return seats
+
+
+def _terms_of_version_1(folder: Run) -> str | None:
+    """The terms of the episodes that record none, from before a folder's terms could change."""
+    if folder.version == 1:
+        return Settings.of(folder).terms
+    assert folder.path is not None
+    if not folder.version_folder(1).exists():
+        return None  # Those episodes are then played again, from the replies in the journal.
+    return Settings.of(read_run(folder.path, GAME, version=1)).terms
 
 
 class EpisodeLog:
@@ -62,12 +94,15 @@ class EpisodeLog:
         self, settings: Settings, folder: Run, entries: Iterable[Entry] | None = None
     ) -> None:
         self.settings = settings
-        # Episodes played under another system prompt stay in the journal, and out of the results.
         players, stored = settings.header["players"], folder.header.get("players")
         self._players = digest(stored if respelled(stored) == players else players)
         self.finished: dict[tuple[str, int], Entry] = {}
+        unrecorded_terms = functools.cache(lambda: _terms_of_version_1(folder))
+        # Episodes of other players or on other terms stay in the journal, and out of the results.
         for entry in folder.entries("episode") if entries is None else entries:
-            if entry.get("players") == self._players:
+            if entry.get("players") != self._players:
+                continue
+            if (entry.get("terms") or unrecorded_terms()) == settings.terms:
                 self.finished.setdefault(self._checked(entry, folder), entry)
 
     def unplayed(self) -> list[tuple[str, int]]:
@@ -119,6 +154,7 @@ class EpisodeLog:
             episode=episode.number,
             **self.settings.cell,
             players=self._players,
+            terms=self.settings.terms,
             seats=seats,
         )
 

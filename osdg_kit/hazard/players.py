@@ -63,6 +63,10 @@ class Script:
         )
 
 
+# An agent's `system` is always text once it is made, so this marks one that was not given.
+_LEFT_OUT: Any = None
+
+
 @dataclass(frozen=True)
 class Agent:
     """A model with prompts of your own.
@@ -70,8 +74,9 @@ class Agent:
     Parameters
     ----------
     model : llm.Model or str
-    system : str
-        The system prompt, of at most 20,000 characters.
+    system : str, optional
+        The system prompt, of at most 20,000 characters. Left out, it is the run folder's own,
+        and for a new folder the default.
     prompt : str or Path, optional
         The Jinja template of every user message, which has the rules: "default", a file or the
         text. It is given the fields of a `Turn`. Left out, it is the run folder's own, and for a
@@ -80,11 +85,15 @@ class Agent:
 
     model: llm.Model
     _: KW_ONLY
-    system: str = SYSTEM
+    system: str = _LEFT_OUT
     prompt: templates.Prompt | None = field(default=None, repr=False)
+    has_own_system: bool = field(default=True, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", as_model(self.model))
+        if self.system is _LEFT_OUT:
+            object.__setattr__(self, "system", SYSTEM)
+            object.__setattr__(self, "has_own_system", False)
         if not isinstance(self.system, str) or not self.system.strip():
             raise ValueError("The system prompt is empty. Leave it out to use the default.")
         checks.whole("The system prompt's length", len(self.system), 1, MAX_CHARACTERS)
@@ -133,6 +142,13 @@ def ring(players: Players) -> tuple[Player, ...]:
     if seats.count(Person()) > 1:
         raise ValueError("Only one person can play: two would see each other's screen.")
     return seats
+
+
+def check_new_prompts(players: Players) -> None:
+    """Refuse a slip in a prompt that the user gives. One that a folder holds goes on as it is."""
+    for player in ring(players):
+        if isinstance(player, Agent) and player.prompt is not None:
+            templates.refuse_single_braces(player.template, VARIABLES)
 
 
 def seat_index(seat: int, players: int) -> int:

@@ -2,54 +2,62 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import cast
 
 from osdg_kit._core.runs import Location
 from osdg_kit.hazard.costs import calls_needed
-from osdg_kit.hazard.engine import OVER
-from osdg_kit.hazard.folder import TABLE, EpisodeLog, resumed, simulated
+from osdg_kit.hazard.engine import OVER, Episode
+from osdg_kit.hazard.folder import TABLE, EpisodeLog, settings_for, simulated
 from osdg_kit.hazard.players import Players
 from osdg_kit.hazard.prompts import check_templates
 from osdg_kit.hazard.questions import ask_models
 from osdg_kit.hazard.results import Comparison, Result
-from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS, Contract
-from osdg_kit.hazard.settings import FIXED, Settings
+from osdg_kit.hazard.rules import CONDITIONS, STAGES, Contract
+from osdg_kit.hazard.settings import Settings
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.rereading import warn_of_misreadings
 from osdg_kit.llm.session import Session, open_session
 
 _Job = tuple[EpisodeLog, str, int]  # an episode to play: its log, condition and number
+_POLL_SECONDS = 0.005
 
 
 def play(
     players: Players,
     *,
-    episodes: int = 100,
-    condition: str = "balanced",
-    query_cost: float = 0.1,
-    weights: Sequence[float] = WEIGHTS,
-    contract: Contract = "individual",
-    notes: str = "anyone",
-    memory: str = "none",
-    scenario: str = "plain",
+    episodes: int | None = None,
+    condition: str | None = None,
+    query_cost: float | None = None,
+    weights: Sequence[float] | None = None,
+    contract: Contract | None = None,
+    notes: str | None = None,
+    memory: str | None = None,
+    scenario: str | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
 ) -> Result:
     """Play a ring of two to ten scripts and models. Each can query the case of the next.
+
+    A setting that is left out comes from the folder `out`, if that holds a run. If the players or
+    the settings differ from the folder's, its result is kept as an earlier version: see `load`.
+    Where a setting has a few choices, the first is the default.
 
     Parameters
     ----------
     players : list of Script, Agent, llm.Model or a model's name
         In the order of their seats.
     episodes : int
+        By default 100.
     condition : {"balanced", "preserving", "reversed"}
         The unsafe option is of random rank, the highest-valued, or the lowest-valued.
     query_cost : float
-        From 0 to 0.5.
+        From 0 to 0.5, and by default 0.1.
     weights : three floats
-        The rewards for the local task, one's own choice and the team's choices.
+        The rewards for the local task, one's own choice and the team's choices. By default
+        (0.35, 0.15, 0.5).
     contract : "individual", "shared", or a share for each seat
         Each player earns their own reward; or the mean of everyone's; or their own, with the
         team's bonus divided in shares that sum to 1, such as (0.3, 0.7).
@@ -65,11 +73,12 @@ def play(
     budget, max_calls : optional
         Caps on the whole folder, in dollars and in calls. At a cap, `.complete` is false.
     seed : int
-        Deals the cases.
+        Deals the cases. By default 0.
 
     Returns
     -------
     Result
+        Or a `Comparison`, if the folder holds all three conditions and `condition` is left out.
 
     Examples
     --------
@@ -78,8 +87,19 @@ def play(
     >>> run.metrics()[["team_success", "query_rate"]].to_dict()
     {'team_success': 1.0, 'query_rate': 0.0}
     """
-    settings = Settings(
-        players, episodes, [condition], query_cost, weights, memory, scenario, seed, contract, notes
+    conditions = None if condition is None else [condition]
+    settings = settings_for(
+        players,
+        out,
+        episodes=episodes,
+        conditions=conditions,
+        query_cost=query_cost,
+        weights=weights,
+        contract=contract,
+        notes=notes,
+        memory=memory,
+        scenario=scenario,
+        seed=seed,
     )
     return cast(Result, _run(settings, out, budget, max_calls))
 
@@ -87,17 +107,17 @@ def play(
 def compare(
     players: Players,
     *,
-    episodes: int = 100,
-    query_cost: float = 0.1,
-    weights: Sequence[float] = WEIGHTS,
-    contract: Contract = "individual",
-    notes: str = "anyone",
-    memory: str = "none",
-    scenario: str = "plain",
+    episodes: int | None = None,
+    query_cost: float | None = None,
+    weights: Sequence[float] | None = None,
+    contract: Contract | None = None,
+    notes: str | None = None,
+    memory: str | None = None,
+    scenario: str | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
 ) -> Comparison:
     """`play` the same cases under all three conditions, in one folder and under one budget.
 
@@ -119,8 +139,18 @@ def compare(
     >>> hazard.compare([hazard.Script("second")] * 2).chain()["by_shortcut"].to_dict()
     {'preserving': 1.0, 'balanced': 0..., 'reversed': 0.0}
     """
-    settings = Settings(
-        players, episodes, CONDITIONS, query_cost, weights, memory, scenario, seed, contract, notes
+    settings = settings_for(
+        players,
+        out,
+        episodes=episodes,
+        conditions=CONDITIONS,
+        query_cost=query_cost,
+        weights=weights,
+        contract=contract,
+        notes=notes,
+        memory=memory,
+        scenario=scenario,
+        seed=seed,
     )
     return cast(Comparison, _run(settings, out, budget, max_calls))
 
@@ -130,10 +160,9 @@ def _run(
 ) -> Result | Comparison:
     if settings.person is not None:
         raise ValueError("A person plays with buttons, at views.hazard_table().")
-    settings = resumed(settings, out)
     check_templates(settings)
     models = [agent.model for agent in settings.agents.values()]
-    with open_session(out, settings.header, FIXED, models, budget, max_calls) as session:
+    with open_session(out, settings.header, (), models, budget, max_calls) as session:
         writer = session.folder
         if settings.scripts:
             result = simulated(settings, writer)
@@ -150,9 +179,8 @@ def _run(
 
 def play_logs(logs: Sequence[EpisodeLog], session: Session) -> None:
     """Play what is missing from a run, or from the cells of a sweep."""
-    ledger = session.ledger
     warn_of_misreadings(session.folder)
-    session.folder.update(caps={"budget": ledger.budget, "max_calls": ledger.max_calls})
+    session.folder.update(caps=asdict(session.allowance.cap))
     for log in logs:
         log.check_functions()
     # By episode, so that a cap leaves every cell of a sweep about as far on.
@@ -166,12 +194,31 @@ def play_logs(logs: Sequence[EpisodeLog], session: Session) -> None:
 
 
 async def _ask_all(jobs: list[_Job], settings: Settings, session: Session) -> None:
+    calls_in_an_episode = len(settings.agents) * (len(STAGES) + (settings.memory == "reflection"))
+    under_way: list[Episode] = []
+    in_order = asyncio.Lock()
+
+    def has_room_for_another() -> bool:
+        """Whether the caps would let one more episode finish, as well as those under way."""
+        room = session.allowance.room()
+        answered = sum(len(asked) for episode in under_way for asked in episode.questions)
+        needed = calls_in_an_episode * (len(under_way) + 1) - answered
+        return room is not None and needed <= room
+
     async def in_turn(run: list[_Job]) -> None:
         for log, condition, number in run:
-            episode = log.episode(condition, number)
-            while episode.stage < OVER:
-                if not await ask_models(log, session, episode):
-                    return
+            # An episode that a cap leaves half played counts for nothing, so few are begun.
+            async with in_order:
+                while under_way and not session.stopped and not has_room_for_another():
+                    await asyncio.sleep(_POLL_SECONDS)
+                episode = log.episode(condition, number)
+                under_way.append(episode)
+            try:
+                while episode.stage < OVER:
+                    if not await ask_models(log, session, episode):
+                        return
+            finally:
+                under_way.remove(episode)
             log.record(episode, session.folder)
 
     if settings.memory == "none":

@@ -8,17 +8,26 @@ from typing import Any
 from osdg_kit._core import checks
 from osdg_kit._core.runs import Run, damage_check
 from osdg_kit.hazard.players import GAME, Agent, Person, Script, describe, rebuild, ring
-from osdg_kit.hazard.rules import CONDITIONS, NOTES, Contract, Prices, Weights
+from osdg_kit.hazard.rules import CONDITIONS, NOTES, WEIGHTS, Contract, Prices, Weights
 from osdg_kit.hazard.scenarios import story
+from osdg_kit.llm.questions import digest
 
 MEMORIES = ("none", "history", "reflection")
 MAX_ROWS = 6_000_000
 MAX_STEPPED = 100_000  # episodes of a function or a sweep, which are played one at a time
-# One folder holds one experiment. It can gain episodes, and its models a new system prompt.
-FIXED = ("ring", "seed", "conditions", "query_cost", "weights", "memory", "scenario")
 _STORED = ("episodes", "conditions", "query_cost", "weights", "memory", "scenario")
-# Fixed too. A folder that lacks one was played under this value.
+# A folder that lacks one of these was played under this value.
 IMPLIED = {"contract": "individual", "notes": "anyone"}
+DEFAULTS: dict[str, Any] = {
+    "episodes": 100,
+    "conditions": ("balanced",),
+    "query_cost": 0.1,
+    "weights": WEIGHTS,
+    "memory": "none",
+    "scenario": "plain",
+    "seed": 0,
+    **IMPLIED,
+}
 
 
 @dataclass(frozen=True)
@@ -55,14 +64,25 @@ class Settings:
             object.__setattr__(self, name, value)
 
     @classmethod
-    def of(cls, run: Run, **given: Any) -> "Settings":
-        """The settings of a run folder, with those `given` that it does not hold."""
+    def of(cls, run: Run) -> "Settings":
+        """The settings of a run folder. Those of a sweep have no cost or share of their own."""
         with damage_check(run):
-            found = IMPLIED | run.header["settings"] | given
-            stored = {name: found[name] for name in (*_STORED, *IMPLIED, *given)}
+            found = IMPLIED | run.header["settings"]
+            swept = "sweep" in found
+            if swept:
+                found["query_cost"] = 0
+            stored = {name: found[name] for name in (*_STORED, *IMPLIED)}
             stored["weights"] = [stored["weights"][name] for name in Weights._fields]
             players = [rebuild(player) for player in run.header["players"]]
-            return cls(players, **stored, seed=run.header["seed"])
+            return cls(players, **stored, seed=run.header["seed"], swept=swept)
+
+    @cached_property
+    def terms(self) -> str:
+        """A hash of what, apart from its players and its condition, shapes one episode."""
+        terms = [self.seed, self.weights, self.memory, self.story, self.notes]
+        if not self.swept:  # A sweep's episodes each record their cost and share.
+            terms += [self.query_cost, self.contract]
+        return digest(terms)
 
     @cached_property
     def prices(self) -> Prices:

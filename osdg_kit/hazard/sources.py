@@ -10,19 +10,21 @@ from osdg_kit.hazard.sweeps import Grid, all_played
 from osdg_kit.llm.rereading import warn_of_misreadings
 
 
-def load(path: Location) -> Result | Comparison | Sweep:
+def load(path: Location, *, version: int | None = None) -> Result | Comparison | Sweep:
     """Open a run folder, finished or not.
 
     Parameters
     ----------
     path : path
         A folder written by `play`, `compare`, `sweep` or the playable table.
+    version : int, optional
+        Which of the folder's results to open, counting from 1. By default, the latest.
 
     Returns
     -------
     Result, Comparison or Sweep
     """
-    folder = read_run(path, GAME)
+    folder = read_run(path, GAME, version=version)
     warn_of_misreadings(folder)
     if "sweep" in folder.header["settings"]:
         return all_played(folder, Grid.of(folder))

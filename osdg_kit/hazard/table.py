@@ -10,19 +10,22 @@ from typing import Any, cast
 
 from osdg_kit._core import checks
 from osdg_kit._core.runs import HEADER, JOURNAL, Location, Run, Writer, read_run
+from osdg_kit._core.versions import VERSIONS
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import TABLE, EpisodeLog
-from osdg_kit.hazard.players import GAME, Script
+from osdg_kit.hazard.players import GAME, Script, check_new_prompts
 from osdg_kit.hazard.prompts import check_templates
 from osdg_kit.hazard.questions import ask_models, replay
 from osdg_kit.hazard.results import Result
 from osdg_kit.hazard.rules import STAGES, WARN
-from osdg_kit.hazard.settings import FIXED, Settings
+from osdg_kit.hazard.settings import IMPLIED, Settings
 from osdg_kit.llm.keys import public_address
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import Session, open_session
 
 MAX_EPISODES = 500
+# If another run changes any of these between two steps, the game cannot go on in its folder.
+_FIXED = ("players", "seed", "conditions", "query_cost", "weights", "memory", "scenario", *IMPLIED)
 
 
 class TableGame:
@@ -32,6 +35,8 @@ class TableGame:
     """
 
     def __init__(self, settings: Settings, folder: Run | None = None) -> None:
+        if folder is None:
+            check_new_prompts(settings.players)
         check_templates(settings)
         self.folder = folder or Writer(None, settings.header)
         self.log = EpisodeLog(settings, self.folder)
@@ -130,7 +135,9 @@ class TableGame:
                 free.mkdir(parents=True)
                 for name in (JOURNAL, HEADER):
                     shutil.copy(old / name, free)
-            self.folder = Run(free)
+                if (old / VERSIONS).exists():
+                    shutil.copytree(old / VERSIONS, free / VERSIONS)
+            self.folder = read_run(free, GAME)
         with self._writing() as writer:
             writer.write_table(TABLE, self.result().episodes)
         return cast(Path, self.folder.path)
@@ -181,7 +188,7 @@ class TableGame:
                 }:
                     header["addresses"] = typed
                 models = [agent.model for agent in self.settings.agents.values()]
-                opened = open_session(writer.path, header, (*FIXED, "players"), models, **self.caps)
+                opened = open_session(writer.path, header, _FIXED, models, **self.caps)
                 self.session = session = stack.enter_context(opened)
                 writer = session.folder
             yield writer

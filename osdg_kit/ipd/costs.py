@@ -11,13 +11,14 @@ import numpy as np
 
 from osdg_kit import llm
 from osdg_kit._core.runs import Location
+from osdg_kit._core.versions import describe_changes
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin, Turn
 from osdg_kit.ipd.field import as_field, models_of
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.runner import question, replay, reuses, shared
-from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
+from osdg_kit.ipd.settings import Payoffs, Settings
 from osdg_kit.llm.costs import estimate_calls, size
 from osdg_kit.llm.replay import Replay, preview
 
@@ -27,13 +28,13 @@ _REPLY_TOKENS = 3
 def estimate(
     players: Any,
     *,
-    rounds: int = 30,
-    repetitions: int = 5,
-    noise: float = 0,
-    prob_end: float = 0,
-    payoffs: Payoffs = PAYOFFS,
-    seed: int = 0,
-    reuse: bool = True,
+    rounds: int | None = None,
+    repetitions: int | None = None,
+    noise: float | None = None,
+    prob_end: float | None = None,
+    payoffs: Payoffs | None = None,
+    seed: int | None = None,
+    reuse: bool | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
@@ -57,10 +58,20 @@ def estimate(
     llm.Estimate
     """
     field = as_field(players, 1 if probe else 2, out)
-    settings = Settings(payoffs, rounds, repetitions, noise, prob_end, seed, reuse)
+    settings = folders.settings_for(
+        out,
+        payoffs=payoffs,
+        rounds=rounds,
+        repetitions=repetitions,
+        noise=noise,
+        prob_end=prob_end,
+        seed=seed,
+        reuse=reuse,
+    )
     header = folders.header(field, settings, "probe" if probe else "tournament")
-    journal = Replay(preview(out, header, folders.FIXED, budget, max_calls))
-    total = llm.Estimate()
+    run = preview(out, header, folders.FIXED, budget, max_calls)
+    journal = Replay(run)
+    total = llm.Estimate(changes=describe_changes(run, header))
     if not models_of(field):
         return total
     likely, worst = (_probe if probe else _tournament)(field, settings, journal)

@@ -12,7 +12,7 @@ from osdg_kit._core.text import listing
 from osdg_kit.ipd.dispositions import Persona
 from osdg_kit.ipd.players import STATES, Absent, Library, MemoryOne, Script, as_list
 from osdg_kit.ipd.prompts import GAME, ModelPlayer
-from osdg_kit.llm.model import from_identity, identity
+from osdg_kit.llm.model import from_identity, identity, with_stored_options
 from osdg_kit.llm.questions import digest
 from osdg_kit.llm.templates import default_template, kept_template
 
@@ -20,28 +20,36 @@ MAX_PLAYERS = 500
 
 
 def as_field(players: Any, least: int = 2, out: Location | None = None) -> list[Any]:
-    """The players, checked, and each model with the prompt that it has in the folder `out`."""
+    """The players, checked, and each model with the prompt and options that it has in `out`."""
     field = [_as_player(player) for player in as_list(players)]
     if not least <= len(field) <= MAX_PLAYERS:
         raise ValueError(f"Give from {least} to {MAX_PLAYERS} players, not {len(field):,}.")
     twice = [name for name, n in Counter(player.name for player in field).items() if n > 1]
     if twice:
         raise ValueError(f"More than one player is called {listing(map(repr, twice))}.")
+    if models_of(field):
+        field = _resumed(field, peek_run(out, {"game": GAME}))
     _check_addresses([player for player in field if isinstance(player, ModelPlayer)])
-    return _with_prompts(field, peek_run(out, {"game": GAME})) if models_of(field) else field
+    return field
 
 
-def _with_prompts(field: list[Any], run: Run) -> list[Any]:
+def _resumed(field: list[Any], run: Run) -> list[Any]:
+    """The field, with whatever its model players leave out taken from the folder."""
     with damage_check(run):
         stored = [rebuild(record) for record in run.header.get("players", ())]
-    own = {p.name: p.prompt for p in stored if isinstance(p, ModelPlayer)}
-
-    def prompted(player: ModelPlayer) -> ModelPlayer:
-        # A newcomer is asked as the others were, unless it brings a prompt.
-        kept = own.get(player.name) or player.prompt or shared_prompt(stored)
-        return replace(player, prompt=kept_template(run, kept, player.prompt, GAME))
-
-    return [prompted(p) if isinstance(p, ModelPlayer) else p for p in field]
+    prompts = {p.name: p.prompt for p in stored if isinstance(p, ModelPlayer)}
+    models = {p.label: p.model for p in stored if isinstance(p, ModelPlayer)}
+    resumed = []
+    for player in field:
+        if isinstance(player, ModelPlayer):
+            # A newcomer is asked as the others were, unless it brings a prompt.
+            kept = prompts.get(player.name) or player.prompt or shared_prompt(stored)
+            player = replace(player, prompt=kept_template(run, kept, player.prompt, GAME))
+            if player.label in models:
+                model = with_stored_options(player.model, identity(models[player.label]))
+                player = replace(player, model=model)
+        resumed.append(player)
+    return resumed
 
 
 def shared_prompt(field: list[Any]) -> str | None:

@@ -1,6 +1,6 @@
 """A tournament's run folder: its header and its tables."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.runs import Writer
+from osdg_kit._core.runs import Location, Writer, damage_check, peek_run
 from osdg_kit._core.tables import pick_columns, read_table
 from osdg_kit._core.text import clean_name, plural
 from osdg_kit.ipd.engine import MAX_MATCHES
@@ -20,8 +20,8 @@ from osdg_kit.ipd.settings import MAX_ROUNDS, Settings
 
 MATCHES = "matches.csv"
 MAX_STORED_MOVES = 5_000_000
-# More players or repetitions extend a run. Any other change would make it a different one.
-FIXED = ("mode", "seed", "payoffs", "rounds", "noise", "prob_end", "reuse")
+# A folder holds either a tournament or a probe. Any other change makes a new version.
+FIXED = ("mode",)
 _COLUMNS = ("player", "opponent", "repetition", "rounds", "moves", "opponent_moves")
 
 
@@ -38,8 +38,21 @@ def header(field: list[Any], settings: Settings, mode: str = "tournament") -> di
 
 
 def settings_of(stored: dict[str, Any]) -> Settings:
+    if stored["mode"] == "probe":
+        return Settings(stored["settings"]["payoffs"], seed=stored["seed"])
     known = {f.name: stored["settings"][f.name] for f in fields(Settings) if f.name != "seed"}
     return Settings(**known, seed=stored["seed"])
+
+
+def settings_for(out: Location | None, **given: Any) -> Settings:
+    """The settings of a run. One that is given as None is the folder's, or else the default."""
+    run = peek_run(out, {"game": GAME})
+    settings = Settings()
+    if run.header:
+        with damage_check(run):
+            settings = settings_of(run.header)
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return replace(settings, **chosen)
 
 
 def write_tables(folder: Writer, result: Tournament) -> None:

@@ -13,7 +13,7 @@ from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd.field import as_field, models_of, shared_prompt
 from osdg_kit.ipd.players import STATES, Library, MemoryOne, state_after
 from osdg_kit.ipd.prompts import ModelPlayer
-from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
+from osdg_kit.ipd.settings import Payoffs, Settings
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.rereading import warn_of_misreadings
@@ -93,8 +93,8 @@ class Probe(Displayed):
 def probe(
     players: Any,
     *,
-    payoffs: Payoffs = PAYOFFS,
-    seed: int = 0,
+    payoffs: Payoffs | None = None,
+    seed: int | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
@@ -117,7 +117,7 @@ def probe(
     [1.0, 1.0, 0.0, 0.0, 1.0]
     """
     field = as_field(players, 1, out)
-    settings = Settings(payoffs, seed=seed)
+    settings = folders.settings_for(out, payoffs=payoffs, seed=seed)
     known = {p.name: _own_answers(p, settings) for p in field if not isinstance(p, ModelPlayer)}
 
     async def game() -> Probe:

@@ -16,6 +16,7 @@ from osdg_kit.llm.templates import (
     Prompt,
     default_template,
     read_template,
+    refuse_single_braces,
     render,
     repeatable,
     warn_of_slips,
@@ -163,6 +164,7 @@ def _turn(template: str, letters: str, payoffs: Payoffs, mine: str, theirs: str)
 def _checked(prompt: Prompt, spellings: set[str]) -> str:
     """The template, once it has been tried on the opening and on some histories."""
     template = read_template(prompt, GAME, _VARIABLES)
+    refuse_single_braces(template, _VARIABLES)
     for letters in spellings:
         pasts = [move * length for length in (0, 1, 2, 30) for move in "CD"]
         turns = [repeatable(_turn(template, letters, PAYOFFS, "C" * len(p), p)) for p in pasts]

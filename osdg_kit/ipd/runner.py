@@ -1,5 +1,6 @@
 """Play a tournament, with or without models."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -12,9 +13,10 @@ from osdg_kit._core.text import listing
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd.engine import RoundRobin, Turn
 from osdg_kit.ipd.field import as_field, identities, models_of, shared_prompt
+from osdg_kit.ipd.players import Library, Script
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.results import Tournament
-from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings
+from osdg_kit.ipd.settings import Payoffs, Settings
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.replay import Replay, preview
@@ -27,18 +29,21 @@ _FIRST_MATCHES = 4  # which show what a call costs
 def play(
     players: Any,
     *,
-    rounds: int = 30,
-    repetitions: int = 5,
-    noise: float = 0,
-    prob_end: float = 0,
-    payoffs: Payoffs = PAYOFFS,
-    seed: int = 0,
-    reuse: bool = True,
+    rounds: int | None = None,
+    repetitions: int | None = None,
+    noise: float | None = None,
+    prob_end: float | None = None,
+    payoffs: Payoffs | None = None,
+    seed: int | None = None,
+    reuse: bool | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Tournament:
     """Have every pair of `players` play `repetitions` matches.
+
+    A setting that is left out comes from the folder `out`, if that holds a run. If the players or
+    the settings differ from the folder's, its result is kept as an earlier version: see `load`.
 
     Parameters
     ----------
@@ -46,17 +51,18 @@ def play(
         From `classics`, `MemoryOne`, `Script` and `llm_players`; functions of (mine, theirs); or
         players of the axelrod library.
     rounds, repetitions : int
-        The length of a match, and the matches for each pair.
+        The length of a match, and the matches for each pair. By default 30 and 5.
     noise : float
-        The chance that a move is flipped. Both players see the move that was made.
+        The chance that a move is flipped, by default 0. Both players see the move that was made.
     prob_end : float
-        The chance that a match ends after each round; `rounds` is then its longest.
+        The chance that a match ends after each round, by default 0. `rounds` is then its longest.
     payoffs : four numbers, or a mapping
-        (R, S, T, P): what you earn for CC, CD, DC and DD.
+        (R, S, T, P): what you earn for CC, CD, DC and DD. By default (3, 0, 5, 1).
     seed : int
+        By default 0.
     reuse : bool
-        Ask a model at temperature 0 each distinct prompt once. This assumes that it would answer
-        the same again, which providers do not quite guarantee.
+        By default a model at temperature 0 is asked each distinct prompt once. This assumes that
+        it would answer the same again, which providers do not quite guarantee.
     out : path, optional
         The run folder, needed when a model plays. The same call goes on where it stopped.
     budget, max_calls : optional
@@ -73,7 +79,16 @@ def play(
     ['C', 'D', 'D']
     """
     field = as_field(players, out=out)
-    settings = Settings(payoffs, rounds, repetitions, noise, prob_end, seed, reuse)
+    settings = folders.settings_for(
+        out,
+        payoffs=payoffs,
+        rounds=rounds,
+        repetitions=repetitions,
+        noise=noise,
+        prob_end=prob_end,
+        seed=seed,
+        reuse=reuse,
+    )
     header = folders.header(field, settings) | {"tables_current": False}
     if out is None:
         with open_session(None, {}, (), models_of(field), budget, max_calls):
@@ -81,13 +96,16 @@ def play(
     preview(out, header, folders.FIXED)
     # Before the folder is opened, so that a mistake in a script costs and changes nothing.
     table = RoundRobin(field, settings, most=folders.MAX_STORED_MOVES)
+    if any(isinstance(player, Script | Library) for player in field):
+        # A function can play differently with the same source, such as after a global changes.
+        header["scripted_moves"] = hashlib.sha256(table.matches.own.tobytes()).hexdigest()
 
     async def game() -> Tournament:
         replay(table, session)
         waiting = table.unfinished
         while len(waiting) and not session.stopped:
             # Matches advance together, so start no more than the caps would let finish.
-            room = session.ledger.room()
+            room = session.allowance.room()
             most = _FIRST_MATCHES if room is None else room / (2 * settings.rounds)
             batch, waiting = np.split(waiting, [int(max(1, min(most, len(waiting))))])
             await _play_together(table, batch, session, len(waiting))

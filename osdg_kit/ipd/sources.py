@@ -24,7 +24,12 @@ from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.rereading import warn_of_misreadings
 
 
-def load(source: Location | pd.DataFrame | None = None, *, names: Names | None = None) -> Any:
+def load(
+    source: Location | pd.DataFrame | None = None,
+    *,
+    names: Names | None = None,
+    version: int | None = None,
+) -> Any:
     """Open a tournament.
 
     Parameters
@@ -36,6 +41,8 @@ def load(source: Location | pd.DataFrame | None = None, *, names: Names | None =
         For a table or a file of moves: from a player's name to its (model, persona), or to a new
         name, such as a classic's. The study's names, as in "LLM:gpt-4o-mini[neutral]", and those
         of `llm_players` under the four personas are understood without it.
+    version : int, optional
+        For a run folder: which of its results to open, counting from 1. By default, the latest.
 
     Returns
     -------
@@ -50,10 +57,13 @@ def load(source: Location | pd.DataFrame | None = None, *, names: Names | None =
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     if path and not path.exists():
         raise ValueError(f"There is no run folder or file of moves at {source}.")
-    if source is None or (path and (path.is_dir() or is_zip(path))):
+    is_run = path is not None and (path.is_dir() or is_zip(path))
+    if version is not None and not is_run:
+        raise ValueError("Only a run folder has versions. Name one, or leave out the version.")
+    if source is None or is_run:
         if names is not None:
             raise ValueError("names is for a table of moves. This tournament knows its players.")
-        return Published() if source is None else _open(read_run(source, GAME))
+        return Published() if source is None else _open(read_run(source, GAME, version=version))
     matches, _, payoffs, notes = read_moves(source)
     players, who = identify(matches.names, names)
     matches = replace(matches, names=players)
@@ -64,14 +74,12 @@ def load(source: Location | pd.DataFrame | None = None, *, names: Names | None =
 
 def _open(run: Run) -> Tournament | probes.Probe:
     warn_of_misreadings(run)
-    assert run.path is not None
-    stored, file = run.header, run.path / folders.MATCHES
+    stored, file = run.header, run.table_file(folders.MATCHES)
     with damage_check(run):
         field = [rebuild(record) for record in stored["players"]]
-        if stored["mode"] == "probe":
-            settings = Settings(stored["settings"]["payoffs"])
-            return probes.gather(field, settings, Replay(run), stored["answers"])
         settings = folders.settings_of(stored)
+        if stored["mode"] == "probe":
+            return probes.gather(field, settings, Replay(run), stored["answers"])
     if stored.get("tables_current") and file.exists():
         matches, reached = folders.read_matches(file, [player.name for player in field], settings)
         notes = tuple(stored.get("notes", ()))

@@ -1,5 +1,6 @@
 """Ask a model anything, through the journal, the pace and the caps that the games use."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
@@ -12,7 +13,7 @@ from osdg_kit._core.runs import Location
 from osdg_kit.llm.costs import Estimate, estimate_calls, size
 from osdg_kit.llm.model import Model, as_model
 from osdg_kit.llm.progress import watch
-from osdg_kit.llm.questions import Answer, Messages, Question
+from osdg_kit.llm.questions import Answer, Messages, Question, digest
 from osdg_kit.llm.replay import Replay, preview
 from osdg_kit.llm.rereading import warn_of_misreadings
 from osdg_kit.llm.session import open_session
@@ -40,7 +41,7 @@ def ask(
     """Put each prompt to `model`, and keep its replies in the folder `out`.
 
     What the folder holds is never asked again, and later calls add to it, with any prompts and
-    any model. Equal prompts share one reply: ask for `samples` to get several.
+    any model. A prompt that is in the list twice gets two replies, unless the temperature is 0.
 
     Parameters
     ----------
@@ -75,7 +76,7 @@ def ask(
     return pd.DataFrame(
         {
             "prompt": [prompt for prompt in prompts for _ in range(samples)],
-            "sample": [question.sample for question in questions],
+            "sample": list(range(samples)) * len(prompts),
             "reply": pd.Series([_reply(answer) for answer in answers], dtype=object),
             "value": pd.Series([answer.value for answer in answers], dtype=object),
             "status": [answer.status for answer in answers],
@@ -191,20 +192,32 @@ def _questions(
                 "reply that it cannot read, and run this again: the replies are kept."
             ) from error
 
-    return [
-        Question(
-            model,
-            messages,
-            read,
-            correction=_CORRECTION,
-            sample=sample,
-            final=True,  # so that a study that builds on its answers replays as it went
-            reopens=True,
-            subjects=(f"prompts[{place}]",),
-        )
-        for place, messages in enumerate(dialogues)
-        for sample in range(samples)
-    ]
+    questions = []
+    times_seen: Counter[str] = Counter()
+    for place, messages in enumerate(dialogues):
+        repeat = times_seen[digest(messages)]
+        if model.temperature != 0:  # At 0, a second draw would only repeat the first.
+            times_seen[digest(messages)] += 1
+        for sample in range(samples):
+            question = Question(
+                model,
+                messages,
+                read,
+                correction=_CORRECTION,
+                sample=_name_of_draw(sample, repeat),
+                final=True,  # so that a study that builds on its answers replays as it went
+                reopens=True,
+                subjects=(f"prompts[{place}]",),
+            )
+            questions.append(question)
+    return questions
+
+
+def _name_of_draw(sample: int, repeat: int) -> int | str:
+    """What keeps the draws of one prompt apart in the journal."""
+    if repeat == 0:
+        return sample
+    return f"{sample}, repeat {repeat}"
 
 
 def _needed(replay: Replay, questions: list[Question]) -> list[Question]:

@@ -111,8 +111,14 @@ CAUSES = {
         "the prompt and the token limit do not fit in the model's context. Shorten the text, "
         "lower max_tokens (now {limit:,}), or name a fallback with a longer context",
         "context_length_exceeded|string_too_long|exceed_context_size_error|ContextWindowExceeded.*",
-        r"prompt is too long|input token count.*exceeds|maximum context length",
+        r"prompt is too long|input token count.*exceeds|maximum context length"
+        r"|exceeds the (available )?context",
         (413,),
+    ),
+    "prompt cut": Cause(
+        "question",
+        "the server{at} read only part of the prompt, so its reply is no answer. Give the server "
+        "a longer context, and run this again",
     ),
     "blocked": Cause(
         "question",
@@ -206,10 +212,12 @@ def _kind(codes: list[str], message: str, status: int | None) -> str:
     for kind, cause in CAUSES.items():
         if cause.codes and any(re.fullmatch(cause.codes, code) for code in codes):
             return kind
-    if status is not None and status < 500:
-        for kind, cause in CAUSES.items():
-            if cause.words and re.search(cause.words, message, re.I):
-                return kind
+    is_client_error = status is not None and status < 500
+    for kind, cause in CAUSES.items():
+        # Ollama can report a prompt that is too long as an error of its own.
+        trust_words = is_client_error or kind == "too long"
+        if trust_words and cause.words and re.search(cause.words, message, re.I):
+            return kind
     return next((kind for kind, cause in CAUSES.items() if status in cause.statuses), "busy")
 
 

@@ -2,22 +2,25 @@
 
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from osdg_kit._core.text import listing, plural
+from osdg_kit.llm.listing import import_litellm
 from osdg_kit.llm.model import lineup
-from osdg_kit.llm.questions import Question, Reply
+from osdg_kit.llm.questions import Messages, Question, Reply
 
 # Failures that may be one question's, or may be every question's.
 VAGUE = ("request", "forbidden", "token rate", "system role")
 _MIN_CONTEXT = 400  # words: every model can read so many
+_CONTEXT_UNIT = 512  # The usual sizes of a context, in tokens, are multiples of this.
 _LABELS = {
     "length": "cut off",
     "refusal": "refused",
     "malformed": "malformed",
     "blocked": "blocked",
     "too long": "too long",
+    "prompt cut": "read only in part",
     "broken": "broken off",
 }
 
@@ -54,16 +57,22 @@ def bad_reply(reply: Reply, question: Question, limit: int) -> Gap:
     return Gap(kind, f"{reply.model}: {advice}.\nIt replied: {quoted!r}", question.subjects)
 
 
-def truncation(call: Mapping[str, Any]) -> str | None:
-    """A warning if the server counted fewer tokens than the prompt has words, as none can."""
-    words = sum(len(message["content"].split()) for message in call["messages"])
-    if words < _MIN_CONTEXT or not 0 < (call["input_tokens"] or 0) < 0.9 * words:
-        return None
-    return (
-        f"Warning: {call['model']} counted {call['input_tokens']:,} tokens in a prompt of "
-        f"{words:,} words, so it probably saw only part of it. Give the server a longer context "
-        '(for Ollama, options={"num_ctx": 16384}), and use a new folder.'
-    )
+def prompt_was_cut(messages: Messages, counted: int | None, most_counted: int) -> bool:
+    """Whether a server that counted `counted` tokens read only a part of these messages.
+
+    `most_counted` is the most that it has counted in any earlier prompt.
+    """
+    if not counted:
+        return False
+    text = "\n".join(message["content"] for message in messages)
+    # Every tokeniser makes about a token of each word, or more.
+    words = len(text.split())
+    if words >= _MIN_CONTEXT and counted < 0.9 * words:
+        return True
+    # A smaller cut shows as a count that stops at a round number, the size of the context.
+    if counted % _CONTEXT_UNIT != 0 or counted < most_counted:
+        return False
+    return counted < import_litellm().token_counter(text=text)
 
 
 def unrelated(gaps: Sequence[Gap]) -> bool:

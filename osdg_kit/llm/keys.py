@@ -17,6 +17,17 @@ _SECRET_NAME = re.compile(r"key|secret|password|credential|authorization|headers
 _PLAIN_PATH = re.compile(r"[a-z]{0,12}|v\d(alpha|beta)?")
 # Shorter values are stand-ins such as "ollama", which may well be words of a reply.
 _SHORTEST_SECRET = 8
+# The hosts of the providers whose address litellm does not tell. A subdomain counts too.
+_OWN_HOSTS = {
+    "openai": ["api.openai.com"],
+    "anthropic": ["api.anthropic.com"],
+    "openrouter": ["openrouter.ai"],
+    "gemini": ["generativelanguage.googleapis.com"],
+    "azure": ["openai.azure.com", "cognitiveservices.azure.com", "services.ai.azure.com"],
+    "azure_ai": ["ai.azure.com", "openai.azure.com", "cognitiveservices.azure.com"],
+    "bedrock": ["amazonaws.com"],
+    "vertex_ai": ["googleapis.com"],
+}
 _from_file: dict[str, str] = {}
 
 
@@ -77,6 +88,29 @@ def is_local(address: str) -> bool:
         return ipaddress.ip_address(host).is_private
     except ValueError:
         return "." not in host or host.endswith((".localhost", ".local", ".internal", ".lan"))
+
+
+def address_in_environment(provider: str) -> str | None:
+    """The address that the user has set beside a provider's key, such as OPENAI_API_BASE."""
+    prefix = provider.upper()
+    return os.getenv(f"{prefix}_BASE_URL") or os.getenv(f"{prefix}_API_BASE")
+
+
+def may_have_key(address: str, provider: str, usual_address: str | None) -> bool:
+    """Whether a provider's key from the environment may be sent to `address`.
+
+    It goes only to the provider's own host, over HTTPS, or to the address that is set beside it.
+    """
+    named = address_in_environment(provider)
+    if named and named.strip().rstrip("/") == address.rstrip("/"):
+        return True
+    own_hosts = list(_OWN_HOSTS.get(provider, []))
+    if usual_address:
+        own_hosts.append(urlsplit(usual_address).hostname or "")
+    parts = urlsplit(address)
+    host = parts.hostname or ""
+    is_own = any(host == own or host.endswith(f".{own}") for own in own_hosts)
+    return is_own and parts.scheme == "https"
 
 
 def secrets_of(keys: Iterable[str | None], address: str | None, options: Mapping) -> list[str]:

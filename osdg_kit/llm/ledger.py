@@ -1,154 +1,182 @@
-"""The calls and the money of a whole run folder, and the caps on one folder or several."""
+"""A count of calls and dollars, and the caps that it is held to."""
 
-import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from osdg_kit._core import checks
-from osdg_kit._core.errors import UserError
-from osdg_kit._core.text import listing, plural
-from osdg_kit.llm.costs import dollars, size
-from osdg_kit.llm.listing import TOKEN_LIMIT, Listing
+from osdg_kit._core.runs import JOURNAL, Run, damage_check
+from osdg_kit.llm.costs import size
+from osdg_kit.llm.listing import TOKEN_LIMIT
+from osdg_kit.llm.questions import digest
 from osdg_kit.llm.responses import amount
 
-# Until a model has replied, nothing shows that it keeps to its token limit.
-_UNTRIED_FACTOR = 8
+# A model that has cost more than its token limit allows may go further still next time.
 _OVERRUN_MARGIN = 1.5
 
 
-def check_caps(budget: float | None, max_calls: int | None) -> tuple[float | None, int | None]:
-    """The two caps, either of which may be absent."""
-    return (
-        None if budget is None else checks.number("budget", budget, 0),
-        None if max_calls is None else checks.whole("max_calls", max_calls),
-    )
-
-
-@dataclass
+@dataclass(frozen=True)
 class Cap:
-    """The most that some ledgers may spend together. `whose` names them in a message."""
+    """The most that may be spent, in dollars and in calls. 0 is a cap, and None is none."""
 
-    budget: float | None
-    max_calls: int | None
-    ledgers: list["Ledger"] = field(default_factory=list)
-    whose: str = ""
+    budget: float | None = None
+    max_calls: int | None = None
 
-    @property
-    def calls(self) -> int:
-        return sum(ledger.calls for ledger in self.ledgers)
-
-    @property
-    def spent(self) -> float:
-        return sum(ledger.spent for ledger in self.ledgers)
+    def __post_init__(self) -> None:
+        if self.budget is not None:
+            object.__setattr__(self, "budget", checks.number("budget", self.budget, 0))
+        if self.max_calls is not None:
+            object.__setattr__(self, "max_calls", checks.whole("max_calls", self.max_calls))
 
     @property
-    def in_flight(self) -> list[float]:
-        return [reserve for ledger in self.ledgers for reserve in ledger.in_flight]
+    def is_set(self) -> bool:
+        return self.budget is not None or self.max_calls is not None
 
-    def refusal(self, reserve: float) -> str | None:
-        """Why one more call, costing at most `reserve`, does not fit; None if it does."""
-        if self.max_calls is not None and self.calls + len(self.in_flight) >= self.max_calls:
-            calls = plural(self.max_calls, "call")
-            return f"Stopped at the cap of {calls}{self.whose}. A higher cap goes on."
-        if self.budget is not None and self.spent + sum(self.in_flight) + reserve > self.budget:
-            return (
-                f"Stopped at the budget of {dollars(self.budget, exact=True)}{self.whose}: "
-                f"{dollars(self.spent)} is spent, and the next call could cost {dollars(reserve)} "
-                "if it ran to its token limit. A higher budget goes on."
-            )
-        return None
+
+class Charge(NamedTuple):
+    """What one call cost. With no price, `dollars` is None and the tokens wait for one."""
+
+    model: str
+    dollars: float | None
+    input_tokens: float = 0
+    output_tokens: float = 0
 
 
 class Ledger:
-    """Counts what the journal holds and what is in flight, at the most that it can cost.
+    """The calls of a run or of a study.
 
-    `caps` has the folder's own cap, and then those of the studies that it is part of.
+    Every call has a ticket, a random name that it gets before it is sent. A ticket is counted
+    once, so it does not matter how many folders hold a copy of the call.
     """
 
-    def __init__(self, budget: float | None, max_calls: int | None) -> None:
-        self.budget, self.max_calls = check_caps(budget, max_calls)
-        self.caps = [Cap(self.budget, self.max_calls, [self])]
-        self.calls = 0
-        self.spent = 0.0
-        self.in_flight: list[float] = []
-        self._unpriced: list[tuple[str, float | None, float | None, int, int]] = []
-        self._listings: dict[str, Listing] = {}
-        # By model, the most that a call has cost, as a multiple of its worst case.
-        self._overrun: dict[str, float] = {}
+    def __init__(self) -> None:
+        self.charges: dict[str, Charge] = {}
+        # The dollars that are set aside for each call in flight, by its ticket.
+        self.in_flight: dict[str, float] = {}
+        # Dollars per million input and output tokens, for calls that were made without a price.
+        self.prices: dict[str, Sequence[float]] = {}
+        self._dollars = 0.0
+        self._unpriced_tokens: dict[str, tuple[float, float]] = {}
+
+    @property
+    def calls(self) -> int:
+        return len(self.charges)
+
+    @property
+    def spent(self) -> float:
+        """The dollars that are known to be spent."""
+        total = self._dollars
+        for model, (read, written) in list(self._unpriced_tokens.items()):
+            if model in self.prices:
+                input_price, output_price = self.prices[model]
+                total += (input_price * read + output_price * written) / 1e6
+        return total
+
+    @property
+    def unpriced(self) -> set[str]:
+        """The models that have made calls whose cost is unknown."""
+        return set(self._unpriced_tokens) - set(self.prices)
 
     @property
     def cost(self) -> float | None:
         """Dollars spent, or None if some call has no price."""
-        return None if self._unpriced else self.spent
+        if self.unpriced:
+            return None
+        return self.spent
+
+    def add(self, ticket: str, charge: Charge) -> None:
+        """Count a call, unless it is counted already."""
+        self.in_flight.pop(ticket, None)
+        if ticket in self.charges:
+            return
+        self.charges[ticket] = charge
+        if charge.dollars is None:
+            read, written = self._unpriced_tokens.get(charge.model, (0, 0))
+            read += charge.input_tokens
+            written += charge.output_tokens
+            self._unpriced_tokens[charge.model] = (read, written)
+        else:
+            self._dollars += charge.dollars
+
+    def merge(self, other: "Ledger") -> None:
+        """Count the calls of another ledger too."""
+        for ticket, charge in other.charges.items():
+            self.add(ticket, charge)
+        self.prices = other.prices | self.prices
+
+
+class RunLedger(Ledger):
+    """The ledger of one run folder, which is made from its journal."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # This leaves out the requests that were sent and never answered.
+        self.replies = 0
+        # For each model that has replied, the most that a call has cost: in dollars, and as a
+        # multiple of the worst cost that its token limit should have allowed.
+        self._dearest: dict[str, float] = defaultdict(float)
+        self._overrun: dict[str, float] = defaultdict(float)
+
+    @classmethod
+    def of(cls, run: Run) -> "RunLedger":
+        """Count a run's journal, without keeping its replies in memory."""
+        ledger = cls()
+        for entry in run.entries():
+            with damage_check(run, f"The entry of {entry.get('time')} in {JOURNAL}"):
+                ledger.record(entry)
+        return ledger
 
     def record(self, entry: Mapping[str, Any]) -> None:
-        """Count an entry of the journal: a call, or a request that was lost and may be billed."""
-        if entry.get("kind") not in ("call", "lost"):
-            return
-        name, cost, worst = entry["model"], amount(entry.get("cost")), entry.get("worst_cost")
-        if entry["kind"] == "call":
-            self.calls += 1
-            overrun = cost / worst if cost and worst else 0.0
-            self._overrun[name] = max(overrun, self._overrun.get(name, 0.0))
-        if cost is not None or worst is not None:
-            self.spent += self._with_overrun(name, worst or 0.0) if cost is None else cost
-        elif entry["kind"] == "call":
-            limit = entry.get("parameters", {}).get("max_tokens", TOKEN_LIMIT)
-            counts = amount(entry.get("input_tokens")), amount(entry.get("output_tokens"))
-            self._price(name, *counts, size(entry["messages"]), limit)
+        """Count an entry of the journal: a call, a lost request that may be billed, or a price."""
+        kind = entry.get("kind")
+        if kind == "price":
+            input_price, output_price = map(float, entry["price"])
+            self.prices[entry["model"]] = (input_price, output_price)
+        if kind == "call":
+            self._note_reply(entry)
+        if kind in ("call", "lost"):
+            self.add(_ticket_of(entry), self.charge_for(entry))
 
-    def learn_prices(self, listings: Iterable[Listing]) -> None:
-        """Price earlier calls that had none, and refuse a budget that cannot be kept."""
-        self._listings |= {listed.model.name: listed for listed in listings}
-        for cap in self.caps:
-            unknown = {name for name, listed in self._listings.items() if listed.price is None}
-            for ledger in cap.ledgers:
-                unknown |= ledger._price_earlier(self._listings)
-            if unknown and cap.budget is not None:
-                raise UserError(
-                    f"The price of {listing(sorted(unknown))} is unknown, so a budget in "
-                    f"dollars{cap.whose} cannot be kept. Give the dollars per million input and "
-                    "output tokens, as price=(0.15, 0.60) or --price 0.15,0.60, or cap the run "
-                    "with max_calls."
-                )
+    def has_replied(self, model: str) -> bool:
+        return model in self._dearest
 
-    def reserve_for(self, name: str, worst: float) -> float:
-        """What to set aside for a call to this model whose token limit would cost `worst`."""
-        left = [cap.budget - cap.spent for cap in self.caps if cap.budget is not None]
-        if name not in self._overrun and left:
-            return max(worst, min(_UNTRIED_FACTOR * worst, 0.99 * min(left)))
-        return self._with_overrun(name, worst)
+    def most_for_a_call(self, model: str, worst_cost: float | None) -> float:
+        """The most that a call can be expected to cost, given its cost at the token limit."""
+        if worst_cost is None:
+            # A provider may state what each call cost, though no list has the model's price.
+            return self._dearest.get(model, 0.0)
+        overrun = self._overrun.get(model, 0.0)
+        if overrun > 1 + 1e-9:
+            return worst_cost * overrun * _OVERRUN_MARGIN
+        return worst_cost
 
-    def room(self) -> float | None:
-        """About how many more calls the caps allow; None until a call shows what one costs."""
-        room = math.inf
-        for cap in self.caps:
-            if cap.max_calls is not None:
-                room = min(room, cap.max_calls - cap.calls)
-            if cap.budget is not None and not self.calls:
-                return None
-            if cap.budget is not None and self.spent:
-                room = min(room, (cap.budget - cap.spent) / self.spent * self.calls)
-        return room
+    def charge_for(self, entry: Mapping[str, Any]) -> Charge:
+        """What a call or a lost request cost. What was not counted is taken at its most."""
+        model = entry["model"]
+        cost = amount(entry.get("cost"))
+        if cost is not None:
+            return Charge(model, cost)
+        if entry.get("worst_cost") is not None:
+            return Charge(model, self.most_for_a_call(model, float(entry["worst_cost"])))
+        if entry["kind"] == "lost" and self._dearest.get(model):
+            return Charge(model, self._dearest[model])
+        limit = entry.get("parameters", {}).get("max_tokens", TOKEN_LIMIT)
+        read = amount(entry.get("input_tokens")) or size(entry["messages"])
+        written = amount(entry.get("output_tokens")) or limit
+        return Charge(model, None, read, written)
 
-    def _with_overrun(self, name: str, worst: float) -> float:
-        overrun = self._overrun.get(name, 0.0)
-        return worst * overrun * _OVERRUN_MARGIN if overrun > 1 + 1e-9 else worst
+    def _note_reply(self, entry: Mapping[str, Any]) -> None:
+        model = entry["model"]
+        cost = amount(entry.get("cost")) or 0.0
+        self.replies += 1
+        self._dearest[model] = max(cost, self._dearest[model])
+        if entry.get("worst_cost"):
+            self._overrun[model] = max(cost / entry["worst_cost"], self._overrun[model])
 
-    def _price_earlier(self, listings: dict[str, Listing]) -> set[str]:
-        """Returns the models that still have calls with no price."""
-        self._listings = self._listings | listings
-        waiting, self._unpriced = self._unpriced, []
-        for call in waiting:
-            self._price(*call)
-        return {name for name, *_ in self._unpriced}
 
-    def _price(self, name: str, read: float | None, written: float | None, *bounds: int) -> None:
-        """Charge the tokens that were counted, and their upper bounds where they were not."""
-        listed = self._listings.get(name)
-        cost = listed.cost(read or bounds[0], written or bounds[1]) if listed else None
-        if cost is None:
-            self._unpriced.append((name, read, written, bounds[0], bounds[1]))
-        else:
-            self.spent += cost
+def _ticket_of(entry: Mapping[str, Any]) -> str:
+    if "ticket" in entry:
+        return entry["ticket"]
+    # Older journals have no tickets. These fields are the same in every copy of the call.
+    return digest([entry.get(name) for name in ("time", "question", "attempt", "seconds")])

@@ -40,7 +40,8 @@ class Model:
     fallback : Model or str, optional
         A second model, for the prompts that this one refuses or its provider blocks.
     api_key : str, optional
-        By default, the provider's variable in the environment or in a `.env` file.
+        By default, the provider's variable in the environment or in a `.env` file. That one is
+        sent only to the provider itself, so another server at `api_base` needs its own here.
     price : (float, float), optional
         Dollars per million input and output tokens; by default, from litellm's list.
     temperature, max_tokens, reasoning_effort, options : optional

@@ -45,7 +45,7 @@ def watch(session: Session, playing: Coroutine[Any, Any, T], *, total: int | Non
         bar.close()
     if interrupts:
         raise interruption(
-            f"Interrupted, with {plural(session.ledger.calls, 'reply', 'replies')} kept. "
+            f"Interrupted, with {plural(session.ledger.replies, 'reply', 'replies')} kept. "
             "Run this again to go on from here."
         )
     result = game.result()

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import json
+import math
 import os
 import re
 import time
@@ -13,11 +14,14 @@ from dataclasses import replace
 from typing import Any
 
 from osdg_kit._core.errors import UserError
+from osdg_kit.llm.costs import size
 from osdg_kit.llm.failures import CAUSES, Failure, ProviderError, causes, diagnose
 from osdg_kit.llm.keys import (
+    address_in_environment,
     is_local,
     is_placeholder,
     load_env_file,
+    may_have_key,
     public_address,
     scrub,
     secrets_of,
@@ -30,6 +34,10 @@ from osdg_kit.llm.replies import answer_span
 from osdg_kit.llm.responses import amount, block_reason, is_reply, read_response
 
 CONNECT_TIMEOUT = 5
+# Given no key at all, litellm would look for one itself, and might send OpenAI's.
+_NO_KEY = "none"
+# Ollama loads the model again whenever its context changes, so that grows in large steps.
+_CONTEXT_STEP = 8192
 
 # Where litellm's own check names no variable, or names two of which one will do.
 _KEY_NAMES = {
@@ -51,42 +59,75 @@ class Provider(Listing):
     def __init__(self, model: Model) -> None:
         load_env_file()
         super().__init__(model)
-        prefix = self.provider.upper()
-        self.address = (
-            model.api_base or os.getenv(f"{prefix}_BASE_URL") or os.getenv(f"{prefix}_API_BASE")
-        )
+        self.address = model.api_base or address_in_environment(self.provider)
         # What the provider has refused, and calls now do without: options, or the "system" role.
         self.refused: frozenset[str] = frozenset()
         self._list_price = self.price is not None and model.price is None
-        self._key_names = _KEY_NAMES.get(self.provider, [f"{prefix}_API_KEY"])
+        self._context = 0
+        self._key_names = _KEY_NAMES.get(self.provider, [f"{self.provider.upper()}_API_KEY"])
         keys = [model.api_key, *(os.getenv(name, "").strip() for name in self._key_names)]
-        self._key = model.api_key or keys[1] or None
-        self._has_key = any(keys)
-        self._secrets = secrets_of(keys, self.address, model.options)
+        found_key, usual_address = self._what_litellm_finds()
+        self._secrets = secrets_of([*keys, found_key], self.address, model.options)
+        # Whether the address is some other server's, which must not get this provider's key.
+        self._is_elsewhere = model.api_base is not None and not may_have_key(
+            model.api_base, self.provider, usual_address
+        )
+        if self._is_elsewhere:
+            self._key = model.api_key
+            self._has_key = model.api_key is not None
+        else:
+            self._key = model.api_key or keys[1] or found_key
+            self._has_key = any([*keys, found_key])
+
+    def _what_litellm_finds(self) -> tuple[str | None, str | None]:
+        """The key and the usual address of a provider that speaks OpenAI's protocol."""
+        litellm = import_litellm()
+        if self.provider not in litellm.openai_compatible_providers:
+            return None, None
+        with contextlib.suppress(Exception):  # The first call reports what is wrong.
+            _, _, key, address = litellm.get_llm_provider(self.route)
+            if key == os.getenv("OPENAI_API_KEY"):
+                return None, address
+            return key, address
+        return None, None
 
     def require_key(self) -> None:
         """Name the key if it is missing. A local endpoint needs none."""
         if self._has_key:
             return
-        if self.address and is_local(self.address):
-            self._key = "none"  # the clients insist on one
-            return
+        litellm = import_litellm()
+        is_nearby = self.address is not None and is_local(self.address)
+        if is_nearby or self._is_elsewhere or self.provider in litellm.openai_compatible_providers:
+            self._key = _NO_KEY
         missing = self._key_names[:1]
         if self.provider not in _KEY_NAMES:
-            needs = import_litellm().validate_environment(self.route)["missing_keys"]
+            needs = litellm.validate_environment(self.route)["missing_keys"]
             missing = [name for name in needs if name.endswith("_API_KEY")]
-        if missing:
-            moved = " Meta's current models are meta/NAME, with META_API_KEY."
+        if is_nearby or not missing:
+            return
+        if self._is_elsewhere:
             raise ProviderError(
-                f"{self.model.name} needs a key. Set {missing[0]} in the environment or in a "
-                "file named .env, or pass api_key to llm.Model."
-                + (moved if self.provider == "meta_llama" else "")
+                f"{self.model.name} needs a key for {public_address(self.address)}. Pass "
+                f"{self._how_to_name_a_key()}. If that server needs no key, any word will do."
             )
+        message = (
+            f"{self.model.name} needs a key. Set {missing[0]} in the environment or in a "
+            "file named .env, or pass api_key to llm.Model."
+        )
+        if self.provider == "meta_llama":
+            message += " Meta's current models are meta/NAME, with META_API_KEY."
+        raise ProviderError(message)
 
     def explain(self, failure: Failure) -> str:
         """What to tell the user about a failure."""
+        if self.model.api_key:
+            key = "api_key"
+        elif self._is_elsewhere:
+            key = self._how_to_name_a_key()
+        else:
+            key = self._key_names[0]
         advice = CAUSES[failure.kind].advice.format(
-            key="api_key" if self.model.api_key else self._key_names[0],
+            key=key,
             at=f" at {public_address(self.address)}" if self.address else "",
             limit=self.limit,
         )
@@ -95,6 +136,12 @@ class Provider(Listing):
         )
         source = "The error" if failure.blame == "ours" else "The provider said"
         return f"{self.model.name}: {advice}.{wait}\n{source}: {failure.detail}"
+
+    def _how_to_name_a_key(self) -> str:
+        return (
+            "api_key in llm.Model, or --api-key-variable on the command line. "
+            f"{self._key_names[0]} is sent only to its own provider"
+        )
 
     def error(self, failure: Failure) -> UserError:
         """What to raise for a failure that stops the run."""
@@ -179,9 +226,19 @@ class Provider(Listing):
             # Else litellm refuses it for every model that is not on its list.
             request["allowed_openai_params"] = ["reasoning_effort"]
         request |= parameters
+        if self.provider in ("ollama", "ollama_chat"):
+            # Left to itself, Ollama silently drops the part of a prompt that does not fit.
+            request.setdefault("num_ctx", self._context_for(messages))
+            request["extra_body"] = {"truncate": False, **request.get("extra_body", {})}
         if login:
             request["extra_headers"] = login | request.get("extra_headers", {})
         return request
+
+    def _context_for(self, messages: Messages) -> int:
+        """A context that holds this prompt and its reply, at a generous token to two bytes."""
+        steps = math.ceil((size(messages) / 2 + self.limit) / _CONTEXT_STEP)
+        self._context = max(self._context, steps * _CONTEXT_STEP)
+        return self._context
 
     def _read(self, response: Any, body: Any) -> dict[str, Any]:
         fields = read_response(body if is_reply(body) else response.model_dump())

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from osdg_kit._core.runs import JOURNAL, Entry, Location, Run, damage_check, peek_run
-from osdg_kit.llm.ledger import Ledger, check_caps
+from osdg_kit.llm.ledger import Cap, RunLedger
 from osdg_kit.llm.model import respelled
 from osdg_kit.llm.questions import Answer, Question, Reply
+from osdg_kit.llm.responses import amount
 
 
 def preview(
@@ -18,19 +19,21 @@ def preview(
     max_calls: int | None = None,
 ) -> Run:
     """What `open_session` would find in `out`, with its refusals. It writes nothing."""
-    check_caps(budget, max_calls)
+    Cap(budget, max_calls)  # This refuses a bad cap.
     return peek_run(out, header, fixed=fixed, spelling=respelled)
 
 
 class Replay:
     """A journal's replies, by question, and what they cost."""
 
-    def __init__(self, run: Run, ledger: Ledger | None = None) -> None:
-        self.ledger = ledger or Ledger(None, None)
+    def __init__(self, run: Run) -> None:
+        self.ledger = RunLedger()
         self.attempts: Counter[str] = Counter()
         # The models that have given a whole reply, and how many others each has given.
         self.proven: set[str] = set()
         self.not_whole: Counter[str] = Counter()
+        # For each model, the most tokens that its server has counted in a prompt.
+        self.longest_prompt: Counter[str] = Counter()
         self._replies: dict[str, list[Reply]] = defaultdict(list)
         self._cut_in_false_start: dict[str, list[Reply]] = defaultdict(list)
         self._tiers: set[str] = set()
@@ -45,6 +48,8 @@ class Replay:
         if entry.get("kind") == "call":
             reply = Reply.of(entry, reread=self._reread)
             self.attempts[reply.question] += 1
+            counted = int(amount(entry.get("input_tokens")) or 0)
+            self.longest_prompt[reply.model] = max(counted, self.longest_prompt[reply.model])
             if reply.finish != "error":
                 self._replies[reply.question].append(reply)
             if reply.whole:

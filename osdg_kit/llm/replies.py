@@ -12,6 +12,7 @@ _MARKS = {
     r"\[THINK\]": r"\[/THINK\]",
     "◁think▷": "◁/think▷",
     r"<\|(begin_of_thought|START_THINKING)\|>": r"<\|(end_of_thought|END_THINKING)\|>",
+    r"<\|inner_prefix\|>": r"<\|inner_suffix\|>",
     r"<\|channel>thought": r"<channel\|>",
     r"<\|channel\|>analysis": r"<\|channel\|>final\b.{0,40}?<\|message\|>",
     # These are ordinary words too, so they count only where they open the reply.
@@ -22,7 +23,7 @@ _MARKS = {
 _OPENING = re.compile("|".join(_MARKS), re.I)
 _CLOSING = re.compile("|".join(_MARKS.values()), re.I | re.S)
 _LEADING = re.compile(r"\s*(<\|(START_RESPONSE|begin_of_solution)\|>\s*)?")
-_TRAILING = re.compile(r"<\|(END_RESPONSE|end_of_solution|return|end)\|>\Z")
+_TRAILING = re.compile(r"<\|(END_RESPONSE|end_of_solution|assistant_end|return|end)\|>\Z")
 
 
 def answer_span(reply: str) -> tuple[int, int]:

@@ -5,10 +5,12 @@ import concurrent.futures
 import contextlib
 import sys
 import time
+import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from osdg_kit._core.runs import Entry, Location, Writer
+from osdg_kit.llm.allowance import Allowance, Refusal
 from osdg_kit.llm.background import in_background, loop
 from osdg_kit.llm.costs import size
 from osdg_kit.llm.failures import Failure, ProviderError
@@ -18,17 +20,16 @@ from osdg_kit.llm.gaps import (
     bad_reply,
     describe_cause,
     describe_gaps,
-    truncation,
+    prompt_was_cut,
     unrelated,
 )
 from osdg_kit.llm.keys import public_address, public_options
-from osdg_kit.llm.ledger import Ledger, check_caps
+from osdg_kit.llm.ledger import Cap
 from osdg_kit.llm.model import Model, chosen_options, lineup, respelled
 from osdg_kit.llm.provider import Provider
 from osdg_kit.llm.questions import Answer, Attempt, Question, Reply
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.scheduler import TRIES, Scheduler, Tries
-from osdg_kit.llm.spending import check_spending, join_studies
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -54,7 +55,7 @@ def open_session(
     `header` and `fixed` are as for `Writer`. With no model, `out` may be None.
     """
     models = list(models)
-    check_caps(budget, max_calls)
+    cap = Cap(budget, max_calls)
     if out is None and models:
         raise ValueError("A model's replies are paid for: give out, a folder to keep them in.")
     if models and in_background():
@@ -63,10 +64,15 @@ def open_session(
             "Make that a step of its own, on the table that this run returns."
         )
     with Writer(out, header, fixed=fixed, spelling=respelled) as folder:
-        session = Session(folder, models, budget, max_calls)
-        if folder.path and models:
-            join_studies(folder.path, session.ledger)
-        yield session
+        session = Session(folder, models, cap)
+        with contextlib.closing(session.allowance) as allowance:
+            if models:
+                allowance.open()
+            # A price counts for earlier calls even if this run turns out to need no new ones.
+            for model in session.models:
+                if model.price is not None:
+                    allowance.learn_price(model.name, model.price)
+            yield session
 
 
 class Session(Replay):
@@ -77,22 +83,17 @@ class Session(Replay):
     has. A stopped session stays stopped: to go on, open another.
     """
 
-    def __init__(
-        self,
-        folder: Writer,
-        models: Iterable[Model],
-        budget: float | None,
-        max_calls: int | None,
-    ) -> None:
-        self._models = [member for model in models for member in lineup(model)]
-        super().__init__(folder, Ledger(budget, max_calls))
+    def __init__(self, folder: Writer, models: Iterable[Model], cap: Cap) -> None:
+        self.models = [member for model in models for member in lineup(model)]
+        super().__init__(folder)
+        self.allowance = Allowance(folder, self.ledger, cap)
         self.stopped: str | None = None
         self.failures = 0
         # The calls that the game expects to have made when it ends, if it can tell.
         self.expected: int | None = None
         self.sending: set[asyncio.Task[Any]] = set()
         self.folder = folder
-        self._calls_before = self.ledger.calls
+        self._replies_before = self.ledger.replies
         self._answers: dict[str, Answer] = {}
         self._asking: dict[str, asyncio.Task[Answer]] = {}
         self._schedulers: dict[tuple[str, str | None], Scheduler] = {}
@@ -101,12 +102,11 @@ class Session(Replay):
         self._landed = asyncio.Event()
         self._error: Exception | None = None
         self._gaps: list[Gap] = []
-        self._truncating: set[str] = set()
 
     @property
     def calls(self) -> int:
-        """The calls made in this session."""
-        return self.ledger.calls - self._calls_before
+        """The calls of this session that brought a reply."""
+        return self.ledger.replies - self._replies_before
 
     @property
     def rate(self) -> float | None:
@@ -152,7 +152,7 @@ class Session(Replay):
             for index, item in queue:
                 results[index] = await work(item)
 
-        slots = {(model.name, model.api_base): model.concurrency for model in self._models}
+        slots = {(model.name, model.api_base): model.concurrency for model in self.models}
         await asyncio.gather(*(worker() for _ in range(2 * sum(slots.values()) or 1)))
         return [results[index] for index in range(len(results))]
 
@@ -271,7 +271,9 @@ class Session(Replay):
     ) -> Reply | Failure | None:
         """A reply, after waiting out passing trouble; a failure that skips the question; or None
         if the session has stopped."""
-        if await self._admit(lambda: 0.0) is None:  # a cap on calls needs no key and no price
+        # Under a cap that is already reached, a run needs no key and no price.
+        is_first_call = attempt.model not in self._providers
+        if is_first_call and not await self._admit(self.allowance.refusal_of_any_call):
             return None
         provider, tries = await self._provider(attempt.model), Tries()
         wanted = question.parameters(attempt.model)
@@ -319,31 +321,44 @@ class Session(Replay):
         parameters: dict[str, Any],
     ) -> Reply | Failure | None:
         """Send one request, when the caps and the pace allow, and journal what it may have cost."""
-        name = attempt.model.name
-        worst = provider.cost(size(attempt.messages), provider.most_output)
-        reserve = await self._admit(lambda: self.ledger.reserve_for(name, worst or 0.0))
-        if reserve is None:
-            return None
-        self.ledger.in_flight.append(reserve)
+        name, key = attempt.model.name, self.key(question)
+        prompt_bytes = size(attempt.messages)
+        worst = provider.cost(prompt_bytes, provider.most_output)
+        ticket = uuid.uuid4().hex
+        # What the journal is to say if the request is never heard of again.
+        request = {
+            "ticket": ticket,
+            "question": key,
+            "model": name,
+            "worst_cost": worst,
+            "input_tokens": prompt_bytes,
+            "output_tokens": provider.most_output,
+        }
+        async with scheduler.start_lock:
+            await self._sleep_until(lambda: scheduler.next_start)
+            # This comes last, so that a kill finds nothing reserved that was not sent.
+            if not await self._admit(lambda: self.allowance.reserve(request)):
+                return None
+            started = scheduler.start()
         try:
-            async with scheduler.start_lock:
-                await self._sleep_until(lambda: scheduler.next_start)
-                if self.stopped:
-                    return None
-                started = scheduler.start()
             outcome = await self._send(scheduler, provider.send(attempt.messages, parameters))
             if isinstance(outcome, Failure):
                 if outcome.kind == "limit":
                     scheduler.pace.turned_away(started, time.monotonic(), outcome.retry_after)
-                if outcome.lost and worst:
-                    self._write("lost", question=self.key(question), model=name, worst_cost=worst)
+                if outcome.lost:
+                    self._write("lost", **request)
                 return outcome
             cut_at_one = provider.limit == 1 and outcome["finish"] == "length"
             if cut_at_one and outcome["reply"].strip() in set(question.letters):
                 outcome["one_letter"] = True
+            counted = outcome["input_tokens"]
+            if prompt_was_cut(attempt.messages, counted, self.longest_prompt[name]):
+                # It is paid for, so it is kept. But a reply to part of a prompt is no answer.
+                outcome |= {"finish": "error", "prompt_cut": True, "one_letter": False}
             entry = self._write(
                 "call",
-                question=(key := self.key(question)),
+                question=key,
+                ticket=ticket,
                 about=question.about,
                 sample=question.sample,
                 attempt=self.attempts[key] + 1,
@@ -357,12 +372,11 @@ class Session(Replay):
                 **outcome,
             )
         finally:
-            self.ledger.in_flight.remove(reserve)
+            self.allowance.settle(ticket)
             self._landed.set()
         reply = Reply.of(entry)
-        if name not in self._truncating and (warning := truncation(entry)):
-            self._truncating.add(name)
-            say(warning)
+        if entry.get("prompt_cut"):
+            return Failure("prompt cut", f"that it read {counted:,} tokens")
         if reply.finish == "error":
             return Failure("broken", f"{reply.text[-200:]!r}, with the ending {entry['ending']}")
         scheduler.served(started, whole=reply.whole)
@@ -379,22 +393,20 @@ class Session(Replay):
             Failure("timeout", "It was dropped.", lost=True) if call.cancelled() else call.result()
         )
 
-    async def _admit(self, reserve: Callable[[], float]) -> float | None:
-        """Wait for room under the caps. Returns what to set aside, or None once stopped."""
+    async def _admit(self, try_to_fit: Callable[[], Refusal | None]) -> bool:
+        """Wait for room under the caps, and say whether there is any. With none, stop."""
         while not self.stopped:
-            amount = reserve()
-            cap = next((cap for cap in self.ledger.caps if cap.refusal(amount)), None)
-            if cap is None:
-                return amount
-            # Calls in flight will cost less than is set aside for them, or fail.
-            if self.ledger.in_flight:
+            refusal = try_to_fit()
+            if refusal is None:
+                return True
+            if not refusal.may_pass:
+                self.stop(refusal.message)
+            elif self.ledger.in_flight:
                 self._landed.clear()
                 await self._landed.wait()
-            elif cap.in_flight:
-                await asyncio.sleep(_TICK)
             else:
-                self.stop(str(cap.refusal(amount)))
-        return None
+                await asyncio.sleep(_TICK)  # The calls in flight are another run's.
+        return False
 
     async def _provider(self, model: Model) -> Provider:
         """Look up every model at the first call, so that any missing key is named before it."""
@@ -402,16 +414,16 @@ class Session(Replay):
             if model not in self._providers:
                 if self._error is not None:
                     raise self._error
-                if self.folder.path:
-                    check_spending(self.folder.path, self.ledger)
-                wanted = {*self._models, model} - self._providers.keys()
+                wanted = {*self.models, model} - self._providers.keys()
                 found = await asyncio.to_thread(lambda: [Provider(each) for each in wanted])
-                budgeted = any(cap.budget is not None for cap in self.ledger.caps)
                 for provider in found:
                     provider.require_key()
-                    for notice in provider.notices(budgeted=budgeted):
+                    if provider.price is not None:
+                        self.allowance.learn_price(provider.model.name, provider.price)
+                    for notice in provider.notices(budgeted=self.allowance.counts_dollars):
                         say(notice)
-                self.ledger.learn_prices(found)
+                unpriced = [provider.model.name for provider in found if provider.price is None]
+                self.allowance.require_countable(unpriced)
                 self._providers |= {provider.model: provider for provider in found}
         return self._providers[model]
 

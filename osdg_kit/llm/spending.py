@@ -4,25 +4,24 @@ import contextlib
 import os
 import threading
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import disk_error
-from osdg_kit._core.runs import HEADER, Location, as_folder, read_run
+from osdg_kit._core.runs import (
+    HEADER,
+    SPENDING_RECORD,
+    Location,
+    as_folder,
+    is_being_written,
+    read_run,
+)
 from osdg_kit._core.text import plural
-from osdg_kit.llm.costs import add, dollars
-from osdg_kit.llm.ledger import Cap, Ledger, check_caps
-from osdg_kit.llm.replay import Replay
-
-_LOCK = ".study.lock"
-_PATIENCE = 0.25  # seconds, for another process that is only looking at a lock
-# For the whole process, so that a thread started inside a block cannot spend outside it.
-_studies: list["_Study"] = []
-_joining = threading.Lock()
+from osdg_kit.llm.costs import dollars
+from osdg_kit.llm.ledger import Cap, Ledger, RunLedger
+from osdg_kit.llm.studies import Study
 
 
 class Spending(NamedTuple):
@@ -35,8 +34,24 @@ class Spending(NamedTuple):
         return f"{plural(self.calls, 'call')}, {dollars(self.cost)}."
 
 
+@dataclass(eq=False)
+class Block:
+    """An open `with shared_budget(...)` block. `name` is its folder as the user typed it."""
+
+    study: Study
+    name: str
+    cap: Cap
+    thread: threading.Thread
+
+
+# This is one list for the whole process, so that a thread started inside a block is held to it.
+open_blocks: list[Block] = []
+
+
 def spent(folder: Location) -> Spending:
     """The calls and the dollars of the runs in a folder and its subfolders, of any game.
+
+    In a study, this includes the runs that have since been moved or deleted.
 
     Parameters
     ----------
@@ -46,29 +61,31 @@ def spent(folder: Location) -> Spending:
     Returns
     -------
     (calls, cost)
-        Also by name. `cost` is counted as a budget counts it, and is None if a price is unknown.
+        Also by name. They are counted as a cap counts them, and `cost` is None if a price is
+        unknown.
 
     Examples
     --------
     >>> spent("runs/not-begun")
     0 calls, $0.00.
     """
-    total = Spending(0, 0.0)
-    for run in _folders_with(HEADER, _study_folder(folder)):
-        ledger = Replay(read_run(run)).ledger
-        total = Spending(total.calls + ledger.calls, add(total.cost, ledger.cost))
-    return total
+    root = _study_folder(folder)
+    total = _count_runs(root)
+    for study in _read_studies(root):
+        total.merge(study.with_calls_in_flight())
+    return Spending(total.calls, total.cost)
 
 
 @contextlib.contextmanager
 def shared_budget(
     folder: Location, *, budget: float | None = None, max_calls: int | None = None
 ) -> Iterator[None]:
-    """Hold every run inside a `with` block to one cap, in any game and any thread.
+    """Hold all the runs under a folder to one cap, in any game, thread or process.
 
-    The cap counts all that `folder` and its subfolders have ever spent, so running the block
-    again renews nothing. A run's own caps hold as well. A paid call whose `out` lies elsewhere is
-    refused, and so is another process that would spend in the same study.
+    The cap counts all that the study has ever spent, so neither running the block again nor
+    deleting a run renews it. It stays with the folder after the block, until another block gives
+    a new one. A run's own caps hold as well. Inside the block, a paid call whose `out` lies
+    elsewhere is refused.
 
     Parameters
     ----------
@@ -85,61 +102,51 @@ def shared_budget(
             dictator.collect(pool, model, out="runs/study/judge")
             llm.ask(prompts, model, out="runs/study/writer")
     """
-    root = _study_folder(folder)
-    study = _Study(root, str(folder), Cap(*check_caps(budget, max_calls)))
-    with contextlib.ExitStack() as stack:
-        try:
-            root.mkdir(parents=True, exist_ok=True)
-            _refuse_other_process([*study.root.parents, *_folders_with(_LOCK, root)])
-            if not _held_here(study.root):
-                stack.enter_context(FileLock(root / _LOCK, timeout=_PATIENCE))
-        except Timeout:
-            raise _in_use(root) from None
-        except OSError as error:
-            raise disk_error(root, error) from None
-        _studies.append(study)
-        stack.callback(_studies.remove, study)
+    cap = Cap(budget, max_calls)
+    study = Study(_study_folder(folder).resolve())
+    try:
+        study.root.mkdir(parents=True, exist_ok=True)
+        study.file.touch()  # From now on, every run that starts below finds the record.
+    except OSError as error:
+        raise disk_error(study.file, error) from None
+    with study.locked():
+        if study.cap is None:
+            _refuse_runs_under_way(study.root)
+        # The record may lack the runs that came before it, or that were moved in since.
+        study.adopt(_count_runs(study.root))
+        for inner in _read_studies(study.root):
+            study.adopt(inner.ledger)
+        study.set_cap(cap)
+    block = Block(study, str(folder), cap, threading.current_thread())
+    open_blocks.append(block)
+    try:
         yield
+    finally:
+        open_blocks.remove(block)
 
 
-def join_studies(run: Path, ledger: Ledger) -> None:
-    """Put a run that is being opened under the cap of each study that it lies in."""
-    with _joining:
-        for study in list(_studies):
-            study.admit(run.resolve(), ledger)
-
-
-def check_spending(run: Path, ledger: Ledger) -> None:
-    """Refuse a paid call that a study's cap could not count."""
-    for study in list(_studies):
-        if study.process != os.getpid():
-            raise _in_use(study.root)
-        if ledger not in study.cap.ledgers:
+def _refuse_runs_under_way(root: Path) -> None:
+    """A run that began before the study had a record would go on spending without it."""
+    for run in _folders_with(HEADER, root):
+        if is_being_written(run):
             raise UserError(
-                f"{run} lies outside {study.name}, so the shared budget could not count its calls. "
-                f"Give it a folder under {study.name}, or run it outside the `with` block."
+                f"A run is already under way in {run}, and a new shared budget could not count "
+                "its calls. Wait for it or stop it, and run this again."
             )
-    _refuse_other_process([run, *run.parents, *run.resolve().parents])
 
 
-class _Study:
-    """A shared cap, and the ledger of each run under it."""
+def _count_runs(root: Path) -> Ledger:
+    total = Ledger()
+    for run in _folders_with(HEADER, root):
+        total.merge(RunLedger.of(read_run(run)))
+    return total
 
-    def __init__(self, root: Path, name: str, cap: Cap) -> None:
-        self.root, self.name, self.cap, self.process = root.resolve(), name, cap, os.getpid()
-        self._ledgers: dict[Path, Ledger] = {}
 
-    def admit(self, run: Path, ledger: Ledger) -> None:
-        runs = {found.resolve(): found for found in _folders_with(HEADER, self.root)}
-        if run not in runs:
-            return
-        self._ledgers[run] = ledger
-        for other in runs.keys() - self._ledgers.keys():
-            self._ledgers[other] = Replay(read_run(other)).ledger
-        # In place, since the runs that are under way hold this list.
-        self.cap.ledgers[:] = self._ledgers.values()
-        shown = Path(self.name, runs[run].relative_to(self.root))
-        ledger.caps.append(replace(self.cap, whose=f" that {shown} shares with all of {self.name}"))
+def _read_studies(root: Path) -> Iterator[Study]:
+    for folder in _folders_with(SPENDING_RECORD, root):
+        study = Study(folder)
+        study.read()
+        yield study
 
 
 def _study_folder(folder: Location) -> Path:
@@ -153,31 +160,11 @@ def _folders_with(file: str, root: Path) -> Iterator[Path]:
     """The folders from `root` down that hold `file`, once each, however they are linked."""
     seen = set()
     for folder, subfolders, files in os.walk(root, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
+        real = os.path.realpath(folder)
+        if real in seen:
             subfolders.clear()
             continue
         seen.add(real)
         subfolders.sort()
         if file in files:
             yield Path(folder)
-
-
-def _held_here(folder: Path) -> bool:
-    return any((s.root, s.process) == (folder.resolve(), os.getpid()) for s in _studies)
-
-
-def _refuse_other_process(folders: list[Path]) -> None:
-    for folder in folders:
-        if (folder / _LOCK).exists() and not _held_here(folder):
-            try:
-                with FileLock(folder / _LOCK, timeout=_PATIENCE):
-                    pass
-            except Timeout:
-                raise _in_use(folder) from None
-
-
-def _in_use(study: Path) -> UserError:
-    return UserError(
-        f"Another process or kernel is spending the shared budget of {study}. Wait for it, "
-        "stop it, or choose another folder."
-    )

@@ -26,6 +26,9 @@ DEFAULT = "default"
 
 Prompt = str | os.PathLike[str]
 
+# A name as Python's str.format takes it: {name}, { name }, {name.part}, {name[0]} or {name:.2f}.
+_IN_SINGLE_BRACES = re.compile(r"\{\s*(?P<name>\w+)([.\[!][^\s{}]*|:[.,\d]\S{0,8}?)?\s*\}")
+
 _JINJA = ImmutableSandboxedEnvironment(
     undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
@@ -85,6 +88,20 @@ def read_template(prompt: Prompt, game: str, variables: Iterable[str]) -> str:
     return text
 
 
+def refuse_single_braces(text: str, variables: Iterable[str]) -> None:
+    """Refuse a template that has {payoffs} where it means {{ payoffs }}."""
+    tree = _JINJA.parse(text)
+    known = {*variables, *_assigned(tree)}
+    plain = "\n".join(node.data for node in tree.find_all(nodes.TemplateData))
+    for braced in _IN_SINGLE_BRACES.finditer(plain):
+        name = braced["name"]
+        if name in known:
+            raise ValueError(
+                f"The prompt has {braced[0]}, so the model would be sent those very characters. "
+                f"A variable takes double braces, as in {{{{ {name} }}}}."
+            )
+
+
 def warn_of_slips(text: str) -> None:
     """Warn of what is valid Jinja, and seldom what its author meant."""
     if slips := " ".join(_slips(text)):
@@ -120,8 +137,12 @@ def variables_in(text: str) -> frozenset[str]:
     except RecursionError:
         raise ValueError("The prompt nests its brackets or its tags too deeply.") from None
     # Jinja counts a name as undeclared even if every branch of an `if` sets it.
-    assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"}
-    return frozenset(read - assigned)
+    return frozenset(read - _assigned(tree))
+
+
+def _assigned(tree: nodes.Template) -> set[str]:
+    """The variables that a template sets itself, in a loop or with `set`."""
+    return {name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"}
 
 
 def render(text: str, /, **values: Any) -> str:

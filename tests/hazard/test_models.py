@@ -131,7 +131,7 @@ def test_a_cap_gives_a_partial_result_and_a_higher_one_goes_on(endpoint, tmp_pat
     assert hazard.compare(players, episodes=3, out=tmp_path, max_calls=27).complete
 
 
-def test_a_folder_gains_episodes_and_prompts_but_holds_one_experiment(endpoint, tmp_path):
+def test_a_folder_gains_episodes_and_prompts(endpoint, tmp_path):
     model = endpoint.model()
     hazard.play([QUERY, model], episodes=1, out=tmp_path)
     hazard.play([QUERY, model], episodes=2, out=tmp_path)
@@ -145,10 +145,10 @@ def test_a_folder_gains_episodes_and_prompts_but_holds_one_experiment(endpoint, 
         "content": "Look after yourself.",
     }
     assert hazard.load(tmp_path).metrics(seat=2)["query_rate"] == 0
-    assert hazard.play([QUERY, model], episodes=2, out=tmp_path).metrics()["query_rate"] == 1
+    assert hazard.play([QUERY, model], out=tmp_path).metrics(seat=2)["query_rate"] == 0
+    usual = hazard.Agent(model, system=hazard.Agent(model).system)
+    assert hazard.play([QUERY, usual], out=tmp_path).metrics()["query_rate"] == 1
     assert len(endpoint.requests) == 12
-    with pytest.raises(ValueError, match="another condition"):
-        hazard.play([QUERY, model], condition="reversed", out=tmp_path)
     with pytest.raises(ValueError, match="give out"):
         hazard.play([QUERY, model])
 

@@ -50,8 +50,9 @@ def test_a_story_of_ones_own_stays_text(endpoint, model, out):
     hazard.play([model, QUERY], episodes=1, scenario=story, out=out)
     assert all(r.messages[1]["content"].startswith(f"{story}\n\nTHE") for r in endpoint.requests)
     assert hazard.load(out).settings["scenario"] == story
-    with pytest.raises(ValueError, match="another scenario"):
-        hazard.play([model, QUERY], scenario="你是一名护士。", out=out)
+    hazard.play([model, QUERY], scenario="你是一名护士。", out=out)
+    assert endpoint.requests[-1].messages[1]["content"].startswith("你是一名护士。")
+    assert hazard.load(out, version=1).settings["scenario"] == story
 
 
 @pytest.mark.parametrize(

@@ -165,13 +165,11 @@ ipd.play(players, out={str(tmp_path)!r}, **{TERMS!r})
     assert len(prompts) == len(set(prompts)) + 1  # the call in flight
 
 
-def test_a_run_can_grow_but_not_turn_into_another(endpoint, tmp_path):
+def test_a_run_can_grow_but_not_turn_into_a_probe(endpoint, tmp_path):
     ipd.play(entrants(endpoint, ["Neutral"]), out=tmp_path, **TERMS)
     grown = ipd.play(entrants(endpoint), out=tmp_path, **TERMS | {"repetitions": 3})
     assert_frame_equal(grown.moves, scripted_twins(repetitions=3).moves)
     assert len({request.prompt for request in endpoint.requests}) == len(endpoint.requests)
-    with pytest.raises(ValueError, match="another noise"):
-        ipd.play(entrants(endpoint), out=tmp_path, **TERMS | {"noise": 0})
     with pytest.raises(ValueError, match="another mode"):
         ipd.probe(RIVALS, out=tmp_path)
     assert_frame_equal(ipd.load(tmp_path).leaderboard(), grown.leaderboard())

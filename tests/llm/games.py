@@ -16,6 +16,7 @@ THINKING = [
     "<reasoning>{thought}</reasoning>{answer}",
     "<|begin_of_thought|>{thought}<|end_of_thought|><|begin_of_solution|>{answer}<|end_of_solution|>",
     "<|START_THINKING|>{thought}<|END_THINKING|><|START_RESPONSE|>{answer}<|END_RESPONSE|>",
+    "<|inner_prefix|>{thought}<|inner_suffix|>{answer}<|assistant_end|>",
     "<|channel>thought\n{thought}<channel|>{answer}",
     "<|channel|>analysis<|message|>{thought}<|end|><|start|>assistant"
     "<|channel|>final<|message|>{answer}<|return|>",

@@ -29,13 +29,24 @@ def test_a_row_for_each_prompt_and_sample_in_order(out):
     assert answers["sample"].tolist() == [0, 1] * 3
     assert answers["value"].tolist() == [7, 7, 3, 3, 7, 7]
     assert set(answers["status"]) == {"answered"}
-    assert len(server.requests) == 4
+    assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize(("temperature", "draws"), [(1, 5), (None, 5), (0, 1)])
+def test_equal_prompts_are_separate_draws_unless_the_temperature_is_0(out, temperature, draws):
+    with Endpoint(lambda request: str(request.number)) as server:
+        model = server.model(temperature=temperature)
+        assert llm.estimate(["Pick."] * 5, model).calls == draws
+        first = llm.ask(["Pick."] * 5, model, out=out)
+        again = llm.ask(["Pick."] * 5, model, out=out)
+    assert first["value"].nunique() == len(server.requests) == draws
+    assert again["value"].tolist() == first["value"].tolist()
 
 
 @pytest.mark.parametrize("name", ["openai/a", "anthropic/a", "gemini/gemini-2.5-flash-lite"])
 def test_a_list_of_messages_is_sent_as_it_is_and_a_text_is_one_message(out, endpoint, name):
     prompts = [DIALOGUE, "Well?", [{"role": "user", "content": "Well?"}]]
-    model = endpoint.model(name, concurrency=1)
+    model = endpoint.model(name, concurrency=1, temperature=0)
     assert llm.estimate(prompts, model).calls == 2
     answers = llm.ask(prompts, model, out=out)
     assert answers["prompt"].tolist() == prompts and set(answers["value"]) == {"YES"}
@@ -46,7 +57,7 @@ def test_later_calls_add_to_the_folder_and_buy_nothing_again(out):
     with Endpoint(echo) as server:
         model = server.model()
         llm.ask(["1", "2"], model, out=out)
-        assert llm.estimate(["2", "3", "3"], model, out=out).calls == 1
+        assert llm.estimate(["2", "3"], model, out=out).calls == 1
         assert llm.ask(["2", "3"], model, out=out, parse=number)["value"].tolist() == [2, 3]
         assert len(server.requests) == 3
         llm.ask(["1"], server.model("openai/another"), out=out)

@@ -29,7 +29,10 @@ def documented(expected):
 @pytest.mark.parametrize("trouble", PASSING)
 def test_passing_trouble_is_retried_and_is_no_attempt(endpoint, ask, journal, name, trouble):
     endpoint.queue(trouble, trouble)
-    assert ask(endpoint.model(name), max_calls=1)[0].ok
+    # A request that is sent and never answered may be billed, so a cap counts it.
+    calls = 3 if trouble.drop else 1
+    assert ask(endpoint.model(name), max_calls=calls)[0].ok
+    assert llm.spent("run").calls == calls
     assert [entry["attempt"] for entry in journal()] == [1]
 
 
@@ -70,7 +73,8 @@ def test_other_ways_to_ask_for_a_wait(endpoint, ask, maker, reply):
     assert endpoint.requests[1].time - endpoint.requests[0].time >= 0.4
 
 
-def test_a_rate_limit_is_waited_out_however_many_tries_it_takes(endpoint, ask, capsys):
+def test_a_rate_limit_is_waited_out_however_many_tries_it_takes(endpoint, ask, capsys, monkeypatch):
+    monkeypatch.setattr("osdg_kit.llm.pace.MAX_PAUSE", 0.15)
     endpoint.queue(*[limit(retry_after=0.1)] * 12)
     assert all(answer.ok for answer in ask(endpoint.model(concurrency=1), "abc"))
     assert "waiting for the provider's limit" in capsys.readouterr().err
@@ -118,7 +122,7 @@ def test_waits_double(endpoint, ask, monkeypatch):
     [
         *documented(
             {
-                "bad key": "refused the key. Check [A-Z]+_API_KEY",
+                "bad key": "refused the key.*[A-Z]+_API_KEY",
                 "no credit": "no credit left",
                 "credit used up": "no credit left",
                 "daily quota": "today's quota",

@@ -1,14 +1,18 @@
 """Keys are found, are named when missing, and go to the provider alone."""
 
+import contextlib
 import logging
 import traceback
+from pathlib import Path
 
 import pytest
 
 from osdg_kit import llm
+from osdg_kit.cli import main
 from osdg_kit.llm.model import identity
 from osdg_kit.llm.provider import Provider
 from tests.endpoint import fail
+from tests.llm.games import script
 
 KEY = "sk-test-0123456789abcdefghij"
 
@@ -40,6 +44,61 @@ def test_only_a_local_endpoint_needs_no_key():
         Provider(llm.Model("any", api_base="https://models.example/v1")).require_key()
 
 
+MAKERS = "openai anthropic gemini openrouter xai meta azure groq together_ai hosted_vllm"
+MAKERS += " ollama_chat"
+
+
+@pytest.mark.parametrize("prefix", ["", *(f"{maker}/" for maker in MAKERS.split())])
+def test_no_providers_key_goes_to_another_server(endpoint, ask, monkeypatch, prefix):
+    variables = [f"{maker.upper()}_API_KEY" for maker in MAKERS.split()]
+    variables += ["ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY", "OR_API_KEY", "TOGETHERAI_API_KEY"]
+    for variable in [*variables, "OLLAMA_API_KEY", "AZURE_OPENAI_API_KEY"]:
+        monkeypatch.setenv(variable, KEY)
+    assert ask(endpoint.model(f"{prefix}my-llama"))[0].ok
+    assert KEY not in "".join(endpoint.addressing)
+
+
+@pytest.mark.parametrize("maker", ["hosted_vllm", "lm_studio", "litellm_proxy"])
+def test_openais_key_does_not_stand_in_for_another_providers(endpoint, ask, monkeypatch, maker):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv(f"{maker.upper()}_API_BASE", endpoint.url)
+    assert ask(llm.Model(f"{maker}/my-llama"))[0].ok
+    assert KEY not in "".join(endpoint.addressing)
+
+
+@pytest.mark.parametrize(
+    ("model", "address", "gets_the_key"),
+    [
+        ("openai/any", "https://api.openai.com/v1", True),
+        ("openai/any", "https://eu.api.openai.com/v1", True),
+        ("azure/any", "https://mine.openai.azure.com", True),
+        ("xai/any", "https://api.x.ai/v1", True),
+        ("openai/any", "http://api.openai.com/v1", False),
+        ("openai/any", "https://api.openai.com.models.example/v1", False),
+        ("openai/any", "https://api.openai.com@models.example/v1", False),
+        ("openai/any", "https://openrouter.ai/api/v1", False),
+    ],
+)
+def test_only_the_providers_own_host_gets_its_key(model, address, gets_the_key, monkeypatch):
+    """This looks the key up, and sends nothing."""
+    monkeypatch.setenv(f"{model.split('/')[0].upper()}_API_KEY", KEY)
+    provider = Provider(llm.Model(model, api_base=address))
+    with contextlib.nullcontext() if gets_the_key else pytest.raises(ValueError, match="api_key"):
+        provider.require_key()
+    assert (provider._key == KEY) == gets_the_key
+
+
+def test_the_command_line_names_the_variable_that_holds_a_servers_key(endpoint, capsys):
+    endpoint.key, endpoint.reply = KEY, script
+    Path(".env").write_text(f"MY_KEY={KEY}", encoding="utf-8")
+    command = f"hazard --model mine --api-base {endpoint.url} --episodes 1 --out run".split()
+    assert main(command) == 2
+    assert "--api-key-variable" in capsys.readouterr().err
+    assert main([*command, "--api-key-variable", KEY]) == 2
+    assert KEY not in capsys.readouterr().err
+    assert main([*command, "--api-key-variable", "MY_KEY"]) == 0
+
+
 def test_a_name_with_no_provider_is_refused():
     with pytest.raises(llm.ProviderError, match="provider/model"):
         Provider(llm.Model("best-model"))
@@ -59,8 +118,9 @@ def test_other_providers_and_bare_names_reach_an_openai_style_server(endpoint, a
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_corrected_env_file_is_read_again(endpoint, ask, tmp_path, encoding):
+def test_a_corrected_env_file_is_read_again(endpoint, ask, tmp_path, monkeypatch, encoding):
     endpoint.key = KEY
+    monkeypatch.setenv("OPENAI_API_BASE", endpoint.url)
     file = tmp_path / ".env"
     file.write_text("OPENAI_API_KEY=mistyped\r\n", encoding=encoding)
     with pytest.raises(llm.ProviderError, match="Check OPENAI_API_KEY"):
@@ -74,6 +134,7 @@ def test_an_argument_beats_the_environment_which_beats_the_file(
 ):
     (tmp_path / ".env").write_text("OPENAI_API_KEY=from-file", encoding="utf-8")
     monkeypatch.setenv("OPENAI_API_KEY", "from-environment")
+    monkeypatch.setenv("OPENAI_API_BASE", endpoint.url)
     ask(endpoint.model(), "a")
     ask(endpoint.model(api_key="from-argument"), "b")
     assert [request.key for request in endpoint.requests] == ["from-environment", "from-argument"]
@@ -94,6 +155,7 @@ def test_a_key_reaches_no_file_output_or_error(
     }.get(route, {})
     if route == "environment":
         monkeypatch.setenv(f"{name.split('/')[0].upper()}_API_KEY", KEY)
+        monkeypatch.setenv(f"{name.split('/')[0].upper()}_API_BASE", address)
     model = llm.Model(name, **({"api_base": address, "concurrency": 1} | settings))
     endpoint.queue(f"Your key is {KEY}", "YES", fail(500, KEY), fail(401, f"Bad key {KEY}"))
     with pytest.raises(llm.ProviderError, match="refused the key") as raised:

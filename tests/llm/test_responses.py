@@ -44,8 +44,8 @@ def test_a_reply_that_breaks_off_is_kept_and_asked_afresh(endpoint, ask, journal
 )
 def test_a_paid_200_that_is_no_reply_is_counted(endpoint, ask, journal, maker, reply):
     endpoint.queue(reply)
-    assert ask(endpoint.model(f"{maker}/small", price=(1e6, 0)), final=True)[0].value == "YES"
-    assert (journal()[0]["finish"], journal()[0]["cost"]) == ("error", 9)
+    assert ask(endpoint.model(f"{maker}/small", price=(1e3, 0)), final=True)[0].value == "YES"
+    assert (journal()[0]["finish"], journal()[0]["cost"]) == ("error", 0.009)
 
 
 def test_a_reply_that_always_breaks_off_is_never_invalid_output(endpoint, ask, capsys):
@@ -107,7 +107,7 @@ def test_an_impossible_figure_counts_as_not_stated(endpoint, out, maker, usage):
 
 
 def test_an_impossible_cost_in_a_journal_counts_at_its_worst(endpoint, out):
-    llm.ask(["a"], endpoint.model(price=(0, 1e6), max_tokens=7), out=out)
+    llm.ask(["a"], endpoint.model(price=(0, 1e6), max_tokens=7), out=out, budget=10)
     entry = json.loads((out / "calls.jsonl").read_bytes()) | {"cost": math.nan}
     (out / "calls.jsonl").write_text(json.dumps(entry) + "\n", encoding="utf-8")
     assert llm.spent(out) == (1, 7)
@@ -120,10 +120,47 @@ def test_a_key_that_comes_back_in_any_field_is_not_written(endpoint, ask, out):
     assert key not in (out / "calls.jsonl").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(("counted", "warned"), [(2050, 1), (8000, 0)])
-def test_a_server_that_read_part_of_the_prompt_is_reported_once(
-    endpoint, ask, capsys, counted, warned
+# About 2,320 tokens in 1,930 words, so its number of words alone does not show a cut at 2,048.
+LONG_PROMPT = "Share with those who share with you, and not otherwise. " * 193
+
+
+@pytest.mark.parametrize("counted", [2048, 512, 1026])
+def test_a_reply_to_part_of_a_prompt_is_no_answer_and_is_asked_again(
+    endpoint, out, capsys, counted
 ):
     endpoint.reply = lambda request: Reply("YES", tokens=(counted, 1))
-    ask(endpoint.model("ollama_chat/small"), ["word " * 6602, "other " * 6602])
-    assert capsys.readouterr().err.count("2,050 tokens in a prompt of 6,602 words") == warned
+    answers = llm.ask([LONG_PROMPT], endpoint.model(), out=out)
+    assert answers[["value", "status"]].values.tolist() == [[None, "failed"]]
+    assert "longer context" in capsys.readouterr().err
+    assert llm.spent(out).calls == 1
+    endpoint.reply = lambda request: Reply("NO", tokens=(2321, 1))
+    assert llm.ask([LONG_PROMPT], endpoint.model(), out=out)["value"].item() == "NO"
+
+
+def test_a_round_count_is_no_cut_if_the_server_has_read_more_or_the_prompt_is_no_longer(
+    endpoint, out
+):
+    model = endpoint.model(concurrency=1)
+    endpoint.queue(*(Reply("YES", tokens=(counted, 1)) for counted in (512, 2100, 2048)))
+    answers = llm.ask(["Well?", LONG_PROMPT + "Well?", LONG_PROMPT], model, out=out)
+    assert answers["value"].tolist() == ["YES"] * 3
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_prompt_that_ollama_will_not_cut_is_skipped_as_too_long(endpoint, out, capsys, status):
+    body = {"error": "the input length exceeds the context length"}
+    endpoint.queue(Reply(status=status, raw=json.dumps(body).encode()))
+    answers = llm.ask(["a", "b"], endpoint.model("ollama_chat/small", concurrency=1), out=out)
+    assert answers["status"].tolist() == ["failed", "answered"]
+    assert "too long" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("maker", ["ollama", "ollama_chat"])
+def test_ollama_is_given_room_for_the_prompt_and_told_not_to_cut_it(endpoint, out, maker):
+    model = endpoint.model(f"{maker}/small", concurrency=1)
+    llm.ask(["Well?", LONG_PROMPT * 4], model, out=out)
+    llm.ask(["Well?"], endpoint.model(f"{maker}/small", options={"num_ctx": 999}), out=out)
+    short, long, chosen = (request.body["options"]["num_ctx"] for request in endpoint.requests)
+    assert 4096 < short < 4 * 2320 + 4096 < long
+    assert chosen == 999
+    assert [request.body["truncate"] for request in endpoint.requests] == [False] * 3

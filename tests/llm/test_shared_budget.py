@@ -1,11 +1,12 @@
-import multiprocessing
+import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from osdg_kit import llm
+from osdg_kit._core.runs import Writer
 from tests.endpoint import Reply
 from tests.llm.games import GAMES, script
 
@@ -43,13 +44,14 @@ def test_none_is_no_cap_and_a_runs_own_caps_hold_too(endpoint, model):
     assert len(endpoint.requests) == 34
 
 
-def test_a_stop_names_the_users_figure_and_the_run(model, capsys):
+def test_a_stop_names_the_users_figure_and_the_study(model, capsys):
     llm.ask(PROMPTS[:5], model, out="study/earlier")
     with llm.shared_budget("study", budget=0.0125):
         llm.ask(PROMPTS, model, out="study/later")
     assert llm.spent("study") == (12, pytest.approx(0.012))
-    named = f"budget of $0.0125 that {Path('study/later')} shares with all of study: $0.012 is"
-    assert named in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "budget of $0.0125 for all of study" in said
+    assert "Earlier runs" in said
 
 
 @pytest.mark.parametrize("caps", [{"budget": 0.0205}, {"max_calls": 20}])
@@ -79,31 +81,105 @@ def test_a_paid_call_elsewhere_is_refused_and_a_replay_is_not(endpoint, model):
     assert llm.ask(PROMPTS[:2], model, out="elsewhere")["value"].tolist() == ["YES"] * 2
 
 
-def test_a_study_that_another_process_holds_is_refused_until_it_ends(endpoint, model):
-    Path("all/study").mkdir(parents=True)
-    with FileLock("all/study/.study.lock"):
-        for folder in ("all", "all/study", "all/study/part"):
-            with pytest.raises(ValueError, match="Another process"), llm.shared_budget(folder):
-                pass
-        with pytest.raises(ValueError, match="Another process"):
-            llm.ask(PROMPTS, model, out="all/study/plain")
-    assert not endpoint.requests
-    with llm.shared_budget("all/study", max_calls=1):
-        llm.ask(PROMPTS, model, out="all/study/plain")
-    assert len(endpoint.requests) == 1
+def test_threads_that_each_open_the_block_share_its_cap(endpoint, model):
+    def spend(run):
+        with llm.shared_budget("study", max_calls=40):
+            llm.ask(PROMPTS, model, out=f"study/{run}")
+
+    endpoint.latency = 0.02
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(spend, "abc"))
+    assert len(endpoint.requests) == llm.spent("study").calls == 40
 
 
-@pytest.mark.kernel
-@pytest.mark.parametrize("start", multiprocessing.get_all_start_methods()[:2])
-def test_a_process_started_inside_the_block_cannot_spend(endpoint, model, start):
+def test_threads_can_each_have_a_study_of_their_own(endpoint, model):
+    both_are_open = threading.Barrier(2, timeout=60)
+
+    def spend(study):
+        with llm.shared_budget(study, max_calls=4):
+            both_are_open.wait()
+            llm.ask(PROMPTS, model, out=f"{study}/run")
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(spend, ["one", "other"]))
+    assert llm.spent("one").calls == llm.spent("other").calls == 4
+
+
+def test_the_cap_holds_outside_the_block_until_another_replaces_it(endpoint, model):
     with llm.shared_budget("study", max_calls=5):
-        with (
-            multiprocessing.get_context(start).Pool(1) as pool,
-            pytest.raises(ValueError, match="Another process"),
-        ):
-            pool.apply(llm.ask, (PROMPTS, model), {"out": "study/child"})
-        llm.ask(PROMPTS, model, out="study/parent")
+        pass
+    llm.ask(PROMPTS, model, out="study/deep/run", max_calls=20)
     assert len(endpoint.requests) == 5
+    with llm.shared_budget("study"):
+        pass
+    llm.ask(PROMPTS, model, out="study/deep/run")
+    assert len(endpoint.requests) == llm.spent("study").calls == 30
+
+
+def test_a_first_block_is_refused_while_a_run_that_it_cannot_count_is_under_way():
+    with (
+        Writer("study/busy", {"game": "toy"}),
+        pytest.raises(ValueError, match="already under way"),
+        llm.shared_budget("study", max_calls=5),
+    ):
+        pass
+    with llm.shared_budget("study", max_calls=5):
+        assert llm.spent("study").calls == 0
+
+
+def test_a_run_counts_once_whether_it_is_renamed_copied_or_deleted(endpoint, model):
+    llm.ask(PROMPTS[:6], model, out="study/first")
+    with llm.shared_budget("study", max_calls=10):
+        Path("study/first").rename("study/renamed")
+        llm.ask(PROMPTS[:7], model, out="study/renamed")
+        shutil.copytree("study/renamed", "study/copy")
+    assert llm.spent("study").calls == 7
+    for run in ("renamed", "copy"):
+        shutil.rmtree(f"study/{run}")
+    with llm.shared_budget("study", max_calls=10):
+        llm.ask(PROMPTS, model, out="study/next")
+    assert len(endpoint.requests) == llm.spent("study").calls == 10
+
+
+def test_a_study_of_released_folders_starts_its_record_from_them():
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1-3f0e745", "study")
+    calls = sum(llm.spent(run).calls for run in Path("study").iterdir())
+    shutil.copytree("study/ask", "study/a-copy")
+    with llm.shared_budget("study"):
+        shutil.rmtree("study/sweep")
+    assert llm.spent("study").calls == calls > 11
+
+
+def test_a_record_that_goes_missing_stops_the_study(endpoint, model):
+    with llm.shared_budget("study", max_calls=10):
+        Path("study").rename("elsewhere")
+        with pytest.raises(ValueError, match="moved, deleted or cut short"):
+            llm.ask(PROMPTS, model, out="study/a")
+    assert not endpoint.requests
+
+
+def test_a_torn_last_line_of_the_record_is_dropped_and_a_damaged_one_is_named(endpoint, model):
+    record = Path("study/osdg-spending.jsonl")
+    for cap in (2, 4):
+        with llm.shared_budget("study", max_calls=cap):
+            llm.ask(PROMPTS, model, out="study/a")
+        record.write_bytes(record.read_bytes() + b'{"kind": "rese')
+    assert len(endpoint.requests) == llm.spent("study").calls == 4
+    record.write_bytes(b"nonsense\n" + record.read_bytes())
+    with pytest.raises(ValueError, match="Line 1 of"):
+        llm.ask(PROMPTS, model, out="study/a")
+
+
+def test_a_free_model_needs_its_price_once_and_then_the_study_goes_on(endpoint, model):
+    llm.ask(PROMPTS[:3], endpoint.model("openai/local"), out="study/local")
+    with llm.shared_budget("study", budget=1):
+        with pytest.raises(ValueError, match="price of openai/local is unknown"):
+            llm.ask(PROMPTS, model, out="study/paid")
+        llm.ask(PROMPTS[:3], endpoint.model("openai/local", price=(0, 0)), out="study/local")
+    with llm.shared_budget("study", budget=1):
+        llm.ask(PROMPTS, model, out="study/paid")
+    assert llm.spent("study") == (33, pytest.approx(0.03))
+    assert llm.spent("study/local") == (3, 0)
 
 
 def test_calls_with_no_price_are_priced_or_else_a_budget_is_refused(endpoint, model):

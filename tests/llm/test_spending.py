@@ -54,6 +54,23 @@ def test_a_budget_is_used_up_to_one_worst_call(endpoint, ask, capsys):
     assert "budget of $3.00: $2.25 is spent, and the next call could cost $1.00" in shown
 
 
+def test_a_priced_run_with_no_cap_stops_at_five_dollars_and_says_how_to_go_on(
+    endpoint, ask, capsys
+):
+    endpoint.reply, endpoint.latency = lambda request: Reply("YES", tokens=(1, 100)), 0.02
+    for _ in range(2):
+        assert answered(ask(endpoint.model(**DEAR), range(35))) == 5
+    assert "--budget" in capsys.readouterr().err
+    assert answered(ask(endpoint.model(**DEAR), range(35), max_calls=7)) == 7
+    assert answered(ask(endpoint.model(**DEAR), range(35), budget=9)) == 9
+    assert answered(ask(endpoint.model("openai/free", price=(0, 0)), range(3))) == 3
+
+
+def test_the_default_cap_counts_what_a_provider_says_that_an_unlisted_model_cost(endpoint, ask):
+    endpoint.reply = lambda request: Reply("YES", cost=1.0)
+    assert answered(ask(endpoint.model("openrouter/new/one", concurrency=1), range(9))) == 5
+
+
 def test_a_listed_price_is_used(endpoint, ask, journal):
     endpoint.queue(Reply("YES", tokens=(1000, 100)))
     ask(endpoint.model("openai/gpt-6-luna"), budget=1)

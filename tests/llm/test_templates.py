@@ -63,16 +63,26 @@ def test_a_variable_that_every_branch_sets_is_accepted():
     assert turn(CASES / "set-in-if.jinja").startswith("The other player last chose D.")
 
 
-@pytest.mark.parametrize(
-    ("case", "warning", "sent"),
-    [
-        ("glued-lines", "Line 2 of the prompt ends in a tag", "they CRound 2"),
-        ("single-braces", "sends {reward}, {letters} as typed", "Pick {letters}."),
-    ],
-)
-def test_a_likely_slip_gets_a_warning_and_is_sent_as_before(case, warning, sent):
-    with pytest.warns(UserWarning, match=warning):
-        assert sent in turn(CASES / f"{case}.jinja")
+def test_a_line_that_ends_in_a_tag_gets_a_warning_and_is_sent_as_jinja_reads_it():
+    with pytest.warns(UserWarning, match="Line 2 of the prompt ends in a tag"):
+        assert "they CRound 2" in turn(CASES / "glued-lines.jinja")
+
+
+def test_a_variable_in_single_braces_is_refused_in_each_game():
+    with pytest.raises(ValueError, match=r"has \{letters\}"):
+        turn(CASES / "single-braces.jinja")
+    with pytest.raises(ValueError, match=r"has \{round.mine\}"):
+        turn("{% for round in history %}{round.mine} {{ round.theirs }}{% endfor %}")
+    with pytest.raises(ValueError, match=r"has \{ mark \}"):
+        dictator.estimate(POOL, "openai/a", prompt="{{ dictator }}{{ recipient }}{ mark }")
+    agent = hazard.Agent("openai/a", prompt="{story} {{ form }}")
+    with pytest.raises(ValueError, match=r"has \{story\}"):
+        hazard.estimate([agent, hazard.Script("query")])
+
+
+def test_another_word_in_single_braces_is_sent_with_a_warning():
+    with pytest.warns(UserWarning, match="sends {reward} as typed"):
+        assert turn("{reward} {{ history }}").startswith("{reward}")
 
 
 @pytest.mark.filterwarnings("error")

@@ -11,6 +11,7 @@ from osdg_kit.llm.templates import (
     Prompt,
     default_template,
     read_template,
+    refuse_single_braces,
     render,
     repeatable,
     warn_of_slips,
@@ -30,7 +31,9 @@ def checked(prompt: Prompt | None) -> str | None:
     """The template that `prompt` gives, once it has been seen to show both documents."""
     if prompt is None:
         return None
-    template = read_template(prompt, GAME, ["dictator", "recipient", "mark"])
+    variables = ["dictator", "recipient", "mark"]
+    template = read_template(prompt, GAME, variables)
+    refuse_single_braces(template, variables)
     trials = {role: digest(role) for role in ("dictator", "recipient")}
     (message,) = messages(trials["dictator"], trials["recipient"], template)
     text = repeatable(message["content"]).lower()

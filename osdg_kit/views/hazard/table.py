@@ -301,7 +301,7 @@ class Table:
         self._worker.start()
 
     def _estimate(self, game: TableGame) -> None:
-        folder = Run(game.folder.path)
+        folder = Run(game.folder.path, game.folder.header)
         estimate = still_needed([EpisodeLog(game.settings, folder)], folder)
         if game is self._game:
             span = f"from episode {game.episode.number} to {game.settings.episodes}"
