@@ -38,16 +38,18 @@ def _resumed(field: list[Any], run: Run) -> list[Any]:
     with damage_check(run):
         stored = [rebuild(record) for record in run.header.get("players", ())]
     prompts = {p.name: p.prompt for p in stored if isinstance(p, ModelPlayer)}
-    models = {p.label: p.model for p in stored if isinstance(p, ModelPlayer)}
+    by_label = {p.label: p for p in stored if isinstance(p, ModelPlayer)}
     resumed = []
     for player in field:
         if isinstance(player, ModelPlayer):
             # A newcomer is asked as the others were, unless it brings a prompt.
             kept = prompts.get(player.name) or player.prompt or shared_prompt(stored)
             player = replace(player, prompt=kept_template(run, kept, player.prompt, GAME))
-            if player.label in models:
-                model = with_stored_options(player.model, identity(models[player.label]))
-                player = replace(player, model=model)
+            if player.label in by_label:
+                before = by_label[player.label]
+                model = with_stored_options(player.model, identity(before.model))
+                refuses = before.refuses_temperature and identity(model) == identity(before.model)
+                player = replace(player, model=model, refuses_temperature=refuses)
         resumed.append(player)
     return resumed
 
@@ -106,6 +108,8 @@ def describe(player: Any) -> dict[str, Any]:
     if isinstance(player, ModelPlayer):
         model, persona = identity(player.model), asdict(player.persona)
         record |= {"kind": "model", "label": player.label, "model": model, "persona": persona}
+        if player.refuses_temperature:
+            record["refuses_temperature"] = True
         return record | {"prompt": player.prompt}
     if isinstance(player, Library):
         return record | {"kind": "axelrod", "version": sys.modules["axelrod"].__version__}
@@ -126,7 +130,9 @@ def rebuild(record: dict[str, Any]) -> Any:
             said["name"], said["text"], letters=said["letters"], wording=said["wording"]
         )
         prompt = record.get("prompt") or default_template(GAME)  # older folders record none
-        return ModelPlayer(record["label"], from_identity(record["model"]), persona, prompt)
+        model = from_identity(record["model"])
+        refuses_temperature = bool(record.get("refuses_temperature"))
+        return ModelPlayer(record["label"], model, persona, prompt, refuses_temperature)
     return Absent(record["name"])
 
 

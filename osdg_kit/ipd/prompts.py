@@ -49,12 +49,14 @@ class ModelPlayer:
     """A model under a persona. `label` is the model's name in tables and charts.
 
     `prompt` is the template of its turns. With None it takes its run folder's, or the default.
+    `refuses_temperature` is set once a run has found that the model cannot be asked at 0.
     """
 
     label: str
     model: llm.Model
     persona: Persona
     prompt: str | None = None
+    refuses_temperature: bool = False
 
     @property
     def name(self) -> str:

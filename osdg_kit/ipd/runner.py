@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -12,16 +13,17 @@ from osdg_kit._core.runs import Location, Run
 from osdg_kit._core.text import listing
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd.engine import RoundRobin, Turn
-from osdg_kit.ipd.field import as_field, identities, models_of, shared_prompt
+from osdg_kit.ipd.field import as_field, describe, identities, models_of, shared_prompt
 from osdg_kit.ipd.players import Library, Script
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.settings import Payoffs, Settings
+from osdg_kit.llm.model import Model
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.replay import Replay, preview
 from osdg_kit.llm.rereading import warn_of_misreadings
-from osdg_kit.llm.session import Session, open_session
+from osdg_kit.llm.session import Session, open_session, say
 
 _FIRST_MATCHES = 4  # which show what a call costs
 
@@ -62,7 +64,8 @@ def play(
         By default 0.
     reuse : bool
         By default a model at temperature 0 is asked each distinct prompt once. This assumes that
-        it would answer the same again, which providers do not quite guarantee.
+        it would answer the same again, which providers do not quite guarantee. A model that
+        refuses temperature 0 is asked in every match, unless this is True.
     out : path, optional
         The run folder, needed when a model plays. The same call goes on where it stopped.
     budget, max_calls : optional
@@ -101,6 +104,8 @@ def play(
         header["scripted_moves"] = hashlib.sha256(table.matches.own.tobytes()).hexdigest()
 
     async def game() -> Tournament:
+        if reuse is None:
+            await _find_models_that_refuse_temperature(table, session)
         replay(table, session)
         waiting = table.unfinished
         while len(waiting) and not session.stopped:
@@ -119,6 +124,35 @@ def play(
     with open_session(out, header, folders.FIXED, models_of(field), budget, max_calls) as session:
         warn_of_misreadings(session.folder)
         return watch(session, game())
+
+
+async def _find_models_that_refuse_temperature(table: RoundRobin, session: Session) -> None:
+    """Ask each model that is new to the folder for its opening move, and see how it was asked.
+
+    A model that refuses temperature 0 answers at random. Were one of its replies to serve many
+    matches, the intervals would be too narrow, so it is asked anew in each.
+    """
+    settings = table.settings
+    newcomers: dict[Model, ModelPlayer] = {}
+    for player in table.players:
+        is_reused = isinstance(player, ModelPlayer) and reuses(player, settings)
+        if is_reused and not session.ledger.has_replied(player.model.name):
+            newcomers.setdefault(player.model, player)
+    openings = [question(Turn(player, "", "", ""), settings) for player in newcomers.values()]
+    await session.each(session.ask, openings)
+    refusing = [model for model in newcomers if session.has_refused(model, "temperature")]
+    if not refusing:
+        return
+    field = list(table.players)
+    for place, player in enumerate(field):
+        if isinstance(player, ModelPlayer) and player.model in refusing:
+            field[place] = replace(player, refuses_temperature=True)
+    table.players = field
+    session.folder.update(players=[describe(player) for player in field])
+    say(
+        f"{listing(model.name for model in refusing)} refuses temperature 0, so its replies "
+        "cannot be reused. It is asked in every match, which takes about ten times the calls."
+    )
 
 
 async def _play_together(
@@ -158,7 +192,7 @@ def result_of(table: RoundRobin, run: Run | None = None) -> Tournament:
 
 
 def reuses(player: Any, settings: Settings) -> bool:
-    return settings.reuse and not player.model.temperature
+    return settings.reuse and not player.model.temperature and not player.refuses_temperature
 
 
 def _notes(field: list[Any], settings: Settings, run: Run) -> Iterator[str]:

@@ -166,6 +166,10 @@ class Session(Replay):
             self.stopped = reason
             loop().call_soon_threadsafe(self._landed.set)
 
+    def has_refused(self, model: Model, option: str) -> bool:
+        """Whether a model has turned down an option, so that its calls now go without it."""
+        return model in self._providers and option in self._providers[model].refused
+
     def notes(self) -> list[str]:
         """What the user should know about this session: gaps, dropped options, why it stopped."""
         gaps = describe_gaps(self._gaps) if self._gaps else []

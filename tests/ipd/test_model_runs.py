@@ -185,10 +185,30 @@ def test_moves_by_a_fallback_or_at_another_temperature_are_reported(endpoint, tm
 
     endpoint.reply = reply
     players = entrants(endpoint, ["Neutral"], fallback="openai/spare")
-    ipd.play(players, rounds=1, out=tmp_path)
+    ipd.play(players, rounds=1, reuse=True, out=tmp_path)
     notes = " ".join(ipd.load(tmp_path).notes)
     assert "openai/spare in place of openai/test-endpoint: 1." in notes
     assert "openai/test-endpoint refused temperature 0" in notes
+
+
+def test_a_model_that_refuses_temperature_0_is_asked_in_every_match(endpoint, tmp_path):
+    def reply(request):
+        if "temperature" in request.body:
+            return fail(400, "temperature is not supported")
+        return "CD"[request.number % 2]
+
+    endpoint.reply = reply
+    players = ipd.classics()[:1] + ipd.llm_players(endpoint.model(), personas=["Neutral"])
+    played = ipd.play(players, rounds=1, repetitions=6, out=tmp_path)
+    # One call finds the refusal. Then it has a seat against Tit For Tat, and two against itself.
+    assert llm.spent(tmp_path).calls == 1 + 6 * 3
+    assert not played.notes
+    assert ipd.estimate(players, out=tmp_path).calls == 0
+    assert_frame_equal(ipd.play(players, out=tmp_path).moves, played.moves)
+    (tmp_path / "matches.csv").unlink()
+    assert_frame_equal(ipd.load(tmp_path).moves, played.moves)
+    assert llm.spent(tmp_path).calls == 1 + 6 * 3
+    assert not (tmp_path / "versions").exists()
 
 
 def test_wordings_play_side_by_side(endpoint, tmp_path):
