@@ -3,4 +3,4 @@
 Import the part that you need: `dictator`, `ipd`, `hazard`, `population`, `llm` or `views`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

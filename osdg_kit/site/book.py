@@ -98,7 +98,7 @@ def _manual(source: Path) -> dict[str, str]:
     root = shipped("docs").parent
     pages = [*root.glob("docs/**/*.md"), root / "data" / "README.md"]
     files = {}
-    for file in [*pages, root / "README.md", root / "CONTRIBUTING.md"]:
+    for file in [*pages, root / "README.md", root / "CHANGELOG.md", root / "CONTRIBUTING.md"]:
         text = file.read_text(encoding="utf-8")
         files[file.relative_to(root).as_posix()] = text
         for link in re.findall(r"\]\(([\w./-]+)\)", text):
@@ -118,7 +118,7 @@ def _manual_contents() -> str:
         pages = sorted(shipped("docs", folder).glob("*.md"))
         sections[caption] = [f"docs/{folder}/{file.stem}" for file in pages]
     sections["API"] = [f"api/{name}" for name in _PACKAGES]
-    sections["About"] = ["Install <README>", "data/README", "CONTRIBUTING"]
+    sections["About"] = ["Install <README>", "CHANGELOG", "data/README", "CONTRIBUTING"]
     return "".join(
         "\n".join(["\n```{toctree}", f":caption: {caption}", ":hidden:", "", *entries, "```\n"])
         for caption, entries in sections.items()

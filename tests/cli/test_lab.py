@@ -54,7 +54,7 @@ def wheel(tmp_path):
     tree = tmp_path / "tree"
     for folder in ("osdg_kit", "data", "docs", "homework", "notebooks"):
         copytree(ROOT / folder, tree / folder)
-    for file in ("pyproject.toml", "README.md", "CITATION.cff", "CONTRIBUTING.md"):
+    for file in ("pyproject.toml", "README.md", "CHANGELOG.md", "CITATION.cff", "CONTRIBUTING.md"):
         copy(ROOT / file, tree)
     (tree / "notebooks" / "runs" / "class").mkdir(parents=True, exist_ok=True)
     for decoy in (".env", "notebooks/.env", "data/.env", "notebooks/runs/class/verdicts.csv"):
