@@ -2,39 +2,57 @@
 
 import argparse
 import importlib.util
+import math
+import tempfile
 from pathlib import Path
 from typing import Any
 
-from osdg_kit._core.files import write_tables
 from osdg_kit._core.text import plural
-from osdg_kit.homework.problem_sets import autograder_of, find_sets, make_set
-from osdg_kit.homework.submissions import find_submissions
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("homework", help="make problem sets, and grade them")
     steps = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    make = steps.add_parser("make", help="write the students' notebooks and the autograders")
-    make.add_argument("source", type=Path, help="a folder of problem sets, or one of them")
+    make = steps.add_parser("make", help="write the students' notebooks and the hidden tests")
+    make.add_argument("source", type=_path, help="a folder of problem sets, or one of them")
     make.add_argument("--phrase", required=True, help="any words; they change everyone's numbers")
-    make.add_argument("--out", type=Path, required=True, metavar="FOLDER")
+    make.add_argument("--out", type=_path, required=True, metavar="FOLDER")
     make.set_defaults(handler=_make)
 
-    grade = steps.add_parser("grade", help="run the students' code, and write a table of marks")
-    grade.add_argument("problem_set", type=Path, help="one set's folder, as `make` wrote it")
-    grade.add_argument("submissions", type=Path, help="a folder of the students' notebooks")
-    grade.add_argument("--out", type=Path, required=True, metavar="FILE", help="a new .xlsx file")
+    grade = steps.add_parser("grade", help="run the students' code, and write marks and feedback")
+    grade.add_argument("problem_set", type=_path, help="one set's folder, as `make` wrote it")
+    grade.add_argument("submissions", type=_path, help="a folder or a zip of students' notebooks")
+    grade.add_argument(
+        "--out",
+        type=_path,
+        required=True,
+        metavar="FILE",
+        help="such as marks.xlsx; marks.csv and the folder marks-feedback are written beside it",
+    )
     grade.add_argument(
         "--roster",
-        type=Path,
+        type=_path,
         metavar="FILE",
-        help="a table with a column `identifier`; without it, each file's name is the identifier",
+        help="Canvas's gradebook, Moodle's grading worksheet, or a table with a column "
+        "`identifier`; without it, each file's name is the identifier",
     )
     grade.add_argument(
-        "--seconds", type=float, default=300, help="the time for each submission (default: 300)"
+        "--seconds",
+        type=float,
+        default=30,
+        help="the time for one statement, or one call of a student's function (default: 30)",
+    )
+    grade.add_argument(
+        "--no-sandbox",
+        action="store_true",
+        help="run the students' code with all your rights; only for a virtual machine",
     )
     grade.set_defaults(handler=_grade)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
 
 
 def _require_otter() -> None:
@@ -44,26 +62,51 @@ def _require_otter() -> None:
 
 def _make(args: argparse.Namespace) -> None:
     _require_otter()
-    for master in find_sets(args.source.expanduser()):
-        print(f"Hand out {make_set(master, args.out.expanduser(), args.phrase)}")
-    print("Keep the folders beside them, which hold the solutions and the autograders.")
+    from osdg_kit.homework import grading, problem_sets
+
+    phrase = args.phrase.strip()
+    if not phrase:
+        raise ValueError("The phrase is empty. Any words will do, such as the course and the year.")
+    for master in problem_sets.find_sets(args.source):
+        # Apart from --out, so that a set that fails leaves the earlier one as it was.
+        with tempfile.TemporaryDirectory() as scratch:
+            draft = problem_sets.assign(master, Path(scratch), phrase, args.out)
+            grading.check_solution(draft)
+            print(f"Hand out {problem_sets.install(draft, args.out / master.stem)}")
+    print("Keep the folders beside them, which hold the solutions and the hidden tests.")
 
 
 def _grade(args: argparse.Namespace) -> None:
     _require_otter()
-    from osdg_kit.homework.marks import marks
+    from osdg_kit.homework.marking import mark_class
 
-    out, folder = args.out.expanduser(), args.submissions.expanduser()
-    if out.suffix.lower() != ".xlsx" or out.exists():
-        raise ValueError(
-            f"--out must be a new .xlsx file, so that no marks of yours are lost: {out}"
+    if args.out.suffix.lower() not in (".xlsx", ".csv"):
+        raise ValueError(f"--out must be an .xlsx or .csv file, such as marks.xlsx: {args.out}")
+    if not 0 < args.seconds < math.inf:
+        raise ValueError(f"--seconds must be a number above 0, not {args.seconds:g}.")
+    marked = mark_class(
+        args.problem_set,
+        args.submissions,
+        args.out,
+        roster_file=args.roster,
+        seconds=args.seconds,
+        sandboxed=not args.no_sandbox,
+    )
+
+    table = marked.table.astype(object).fillna("")
+    for row in table.to_dict("records"):
+        total = ""
+        if row["total"] != "":
+            total = f"{row['total']:g}"
+        # A note can quote a student's text, which must not be able to control the terminal.
+        line = f"{row['identifier']:<20} {total:>4}  {row['note']}"
+        print("".join(letter for letter in line if letter.isprintable()).rstrip())
+    print(f"\n{marked.workbook} has {plural(len(table), 'row')}.")
+    unmarked = ((table["written"] != "") & (table["written mark"] == "")).sum()
+    if unmarked:
+        print(
+            f"It has {plural(unmarked, 'written answer')} for you to mark. Type each mark under "
+            "'written mark', and run this command again."
         )
-    if not args.seconds > 0:
-        raise ValueError(f"--seconds must be above 0, not {args.seconds:g}.")
-    autograder = autograder_of(args.problem_set.expanduser())
-    submissions = find_submissions(folder, args.roster and args.roster.expanduser())
-    out.parent.mkdir(parents=True, exist_ok=True)
-    table = marks(autograder, submissions, folder, args.seconds)
-    write_tables({"marks": table}, out)
-    print(table.drop(columns="written").to_string(index=False, na_rep=""))
-    print(f"{out} has {plural(len(table), 'row')}, with the written answers for you to mark.")
+    print(f"Import {marked.gradebook} into your course site.")
+    print(f"{marked.feedback} has a page for each student.")

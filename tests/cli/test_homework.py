@@ -1,86 +1,227 @@
-"""`osdg homework`, from the teacher's notebook to the marks, through otter itself."""
+"""`osdg homework`, from the teacher's notebook to the marks and the feedback."""
 
+import csv
+import json
 import shutil
 import zipfile
 from pathlib import Path
 
-import nbformat
+import openpyxl
 import pandas as pd
-import psutil
 import pytest
+from bs4 import BeautifulSoup
 
 from osdg_kit.cli import main
-from osdg_kit.homework import marks
+from tests.homework.classroom import CANVAS, MOODLE, QUESTION, SOLVED, notebook, small_set
 
 pytest.importorskip("otter")
+from osdg_kit.homework import grading
+
+pytestmark = [
+    pytest.mark.kernel,
+    pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap"),
+]
 
 MASTER = Path(__file__).parents[2] / "homework" / "4_moral_hazard.ipynb"
-MAKE = ["homework", "make", str(MASTER), "--out", "sets", "--phrase"]
-GRADE = ["homework", "grade", "sets/4_moral_hazard", "handed in", "--out"]
+GRADE = ["homework", "grade", "small", "handed in", "--out", "marks.xlsx"]
 
 
-def hand_in(name, notebook, last_cell="", edits=()):
-    text = Path(notebook).read_text(encoding="utf-8")
-    for old, new in edits:
-        assert old in text
-        text = text.replace(old, new)
-    book = nbformat.reads(text, 4)
-    book.cells.append(nbformat.v4.new_code_cell(last_cell))
-    Path("handed in").mkdir(exist_ok=True)
-    Path("handed in", f"{name}.ipynb").write_text(nbformat.writes(book), encoding="utf-8-sig")
-
-
-@pytest.mark.kernel
-def test_a_set_is_made_handed_in_and_graded(tmp_path, monkeypatch, capsys):
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENAI_API_KEY", "the teacher's")
-    assert main([*MAKE, "spring"]) == 0
+    small_set(tmp_path / "small")
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The identifiers whose notebooks have been run."""
+    identifiers = []
+    run_checks = grading.run_checks
+
+    def counted(checks, cells, handout, identifier, limits):
+        identifiers.append(identifier)
+        return run_checks(checks, cells, handout, identifier, limits)
+
+    monkeypatch.setattr(grading, "run_checks", counted)
+    return identifiers
+
+
+def hand_in(name, identifier, code=SOLVED, answer="Because."):
+    file = Path("handed in", name)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(notebook(f"IDENTIFIER = {identifier!r}", *code, text=[QUESTION, answer]))
+
+
+def marks():
+    return pd.read_excel("marks.xlsx", index_col="identifier", dtype={"note": str}).fillna(
+        {"note": ""}
+    )
+
+
+def gradebook():
+    with open("marks.csv", encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+def type_in(row, heading, value):
+    """Type in a cell of the workbook, as a teacher would. A new heading makes a new column."""
+    book = openpyxl.load_workbook("marks.xlsx")
+    headings = [cell.value for cell in book.active[1]]
+    column = [*headings, heading].index(heading) + 1
+    book.active.cell(1, column, heading)
+    book.active.cell(row, column, value)
+    book.save("marks.xlsx")
+
+
+def test_a_real_set_is_made_handed_in_and_graded(capsys):
+    made = Path("sets/4_moral_hazard")
+    kept = [made / "submissions" / "ada.ipynb", made / "marks.xlsx", made / "student" / "notes.txt"]
+    for file in [*kept, made / "autograder" / "tests" / "q9.py"]:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    assert main(["homework", "make", str(MASTER), "--out", "sets", "--phrase", "spring"]) == 0
+    assert all(file.exists() for file in kept)
+    assert not [*made.rglob("q9.py"), *made.rglob("*.zip")]
     with zipfile.ZipFile("sets/4_moral_hazard.zip") as handout:
-        assert handout.read("phrase.txt") == b"spring"
-        blank = handout.extract(MASTER.name, "student")
-    assert main([*MAKE, "autumn"]) == 2
-    assert "may be needed for grading" in capsys.readouterr().err
+        assert handout.read("phrase.txt") == b"spring" and "notes.txt" not in handout.namelist()
+        blank = json.loads(handout.read(MASTER.name))
 
-    solved = f"sets/4_moral_hazard/autograder/{MASTER.name}"
-    spy = "free_ride = 0 if 'OPENAI_API_KEY' in __import__('os').environ else "
-    typed = ('IDENTIFIER = \\"\\"', 'IDENTIFIER = \\"ben\\"')
-    kernel = ('"name": "python3"', '"name": "conda-base-py"')
-    hand_in("ada", solved, "1 / 0", [typed, kernel, ("free_ride = ", spy)])
-    hand_in("ben", blank, edits=[typed, ("_Type your answer here, replacing this text._", "=1+1")])
-    hand_in("crash", blank, "import os; os._exit(1)")
-    Path("handed in/torn.ipynb").write_text('{"cells": [', encoding="utf-8")
-    assert main([*GRADE, "marks.xlsx"]) == 0
-    table = pd.read_excel("marks.xlsx", index_col="identifier").fillna({"note": ""})
-    assert table["total"].to_dict() == {"ada": 18, "ben": 0, "crash": 0, "torn": 0}
-    assert table.loc["ada", "q1":"q6"].tolist() == [3] * 6
-    assert table.loc["ben", ["note", "written"]].tolist() == ["", "=1+1"]
-    assert table.loc["ada", "note"] == "it has the identifier 'ben'"
-    assert "could not be run: Kernel died" in table.loc["crash", "note"]
-    assert "cannot be read as a notebook" in table.loc["torn", "note"]
+    forgery = "own.agree = own.answered = own.are_numbers = lambda *args, **kwargs: None"
+    blank["cells"].append({"cell_type": "code", "source": forgery})
+    solved = (made / "autograder" / MASTER.name).read_text(encoding="utf-8")
+    with zipfile.ZipFile("download.zip", "w") as download:
+        download.writestr("ada.ipynb", solved.replace('IDENTIFIER = \\"', 'IDENTIFIER = \\"ada'))
+        download.writestr("ben.ipynb", json.dumps(blank))
+    assert main(["homework", "grade", str(made), "download.zip", "--out", "marks.xlsx"]) == 0
+    assert marks()["total"].to_dict() == {"ada": 18, "ben": 0}
+    assert marks().loc["ada", "note"] == ""
+    page = Path("marks-feedback/ben_feedback.html").read_text(encoding="utf-8")
+    assert "Where is the hazard?" in page and "no answer yet" in page
 
-    assert main([*GRADE, "marks.xlsx"]) == 2
-    assert "must be a new .xlsx" in capsys.readouterr().err
 
-    # The time is up as soon as the endless cell has begun, however busy the machine.
+def test_a_set_is_not_made_again_with_other_numbers_or_with_a_solution_that_fails():
+    from osdg_kit.homework.problem_sets import ProblemSet, install
+
+    draft = ProblemSet(small_set(Path("draft")))
+    for name in ("phrase.txt", "own.py"):
+        with (draft.student / name).open("a", encoding="utf-8") as file:
+            file.write("# changed")
+        with pytest.raises(ValueError, match=f"another {name}"):
+            install(draft, Path("small"))
+    with pytest.raises(ValueError, match=r"(?s)solution of small fails.*q1.*double"):
+        grading.check_solution(draft)
+
+
+def test_a_canvas_class_from_the_first_run_to_the_late_submission(runs, capsys):
+    Path("canvas.csv").write_text(CANVAS, encoding="utf-8")
+    command = [*GRADE, "--roster", "canvas.csv"]
+    script = "<script>alert(1)</script>"
+    slip = ["import absent", f"def double(x):\n    return {script!r}", "length = 5"]
+    hand_in("vossida_101_9001_small.ipynb", "ivoss", answer="=1+1")
+    hand_in("reyktom_102_9002_small.ipynb", "treyk", slip, answer=script)
+    assert main(command) == 0
+    assert marks()["total"].fillna(-1).to_dict() == {"ivoss": 4, "treyk": 2, "upell": -1, "104": -1}
+    assert marks().loc["ivoss", "written"] == "=1+1"
+    assert "import absent" in marks().loc["treyk", "note"]
+    html = Path("marks-feedback/reyktom_102_9002_feedback.html").read_text(encoding="utf-8")
+    page = BeautifulSoup(html, "html.parser")
+    assert page.script is None and page.blockquote.text == script
+    assert "2 of 4" in page.text and "No module named 'absent'" in page.text
+    assert "42" not in page.find(class_="failed").parent.text
+
+    # The next day, the teacher has marked two answers, and the download has two new files.
+    for row, heading, value in ((2, "written mark", 5), (3, "written mark", 4), (2, "mine", "ok")):
+        type_in(row, heading, value)
+    type_in(2, "adjustment", -0.5)
     shutil.rmtree("handed in")
-    begun = tmp_path / "begun"
-    endless = f"import os\nopen({str(begun)!r}, 'w').write(str(os.getpid()))\nwhile True: pass"
-    hand_in("endless", blank, endless)
+    hand_in("pelluna_LATE_103_9003_small.ipynb", "upell")
+    hand_in("reyktom_LATE_102_9004_small.ipynb", "treyk", answer="On second thoughts.")
+    assert main(command) == 0
+    assert marks().loc["ivoss", "mine"] == "ok"
+    assert "old one had 4" in marks().loc["treyk", "note"]
+    assert len(list(Path("marks-feedback").iterdir())) == 3
+    header, _, points, *students = gradebook()
+    assert header[:6] + header[8:] == CANVAS.splitlines()[0].split(",")
+    assert header[6:8] == ["small", "small written"]
+    assert points[0] == "Points Possible" and points[5:9] == ["10.00", "4", "6", "(read only)"]
+    assert [row[5:8] for row in students] == [
+        ["9.00", "3.5", "5"],
+        ["-1.00", "4", ""],
+        ["EX", "4", ""],
+        ["", "", ""],
+    ]
 
-    class Impatient(psutil.Popen):
-        def wait(self, timeout=None):
-            while timeout and not (begun.exists() and begun.read_text("utf-8")):
-                try:
-                    return super().wait(0.1)
-                except psutil.TimeoutExpired:
-                    continue
-            return super().wait(timeout and 0.1)
+    # Canvas's next export has the two columns already, and nothing needs to be run again.
+    exported = Path("marks.csv").read_text("utf-8-sig").replace("small,", "small (502),")
+    Path("canvas.csv").write_text(exported, encoding="utf-8")
+    assert main(command) == 0
+    assert gradebook()[0][6:9] == ["small (502)", "small written", "Current Score"]
+    assert sorted(runs) == ["ivoss", "treyk", "treyk", "upell"]
 
-    monkeypatch.setattr(marks.psutil, "Popen", Impatient)
-    assert main([*GRADE, "late.xlsx", "--seconds", "20"]) == 0
-    assert "had not ended after 20 s" in pd.read_excel("late.xlsx")["note"].item()
-    kernels = [p for p in psutil.process_iter() if p.pid == int(begun.read_text("utf-8"))]
-    assert all(p.status() == psutil.STATUS_ZOMBIE for p in psutil.wait_procs(kernels, 2)[1])
+    # What grading cannot keep, it refuses to replace.
+    for heading, value, cause in (
+        ("q1", 0, "adjustment"),
+        ("written mark", "good", "not a number"),
+    ):
+        before = Path("marks.xlsx").read_bytes()
+        type_in(2, heading, value)
+        assert main(command) == 2
+        assert cause in capsys.readouterr().err
+        Path("marks.xlsx").write_bytes(before)
+    Path("marks.csv").write_text("my own marks", encoding="utf-8")
+    assert main(command) == 2
+    assert "marks.csv was edited" in capsys.readouterr().err
+
+
+def test_moodle_gets_one_grade_out_of_its_own_maximum():
+    Path("moodle.csv").write_text(MOODLE, encoding="utf-8-sig")
+    command = [*GRADE, "--roster", "moodle.csv"]
+    hand_in("Ida Voss_4411_assignsubmission_file/mine.ipynb", "iv@u.example")
+    assert main(command) == 0
+    type_in(2, "written mark", "4,5")
+    assert main(command) == 0
+    header, ida, tom = gradebook()
+    assert header[:7] == next(csv.reader(MOODLE.splitlines()))
+    assert ida[4:] == ["85", "100.00", "-", "4", "4.5"]
+    assert tom[1] == "'=Tom Reyk" and tom[4] == ""
+    assert Path("marks-feedback/Ida Voss_4411_assignsubmission_file_feedback.html").exists()
+
+
+def test_an_interrupt_keeps_what_is_finished_and_a_corrected_test_is_run_again(runs, monkeypatch):
+    def interrupted(jobs, **_):
+        yield next(jobs)
+        raise KeyboardInterrupt
+
+    hand_in("ada.ipynb", "ada")
+    hand_in("ben.ipynb", "ben", [*SOLVED, "while True: pass"])
+    with monkeypatch.context() as patch:
+        patch.setattr(grading, "tqdm", interrupted)
+        assert main(GRADE) == 130
+    assert len(list(Path("small/results").iterdir())) == 1
+
+    runs.clear()
+    Path("handed in/ben.ipynb").unlink()
+    assert main(GRADE) == 0
+    assert runs == [] and marks()["total"].tolist() == [4]
+
+    test = Path("small/autograder/tests/q1.py")
+    test.write_text(
+        test.read_text("utf-8").replace("own.agree(double(21), 42)", "assert 0, 42"), "utf-8"
+    )
+    assert main(GRADE) == 0
+    assert marks()["total"].tolist() == [2]
+    # A test's own message may hold the answer.
+    assert "<p>42" not in Path("marks-feedback/ada_feedback.html").read_text(encoding="utf-8")
+
+
+def test_with_no_sandbox_grading_is_refused_until_the_flag_is_given(monkeypatch, capsys):
+    monkeypatch.setenv("PATH", "")
+    hand_in("ada/blank.ipynb", "", code=[])
+    hand_in("ada/solved.ipynb", "ada")
+    assert main(GRADE) == 2
+    assert "--no-sandbox" in capsys.readouterr().err and not Path("marks.xlsx").exists()
+    assert main([*GRADE, "--no-sandbox"]) == 0
+    assert marks().loc["ada", ["total", "file"]].tolist() == [4, "ada/solved.ipynb"]
 
 
 @pytest.mark.parametrize(
@@ -88,11 +229,15 @@ def test_a_set_is_made_handed_in_and_graded(tmp_path, monkeypatch, capsys):
     [
         (["make", "nowhere", "--phrase", "x", "--out", "sets"], "folder homework of a clone"),
         (["make", str(MASTER), "--phrase", " ", "--out", "sets"], "The phrase is empty"),
-        (["grade", "sets", "in", "--out", "marks.csv"], "must be a new .xlsx"),
-        (["grade", "sets", "in", "--out", "marks.xlsx"], "not the folder of one problem set"),
+        (["grade", "small", "handed in", "--out", "marks.pdf"], "must be an .xlsx"),
+        (["grade", ".", "handed in", "--out", "marks.xlsx"], "Name one of its sets: small"),
+        (["grade", "small", "nowhere", "--out", "marks.xlsx"], "not a folder or a zip"),
+        (["grade", "small", "handed in", "--out", "other.xlsx"], "not the table of marks"),
+        ([*GRADE[1:], "--seconds", "nan"], "above 0"),
     ],
 )
-def test_bad_input_is_named(command, cause, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def test_bad_input_is_named(command, cause, capsys):
+    hand_in("ada.ipynb", "ada")
+    pd.DataFrame({"identifier": ["ada"], "total": [18]}).to_excel("other.xlsx", index=False)
     assert main(["homework", *command]) == 2
     assert cause in capsys.readouterr().err

@@ -1,143 +1,240 @@
-"""The five problem sets, under otter's own tests but in this process."""
+"""The questions of the five sets. Their code is the teacher's, so it runs in this process."""
 
-import contextlib
-import copy
-import functools
-import importlib
+import importlib.util
 import re
+import shutil
 import sys
 from pathlib import Path
 
-import nbformat
+import numpy as np
 import pytest
 
-otter = pytest.importorskip("otter")
-from otter.assign import main as assign  # noqa: E402
-from otter.test_files import ExceptionTestFile  # noqa: E402
+pytest.importorskip("otter")
+from otter.assign import main as assign
 
-pytestmark = pytest.mark.kernel
+from osdg_kit.homework.checks import loaded_checks, run_check
+from osdg_kit.homework.problem_sets import ProblemSet
+
+pytestmark = [pytest.mark.kernel, pytest.mark.xdist_group("problem_sets")]
 
 HOMEWORK = Path(__file__).parents[2] / "homework"
 SETS = sorted(path.stem for path in HOMEWORK.glob("*.ipynb"))
-DEALERS = ("dominance", "mixtures", "repeated", "hazard", "evolution")
 # For each question in turn, a slip that a student might make in its solution.
 SLIPS = {
     "1_dominance": [
-        (" + D.T * half", ""),
-        ("(gaps >= 0).all(axis=2) & (gaps > 0).any(axis=2)", "(gaps > 0).all(axis=2)"),
-        ("while out :=", "if out :="),
-        ("A[:, k].max()", "A[k].max()"),
-        ("f + 0.05 * (softmax(beta * A @ f) - f)", "softmax(beta * A @ f)"),
-        ("settle(A, b)[k]", "softmax(b * A.mean(axis=1))[k]"),
+        ("2 * np.log(1 + coins / 2)", "np.log(1 + coins)"),
+        ("(lead >= 0).all(axis=1)", "(lead > 0).all(axis=1)"),
+        ("np.exp(-beta", "np.exp(beta"),
+        ("D.T * half", "D * half"),
+        ("range(200)", "range(10)"),
+        ("for _ in range(len(A))", "for _ in range(1)"),
     ],
     "2_mixtures": [
-        ("A + lam * A.T", "(1 - lam) * A + lam * A.T"),
-        ("(gaps >= 0).all(axis=1) & (gaps > 0).any(axis=1)", "(gaps > 0).all(axis=1)"),
-        ("in authors.items()", "in [(sum(x * m for x, m in authors.items()), 1)]"),
-        ("range(1000)", "range(10)"),
-        ("mass * bloc + (1 - mass) * g", "g"),
-        ("for f in wholes", "for f in rests"),
+        ("own_gain - middle", "own_gain + middle"),
+        ("masses - and_selfish", "1 - and_selfish"),
+        ("[mass, 1 - mass]", "[1 - mass, mass]"),
+        ("(lead >= 0).all(axis=1)", "(lead > 0).all(axis=1)"),
+        ("utility(A, lam)", "((1 - lam) * A + lam * A.T)"),
+        ("(1 - mass) * softmax", "softmax"),
     ],
     "3_repeated_game": [
+        ('after_d.count("D")', 'ours.count("D")'),
+        ("(T + S) / 2", "P"),
+        ("(T - R) / (T - P)", "(T - R) / (R - P)"),
         ("ours[t - 1] + theirs[t - 1]", "theirs[t - 1] + ours[t - 1]"),
-        ("[[0, 2, 1, 3]]", ""),
-        ("transitions(p, q, noise).T", "transitions(p, q, noise)"),
-        ("score(p, q, noise, payoffs)", "-score(q, p, noise, payoffs)"),
-        ("score(resident, resident, noise, payoffs)", "payoffs[0]"),
-        ("payoffs)[first]", "payoffs)[0]"),
+        ("q[q_state]", "q[p_state]"),
+        (" - np.eye(len(counts))", " + np.zeros_like(scores)"),
     ],
     "4_moral_hazard": [
-        ("queries[i - 1]", "queries[i]"),
-        ("change.sum()", "change.mean()"),
-        ("if all(content", "if any(content"),
-        ("(weights[0] + cost) /", "cost /"),
-        ("(1 - h) ** (n - 1 - others)", "1"),
-        ("math.log(h**n)", "math.log(h)"),
+        ("(1 - h) ** n", "1 - h"),
+        ("own_choice + n * team", "n * team"),
+        ("(n - 1)", "n"),
+        ("np.roll(queries, 1)", "np.roll(queries, -1)"),
+        ("if all(is_content", "if any(is_content"),
+        ("h**n", "h"),
     ],
     "5_evolution": [
-        ("np.ptp(A[np.ix_([i, k], [i, k])])", "abs(A[i, k] - A[k, k])"),
+        ('table["Generous"] >', 'table["Generous"] >='),
         ("(j - 1) * A[mutant, mutant]", "j * A[mutant, mutant]"),
-        ("fixation(A, m, r,", "fixation(A, r, m,"),
+        ("chances.T -", "chances -"),
         ("(1 - 2 * eta)", "(1 - eta)"),
-        ("> 1 + endowment", ">= 1 + endowment"),
+        ("endowment - gift", "endowment"),
         ("[1, 1 - v, 1]", "[1, v, 1]"),
     ],
 }
+# Where a lecture's code differs from the model solution, the edits that turn one into the other.
+LECTURES = {
+    # Lecture 03 repeats the whole response, 100 times.
+    "1_dominance": [
+        ("range(200)", "range(100)"),
+        ("f + 0.1 * (softmax(beta * A @ f) - f)", "softmax(beta * A @ f)"),
+    ],
+    # Lecture 05 takes longer steps than lecture 04.
+    "2_mixtures": [("0.1 * (response - f)", "0.15 * (response - f)")],
+}
+
+
+@pytest.fixture(scope="module", params=SETS)
+def problem_set(request, tmp_path_factory):
+    source = tmp_path_factory.mktemp("source") / "homework"
+    shutil.copytree(HOMEWORK, source)
+    (source / "phrase.txt").write_text("x y", encoding="utf-8")
+    made = source.parent / request.param
+    assign(str(source / f"{request.param}.ipynb"), str(made), no_pdfs=True, no_run_tests=True)
+    return ProblemSet(made)
 
 
 @pytest.fixture
-def own(monkeypatch):
-    monkeypatch.syspath_prepend(HOMEWORK)
-    monkeypatch.setenv("OSDG_STUDENT", "ada")
-    yield importlib.import_module("own")
-    del sys.modules["own"]
+def checks(problem_set):
+    with loaded_checks(problem_set) as loaded:
+        yield loaded
 
 
-def questions(notebook):
-    """The code that leads up to each check."""
-    cells = nbformat.read(notebook, 4).cells
-    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
-    # Given a file's name, otter would fail once a student had renamed it.
-    opening = "import otter\n\ngrader = otter.Notebook()\n"
-    assert code.startswith(opening)
-    return re.split(r'grader\.check\("q\d"\)', code.removeprefix(opening))[:-1]
+def code_of(cells):
+    """The cells that set the notebook up, and then the code of each question."""
+    code = [cell.source for cell in cells if cell.is_code and "grader.check" not in cell.source]
+    return "\n".join(code[:2]), code[2:]
 
 
-def passed(folder, number, names):
-    tests = ExceptionTestFile.from_file(str(folder / "tests" / f"q{number}.py"))
-    tests.run(names)
-    return tests.score, [result.message for result in tests.test_case_results if not result.passed]
+def run(setup, questions, identifier):
+    names = {}
+    setup = setup.replace('IDENTIFIER = ""', f"IDENTIFIER = {identifier!r}")
+    # Showing the tables would only take time.
+    exec(re.sub(r"^(display\(|print\(|pd\.).*", "", setup, flags=re.MULTILINE), names)
+    for question in questions:
+        exec(question, names)
+    return names
 
 
-@pytest.mark.parametrize("name", SETS)
-def test_solutions_earn_all_and_blanks_slips_and_a_friends_numbers_do_not(
-    name, own, tmp_path, monkeypatch
-):
-    assign(str(HOMEWORK / f"{name}.ipynb"), str(tmp_path), no_pdfs=True, no_run_tests=True)
-    hidden, public = tmp_path / "autograder", tmp_path / "student"
-    dealer = DEALERS[SETS.index(name)]
-    deal = functools.cache(getattr(own, dealer))
-    monkeypatch.setattr(own, dealer, lambda _: copy.deepcopy(deal(own.os.environ["OSDG_STUDENT"])))
+def failures(checks, names, identifier):
+    outcomes = [run_check(check, names.get, identifier) for check in checks]
+    return [outcome for outcome in outcomes if outcome["reason"]]
 
-    solved, blank, friends = {}, {}, 0
-    steps = zip(
-        *(questions(f / f"{name}.ipynb") for f in (hidden, public)), SLIPS[name], strict=True
-    )
-    for number, (solution, stub, (right, slip)) in enumerate(steps, 1):
-        assert right in solution
-        mistaken = dict(solved)
-        exec(solution, solved)
-        assert passed(hidden, number, solved) == (3, [])
-        assert passed(public, number, solved) == (0, [])
 
-        exec(stub, blank)
-        assert passed(hidden, number, blank)[0] == 0
-        (message,) = passed(public, number, blank)[1]
-        assert "There is no answer yet" in message
+def assert_full_marks(problem_set, checks, identifiers):
+    setup, model = code_of(problem_set.solution())
+    methods = [model]
+    if problem_set.name in LECTURES:
+        taught = "\n".join(model)
+        for old, new in LECTURES[problem_set.name]:
+            assert old in taught
+            taught = taught.replace(old, new)
+        methods.append([taught])
+    for identifier in identifiers:
+        for method in methods:
+            names = run(setup, method, identifier)
+            # A student may well type a result to three decimal places.
+            for name, value in names.items():
+                if isinstance(value, float):
+                    names[name] = round(value, 3)
+            assert failures(checks, names, identifier) == [], identifier
 
-        with contextlib.suppress(ValueError):  # a search may then find no root
-            exec(solution.replace(right, slip, 1), mistaken)
-        assert passed(hidden, number, mistaken)[0] <= 1, slip
 
-        with monkeypatch.context() as other:
-            other.setenv("OSDG_STUDENT", "ben")
-            friends += passed(hidden, number, solved)[0] == 3
-    assert friends <= 1
+def test_the_model_solution_and_the_lectures_method_earn_full_marks(problem_set, checks):
+    assert sum(check.points for check in checks) == 18
+    assert_full_marks(problem_set, checks, ["s05", "ada", "Zoë O'Brien"])
 
-    handed_out = "".join(path.read_text("utf-8") for path in public.rglob("*.*") if path.is_file())
-    assert not re.search("SOLUTION|hidden=True|model answer", handed_out)
-    assert "| marks |" in handed_out and "Type your answer here" in handed_out
+
+@pytest.mark.exhaustive
+def test_they_do_for_200_identifiers(problem_set, checks):
+    assert_full_marks(problem_set, checks, [f"s{number:02}" for number in range(200)])
+
+
+def test_a_slip_costs_marks_in_its_own_question_and_in_no_other(problem_set, checks):
+    setup, model = code_of(problem_set.solution())
+    for position, (right, slip) in enumerate(SLIPS[problem_set.name]):
+        assert right in model[position]
+        questions = list(model)
+        questions[position] = model[position].replace(right, slip, 1)
+        failed = failures(checks, run(setup, questions, "ada"), "ada")
+        assert {each["question"] for each in failed if each["points"]} == {f"q{position + 1}"}, slip
+
+
+def test_each_question_can_be_answered_with_all_the_others_left_blank(problem_set, checks):
+    setup, model = code_of(problem_set.solution())
+    for number, question in enumerate(model, 1):
+        its_checks = [check for check in checks if check.question == f"q{number}"]
+        assert failures(its_checks, run(setup, [question], "ada"), "ada") == []
+
+
+def test_a_blank_earns_nothing_and_a_friends_answers_earn_little(problem_set, checks):
+    blank = run(*code_of(problem_set.handout), "ada")
+    failed = failures(checks, blank, "ada")
+    assert len(failed) == len(checks)
+    assert all("no answer yet" in outcome["reason"] for outcome in failed)
+
+    # A friend's three functions are worth 6. Their other answers should mostly be of no use.
+    friends = run(*code_of(problem_set.solution()), "s05")
+    assert sum(outcome["points"] for outcome in failures(checks, friends, "ada")) >= 8
+
+
+def test_tolerances_are_stated_and_a_third_of_the_marks_need_no_programming(problem_set):
+    texts = [cell.source for cell in problem_set.handout if "_Points:_" in cell.source]
+    for text, file in zip(texts, problem_set.test_files, strict=False):
+        used = set(re.findall(r"within=([\d.]+\d)", file.read_text(encoding="utf-8")))
+        assert used == set(re.findall(r"to within ([\d.]+\d)", text)), file.name
+    points = [float(text.rpartition("_Points:_")[2]) for text in texts]
+    by_hand = ["(by hand)" in text for text in texts]
+    assert np.dot(points, by_hand) >= sum(points) / 3
+    assert problem_set.written_points == 6
+
+
+def test_students_get_no_solution_and_check_their_work_without_otter(problem_set, checks, capsys):
+    files = [path for path in problem_set.student.rglob("*.*") if path.is_file()]
+    handed_out = "".join(path.read_text("utf-8") for path in files)
+    assert not re.search("SOLUTION|hidden=True|model answer|import otter", handed_out)
+
+    import own
+
+    for cells, verdict in ((problem_set.handout, "Not yet"), (problem_set.solution(), "passes")):
+        names = run(*code_of(cells), "ada")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(own, "HERE", problem_set.student)
+            patch.setitem(sys.modules, "otter.test_files", None)
+            for number in range(1, 7):
+                names["grader"].check(f"q{number}")
+                assert verdict in capsys.readouterr().out
+
+
+@pytest.fixture
+def own():
+    spec = importlib.util.spec_from_file_location("own", HOMEWORK / "own.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def test_numbers_follow_the_student_and_the_phrase_but_not_the_typing(own, monkeypatch):
     def first(identifier):
         return own.dealer(identifier, "set").random()
 
-    assert first("ben") == first(None)  # in grading, what was typed does not count
-    ada = first(None)
-    monkeypatch.delenv("OSDG_STUDENT")
+    ada = first("ada")
     assert first(" Ada ") == ada != first("ben")
     with pytest.raises(ValueError, match="Type your identifier"):
         first("")
+    monkeypatch.setenv("OSDG_STUDENT", "ada")
+    assert first("ben") == ada
     monkeypatch.setattr(Path, "read_text", lambda *_, **__: "another year")
     assert first("ada") != ada
+
+
+def test_answers_may_be_typed_as_people_type_them_and_no_message_has_the_right_one(own):
+    own.agree([" oak", "ALDER"], {"Alder", "Oak"})
+    own.agree("Oak", {"Oak"})
+    own.agree([[True, False]], {(True, False)})
+    own.agree(np.array([0.5 + 0j]), [0.5])
+    with pytest.raises(AssertionError, match="one number"):
+        own.are_numbers(chance=(0, 25))
+    for wrong, right in ((1, 0.4321), (["Elm"], {"Oak"}), ("?", [0.4321]), (np.nan, 0.4321)):
+        with pytest.raises(AssertionError) as refusal:
+            own.agree(wrong, right)
+        assert not re.search("432|oak", str(refusal.value).lower())
+
+
+def test_the_written_question_of_set_5_is_true_of_every_pool(own):
+    for number in range(20):
+        mine = own.evolution(f"s{number}")
+        held = own.population.stationary(mine.game, size=mine.size, selection=mine.selection)
+        assert 0.6 < held @ mine.D.diagonal() < 0.95
+        assert mine.chances[0, 1] > 1 / mine.size  # Selfish takes Generous faster than drift
+        assert (mine.endowment + 1) % (mine.gift + 1)  # so question 5 has no exact tie

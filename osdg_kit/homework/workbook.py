@@ -1,0 +1,152 @@
+"""The teacher's table of marks. What they type in it is kept when the class is graded again."""
+
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from osdg_kit._core.files import write_tables
+from osdg_kit._core.tables import read_table
+from osdg_kit._core.text import name_key
+from osdg_kit.homework.feedback import page_name
+from osdg_kit.homework.grading import Graded, digest
+from osdg_kit.homework.notebooks import written_answer
+from osdg_kit.homework.problem_sets import ProblemSet
+from osdg_kit.homework.submissions import Submission
+
+Row = dict[str, Any]
+
+# The teacher fills in these two.
+WRITTEN_MARK = "written mark"
+ADJUSTMENT = "adjustment"
+# These three let a later run tell whose table it is, and what has changed since.
+_SET = "set"
+_VERSION = "answer version"
+_AS_GRADED = "marks as graded"
+
+
+class Workbook:
+    """The rows of the table, by identifier. They begin as the rows that the file already has."""
+
+    def __init__(self, file: Path, problem_set: ProblemSet, questions: list[str]) -> None:
+        self.rows: dict[str, Row] = {}
+        self._file = file
+        self._problem_set = problem_set
+        self._label = f"{problem_set.name}, {problem_set.phrase}"
+        self._mark_columns = [*questions, "total"]
+        self._strays: list[Row] = []
+        if file.exists():
+            self._read()
+
+    def update(self, submissions: list[Submission], graded: dict[str, Graded]) -> None:
+        """Bring the rows up to date with what was handed in."""
+        for submission in submissions:
+            student = submission.student
+            fresh = {"identifier": student.identifier, "name": student.name, _SET: self._label}
+            fresh["note"] = " ".join(submission.notes) or "No file was handed in."
+            if not student.identifier:
+                self._strays.append(fresh)
+                continue
+            row = self.rows.setdefault(name_key(student.identifier), {})
+            if student.identifier in graded:
+                row |= fresh | self._graded_row(submission, graded[student.identifier], row)
+            elif not row.get(_VERSION):
+                row |= fresh
+            elif submission.notes:
+                row["note"] = f"{fresh['note']} The marks are those of an earlier notebook."
+            # Otherwise the row stays as it is: this download may hold only the late submissions.
+
+    def pages(self) -> set[str]:
+        """The file names of the students' feedback pages."""
+        return {row.get("feedback", "") for row in self.rows.values()}
+
+    def table(self) -> pd.DataFrame:
+        """All the rows, with any columns that the teacher added at the end."""
+        ours = ["identifier", "name", *self._mark_columns, WRITTEN_MARK, ADJUSTMENT, "note"]
+        ours += ["written", "file", "feedback", _SET, _VERSION, _AS_GRADED]
+        table = pd.DataFrame([*self.rows.values(), *self._strays])
+        return table.reindex(columns=[*ours, *table.columns.difference(ours, sort=False)])
+
+    def save(self) -> None:
+        """Write the table. Colours and extra sheets are not kept, so a copy is made first."""
+        if self._file.exists():
+            copy = f"{self._file.stem} before {time.strftime('%Y-%m-%d %H.%M.%S')}.xlsx"
+            (self._problem_set.folder / "results").mkdir(exist_ok=True)
+            shutil.copy(self._file, self._problem_set.folder / "results" / copy)
+        write_tables({"marks": self.table()}, self._file)
+
+    def _graded_row(self, submission: Submission, graded: Graded, earlier: Row) -> Row:
+        row: Row = graded.marks() | {"total": graded.total()}
+        row[_AS_GRADED] = self._marks_in_words(row)
+        row["file"] = str(graded.file.path)
+        row["feedback"] = page_name(submission.student, graded.file)
+        row["written"] = written_answer(graded.file.cells, self._problem_set.handout)
+        row[_VERSION] = "v" + digest(row["written"])
+
+        notes = submission.notes + _notes_on(graded)
+        if len(submission.notebooks) > 1:
+            notes.append(f"The best of {len(submission.notebooks)} notebooks counts.")
+        if self._problem_set.written_points and not row["written"]:
+            notes.append("It has no written answer.")
+        answer_changed = earlier.get(_VERSION) not in (None, "", row[_VERSION])
+        if answer_changed and earlier.get(WRITTEN_MARK) is not None:
+            notes.append(f"The written answer is new. The old one had {earlier[WRITTEN_MARK]:g}.")
+            row[WRITTEN_MARK] = None
+        row["note"] = " ".join(notes)
+        return row
+
+    def _read(self) -> None:
+        table = read_table(self._file, expect=["identifier", _SET])
+        needed = {"identifier", _SET, _VERSION, _AS_GRADED}
+        if not needed <= set(table.columns) or set(table[_SET]) - {self._label, ""}:
+            raise ValueError(
+                f"{self._file} is not the table of marks for this set, and would be lost. "
+                "Give a new name as --out."
+            )
+        for row_number, row in table[table["identifier"] != ""].to_dict("index").items():
+            place = f"Row {row_number} of {self._file.name}"
+            for column in (*self._mark_columns, WRITTEN_MARK, ADJUSTMENT):
+                row[column] = _number(row.get(column, ""), f"{place}, under {column!r},")
+            self._check_marks(row, place)
+            if name_key(row["identifier"]) in self.rows:
+                raise ValueError(f"{place} has the identifier of an earlier row. Remove one.")
+            self.rows[name_key(row["identifier"])] = row
+
+    def _check_marks(self, row: Row, place: str) -> None:
+        now = set(self._marks_in_words(row).split(", "))
+        before = set(row[_AS_GRADED].split(", "))
+        # A question may have been removed from the set since, which is no edit.
+        if now - before - {""}:
+            raise ValueError(
+                f"{place} has a mark that was changed by hand, and grading would undo that. Put "
+                f"it back as it is under {_AS_GRADED!r}, and type the change under {ADJUSTMENT!r}."
+            )
+        most = self._problem_set.written_points
+        if not 0 <= (row[WRITTEN_MARK] or 0) <= most:
+            raise ValueError(f"{place} has a written mark that is not between 0 and {most:g}.")
+
+    def _marks_in_words(self, row: Row) -> str:
+        filled = [column for column in self._mark_columns if row[column] is not None]
+        return ", ".join(f"{column} {row[column]:g}" for column in filled)
+
+
+def _notes_on(graded: Graded) -> list[str]:
+    """What a teacher should know about a run: its first error, and any check that broke."""
+    notes = []
+    for error in graded.result["errors"][:1]:
+        notes.append(f"Its first error is at `{error['line']}`: {error['message'].rstrip('.')}.")
+    for outcome in graded.result["outcomes"]:
+        if outcome["broke"]:
+            notes.append(f"A check of {outcome['question']} could not use the answer.")
+    return list(dict.fromkeys(notes))
+
+
+def _number(text: str, place: str) -> float | None:
+    if not text:
+        return None
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{place} has {text!r}, which is not a number.") from None
