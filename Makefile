@@ -4,7 +4,7 @@ BIN := .venv/bin
 # make INSTALL='.venv/bin/pip install'
 INSTALL ?= $(BIN)/uv pip install --python $(BIN)/python
 
-.PHONY: lab site quick test test-browser lint notebooks bench bench-gambit bench-evolution test-colab test-conda test-minimum test-model record
+.PHONY: lab site quick test test-browser lint notebooks bench bench-gambit bench-evolution test-colab test-conda test-homework test-minimum test-model record
 
 lab: .venv/.installed
 	$(BIN)/osdg lab $(LABFLAGS)
@@ -35,7 +35,7 @@ lint: .venv/.installed-dev
 notebooks: .venv/.installed-dev
 	$(BIN)/python tools/refresh_notebooks.py $(NOTEBOOKS)
 
-BENCHMARKS ?= waits equilibria sliders collect pace ipd hazard rules site page
+BENCHMARKS ?= waits equilibria sliders collect pace ipd hazard rules site page homework
 bench: .venv/.installed-dev
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
@@ -63,6 +63,10 @@ test-minimum: .venv/.installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-minimum
 	$(BIN)/uv pip install --quiet --python .venv-minimum --resolution lowest-direct -e . 'pytest>=8' 'hypothesis>=6.100'
 	.venv-minimum/bin/python -m pytest tests/llm tests/_core tests/dictator/collecting tests/dictator/rules
+
+# Every problem set's model solution, and the lectures' methods, for 200 identifiers.
+test-homework: .venv/.installed-dev
+	$(BIN)/python -m pytest -m exhaustive tests/homework
 
 test-model: .venv/.installed-dev
 	$(BIN)/python -m tests.real_model

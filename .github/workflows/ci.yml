@@ -20,4 +20,6 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
+      # Ubuntu restricts the user namespaces that the sandbox for homework is made of.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
