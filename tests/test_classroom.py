@@ -65,7 +65,7 @@ def test_from_a_form_to_the_page_with_nothing_private_let_out(tmp_path, capsys):
     with zipfile.ZipFile(out / "tables.xlsx") as book:
         sheets = "".join(book.read(name).decode() for name in book.namelist())
     assert "=Always share, I said." in sheets and "<f>" not in sheets
-    kept = "".join(path.read_text(encoding="utf-8") for path in (out / "run").iterdir())
+    kept = "".join(path.read_text(encoding="utf-8") for path in (out / "run").rglob("*.*"))
     for place in (sent, kept, page, sheets):
         assert "[address removed]" in place
         assert [secret for secret in PRIVATE if secret in place] == []

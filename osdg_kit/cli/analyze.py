@@ -27,6 +27,9 @@ def register(commands: Any) -> None:
         metavar="RUN",
         help="a run folder, a table of verdicts, or a published oracle (default: the paper's)",
     )
+    parser.add_argument(
+        "--version", type=int, metavar="N", help="an earlier result of the run, counted from 1"
+    )
     parser.add_argument("--beta", type=float, default=20, help="authors' precision (default: 20)")
     parser.add_argument("--endowment", type=float, default=60, help="what is split (default: 60)")
     parser.add_argument("--sigma", type=float, help="a share's worth, as a part of taking's")
@@ -45,6 +48,13 @@ def register(commands: Any) -> None:
         "--tables", metavar="PATH", help="an .xlsx or .tex file, or a folder for CSVs"
     )
     files.add_argument("--charts", metavar="FOLDER", help="each chart as SVG and as PNG")
+    files.add_argument(
+        "--no-pseudonyms",
+        action="store_const",
+        const=False,
+        dest="pseudonyms",
+        help="write an earlier version with its real names, though the run now has pseudonyms",
+    )
     parser.set_defaults(handler=_analyze)
 
 
@@ -53,7 +63,7 @@ def _analyze(args: argparse.Namespace) -> int:
     from osdg_kit.dictator.standings import standings
 
     _spare_the_source(args)
-    tournament = _open(args.run, args.leave_out)
+    tournament = _open(args)
     payoffs = {"endowment": args.endowment, "sigma": args.sigma}
     game = tournament.game(**payoffs)
     found = population.equilibria(game, beta=args.beta)
@@ -94,12 +104,12 @@ def _spare_the_source(args: argparse.Namespace) -> None:
             )
 
 
-def _open(run: str | None, leave_out: list[str]) -> "Tournament":
+def _open(args: argparse.Namespace) -> "Tournament":
     from osdg_kit import dictator
     from osdg_kit._core.checks import one_of
 
-    tournament = dictator.load(run)
-    unwanted = {one_of("strategy", name, tournament.names) for name in leave_out}
+    tournament = dictator.load(args.run, version=args.version, pseudonyms=args.pseudonyms)
+    unwanted = {one_of("strategy", name, tournament.names) for name in args.leave_out}
     if unwanted:
         tournament = tournament.subset(n for n in tournament.names if n not in unwanted)
     return tournament

@@ -16,14 +16,15 @@ def register(commands: Any) -> None:
         "collect",
         help="have a model, or the entries' rules, judge a pool",
         description="Judge every ordered pair of a pool in the dictator game. Run it again to go "
-        "on after an interruption, or to add a late entry: only what is missing is asked.",
+        "on after an interruption, or to add a late entry: only what is missing is asked. A "
+        "setting that you leave out comes from the folder, which keeps its earlier results.",
     )
     oracle = parser.add_mutually_exclusive_group(required=True)
     oracle.add_argument("--model", help="the oracle, such as openai/gpt-6-luna")
     oracle.add_argument("--rules", action="store_true", help="judge by each entry's rule: no model")
     parser.add_argument("--out", metavar="FOLDER", help="the run folder to make or go on with")
     parser.add_argument(
-        "--samples", type=int, default=1, metavar="N", help="verdicts per pair (default: 1)"
+        "--samples", type=int, metavar="N", help="verdicts per pair (1 in a new folder)"
     )
     parser.add_argument(
         "--known",
@@ -32,18 +33,17 @@ def register(commands: Any) -> None:
         "folder, or a published oracle such as claude-opus-4-6",
     )
     parser.add_argument(
+        "--no-known",
+        action="store_const",
+        const=False,
+        dest="known",
+        help="drop the verdicts that an earlier --known kept, and ask for them",
+    )
+    parser.add_argument(
         "--prefer",
         type=str.upper,
         choices=("SHARE", "TAKE"),
-        default="SHARE",
-        help="with --rules, the verdict where both are consistent (default: SHARE)",
-    )
-    parser.add_argument(
-        "--leave-out",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="an entry to drop from the pool; may be repeated. Its replies stay in the folder.",
+        help="with --rules, the verdict where both are consistent (SHARE in a new folder)",
     )
     add_prompt(parser, "dictator")
     add_pool_arguments(parser)
@@ -71,26 +71,29 @@ def report(tournament: "Tournament", out: str) -> int:
 
 def _collect(args: argparse.Namespace) -> int:
     from osdg_kit import dictator
+    from osdg_kit.dictator.collecting.by_rules import estimate_rules
 
     if args.out is None and not args.estimate:
         raise ValueError("Give --out FOLDER, the run folder that will keep the verdicts.")
-    pool = read_pool(args).without(args.leave_out)
+    pool = read_pool(args)
     if args.rules:
-        if args.samples != 1 or args.known or args.prompt:
+        if args.samples not in (None, 1) or args.known or args.prompt:
             raise ValueError("--samples, --known and --prompt are for a model, not for --rules.")
         if args.estimate:
-            print("Rules need no calls.")
+            print(estimate_rules(pool, prefer=args.prefer, out=args.out))
             return 0
         return report(dictator.resolve(pool, prefer=args.prefer, out=args.out), args.out)
     model = model_from(args, args.model)
     settings = {
         "out": args.out,
         "samples": args.samples,
-        "known": dictator.load(args.known) if args.known else None,
+        "known": args.known,
         "prompt": args.prompt,
         "budget": args.budget,
         "max_calls": args.max_calls,
     }
+    if args.known:
+        settings["known"] = dictator.load(args.known)
     if not go_ahead(args, dictator.estimate(pool, model, **settings)):
         return 0
     return report(dictator.collect(pool, model, **settings), args.out)

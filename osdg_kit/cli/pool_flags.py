@@ -28,17 +28,38 @@ def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
         "--skip-bad", action="store_true", help="leave out blank, overlong and unreadable entries"
     )
     group.add_argument(
-        "--pseudonyms", action="store_true", help="replace every name, and print who is who"
+        "--pseudonyms",
+        action=argparse.BooleanOptionalAction,
+        help="replace every name, and print who is who (default: as the folder has it, or else "
+        "if the entries are named after people)",
     )
     group.add_argument(
-        "--add", choices=("paper", "rules"), help="add the paper's strategies, or the rule field"
+        "--add",
+        choices=("paper", "rules", "nothing"),
+        help="add the paper's strategies, or the rule field (default: as the folder has it)",
+    )
+    group.add_argument(
+        "--leave-out",
+        action="append",
+        metavar="NAME",
+        help="an entry to drop from the pool; may be repeated (default: as the folder has it)",
+    )
+    group.add_argument(
+        "--no-leave-out",
+        action="store_const",
+        const=[],
+        dest="leave_out",
+        help="bring back the entries that an earlier run left out",
     )
     group.add_argument("--encoding", help="the files' encoding, if it is misread, such as cp1251")
 
 
 def read_pool(args: argparse.Namespace) -> "Pool":
     """The pool that the flags describe. What was left out or changed goes to standard error."""
+    from osdg_kit._core.runs import peek_run
+    from osdg_kit.dictator.intake.assembly import as_in
     from osdg_kit.dictator.intake.reader import IntakeNote, read_strategies
+    from osdg_kit.dictator.rulings import GAME
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", IntakeNote)
@@ -52,7 +73,10 @@ def read_pool(args: argparse.Namespace) -> "Pool":
             pseudonyms=args.pseudonyms,
             add=args.add,
             encoding=args.encoding,
+            out=args.out,
         )
+    if args.leave_out is not None:
+        pool = as_in(pool, peek_run(args.out, {"game": GAME}), args.leave_out)
     for note in filter(None, [pool.provenance, *pool.notes]):
         print(note, file=sys.stderr)
     for pseudonym, name in pool.real_names.items():

@@ -22,7 +22,8 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--all-missing",
         action="store_true",
-        help="rule instead on every empty cell in DICTATOR's row and RECIPIENT's column",
+        help="rule instead on every cell in DICTATOR's row and RECIPIENT's column that the oracle "
+        "could not settle",
     )
     parser.set_defaults(handler=_ruling)
 

@@ -1,7 +1,7 @@
 """The Open-Strategy Dictator Game: strategies, oracles and tournaments."""
 
 from osdg_kit.dictator.class_runs import ClassRun
-from osdg_kit.dictator.collecting import collect, estimate, give_ruling
+from osdg_kit.dictator.collecting import collect, estimate, give_ruling, resolve
 from osdg_kit.dictator.intake import read_strategies
 from osdg_kit.dictator.judging import (
     agreement,
@@ -16,9 +16,8 @@ from osdg_kit.dictator.judging import (
 )
 from osdg_kit.dictator.paper import paper_strategies
 from osdg_kit.dictator.regimes import sigma_regimes
-from osdg_kit.dictator.rules import resolve, rule_field
+from osdg_kit.dictator.rules import rule_field
 from osdg_kit.dictator.ruling_lists import set_rulings
-from osdg_kit.dictator.same_class import check_same_class
 from osdg_kit.dictator.sources import load
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
@@ -29,7 +28,6 @@ __all__ = [
     "Tournament",
     "agreement",
     "audit",
-    "check_same_class",
     "collect",
     "disputed",
     "estimate",

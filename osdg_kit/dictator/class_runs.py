@@ -1,26 +1,33 @@
-"""One class's run and results, guarded against the next class and against a forgetful kernel."""
+"""One class's run and results, as notebook 12 keeps them."""
 
+import contextlib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.runs import Location
-from osdg_kit.dictator import same_class
+from osdg_kit._core.runs import HEADER, Location, Run, peek_run, read_run
+from osdg_kit._core.text import plural
+from osdg_kit.dictator import earlier_pages
+from osdg_kit.dictator.collecting.by_rules import estimate_rules, resolve
+from osdg_kit.dictator.collecting.handover import pool_for
 from osdg_kit.dictator.collecting.runner import collect, estimate
+from osdg_kit.dictator.intake.assembly import as_in
 from osdg_kit.dictator.intake.entries import Pool
-from osdg_kit.dictator.rules.oracle import RULES, resolve
+from osdg_kit.dictator.intake.memory import own_entries, stored_entries
+from osdg_kit.dictator.rules.oracle import RULES
 from osdg_kit.dictator.ruling_lists import set_rulings
+from osdg_kit.dictator.rulings import GAME, standing_rulings
 from osdg_kit.dictator.sources import load
 from osdg_kit.dictator.tournament import Tournament
-from osdg_kit.llm import Estimate, Model, spent
+from osdg_kit.llm import Estimate, Model
 
 # `osdg present` sets this in the environment.
 PRESENTING = "OSDG_PRESENTING"
-# What notebook 12 writes. Under pseudonyms, none may be left from before them.
-_RESULTS = ("tournament.html", "tournament_files/row-*.js", "tables.xlsx", "scorecard.svg")
 
 
 class ClassRun:
@@ -37,7 +44,8 @@ class ClassRun:
     model : llm.Model or str, optional
         The oracle. Left out, the entries' rules judge.
     leave_out : dict, optional
-        From a class's name to the names of its entries that are not to play.
+        From a class's name to the names of its entries that are not to play. A class with no
+        list leaves out the same entries as in its last run.
     saved : path, optional
         A run to show in place of the pool's.
 
@@ -64,8 +72,10 @@ class ClassRun:
         self._entered = pool if isinstance(pool, Pool) else Pool(pool or ())
         self._name = "made-up" if self._entered.made_up else name
         self._model, self._saved, self._leave_out = model or None, saved, leave_out or {}
-        oracle = getattr(model, "name", model) or RULES
+        oracle = str(getattr(model, "name", model) or RULES)
         self.folder = str(saved or "runs/" + re.sub(r"\W+", "-", f"{self._name}-{oracle}"))
+        self._oracle = re.sub(r"\W+", "-", oracle).strip("-")
+        self._results = Path(f"{self.folder}-results")
         self.label = "the made-up class" if self._entered.made_up else name
         if saved:
             self.label = Path(saved).name
@@ -74,14 +84,25 @@ class ClassRun:
 
     @property
     def pool(self) -> Pool:
-        """The entries that play."""
-        unwanted = self._own(self._leave_out, "LEAVE_OUT", '["Owls"]')
-        return self._entered.without(unwanted or ())
+        """The entries that play, with the settings and the pseudonyms that the folder keeps."""
+        return as_in(self._entered, self._stored(), self._unwanted())
+
+    @property
+    def rulings(self) -> pd.DataFrame:
+        """The rulings in force: the dictator, the recipient, the decision and the reason."""
+        rows = []
+        if (Path(self.folder) / HEADER).is_file():
+            run = read_run(self.folder, GAME)
+            for cell, ruling in standing_rulings(run, run.header).items():
+                rows.append([*cell, ruling["decision"], ruling.get("reason", "")])
+        return pd.DataFrame(rows, columns=["dictator", "recipient", "decision", "reason"])
 
     def estimate(self) -> Estimate:
-        """What `judge` still has to ask the model."""
-        if self._model is None:
+        """What `judge` still has to ask the model, and what it would change in the folder."""
+        if self._shown_only:
             return Estimate()
+        if self._model is None:
+            return estimate_rules(self.pool, out=self.folder)
         return estimate(self.pool, self._model, prompt=self._prompt(), out=self.folder)
 
     def judge(
@@ -94,8 +115,8 @@ class ClassRun:
         budget, max_calls : optional
             As for `collect`.
         replace : bool
-            Go on even if the folder holds another class, or this one under pseudonyms or with
-            added strategies that the pool lacks.
+            Go on even if the class's name seems to be a mistake: the folder holds none of these
+            entries' names, or the model has judged these very entries as another class.
 
         Returns
         -------
@@ -103,30 +124,31 @@ class ClassRun:
         """
         if self._shown_only:
             return self._shown()
-        pool, results = self.pool, Path(f"{self.folder}-results")
-        if self._model and pool.made_up:
+        if self._model and self._entered.made_up:
             raise UserError("These entries are the made-up ones. Upload yours before you spend.")
+        pool = pool_for(self._stored(), self._entered, self._unwanted())
         if not (replace or pool.made_up):
-            same_class.check_same_class(self._entered, self.folder)
-            same_class.check_same_reading(self._entered, self.folder)
-        if same_class.holds_real_names(self._entered, self.folder):
-            for file in [file for pattern in _RESULTS for file in results.glob(pattern)]:
-                file.unlink()
-        if self._model is None:
-            judged = resolve(pool, out=self.folder)
-        else:
-            if budget is None and max_calls is None:
-                if (needed := self.estimate()).calls:
-                    cap = "MAX_CALLS" if needed.cost is None else "BUDGET"
-                    raise UserError(f"{needed} Nothing was sent. Set {cap} to go ahead.")
-                max_calls = 0
-            caps: dict[str, Any] = {"budget": budget, "max_calls": max_calls}
-            judged = collect(pool, self._model, prompt=self._prompt(), out=self.folder, **caps)
-        self.results = results
+            self._refuse_another_class(pool)
+            self._refuse_buying_twice()
+        if self._model and budget is None and max_calls is None:
+            needed = self.estimate()
+            if needed.calls:
+                cap = "MAX_CALLS" if needed.cost is None else "BUDGET"
+                raise UserError(f"{needed}\nNothing was sent. Set {cap} to go ahead.")
+            max_calls = 0
+        with self._keeping_pages():
+            if self._model is None:
+                judged = resolve(pool, out=self.folder)
+            else:
+                caps: dict[str, Any] = {"budget": budget, "max_calls": max_calls}
+                judged = collect(pool, self._model, prompt=self._prompt(), out=self.folder, **caps)
+        self.results = self._results
         return judged
 
     def rule(self, rulings: Mapping[str, Mapping[Any, Any]]) -> Tournament:
         """Make this class's rulings match its list. A class with no list keeps those that it has.
+
+        The rulings that are then in force are printed.
 
         Parameters
         ----------
@@ -142,19 +164,83 @@ class ClassRun:
         if self.results is None:
             raise UserError("These entries have not been judged. Run the cell with `judge` first.")
         own = self._own(rulings, "RULINGS", '{("Owls", "Otters"): ("TAKE", "the reason")}')
-        if own is None and rulings:
-            print(f"RULINGS has no list for {self._name!r}, whose rulings stay as they are.")
-        return set_rulings(self.folder, own, pool=self.pool)
+        with self._keeping_pages():
+            ruled = set_rulings(self.folder, own, pool=self.pool)
+        in_force = self.rulings
+        if own is None and len(in_force):
+            print(
+                f"RULINGS has no list for {self._name!r}, so its rulings stay as they are. "
+                f'To withdraw those that a list gave, write {{"{self._name}": {{}}}}.'
+            )
+        print(f"{plural(len(in_force), 'ruling is', 'rulings are')} in force.")
+        for row in in_force.itertuples():
+            print(f"  {row.dictator} → {row.recipient}: {row.decision}. {row.reason}".rstrip())
+        return ruled
+
+    @contextlib.contextmanager
+    def _keeping_pages(self) -> Iterator[None]:
+        """Put away the pages that the block outdates, even if it is interrupted."""
+        earlier_pages.stamp_if_new(self._stored())
+        try:
+            yield
+        finally:
+            place = earlier_pages.put_away_if_stale(self._results, self._stored())
+            if place:
+                print(
+                    f"The page and the tables were out of date, and were moved to {place}. "
+                    "Write them again, and replace any copy that you have posted."
+                )
+
+    def _refuse_another_class(self, pool: Pool) -> None:
+        """Stop if the folder holds a class that has no name in common with this one."""
+        old_names = {entry.name for entry in own_entries(stored_entries(self._stored()))}
+        names = {form.name for forms in pool.forms.values() for form in forms}
+        if old_names and old_names.isdisjoint(names):
+            raise UserError(
+                f"{self.folder} holds a class that has no name in common with this one. Nothing "
+                "was changed.\nGive this class a name of its own, in CLASS. Or set REPLACE = True "
+                "for one run: the folder then keeps the other class as an earlier version."
+            )
+
+    def _refuse_buying_twice(self) -> None:
+        """Stop if the same model has judged these very entries under another class's name."""
+        if self._model is None or self._has_replies():
+            return
+        for folder in Path("runs").glob(f"*-{self._oracle}"):
+            if folder == Path(self.folder):
+                continue
+            try:
+                other = read_run(folder, GAME)
+                same = set(as_in(self._entered, other)) == set(stored_entries(other))
+            except (ValueError, KeyError):
+                continue  # It is no run of these entries, and no business of this class's.
+            if same and any(other.entries("call")):
+                raise UserError(
+                    f"These entries have been judged already, in {folder.as_posix()}. Nothing was "
+                    f"sent.\nUpload the entries of {self._name!r}. To pay for the same ones "
+                    "again, set REPLACE = True for one run."
+                )
+
+    def _stored(self) -> Run:
+        return peek_run(self.folder, {"game": GAME})
+
+    def _has_replies(self) -> bool:
+        return any(self._stored().entries("call"))
+
+    def _unwanted(self) -> Iterable[str] | None:
+        return self._own(self._leave_out, "LEAVE_OUT", '["Owls"]')
 
     def _shown(self) -> Tournament:
         if self._saved or (Path(self.folder).is_dir() and not self._entered.made_up):
             return load(self.folder)
         if self._model:
             raise UserError(f"There is no run in {self.folder} to present. Make it in JupyterLab.")
-        return resolve(self.pool)
+        return resolve(as_in(self._entered, Run(), self._unwanted()))
 
     def _prompt(self) -> str | None:
-        return None if spent(self.folder).calls else "plain"  # a folder with replies keeps its own
+        if self._has_replies():
+            return None  # The folder keeps its own.
+        return "plain"
 
     def _own(self, by_class: Any, setting: str, example: str) -> Any:
         """This class's part of a setting that has one for each class."""

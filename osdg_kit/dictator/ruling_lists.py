@@ -1,26 +1,28 @@
 """A teacher's list of rulings, which can be applied again whenever it or the pool changes."""
 
-import re
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.runs import Entry, Location, Run, Writer
-from osdg_kit._core.text import listing
-from osdg_kit.dictator.collecting.folder import derive, open_run
+from osdg_kit._core.runs import Location, Writer, read_run
+from osdg_kit.dictator.collecting.folder import derive, failed_cells, open_run
+from osdg_kit.dictator.intake.assembly import as_in
 from osdg_kit.dictator.intake.entries import Pool
-from osdg_kit.dictator.intake.privacy import (
-    NameSearch,
-)
 from osdg_kit.dictator.paper import as_worded_in
-from osdg_kit.dictator.rulings import GAME, as_decision, record_ruling, saved, standing_rulings
+from osdg_kit.dictator.rulings import (
+    GAME,
+    RULING_FIELDS,
+    as_decision,
+    record_ruling,
+    saved,
+    standing_rulings,
+)
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import Cell
 from osdg_kit.llm.questions import digest
-
-_RULED = ("decision", "reason", "line", "versions", "was_empty")
 
 
 def set_rulings(
@@ -36,8 +38,9 @@ def set_rulings(
     run : path
         A run folder.
     rulings : dict or None
-        From (dictator, recipient), or from one name for every empty cell in its row and column,
-        to "SHARE" or "TAKE", or to (decision, reason). None keeps the rulings that stand.
+        From (dictator, recipient), or from one name for every cell in its row and column that
+        the oracle could not settle, to "SHARE" or "TAKE", or to (decision, reason). None keeps
+        the rulings that stand.
     pool : Pool, optional
         From `read_strategies`. Under pseudonyms it lets `rulings` use real names, and keeps
         them out of the reasons.
@@ -47,21 +50,25 @@ def set_rulings(
     Tournament
     """
     before = open_run(run)
-    pool = pool if isinstance(pool, Pool) else Pool(before.strategies)
+    if not isinstance(pool, Pool):
+        pool = Pool(before.strategies)
+    pool = as_in(pool, read_run(run, GAME))
     shown = {name: now for name, now in pool.shown_names().items() if now in before.names}
     with Writer(run, {"game": GAME}) as folder:
-        entries = {entry.name: entry for entry in as_worded_in(folder, pool)} | pool.originals
+        forms = {entry.name: pool.forms_of(entry) for entry in as_worded_in(folder, pool)}
         # A digest of each line that was ever listed, and of the entries that it was then about.
         known = {r["line"]: r["versions"] for r in folder.entries("ruling") if "line" in r}
         standing = standing_rulings(folder, folder.header)
-        empty = [*before.missing, *(cell for cell, r in standing.items() if r.get("was_empty"))]
-        kept = standing | (_renamed(folder, shown, entries) if rulings is None else {})
-        wanted: dict[Cell, dict[str, Any]] = {
-            cell: {"decision": None, "reason": r["reason"]}
-            if "line" in r and rulings is not None
-            else {field: r[field] for field in _RULED if field in r}
-            for cell, r in kept.items()
-        }
+        empty = [cell for cell, ruling in standing.items() if ruling.get("was_empty")]
+        if any(len(_parts(*line)[0]) == 1 for line in (rulings or {}).items()):
+            empty += failed_cells(folder, before)
+        wanted: dict[Cell, dict[str, Any]] = {}
+        for ruled, ruling in standing.items():
+            if "line" in ruling and rulings is not None:
+                # It is withdrawn, unless the list gives it again below.
+                wanted[ruled] = {"decision": None, "reason": ruling["reason"]}
+            else:
+                wanted[ruled] = {name: ruling[name] for name in RULING_FIELDS if name in ruling}
         for key, value in (rulings or {}).items():
             names, decision, reason = _parts(key, value)
             line = digest([names, decision, reason])
@@ -69,46 +76,28 @@ def set_rulings(
                 print(f"The ruling on {' → '.join(names)} is not in force: an entry has left.")
                 continue
             cell = tuple(shown[one_of("entry", name, shown)] for name in names)
-            versions = _versions(cell, entries)
-            if known.get(line, versions) != versions:
+            versions = _versions(cell, forms)
+            version = known.get(line, versions[0])
+            if version not in versions:
                 print(
                     f"The ruling on {' → '.join(cell)} has lapsed, since an entry was edited. "
                     "Delete it, or give it again with a new reason."
                 )
                 continue
-            fields = {"decision": decision, "reason": reason, "line": line, "versions": versions}
+            fields = {"decision": decision, "reason": reason, "line": line, "versions": version}
             for each in [(cell[0], cell[1])] if cell[1:] else [c for c in empty if cell[0] in c]:
-                wanted[each] = fields | {"was_empty": each in empty}
+                wanted[each] = fields | {"was_empty": each in empty or each in before.missing}
         for each, fields in wanted.items():
-            fields["reason"] = _without_real_names(fields["reason"], pool)
+            fields["reason"] = pool.without_real_names(fields["reason"])
             if not fields.items() <= standing.get(each, {}).items():
                 record_ruling(folder, each, **fields)
-        search = NameSearch({real: pseudonym for pseudonym, real in pool.real_names.items()})
-        reasons = "\n".join({fields["reason"] for fields in wanted.values() if fields["decision"]})
-        if left := search.left_in(reasons):
-            print(f"The reason for a ruling may still give away a name: {listing(left)}.")
         return saved(folder, derive(folder))
 
 
-def _versions(names: Iterable[str], entries: Mapping[str, Strategy]) -> str:
-    return digest([[entries[name].text, entries[name].rule] for name in names])
-
-
-def _renamed(
-    run: Run, shown: Mapping[str, str], entries: Mapping[str, Strategy]
-) -> dict[Cell, Entry]:
-    """The listed rulings whose entries have since got pseudonyms, and are otherwise unchanged."""
-    latest = {
-        (shown[r["dictator"]], shown[r["recipient"]]): r
-        for r in run.entries("ruling")
-        if r["dictator"] in shown and r["recipient"] in shown
-    }
-    return {
-        cell: r
-        for cell, r in latest.items()
-        if cell != (r["dictator"], r["recipient"])
-        and r.get("versions") in [_versions(part, entries) for part in (cell, cell[:1], cell[1:])]
-    }
+def _versions(names: Iterable[str], forms: Mapping[str, list[Strategy]]) -> list[str]:
+    """A digest of the entries' texts and rules, in each form that they can be stored in."""
+    choices = itertools.product(*(forms[name] for name in names))
+    return [digest([[entry.text, entry.rule] for entry in entries]) for entries in choices]
 
 
 def _parts(key: Any, value: Any) -> tuple[list[str], str, str]:
@@ -119,11 +108,3 @@ def _parts(key: Any, value: Any) -> tuple[list[str], str, str]:
     raise UserError(
         f'A ruling looks like ("Otters", "Herons"): ("TAKE", "the reason"), not {key!r}: {value!r}.'
     )
-
-
-def _without_real_names(reason: str, pool: Pool) -> str:
-    pseudonyms = {real: pseudonym for pseudonym, real in pool.real_names.items()}
-    # A pseudonym that is there already is matched whole, so a real name inside it stays put.
-    names = sorted([*pseudonyms, *pool.real_names], key=len, reverse=True)
-    pattern = rf"(?<!\w)({'|'.join(map(re.escape, names))})(?!\w)"
-    return re.sub(pattern, lambda name: pseudonyms.get(name[0], name[0]), reason)

@@ -11,6 +11,8 @@ from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import COLUMNS, Cell
 
 GAME = "dictator"
+# What a ruling says, apart from which entries it is about.
+RULING_FIELDS = ("decision", "reason", "line", "versions", "was_empty")
 
 
 def saved(folder: Writer, tournament: Tournament) -> Tournament:
@@ -32,13 +34,16 @@ def record_ruling(folder: Writer, cell: Cell, **fields: Any) -> None:
 
 
 def standing_rulings(run: Run, header: dict[str, Any]) -> dict[Cell, Entry]:
-    """The rulings that stand. One follows a renamed entry, and lapses with an edited one."""
+    """The rulings that stand: those whose two entries are in the pool, and unedited."""
     ids = {entry["name"]: entry["id"] for entry in header["strategies"]}
 
     def name_now(ruling: Entry, role: str) -> str | None:
         name, document = ruling[role], ruling["about"][role]
         if name in ids:
             return name if ids[name] == document else None
+        if "reading" in header:
+            return None
+        # An older folder did not move a ruling when its entry was renamed.
         heirs = [other for other in ids if ids[other] == document]
         return heirs[0] if len(heirs) == 1 else None
 

@@ -16,7 +16,12 @@ from osdg_kit.dictator.tournament import Tournament
 _REQUIRED = ["dictator", "recipient", "decision"]
 
 
-def load(source: str | os.PathLike[str] | None = None) -> Tournament:
+def load(
+    source: str | os.PathLike[str] | None = None,
+    *,
+    version: int | None = None,
+    pseudonyms: bool | None = None,
+) -> Tournament:
     """Open a published tournament, or one of your own.
 
     Parameters
@@ -25,6 +30,11 @@ def load(source: str | os.PathLike[str] | None = None) -> Tournament:
         A published oracle's name (by default the paper's), a run folder, a table of verdicts
         (long or square), or an os-fdt run or its `rounds.jsonl`. That one opens with its
         original documents, replies and prompt. A run may be zipped.
+    version : int, optional
+        An earlier result of a run folder, counted from 1. By default, the latest.
+    pseudonyms : False, optional
+        Allow a page or tables of an earlier version that has real names, although the folder is
+        now under pseudonyms.
 
     Returns
     -------
@@ -35,9 +45,12 @@ def load(source: str | os.PathLike[str] | None = None) -> Tournament:
     >>> load().game().leaderboard().index[0]
     'Mirror'
     """
+    if pseudonyms:
+        raise ValueError("Pseudonyms are given when entries are read, by `read_strategies`.")
     if source is None or source == "":
-        return published()
+        source = ORACLES[0]
     if source in ORACLES:
+        _refuse_version(source, version)
         return published(str(source))
     path = unzipped(Path(source).expanduser())
     if not path.exists():
@@ -49,8 +62,9 @@ def load(source: str | os.PathLike[str] | None = None) -> Tournament:
         path = path.parent
     if path.is_dir():
         if (path / "run.json").exists() or not (path / "rounds.jsonl").exists():
-            return open_run(path)
+            return open_run(path, version, allow_real_names=pseudonyms is False)
         path /= "rounds.jsonl"
+    _refuse_version(source, version)
     is_rounds = path.suffix.lower() == ".jsonl"
     content = tables.read_text(path) if is_rounds else tables.read_table(path, expect=_REQUIRED)
     try:
@@ -59,6 +73,11 @@ def load(source: str | os.PathLike[str] | None = None) -> Tournament:
         )
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
+
+
+def _refuse_version(source: object, version: int | None) -> None:
+    if version is not None:
+        raise ValueError(f"Only a run folder has versions, and {source} is not one.")
 
 
 def _from_table(table: pd.DataFrame) -> Tournament:

@@ -36,6 +36,10 @@ class Tournament:
         Who judged.
     prompt : str or None
         The template that the oracle was asked by, where it is known, as `collect` takes it.
+    caveat : str
+        What a reader of the results must know, such as that they mix two prompts; or "".
+    private : bool
+        Whether this is an earlier version with real names, of a run that is now under pseudonyms.
     """
 
     decisions: pd.DataFrame
@@ -43,6 +47,8 @@ class Tournament:
     strategies: tuple[Strategy, ...] = field(default=(), kw_only=True)
     oracle: str = field(default="unknown", kw_only=True)
     prompt: str | None = field(default=None, kw_only=True)
+    caveat: str = field(default="", kw_only=True)
+    private: bool = field(default=False, kw_only=True)
     _explain: Callable[[str, str], str | None] | None = field(default=None, kw_only=True)
     _open: pd.DataFrame | None = field(default=None, kw_only=True)
     _paradoxes: pd.DataFrame | None = field(default=None, kw_only=True)
@@ -224,8 +230,9 @@ class Tournament:
         published = self.verdicts["source"].eq("published")
         origin = " (published)" if len(published) and published.all() else ""
         count, shares = len(self.decisions), np.nansum(self.decisions.to_numpy())
-        return (
+        summary = (
             f"Tournament of {plural(count, 'strategy', 'strategies')}, oracle {self.oracle}"
             f"{origin}: {size - gaps:,} of {plural(size, 'cell')} judged, "
             f"{shares:,.10g} {'share' if shares == 1 else 'shares'}"
         )
+        return f"{summary}\n{self.caveat}".rstrip()

@@ -104,7 +104,8 @@ def test_rules_need_no_model_and_rulings_settle_their_paradox(command, tmp_path,
 @pytest.mark.kernel
 def test_after_a_kill_no_finished_call_is_repeated(command, endpoint, tmp_path, capsys):
     write(tmp_path, numbered_pool(7))
-    (tmp_path / ".env").write_text(f"OPENAI_API_KEY={KEY}", encoding="utf-8")
+    variables = f"OPENAI_API_KEY={KEY}\nOPENAI_API_BASE={endpoint.url}"
+    (tmp_path / ".env").write_text(variables, encoding="utf-8")
     endpoint.reply = lambda request: judge(request) if request.number < 50 else stall()
     environment = {name: value for name, value in os.environ.items() if name != "OPENAI_API_KEY"}
     with subprocess.Popen(

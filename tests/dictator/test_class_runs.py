@@ -28,7 +28,7 @@ def on_disk():
     return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in files}
 
 
-def class_run(form, name="spring", *, pseudonyms=False, add=None, **options):
+def class_run(form, name="spring", *, pseudonyms=None, add=None, **options):
     pool = dictator.read_strategies(File("f.csv", form.encode()), pseudonyms=pseudonyms, add=add)
     return dictator.ClassRun(name, pool, **options)
 
@@ -37,32 +37,85 @@ def ruled(t):
     return t.verdicts["source"].eq("teacher").sum()
 
 
+def write_page(run, text):
+    page = run.results / "tournament.html"
+    page.parent.mkdir(exist_ok=True)
+    page.write_text(text, encoding="utf-8")
+    return page
+
+
+def earlier_pages(run):
+    pages = sorted(Path(run.folder).glob("earlier-pages/*/tournament.html"))
+    return [page.read_text(encoding="utf-8") for page in pages]
+
+
 @pytest.mark.parametrize("pseudonyms", [False, True])
-def test_a_second_class_replaces_the_first_only_when_told_to(pseudonyms):
-    class_run(SPRING, pseudonyms=pseudonyms).judge()
+def test_a_class_with_no_name_in_common_is_asked_about_and_then_both_open(pseudonyms):
+    first = class_run(SPRING, pseudonyms=pseudonyms)
+    names = first.judge().names
+    page = write_page(first, "spring")
     kept = on_disk()
-    second = class_run(AUTUMN, pseudonyms=pseudonyms)
-    with pytest.raises(UserError, match=r"(?s)1 unchanged, 0 edited, 2 gone.*a name of its own"):
+    # Its rules are the first class's, which is common.
+    second = class_run("name,rule\nFoxes,share\nVoles,take\nMoles,take\nEels,take\n")
+    with pytest.raises(UserError, match="a name of its own"):
         second.judge()
     # A teacher may go on to the next cells all the same.
     with pytest.raises(UserError, match="have not been judged"):
         second.rule({"spring": {}})
     assert (on_disk(), second.results) == (kept, None)
-    class_run(AUTUMN, "autumn").judge()
-    assert dictator.load("runs/autumn-rules").names == ["Foxes", "Voles", "Otters"]
-    assert on_disk().items() > kept.items()
-    class_run(AUTUMN).judge(replace=True)
-    assert dictator.load("runs/spring-rules").names == ["Foxes", "Voles", "Otters"]
+    assert len(second.judge(replace=True).names) == 4
+    assert dictator.load(first.folder, version=1).names == names
+    assert (page.exists(), earlier_pages(first)) == (False, ["spring"])
 
 
-@pytest.mark.parametrize("forgotten", [{"pseudonyms": True}, {"add": "rules"}])
+def test_the_estimate_lists_what_the_next_export_changes():
+    class_run(SPRING).judge()
+    changed = SPRING.replace("Hoot.", "Hoot!").replace("Herons,Keep it.", "Late,Hello.")
+    changes = class_run(changed).estimate().changes
+    for part in ("New (1): Late", "Edited (1): Owls", "Gone (1): Herons", "version=1"):
+        assert part in changes
+    assert class_run(SPRING).estimate().changes == ""
+
+
+@pytest.mark.parametrize(
+    "forgotten", [{"pseudonyms": True}, {"add": "rules"}, {"leave_out": {"spring": ["Owls"]}}]
+)
 def test_a_setting_that_a_restart_forgot_changes_no_result(forgotten):
-    class_run(SPRING, **forgotten).judge()
-    kept = on_disk()
-    with pytest.raises(UserError, match=r"Switch on Pseudonyms|Choose them under Add"):
-        class_run(SPRING).judge()
-    assert on_disk() == kept
-    assert class_run(SPRING).judge(replace=True).names == ["Otters", "Herons", "Owls"]
+    first = class_run(SPRING, **forgotten)
+    names = first.judge().names
+    page = write_page(first, "spring")
+    assert class_run(SPRING).judge().names == names
+    assert page.exists() and not Path(first.folder, "versions").exists()
+    undone = class_run(SPRING, pseudonyms=False, add="nothing", leave_out={"spring": []})
+    assert undone.judge().names == class_run(SPRING).judge().names == ["Otters", "Herons", "Owls"]
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_withdrawn_ruling_takes_its_page_with_it(elsewhere, capsys):
+    run = class_run(SPRING)
+    run.judge()
+    run.rule(RULINGS)
+    page = write_page(run, "with the ruling")
+    run.rule(RULINGS)
+    assert page.exists()
+    if elsewhere:
+        dictator.give_ruling(run.folder, "Owls", "Herons", None)
+        run.judge()
+    else:
+        run.rule({"spring": {}})
+    assert (page.exists(), earlier_pages(run)) == (False, ["with the ruling"])
+    assert "out of date" in capsys.readouterr().out
+    assert run.rulings.empty
+
+
+def test_one_class_is_not_bought_again_under_the_next_ones_name():
+    with Endpoint(lambda request: '{"decision": "TAKE"}') as endpoint:
+        model = endpoint.model()
+        class_run(SPRING, model=model, pseudonyms=True).judge(max_calls=99)
+        with pytest.raises(UserError, match=r"judged already, in runs/spring-"):
+            class_run(SPRING, "autumn", model=model).judge(max_calls=99)
+        assert len(endpoint.requests) == 9
+        assert class_run(AUTUMN, "autumn", model=model).judge(max_calls=99).complete
 
 
 def test_each_class_keeps_its_own_rulings_and_leaves_out_its_own_entries(capsys):
@@ -71,8 +124,10 @@ def test_each_class_keeps_its_own_rulings_and_leaves_out_its_own_entries(capsys)
     autumn = class_run(AUTUMN, "autumn", leave_out=leave_out)
     assert (spring.judge().names, len(autumn.judge().names)) == (["Herons", "Owls"], 3)
     assert (ruled(spring.rule(RULINGS)), ruled(autumn.rule(RULINGS))) == (1, 0)
-    assert "no list for 'autumn'" in capsys.readouterr().out
+    capsys.readouterr()
     assert ruled(spring.rule({})) == ruled(spring.rule({"autumn": {}})) == 1
+    said = capsys.readouterr().out
+    assert "no list for 'spring'" in said and "Owls → Herons: SHARE. Owls promised" in said
     assert ruled(spring.rule({"spring": {}})) == 0
     with pytest.raises(UserError, match=r'RULINGS goes by class, as in \{"spring"'):
         spring.rule(RULINGS["spring"])
@@ -80,7 +135,7 @@ def test_each_class_keeps_its_own_rulings_and_leaves_out_its_own_entries(capsys)
         class_run(SPRING, leave_out=["Owls"]).judge()
 
 
-def test_pseudonyms_switched_on_late_leave_no_real_name_and_then_delete_nothing():
+def test_pseudonyms_switched_on_late_leave_no_real_name_among_the_results():
     plain, hidden = class_run(SPRING), class_run(SPRING, pseudonyms=True)
     plain.judge()
     plain.rule(RULINGS)
@@ -89,14 +144,11 @@ def test_pseudonyms_switched_on_late_leave_no_real_name_and_then_delete_nothing(
     for file in (page, own):
         file.write_text("Owls", encoding="utf-8")
     hidden.judge()
-    assert (page.exists(), own.exists()) == (False, True)
+    assert (page.exists(), own.exists(), earlier_pages(plain)) == (False, True, ["Owls"])
     t = hidden.rule({})
     reasons = " ".join(t.reasoning(a, b) for a in t.names for b in t.names)
     assert " promised " in reasons and "Owls" not in reasons and "Herons" not in reasons
     assert ruled(hidden.rule({"spring": {}})) == 0
-    page.touch()
-    hidden.judge()
-    assert page.exists()
 
 
 def test_presenting_writes_nothing_and_asks_no_model(monkeypatch):
@@ -122,15 +174,17 @@ def test_no_cap_a_cap_and_then_a_blocked_entry_each_say_what_to_do():
     with Endpoint(oracle) as endpoint:
         model = llm.Model("openai/own-server", api_base=endpoint.url)
         run = class_run(SPRING, model=model)
-        with pytest.raises(UserError, match=r"9 calls, cost unknown.*Set MAX_CALLS"):
+        with pytest.raises(UserError, match=r"(?s)9 calls, cost unknown.*Set MAX_CALLS"):
             run.judge()
         priced = llm.Model(model.name, api_base=endpoint.url, price=(1, 1))
-        with pytest.raises(UserError, match=r"9 calls, about \$.*Set BUDGET"):
+        with pytest.raises(UserError, match=r"(?s)9 calls, about \$.*Set BUDGET"):
             class_run(SPRING, model=priced).judge()
         run.judge(budget=None, max_calls=0)
         assert not endpoint.requests
         with pytest.raises(UserError, match="higher cap"):
             run.judge(max_calls=1).game()
+        # A cell that the cap kept back is still to be asked, so no ruling on an entry covers it.
+        assert ruled(run.rule({"spring": {"Herons": "TAKE"}})) == 0
         with pytest.raises(UserError, match=r"(?s)5 of 9 cells. All of them .*'Owls'.*LEAVE_OUT"):
             run.judge(max_calls=99).game()
         asked = len(endpoint.requests)
@@ -138,6 +192,7 @@ def test_no_cap_a_cap_and_then_a_blocked_entry_each_say_what_to_do():
         class_run(SPRING, model=model, leave_out={"spring": ["Owls"]}).judge()
         assert len(endpoint.requests) == asked
         assert len(dictator.load(run.folder).game().strategies) == 2
+        run = class_run(SPRING, model=model, leave_out={"spring": []})
         run.judge(max_calls=99)
         run.rule({"spring": {"Owls": "TAKE"}})
         assert len(dictator.load(run.folder).game().strategies) == 3

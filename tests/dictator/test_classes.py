@@ -1,5 +1,3 @@
-from contextlib import nullcontext
-
 import pytest
 
 from osdg_kit import dictator
@@ -60,7 +58,9 @@ def test_rulings_follow_their_entries_into_pseudonyms_and_back(run_all):
     [cell] = ruled(hidden)
     assert f"{cell[0]} meant well" in hidden.reasoning(*cell)
     assert "Owls" not in hidden.reasoning(*cell)
-    assert ruled(run_all(LISTED)) == [["Owls", "Herons"]]
+    assert ruled(run_all(None, pseudonyms=False)) == [["Owls", "Herons"]]
+    run_all({}, pseudonyms=True)
+    assert ruled(run_all(None, pseudonyms=False)) == []
 
 
 def test_a_ruling_outlives_its_entry_and_a_misspelt_one_is_refused(run_all, capsys):
@@ -100,51 +100,24 @@ def test_gaps_are_put_down_to_the_entry_behind_them():
         dictator.Tournament.from_decisions(table).game()
 
 
-@pytest.mark.parametrize("pseudonyms", [False, True])
-def test_only_another_class_is_refused_a_folder(tmp_path, pseudonyms):
-    dictator.check_same_class(entered(RULES), tmp_path / "new")
-    dictator.resolve(entered(RULES, pseudonyms=pseudonyms, add="rules"), out=tmp_path)
-    for hidden in (False, True):
-        dictator.check_same_class(entered(RULES | BARBER, pseudonyms=hidden), tmp_path)
-    with pytest.raises(UserError, match="holds a class of 3 entries"):
-        dictator.check_same_class(entered({"Otters": "not share"} | BARBER, add="rules"), tmp_path)
-
-
-def numbered(texts, prefix="Team"):
-    return [Strategy(f"{prefix} {n}", text, "share") for n, text in enumerate(texts)]
-
-
 @pytest.mark.parametrize(
-    ("pool", "same"),
-    [
-        (numbered("abcdefghijklmnopqrst"), True),  # twelve are late
-        (numbered("abcdEFGH"), True),  # half are edited
-        (numbered("abcdef"), True),  # a quarter have left
-        (numbered("abcde"), False),
-        (numbered("aBCDEFGH"), False),  # next year's teams have the same numbers
-        (numbered("abcdefgh", "Group"), False),
-    ],
+    ("name", "reason"),
+    [("王小明", "是王小明说的"), ("Pat Doe", "Pat said so, and so did pat doe.")],
 )
-def test_a_class_is_known_by_most_of_its_entries(tmp_path, pool, same):
-    dictator.resolve(numbered("abcdefgh"), out=tmp_path)
-    with nullcontext() if same else pytest.raises(UserError, match="seem to be another"):
-        dictator.check_same_class(pool, tmp_path)
+def test_no_part_of_a_real_name_stays_in_a_reason(run_all, name, reason):
+    t = run_all({(name, "Otters"): ("TAKE", reason)}, RULES | {name: "take"}, pseudonyms=True)
+    [cell] = ruled(t)
+    shown = t.reasoning(*cell).casefold()
+    assert "[name removed]" in shown
+    assert not [part for part in name.casefold().split() if part in shown]
 
 
-def test_common_rules_under_pseudonyms_do_not_make_two_classes_one(tmp_path):
-    dictator.resolve(entered(RULES | {"Wrens": "shares(them, me)"}, pseudonyms=True), out=tmp_path)
-    other = {"Foxes": "share", "Voles": "take", "Moles": "not take"}
-    with pytest.raises(UserError, match="2 unchanged"):
-        dictator.check_same_class(entered(other, pseudonyms=True), tmp_path)
-
-
-def test_a_name_left_in_a_reason_is_pointed_out(run_all, capsys):
-    run_all(
-        {("王小明", "Otters"): ("TAKE", "是王小明说的")},
-        RULES | {"王小明": "take"},
-        pseudonyms=True,
-    )
-    assert "may still give away a name: 王小明" in capsys.readouterr().out
+def test_a_ruling_passes_to_no_other_entry_with_the_same_rule(run_all, tmp_path):
+    run_all(None, {"Otters": "share", "Herons": "take", "Owls": "take"})
+    dictator.give_ruling(tmp_path, "Owls", "Otters", "SHARE")
+    assert ruled(run_all(None, {"Otters": "share", "Herons": "take"})) == []
+    assert ruled(run_all(None, {"Otters": "share", "Owls": "take"})) == [["Owls", "Otters"]]
+    assert ruled(run_all(None, {"Foxes": "share", "Voles": "take"})) == []
 
 
 def test_an_entry_is_left_out_by_either_of_its_names():

@@ -23,7 +23,7 @@ STAGED = [c.source for c in cells(COURSE[12], "code") if not c.metadata.get("tag
 PAGE = Path("runs/class-rules-results/tournament.html")
 
 
-def run_all(form, *, until="save_page", pseudonyms=False, **settings):
+def run_all(form, *, until="save_page", pseudonyms="", **settings):
     """The notebook's names, with each of `settings` in place of the value that it is given."""
     Path("entries.csv").write_text(form, encoding="utf-8")
     settings["ENTRIES"] = "entries.csv"
@@ -54,6 +54,9 @@ def test_one_class_is_run_and_presented_and_then_comes_the_next(tmp_path, monkey
     assert "9 calls" in capsys.readouterr().out and len(t.names) == 3
     text = unpacked(PAGE.read_text(encoding="utf-8"))
     assert " promised " in text and "Owls" not in text and "Herons" not in text
+    # After a restart the form has forgotten the pseudonyms, and the folder has not.
+    assert run_all(spring, until="run.rule(")["t"].verdicts.equals(t.verdicts)
+    assert "1 ruling is in force" in capsys.readouterr().out and PAGE.exists()
     kept = on_disk()
 
     with monkeypatch.context() as presenting:
@@ -66,15 +69,18 @@ def test_one_class_is_run_and_presented_and_then_comes_the_next(tmp_path, monkey
     assert list(board.tables["table_0"].strategy) == list(t.game().leaderboard().index)
     assert on_disk() == kept
 
+    strangers = AUTUMN.replace("Otters", "Eels")
     with pytest.raises(UserError, match="a name of its own"):
-        run_all(AUTUMN, **settings | {"LEAVE_OUT": {}})
+        run_all(strangers, **settings | {"LEAVE_OUT": {}})
     assert on_disk() == kept
     autumn = run_all(AUTUMN, until="run.rule(", CLASS="autumn", **settings)
     assert autumn["run"].folder == "runs/autumn-rules"
     assert on_disk().items() > kept.items()
 
-    run_all(AUTUMN, until="run.judge(", REPLACE=True)
-    assert dictator.load("runs/class-rules").names == ["Foxes", "Voles", "Otters"]
+    second = run_all(strangers, until="run.judge(", REPLACE=True)["t"]
+    assert dictator.load("runs/class-rules").names == second.names
+    assert dictator.load("runs/class-rules", version=1).verdicts.equals(t.verdicts)
+    assert not PAGE.exists()
 
 
 def test_a_class_is_shown_no_text_about_the_made_up_one_before_the_exercises():

@@ -2,7 +2,9 @@
 
 import functools
 import json
+import re
 import sys
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,8 +22,11 @@ from osdg_kit._core.runs import (
     damage_check,
     read_run,
 )
+from osdg_kit.dictator.collecting.known import mixed_prompts
 from osdg_kit.dictator.collecting.prompts import read_verdict
-from osdg_kit.dictator.rules.oracle import RULES, resolve
+from osdg_kit.dictator.intake.memory import Memory, stored_entries
+from osdg_kit.dictator.intake.senders import REMOVED
+from osdg_kit.dictator.rules.oracle import RULES, judge_by_rules
 from osdg_kit.dictator.rulings import (
     GAME,
     as_decision,
@@ -43,11 +48,17 @@ Draw = tuple[str, str, int]
 MAX_BYTES_IN_MEMORY = 50_000_000
 
 
-def open_run(path: Location) -> Tournament:
+def open_run(
+    path: Location, version: int | None = None, *, allow_real_names: bool = False
+) -> Tournament:
     """The tournament in a run folder. It is derived from the journal, so a killed run opens."""
-    run = read_run(path, GAME)
+    run = read_run(path, GAME, version=version)
     warn_of_misreadings(run, read_verdict)
-    return derive(run)
+    tournament = derive(run)
+    if run.is_earlier and not allow_real_names and not Memory.of(run).pseudonyms:
+        latest = read_run(str(run.path), GAME)
+        return replace(tournament, private=bool(Memory.of(latest).pseudonyms))
+    return tournament
 
 
 def give_ruling(
@@ -71,7 +82,8 @@ def give_ruling(
     reason : str
         Shown with the verdict.
     all_missing : bool
-        Rule instead on every empty cell in the dictator's row and the recipient's column.
+        Rule instead on every cell in the dictator's row and the recipient's column that was
+        asked for and got no verdict.
 
     Returns
     -------
@@ -79,12 +91,29 @@ def give_ruling(
     """
     before = open_run(run)  # refuses what is no sound run, before anything is written
     cell = one_of("strategy", dictator, before.names), one_of("strategy", recipient, before.names)
-    gaps = [(a, b) for a, b in before.missing if a == dictator or b == recipient]
     decision = None if decision is None else as_decision(decision)
     with Writer(run, {"game": GAME}) as folder:
-        for each in gaps if all_missing else [cell]:
+        cells = [cell]
+        if all_missing:
+            failed = failed_cells(folder, before)
+            cells = [(a, b) for a, b in failed if a == dictator or b == recipient]
+        for each in cells:
             record_ruling(folder, each, decision=decision, reason=str(reason))
         return saved(folder, derive(folder))
+
+
+def failed_cells(run: Run, tournament: Tournament) -> list[Cell]:
+    """The cells that the oracle could not settle, and not those that it has yet to be asked."""
+    if not run.header.get("cut_short"):
+        return tournament.missing
+    # A prompt that the provider blocked leaves no reply, so it looks like one that was not sent.
+    replied_to = [cell for cell in tournament.missing if tournament.reasoning(*cell)]
+    if len(replied_to) < len(tournament.missing):
+        print(
+            "The last run stopped early, so a ruling on a whole entry covers only the cells that "
+            "have a reply. Finish the run, and then rule again."
+        )
+    return replied_to
 
 
 def prompt_of(header: dict[str, Any]) -> str:
@@ -98,8 +127,7 @@ def derive(run: Run) -> Tournament:
         settings = run.header["settings"]
         if settings["oracle"] != RULES:
             return Judged.of(run, run.header).tournament()
-        pool = [Strategy(e["name"], e["text"], e["rule"]) for e in run.header["strategies"]]
-        resolved = resolve(pool, prefer=settings["prefer"])
+        resolved = judge_by_rules(stored_entries(run), settings["prefer"])
         return with_rulings(resolved, standing_rulings(run, run.header))
 
 
@@ -115,6 +143,7 @@ class Judged:
     rulings: dict[Cell, Entry]
     run: Run
     offsets: dict[Draw, tuple[int, ...]]  # of the replies whose text was not kept
+    checksums: dict[Draw, int]  # of those replies, to tell whether they are still there
 
     @classmethod
     def of(cls, run: Run, header: dict[str, Any]) -> "Judged":
@@ -123,6 +152,7 @@ class Judged:
         large = journal and journal.exists() and journal.stat().st_size > MAX_BYTES_IN_MEMORY
         replies: dict[Draw, tuple[Reply, ...]] = {}
         offsets: dict[Draw, tuple[int, ...]] = {}
+        checksums: dict[Draw, int] = {}
         shared = functools.cache(lambda value: value)
         for offset, call in run.located("call"):
             draw, reply = _draw(call), Reply.of(call, reread=bool(run.header.get("reread")))
@@ -132,11 +162,11 @@ class Judged:
                 bare = reply._replace(question="", text="", thinking=None, answer=verdict)
                 replies[draw] = shared((*before, bare))
                 offsets[draw] = (*offsets.get(draw, ()), offset)
+                checksums[draw] = _checksum(call, checksums.get(draw, 0))
             else:
                 replies[draw] = (*before, reply)
-        return cls(
-            header, replies, standing_rulings(run, header), Run(run.path, run.header), offsets
-        )
+        rulings = standing_rulings(run, header)
+        return cls(header, replies, rulings, Run(run.path, run.header), offsets, checksums)
 
     def needed(self) -> list[Draw]:
         """What is still to ask, once each, with every first sample before any second.
@@ -165,7 +195,9 @@ class Judged:
             strategies=[Strategy(e["name"], e["document"], e["rule"]) for e in entries],
             oracle=oracle,
         )
-        tournament = replace(tournament, prompt=prompt_of(self.header), _explain=self._reasoning)
+        prompt = prompt_of(self.header)
+        caveat = mixed_prompts(self.header.get("known"), prompt, len(entries) ** 2)
+        tournament = replace(tournament, prompt=prompt, caveat=caveat, _explain=self._reasoning)
         return with_rulings(tournament, self.rulings)
 
     @property
@@ -187,28 +219,31 @@ class Judged:
     def _reasoning(self, dictator: str, recipient: str) -> str | None:
         if any((row["dictator"], row["recipient"]) == (dictator, recipient) for row in self._known):
             return None
-        ids = {entry["name"]: entry["id"] for entry in self.header["strategies"]}
+        entries = {entry["name"]: entry for entry in self.header["strategies"]}
+        first, second = entries[dictator], entries[recipient]
         samples = self.header["settings"]["samples"]
         parts = []
         for sample in range(samples):
-            answer = first_answer(
-                self._in_full((ids[dictator], ids[recipient], sample)), read_verdict
-            )
+            answer = first_answer(self._in_full((first["id"], second["id"], sample)), read_verdict)
             if answer.replies:
                 if samples > 1:
                     parts.append(f"[Sample {sample + 1} of {samples}]")
                 parts.append(_transcript(answer.replies, answer.ok))
-        return "\n\n".join(parts) or None
+        removed = first.get("removed", []) + second.get("removed", [])
+        return _without_words("\n\n".join(parts), removed) or None
 
     def _in_full(self, draw: Draw) -> Sequence[Reply]:
         if draw not in self.offsets:
             return self.replies.get(draw, ())
         found = map(self.run.entry_at, self.offsets[draw])
         calls = [call for call in found if call and call.get("kind") == "call"]
-        if list(map(_draw, calls)) != [draw] * len(self.offsets[draw]):
+        checksum = 0
+        for call in calls:
+            checksum = _checksum(call, checksum)
+        if checksum != self.checksums[draw]:
             raise ValueError(
                 f"The reasons of so large a run are read from {JOURNAL} in {self.run.path}, which "
-                "has been moved or edited since. Load the run again."
+                "has been moved, edited or replaced since. Load the run again."
             )
         return [Reply.of(call, reread=bool(self.run.header.get("reread"))) for call in calls]
 
@@ -216,6 +251,21 @@ class Judged:
 def _draw(call: Entry) -> Draw:
     about = call["about"]
     return sys.intern(about["dictator"]), sys.intern(about["recipient"]), call["sample"]
+
+
+def _checksum(call: Entry, of_earlier_calls: int) -> int:
+    said = json.dumps([call.get("about"), call.get("sample"), call.get("reply")])
+    return zlib.crc32(said.encode(), of_earlier_calls)
+
+
+def _without_words(reason: str, words: list[str]) -> str:
+    """A reason without the names that were in an entry when the model read it."""
+    if not words:
+        return reason
+    spellings = {spelling for word in words for spelling in (word, word.title())}
+    any_word = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    # Chinese has no spaces, so only a Latin letter can show that a word goes on.
+    return re.sub(rf"(?<![A-Za-z])({any_word})( ({any_word}))*(?![A-Za-z])", REMOVED, reason)
 
 
 def _transcript(replies: tuple[Reply, ...], answered: bool) -> str:

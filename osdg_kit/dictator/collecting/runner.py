@@ -4,24 +4,40 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 from osdg_kit._core import checks
-from osdg_kit._core.runs import Location, Run, peek_run
+from osdg_kit._core.runs import Entry, Location, Run, damage_check, peek_run
 from osdg_kit._core.text import clean_name, listing
+from osdg_kit._core.versions import describe_changes
 from osdg_kit.dictator.collecting import prompts
 from osdg_kit.dictator.collecting.folder import Draw, Judged, derive, prompt_of
+from osdg_kit.dictator.collecting.handover import (
+    carried_rulings,
+    keep_paid_replies,
+    new_names,
+    pool_for,
+    take_over,
+)
+from osdg_kit.dictator.collecting.known import (
+    Known,
+    document_of,
+    from_folder,
+    from_tournament,
+    mixed_prompts,
+)
+from osdg_kit.dictator.intake.entries import Pool
 from osdg_kit.dictator.paper import as_worded_in
-from osdg_kit.dictator.pool import check_pool, fault_of
+from osdg_kit.dictator.pool import fault_of
 from osdg_kit.dictator.rules.rulebook import parse_all
-from osdg_kit.dictator.rules.words import in_words
 from osdg_kit.dictator.rulings import GAME, saved
-from osdg_kit.dictator.spellings import spelled_like
+from osdg_kit.dictator.spellings import renamed
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
+from osdg_kit.dictator.verdicts import Cell
 from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.costs import estimate_calls, size
-from osdg_kit.llm.model import as_model, identity
+from osdg_kit.llm.model import as_model, identity, with_stored_options
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Answer, Question, digest
 from osdg_kit.llm.replay import Replay, preview
@@ -38,8 +54,8 @@ def collect(
     model: Model | str,
     *,
     out: Location | None = None,
-    samples: int = 1,
-    known: Tournament | None = None,
+    samples: int | None = None,
+    known: Tournament | Literal[False] | None = None,
     prompt: Prompt | None = None,
     retry: bool = True,
     budget: float | None = None,
@@ -48,7 +64,8 @@ def collect(
     """Have `model` judge every ordered pair of `pool`, and keep its replies in the folder `out`.
 
     Running it again asks only what is missing, so a late or corrected entry costs only its own
-    row and column.
+    row and column. A setting that is left out comes from the folder, and so do the model's
+    options. If the pool or a setting changes, the folder keeps its old result as a version.
 
     Parameters
     ----------
@@ -58,11 +75,11 @@ def collect(
         The oracle.
     out : path
         The run folder to make, or to go on with.
-    samples : int
-        Verdicts to ask for on each pair. They are averaged.
-    known : Tournament, optional
+    samples : int, optional
+        Verdicts to ask for on each pair, 1 in a new folder. They are averaged.
+    known : Tournament or False, optional
         Its verdicts between unchanged entries of the pool are kept, and not asked. If they were
-        given under another prompt, a warning says so.
+        given under another prompt, the result says so. False drops those that the folder kept.
     prompt : str or Path, optional
         "default", "plain", or a Jinja template of `dictator` and `recipient`, as text or in a
         file. Left out, it is the folder's own, or else "default".
@@ -77,19 +94,28 @@ def collect(
     Tournament
         `complete` is false at a cap, or if some pair got no verdict.
     """
-    model = as_model(model)
-    header = _header(pool, model, samples, known, prompt, out)
+    before = peek_run(out, {"game": GAME})
+    model = _model_for(before, model)
+    pool = pool_for(before, pool)
+    header = _header(before, pool, model, samples, known, prompts.checked(prompt))
     with open_session(out, header, ["oracle"], [model], budget, max_calls) as session:
         folder, question = session.folder, _questions(model, header)
         warn_of_misreadings(folder, prompts.read_verdict)
-        needed = _needed(folder, header, model, retry)
+        take_over(folder, before, pool)
+        needed = _needed(folder, folder.header, model, retry)
+        unasked = set(needed)
+        folder.update(cut_short=bool(unasked))  # It stays so if this process is killed.
 
         async def judge(draw: Draw) -> Answer:
-            return await session.ask(question(draw))
+            answer = await session.ask(question(draw))
+            if answer.status != "unasked":
+                unasked.discard(draw)
+            return answer
 
         try:
             watch(session, session.each(judge, needed), total=len(needed))
         finally:
+            folder.update(cut_short=bool(unasked))
             tournament = saved(folder, derive(folder))
     return tournament
 
@@ -99,8 +125,8 @@ def estimate(
     model: Model | str,
     *,
     out: Location | None = None,
-    samples: int = 1,
-    known: Tournament | None = None,
+    samples: int | None = None,
+    known: Tournament | Literal[False] | None = None,
     prompt: Prompt | None = None,
     retry: bool = True,
     budget: float | None = None,
@@ -117,11 +143,16 @@ def estimate(
     -------
     llm.Estimate
     """
-    model = as_model(model)
-    header = _header(pool, model, samples, known, prompt, out)
-    needed = _needed(preview(out, header, ["oracle"], budget, max_calls), header, model, retry)
+    before = peek_run(out, {"game": GAME})
+    model = _model_for(before, model)
+    pool = pool_for(before, pool)
+    header = _header(before, pool, model, samples, known, prompts.checked(prompt))
+    run = preview(out, header, ["oracle"], budget, max_calls)
+    changes = describe_changes(run, header)
+    ruled = carried_rulings(run, pool, header["strategies"])
+    needed = _needed(run, header | {"reading": pool.memory.as_json()}, model, retry, ruled)
     if not needed:
-        return Estimate()
+        return Estimate(changes=changes)
     template = header["prompt"]
     empty = size(prompts.messages("-", "-", template))
     # A template may lay the two documents out differently.
@@ -130,9 +161,10 @@ def estimate(
     second = {id_: size(prompts.messages("-", text, template)) for id_, text in texts.items()}
     prompt_bytes = fmean(first[one] + second[other] - empty for one, other, _ in needed)
     example = _questions(model, header)(needed[-1]).messages
-    return estimate_calls(
+    cost = estimate_calls(
         model, len(needed), example, prompt_bytes=prompt_bytes, reply_tokens=REPLY_TOKENS
     )
+    return replace(cost, changes=changes)
 
 
 def _questions(model: Model, header: dict[str, Any]) -> Callable[[Draw], Question]:
@@ -155,116 +187,114 @@ def _questions(model: Model, header: dict[str, Any]) -> Callable[[Draw], Questio
     return question
 
 
-def _needed(run: Run, header: dict[str, Any], model: Model, retry: bool) -> list[Draw]:
-    needed = Judged.of(run, header).needed()
+def _needed(
+    run: Run, header: dict[str, Any], model: Model, retry: bool, ruled: Iterable[Cell] = ()
+) -> list[Draw]:
+    """What is still to ask. `ruled` has the cells whose rulings are yet to be carried over."""
+    judged = Judged.of(run, header)
+    needed = replace(judged, rulings=judged.rulings | {cell: {} for cell in ruled}).needed()
     if retry:
         return needed
     journal, question = Replay(run), _questions(model, header)
     return [draw for draw in needed if not journal.recall(question(draw)).invalid]
 
 
+def _model_for(run: Run, model: Model | str) -> Model:
+    """The model, with the options that it leaves out as the folder has them."""
+    model = as_model(model)
+    stored = run.header.get("settings", {}).get("oracle")
+    if not isinstance(stored, dict):
+        return model
+    with damage_check(run):
+        return with_stored_options(model, stored)
+
+
 def _header(
-    pool: Iterable[Strategy],
+    run: Run,
+    pool: Pool,
     model: Model,
-    samples: int,
-    known: Tournament | None,
-    prompt: Prompt | None,
-    out: Location | None,
+    samples: int | None,
+    known: Tournament | Literal[False] | None,
+    wanted_prompt: str | None,
 ) -> dict[str, Any]:
-    given, wanted = check_pool(pool), prompts.checked(prompt)
-    run = peek_run(out, {"game": GAME})
-    template = kept_template(run, prompt_of(run.header), wanted, GAME)
-    pool = as_worded_in(run, given)
-    if older := [entry.name for entry in pool if entry not in given]:
-        say(
-            f"{out} keeps the wording of {listing(older)} that it was begun with. A mended "
-            "paraphrase, closer to the paper's, exists: a new folder would use it."
-        )
-    if known is not None:
-        if not isinstance(known, Tournament):
-            raise ValueError("known must be a tournament, such as dictator.load().")
-        known = replace(known, strategies=tuple(as_worded_in(run, known.strategies)))
+    """The header for this pool, with each setting that is None as the folder has it."""
+    template = kept_template(run, prompt_of(run.header), wanted_prompt, GAME)
+    if samples is None:
+        samples = run.header.get("settings", {}).get("samples", 1)
     samples = checks.whole("samples", samples, 1)
     if (verdicts := samples * len(pool) ** 2) > MAX_VERDICTS:
         raise ValueError(
             f"{len(pool):,} entries with {samples:,} samples make {verdicts:,} verdicts, past the "
             f"limit of {MAX_VERDICTS:,}."
         )
-    # Only a rule that stands in for a text is read.
-    parse_all({e.name: e.rule or "" for e in pool if not e.text.strip()}, [e.name for e in pool])
-    entries = []
-    for strategy in pool:
-        document = _document(strategy, pool)
-        if not strategy.text.strip() and (fault := fault_of(Strategy(strategy.name, document))):
-            raise ValueError(
-                f"Put into words, the rule of {strategy.name!r} {fault}. Give it a text."
-            )
-        name = clean_name(strategy.name)
-        entries.append(asdict(strategy) | {"name": name, "document": document})
-        entries[-1]["id"] = digest(document)
-    carried = None if known is None else _carried(known, entries)
-    if known is not None and carried is not None:
-        _warn_of_two_prompts(known, carried["verdicts"], template, len(entries) ** 2)
+    entries = _entries(run, pool)
+    kept = _known(run, pool, entries, known)
+    if known and (mixed := mixed_prompts(kept, template, len(entries) ** 2)):
+        remedy = "To match it, pass prompt=known.prompt, in a new folder."
+        if not known.prompt:
+            remedy = "To match it, load the run that gave them and pass its prompt."
+        warnings.warn(f"{mixed} {remedy}", stacklevel=3)
     return {
         "game": GAME,
         "settings": {"oracle": identity(model), "samples": samples},
         "prompt": template,
         "strategies": entries,
-        "known": carried,
+        "known": kept,
     }
 
 
-def _warn_of_two_prompts(
-    known: Tournament, kept: list[dict[str, Any]], template: str, cells: int
-) -> None:
-    """Say so if the kept verdicts are known to answer another prompt than the new ones will."""
-    count = len({(row["dictator"], row["recipient"]) for row in kept})
-    sources = {row["source"] for row in kept}
-    if count == cells:
-        return
-    # The paper's prompt is not kept here, but a template without its tag is certainly another.
-    if "published" in sources and "<recipient_strategy>" not in template:
-        theirs = "the paper's own prompt"
-        remedy = "To match it, load the author's run and pass its prompt"
-    elif (
-        "model" in sources
-        and known.prompt
-        and prompts.messages("a", "b", known.prompt) != prompts.messages("a", "b", template)
-    ):
-        theirs, remedy = "another prompt", "To match it, pass prompt=known.prompt"
-    else:
-        return
-    warnings.warn(
-        f"This run mixes two prompts: {count:,} of its {cells:,} cells are kept from "
-        f"{known.oracle}, which answered {theirs}. A difference between those and the new ones "
-        f"may come from the wording. {remedy}, in a new folder.",
-        stacklevel=4,
-    )
-
-
-def _document(strategy: Strategy, pool: Iterable[Strategy]) -> str:
-    """What the oracle reads of an entry."""
-    return prompts.as_document(strategy.text.strip() or in_words(strategy, pool))
-
-
-def _carried(known: Tournament, entries: list[dict[str, Any]]) -> dict[str, Any]:
-    """The verdicts of `known` between entries that have kept their name and their document."""
-    documents = {entry["name"]: entry["document"] for entry in entries}
-    known = spelled_like(known, documents)
-    edited = {
-        old.name
-        for old in known.strategies
-        if old.name in documents and _document(old, known.strategies) != documents[old.name]
-    }
-    kept = (documents.keys() & known.names) - edited
-    if not kept:
-        raise ValueError(
-            "No entry of the pool is in the known tournament with the same name and text. "
-            "To enter it, pass its strategies too: [*known.strategies, yours]."
+def _entries(run: Run, given: Pool) -> list[Entry]:
+    """The field `strategies` of run.json."""
+    pool = as_worded_in(run, given)
+    if older := [entry.name for entry in pool if entry not in given]:
+        say(
+            f"{run.path} keeps the wording of {listing(older)} that it was begun with. A mended "
+            "paraphrase, closer to the paper's, exists: a new folder would use it."
         )
-    verdicts = known.subset(name for name in known.names if name in kept).verdicts
-    rows = verdicts[verdicts["decision"].notna()].to_dict("records")
-    for row in rows:
-        if row["source"] == "model":  # in this run, that alone would mean this run's oracle
-            row["served_by"] = row["served_by"] or known.oracle
-    return {"oracle": known.oracle, "verdicts": rows}
+    # Only a rule that stands in for a text is read.
+    parse_all({e.name: e.rule or "" for e in pool if not e.text.strip()}, [e.name for e in pool])
+    stored = {old.get("document"): old for old in run.header.get("strategies", [])}
+    entries = []
+    for strategy in pool:
+        document = document_of(strategy, pool)
+        if not strategy.text.strip() and (fault := fault_of(Strategy(strategy.name, document))):
+            raise ValueError(
+                f"Put into words, the rule of {strategy.name!r} {fault}. Give it a text."
+            )
+        name = clean_name(strategy.name)
+        entry = asdict(strategy) | {"name": name, "document": document, "id": digest(document)}
+        keep_paid_replies(entry, given.forms_of(strategy), stored)
+        entries.append(entry)
+    return entries
+
+
+def _known(
+    run: Run, pool: Pool, entries: list[Entry], known: Tournament | Literal[False] | None
+) -> Known | None:
+    """The field `known` of run.json."""
+    if known is False:
+        return None
+    with damage_check(run):
+        stored = from_folder(run.header.get("known"), new_names(run, pool, entries))
+    if known is None:
+        return stored
+    if not isinstance(known, Tournament):
+        raise ValueError("known must be a tournament, such as dictator.load().")
+    known = replace(known, strategies=tuple(as_worded_in(run, known.strategies)))
+    kept = from_tournament(_as_shown(known, pool), entries)
+    # An older folder records less about the same verdicts, and that is no change of result.
+    if stored and (stored["oracle"], stored["verdicts"]) == (kept["oracle"], kept["verdicts"]):
+        return stored
+    return kept
+
+
+def _as_shown(known: Tournament, pool: Pool) -> Tournament:
+    """`known` with the pool's entries as they now play, if it has them under other names."""
+    now = {form: entry for entry in pool for form in pool.forms_of(entry)}
+    same = {old.name: now[old] for old in known.strategies if old in now}
+    others = set(known.names) - same.keys()
+    if any(entry.name in others for entry in same.values()):
+        return known
+    strategies = tuple(same.get(old.name, old) for old in known.strategies)
+    known = renamed(known, {name: entry.name for name, entry in same.items()})
+    return replace(known, strategies=strategies)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import pandas as pd
 
@@ -30,6 +31,13 @@ _HEADINGS = {
         rf"{_YOUR}(description|answer|response|submission|policy|prompt)",
     ),
 }
+# Headings that ask for a name made up for the game, and headings that ask for a person's.
+_CHOSEN = re.compile(r"\b(strategy|entry|team|group|nickname|alias|pseudonym|display name)\b")
+_PERSON = re.compile(
+    rf"{_YOUR}((full|real|first|given|middle|last|family|student|student s) name|surname|forename"
+    r"|student|author|e ?mail( address)?)|(what is |what s |enter )?your name"
+)
+_PLAIN_NAME = re.compile(r"name ?\d?")
 # What a form or a teacher adds about an entry, which is never the entry.
 _ABOUT = re.compile(
     r"^(points|feedback|score|grade|marks?|comments?|why|how (confident|sure))\b"
@@ -71,6 +79,23 @@ def is_header(cells: Sequence[str], given: Mapping[str, str | None]) -> bool:
 def is_heading(part: str, cell: str) -> bool:
     """Whether a cell reads like one of the surest headings for `part`."""
     return _matches(part, [cell], None)[1] < 2
+
+
+def whose_names(heading: str) -> Literal["chosen", "people", "unclear"]:
+    """What the heading above the entries' names asks for. "Name" alone does not say."""
+    if _CHOSEN.search(_plain(heading)):
+        return "chosen"
+    if _PERSON.fullmatch(_plain(heading)):
+        return "people"
+    return "unclear"
+
+
+def holds_a_persons_name(heading: str) -> bool:
+    """Whether a column that is no part of the entry has its sender's name, or a part of it."""
+    plain = _plain(heading)
+    if "mail" in plain:
+        return False
+    return bool(_PERSON.fullmatch(plain) or _PLAIN_NAME.fullmatch(plain))
 
 
 def mostly(column: pd.Series, pattern: re.Pattern[str]) -> bool:

@@ -9,7 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -32,6 +32,7 @@ _COURSE_SITES = (
 # What a student typed into the site: a web page, or in Blackboard a field of the receipt.
 _TYPED_PAGE = re.compile(r"(_assignsubmission_onlinetext.*|_\d{4,}_text)\.html$")
 _RECEIPT = re.compile(r"_attempt_\d{4}(-\d\d){5}\.txt$")
+_RECEIPT_NAME = re.compile(r"Name: (.+) \(\S+\)")
 _RECEIPT_FIELD = re.compile(
     r"^Submission Field:\s*?\n(?!There is no student submission)(.*?)^(Comments|Files):",
     re.S | re.M,
@@ -100,6 +101,8 @@ def read_documents(members: list[Member], encoding: str | None) -> list[Submissi
         folders[name_key(name)].add(path.parent)
     submissions: list[Submission] = []
     size = 0
+    by_folder = names != [path.stem for path in paths]
+    on_receipts = _names_on_receipts(members, encoding)
     for member, path, name in zip(members, paths, names, strict=True):
         text, fault = "", None
         try:
@@ -108,13 +111,18 @@ def read_documents(members: list[Member], encoding: str | None) -> list[Submissi
             fault = f"cannot be read. {str(error).rstrip('.')}"
         if (size := size + len(text)) > MAX_BYTES:
             raise ValueError(f"The documents hold more than the limit of {MAX_BYTES / 1e6:g} MB.")
-        matches = (site.match(part) for part in path.parts for site in _COURSE_SITES)
-        site = next((match.groupdict() for match in matches if match), {})
+        site = _course_site(path)
         # One name in two folders may be two students.
         folder = str(path.parent) if len(folders[name_key(name)]) > 1 else ""
         name = clean_name(site.get("name") or name)
         sender, sent = site.get("sender", folder), site.get("sent", "").replace("-", "")
-        submissions.append(Submission(str(path), Strategy(name, text), sender, sent, fault))
+        submission = Submission(str(path), Strategy(name, text), sender, sent, fault)
+        if site:
+            person = on_receipts.get(sender, name)
+            submission = replace(submission, person=person, named_after_person=True)
+        elif by_folder:  # Other sites make a folder for each student.
+            submission = replace(submission, named_after_person=True)
+        submissions.append(submission)
     # A site writes a receipt, or an empty page, for a student who attached a file.
     attached = {(s.sender, s.sent) for s in submissions if s.fault or s.entry.text.strip()}
     return [
@@ -122,6 +130,29 @@ def read_documents(members: list[Member], encoding: str | None) -> list[Submissi
         for s in submissions
         if s.fault or s.entry.text.strip() or not s.sender or (s.sender, s.sent) not in attached
     ]
+
+
+def _course_site(path: PurePosixPath) -> dict[str, str]:
+    """What a course site wrote into a file's path; nothing if the file came from elsewhere."""
+    for part in path.parts:
+        for site in _COURSE_SITES:
+            match = site.match(part)
+            if match:
+                return match.groupdict()
+    return {}
+
+
+def _names_on_receipts(members: list[Member], encoding: str | None) -> dict[str, str]:
+    """Each sender's name in a download from Blackboard, whose files bear only the login."""
+    names = {}
+    for member in members:
+        sender = _course_site(member.path).get("sender")
+        if sender and _RECEIPT.search(member.path.name):
+            with suppress(ValueError):  # The fault is reported when it is read as an entry.
+                match = _RECEIPT_NAME.match(tables.read_text(member.read(), encoding=encoding))
+                if match:
+                    names[sender] = match[1]
+    return names
 
 
 def _telling_names(paths: list[PurePosixPath]) -> list[str]:

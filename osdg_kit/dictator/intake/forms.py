@@ -8,7 +8,15 @@ import pandas as pd
 
 from osdg_kit._core import tables
 from osdg_kit._core.text import name_key
-from osdg_kit.dictator.intake.columns import TIME, find_columns, is_header, is_heading, mostly
+from osdg_kit.dictator.intake.columns import (
+    TIME,
+    find_columns,
+    holds_a_persons_name,
+    is_header,
+    is_heading,
+    mostly,
+    whose_names,
+)
 from osdg_kit.dictator.intake.entries import Pool
 from osdg_kit.dictator.intake.privacy import ADDRESS
 from osdg_kit.dictator.intake.submissions import MAX_BYTES, MAX_SUBMISSIONS, Submission
@@ -54,15 +62,44 @@ def read_form(
     blank = pd.Series("", table.index)
     name, text, rule = (parts.get(part, blank) for part in ("name", "text", "rule"))
     sender, sent = [*senders, blank][0].str.casefold(), [*times, blank][0]
+    about_people = [column for column in others if holds_a_persons_name(str(column.name))]
+    people = {row: _person([column[row] for column in about_people]) for row in table.index}
+    personal = _named_after_people(name, people, has_other_columns=bool(others))
     return [
         Submission(
             f"row {row}",
             Strategy(name[row], text[row], rule[row] or None),
             sender[row] if ADDRESS.fullmatch(sender[row]) else "",
             sent[row],
+            person=people[row],
+            named_after_person=personal,
         )
         for row in table.index
     ]
+
+
+def _named_after_people(names: pd.Series, people: dict[int, str], has_other_columns: bool) -> bool:
+    """Whether the entries' names have to be taken for people's. `people` has each row's sender."""
+    asked_for = whose_names(str(names.name))
+    if asked_for != "unclear":
+        return asked_for == "people"
+    # A form's export always has more columns. A table of nothing but entries was typed by hand.
+    if not has_other_columns:
+        return any(map(ADDRESS.fullmatch, names))
+    if not any(people.values()):
+        return True
+    # The form has the senders' names elsewhere, so these are others, unless they repeat them.
+    for row, person in people.items():
+        words = set(name_key(names[row], loose=True).split())
+        if words and words <= set(name_key(person, loose=True).split()):
+            return True
+    return False
+
+
+def _person(cells: list[str]) -> str:
+    """One name from the columns that hold it, such as "First name" and "Last name"."""
+    words = [word for cell in cells for word in cell.split() if not ADDRESS.fullmatch(word)]
+    return " ".join(dict.fromkeys(words))
 
 
 def _header_rows(table: pd.DataFrame) -> int:

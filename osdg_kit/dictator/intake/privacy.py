@@ -1,4 +1,4 @@
-"""Keep addresses, and on request names, out of everything downstream of the reading."""
+"""Keep addresses and real names out of everything downstream of the reading."""
 
 import hashlib
 import itertools
@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from osdg_kit._core.text import name_key
+from osdg_kit.dictator.intake.senders import reads_as_prose
 from osdg_kit.dictator.strategy import Strategy
 
 ADDRESS = re.compile(r"[\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
@@ -16,14 +17,16 @@ _GAP = re.compile(r"[\s_.-]+")
 
 _COMMON = {"the", "share", "take"}
 
-_COLOURS = """Amber Ashen Azure Beige Bronze Cedar Cherry Cobalt Copper Coral Crimson Dusky Ebony
-Emerald Flint Garnet Golden Hazel Indigo Ivory Jade Lemon Lilac Maple Misty Mossy Navy Ochre Olive
-Onyx Pearl Plum Ruby Russet Saffron Sandy Scarlet Silver Slate Snowy Tawny Teal Topaz Umber Violet
-Willow"""
-_ANIMALS = """Avocet Badger Beaver Bison Condor Crane Curlew Dolphin Eagle Egret Elk Falcon Finch
-Fox Gazelle Gecko Hare Heron Ibex Ibis Jaguar Kestrel Koala Lark Lemur Lynx Marten Moose Newt
-Ocelot Orca Osprey Otter Owl Panda Petrel Plover Puffin Quail Raven Robin Salmon Seal Swift Tapir
-Tern Tiger Toucan Vole Walrus Wolf Wren Yak Zebra"""
+_COLOUR_WORDS = """Amber Ashen Azure Beige Bronze Cedar Cherry Cobalt Copper Coral Crimson Dusky
+Ebony Emerald Flint Garnet Golden Hazel Indigo Ivory Jade Lemon Lilac Maple Misty Mossy Navy
+Ochre Olive Onyx Pearl Plum Ruby Russet Saffron Sandy Scarlet Silver Slate Snowy Tawny Teal Topaz
+Umber Violet Willow"""
+_ANIMAL_WORDS = """Avocet Badger Beaver Bison Condor Crane Curlew Dolphin Eagle Egret Elk Falcon
+Finch Fox Gazelle Gecko Hare Heron Ibex Ibis Jaguar Kestrel Koala Lark Lemur Lynx Marten Moose
+Newt Ocelot Orca Osprey Otter Owl Panda Petrel Plover Puffin Quail Raven Robin Salmon Seal Swift
+Tapir Tern Tiger Toucan Vole Walrus Wolf Wren Yak Zebra"""
+_COLOURS = _COLOUR_WORDS.split()
+_ANIMALS = _ANIMAL_WORDS.split()
 
 
 def without_addresses(text: str) -> str:
@@ -37,25 +40,47 @@ def without_addresses_in(entry: Strategy) -> Strategy:
     return Strategy(entry.name, without_addresses(entry.text), rule or None)
 
 
-def choose_pseudonyms(firsts: Iterable[Strategy]) -> dict[str, str]:
+def choose_pseudonyms(firsts: Iterable[Strategy], taken: Iterable[str] = ()) -> dict[str, str]:
     """A pseudonym for each name, drawn from the first thing that was sent under it.
 
     Drawn from the name, it could be recomputed by anyone with the class list; numbered, it would
-    give away the list's order and change with every late entry.
+    give away the list's order.
     """
-    colours, animals = _COLOURS.split(), _ANIMALS.split()
-    owners: dict[str, str] = {}
+    taken = set(taken)
+    chosen = {}
     for entry in firsts:
-        for attempt in itertools.count():
-            seed = f"{attempt}\n{entry.text}\n{entry.rule}".encode(errors="replace")
-            draw, colour = divmod(int(hashlib.sha256(seed).hexdigest(), 16), len(colours))
-            pseudonym = f"{colours[colour]} {animals[draw % len(animals)]}"
-            if attempt > 100:
-                pseudonym += f" {attempt}"
-            if pseudonym not in owners:
-                owners[pseudonym] = entry.name
-                break
-    return {name: pseudonym for pseudonym, name in owners.items()}
+        attempt = 0
+        while _draw(entry, attempt) in taken:
+            attempt += 1
+        chosen[entry.name] = _draw(entry, attempt)
+        taken.add(chosen[entry.name])
+    return chosen
+
+
+def _draw(entry: Strategy, attempt: int) -> str:
+    seed = f"{attempt}\n{entry.text}\n{entry.rule}".encode(errors="replace")
+    rest, colour = divmod(int(hashlib.sha256(seed).hexdigest(), 16), len(_COLOURS))
+    pseudonym = f"{_COLOURS[colour]} {_ANIMALS[rest % len(_ANIMALS)]}"
+    if attempt > 100:
+        pseudonym += f" {attempt}"
+    return pseudonym
+
+
+def is_pseudonym(name: str) -> bool:
+    """Whether a name is one that can be drawn."""
+    match = re.fullmatch(r"(\w+) (\w+)( \d+)?", name)
+    return match is not None and match[1] in _COLOURS and match[2] in _ANIMALS
+
+
+def are_under_pseudonyms(entries: list[Strategy]) -> bool:
+    """Whether these entries were given pseudonyms, where nothing else records it.
+
+    One team may call itself Silver Fox. But a whole class does not choose such names, and no
+    team chooses the very one that its text would draw.
+    """
+    if any(entry.name == _draw(entry, 0) for entry in entries):
+        return True
+    return len(entries) > 1 and all(is_pseudonym(entry.name) for entry in entries)
 
 
 def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[Strategy]:
@@ -64,14 +89,19 @@ def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[St
     A one-word name may be an ordinary word as well ("Mirror", "Will"), so it is replaced only in
     quotes or as a signature or heading: see `NameSearch` for the rest.
     """
+    if not pseudonyms:
+        return list(entries)
     by_key = {name_key(name, loose=True): pseudonym for name, pseudonym in pseudonyms.items()}
     by_key |= {name_key(name): pseudonym for name, pseudonym in pseudonyms.items()}
     names = sorted(pseudonyms, key=len, reverse=True)
     every = "|".join(map(re.escape, names))
-    several = (words for name in names if len(words := _GAP.split(name.strip(" _.-"))) > 1)
+    # A text that says "Always share" must go on saying so, even if that is an entry's name.
+    unmistakable = [name for name in names if not reads_as_prose(name)]
+    signatures = "|".join(map(re.escape, unmistakable)) or "(?!)"
+    several = (words for name in unmistakable if len(words := _GAP.split(name.strip(" _.-"))) > 1)
     long = "|".join(_GAP.pattern.join(map(re.escape, words)) for words in several) or "(?!)"
     quoted = rf"([\"'“‘])({every})(?=[\"'”’])"
-    signed = rf"^([^\w\n]{{0,8}}(?:(?:name|by|from|author):? +)?)({every})(?=[^\w\n]{{0,8}}$)"
+    signed = rf"^([^\w\n]{{0,8}}(?:(?:name|by|from|author):? +)?)({signatures})(?=[^\w\n]{{0,8}}$)"
 
     def replaced(text: str, *patterns: str) -> str:
         def swap(match: re.Match[str]) -> str:
@@ -83,7 +113,7 @@ def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[St
 
     return [
         Strategy(
-            by_key[name_key(entry.name)],
+            by_key.get(name_key(entry.name), entry.name),
             replaced(entry.text, quoted, signed, rf"()(?<!\w)({long})(?!\w)"),
             entry.rule and replaced(entry.rule, quoted),
         )

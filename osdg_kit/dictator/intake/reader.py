@@ -3,27 +3,20 @@
 import re
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from osdg_kit._core import tables
 from osdg_kit._core.checks import one_of
-from osdg_kit._core.text import listing, name_key
-from osdg_kit.dictator.intake import documents, privacy
-from osdg_kit.dictator.intake.entries import Pool
+from osdg_kit._core.runs import Location, peek_run
+from osdg_kit._core.text import listing
+from osdg_kit.dictator.intake import documents
+from osdg_kit.dictator.intake.assembly import assemble, leaving_out
+from osdg_kit.dictator.intake.entries import Pool, Reading
 from osdg_kit.dictator.intake.forms import read_form
-from osdg_kit.dictator.intake.submissions import (
-    MAX_BYTES,
-    Submission,
-    by_name,
-    check_rules,
-    choose,
-    shared_senders,
-)
-from osdg_kit.dictator.paper import paper_strategies
-from osdg_kit.dictator.pool import check_count, check_pool
-from osdg_kit.dictator.rules.field import rule_field
-from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.intake.memory import ADDED, Memory
+from osdg_kit.dictator.intake.submissions import MAX_BYTES, Submission
+from osdg_kit.dictator.pool import check_count
+from osdg_kit.dictator.rulings import GAME
 
 
 class IntakeNote(UserWarning):
@@ -38,13 +31,15 @@ def read_strategies(
     rule: str | None = None,
     resubmissions: str | None = None,
     skip_bad: bool = False,
-    pseudonyms: bool = False,
+    pseudonyms: bool | None = None,
     add: str | None = None,
     encoding: str | None = None,
+    out: Location | None = None,
 ) -> Pool:
     """Read the entries that a class handed in. Everything wrong is listed in one refusal.
 
-    No other column is kept, and e-mail addresses are taken out of the documents.
+    No other column is kept. E-mail addresses and senders' names are taken out of the documents.
+    If `pseudonyms` or `add` is left out, a run folder that gets the pool applies its own.
 
     Parameters
     ----------
@@ -56,12 +51,16 @@ def read_strategies(
         Which to keep under a repeated name.
     skip_bad : bool
         Leave out faulty entries.
-    pseudonyms : bool
-        Replace every name.
-    add : {"paper", "rules"}, optional
+    pseudonyms : bool, optional
+        Whether to replace every name. By default they are replaced if the entries are named
+        after people, as in a download from a course site.
+    add : {"paper", "rules", "nothing"}, optional
         Add the paper's strategies, or the rule field.
     encoding : str, optional
         Of text files, if the guess is wrong.
+    out : path, optional
+        The run folder that the pool is for. The pool then has that folder's settings already,
+        and `real_names` has its pseudonyms. Nothing is written.
 
     Returns
     -------
@@ -76,71 +75,19 @@ def read_strategies(
     """
     if resubmissions is not None:
         one_of("choice of resubmissions", resubmissions, ("first", "last"))
-    added = _added(add)
-    pool = Pool()
-    notes = pool.notes
+    if add is not None:
+        one_of("set of strategies to add", add, [*ADDED, "nothing"])
+    memory = Memory.of(peek_run(out, {"game": GAME}))
+    found = Pool()
     columns = {"name": name, "text": text, "rule": rule}
-    where, submissions = _submissions(source, columns, encoding, pool)
-    groups = by_name(submissions, where, pseudonyms)
-    kept = _beside(choose(groups, resubmissions, skip_bad, where, notes), added, notes)
-    kept = check_rules(kept, added, skip_bad, notes)
-    notes += shared_senders(kept)
-
-    entries = [submission.entry for submission in kept]
-    if pseudonyms:
-        entries = _disguised(kept, groups, added, notes)
-        pool.originals = {new.name: old.entry for new, old in zip(entries, kept, strict=True)}
-    for submission, entry in zip(kept, entries, strict=True):
-        pool.append(privacy.without_addresses_in(entry))
-        if pool[-1] != entry:
-            notes.append(f"{submission} held an e-mail address, which was removed.")
-    if pseudonyms:  # The order of a class list would give the names away.
-        pool.sort(key=lambda entry: entry.name)
-    pool[:] = check_pool(pool + added)
-    if notes:
-        warnings.warn("\n".join(notes), IntakeNote, stacklevel=2)
+    where, submissions = _submissions(source, columns, encoding, found)
+    reading = Reading(
+        where, submissions, found.notes, found.columns, resubmissions, skip_bad, pseudonyms, add
+    )
+    pool = leaving_out(assemble(reading, memory), memory)
+    if pool.notes:
+        warnings.warn("\n".join(pool.notes), IntakeNote, stacklevel=2)
     return pool
-
-
-def _added(add: str | None) -> list[Strategy]:
-    if add is None:
-        return []
-    fields = {"paper": paper_strategies, "rules": rule_field}
-    return fields[one_of("set of strategies to add", add, fields)]()
-
-
-def _beside(kept: list[Submission], added: list[Strategy], notes: list[str]) -> list[Submission]:
-    """The submissions, renamed where an added strategy, which rules may quote, has the name."""
-    taken = {name_key(strategy.name) for strategy in added}
-    renamed = []
-    for submission in kept:
-        if name_key(submission.entry.name) in taken:
-            name = f"{submission.entry.name} (class)"
-            notes.append(f"{submission} has an added strategy's name, and is now {name!r}.")
-            submission = replace(submission, entry=replace(submission.entry, name=name))
-        renamed.append(submission)
-    return renamed
-
-
-def _disguised(
-    kept: list[Submission], groups: list[list[Submission]], added: list[Strategy], notes: list[str]
-) -> list[Strategy]:
-    """The entries under pseudonyms. Those left out get one too, since others may name them."""
-    accepted = {submission.place: submission.entry.name for submission in kept}
-    firsts = []
-    for group in groups:
-        names = [accepted[each.place] for each in group if each.place in accepted]
-        firsts.append(replace(group[0].entry, name=names[0]) if names else group[0].entry)
-    public = {"", *(name_key(strategy.name) for strategy in added)}
-    chosen = privacy.choose_pseudonyms(e for e in firsts if name_key(e.name) not in public)
-    entries = privacy.disguised([submission.entry for submission in kept], chosen)
-    search = privacy.NameSearch(chosen, (entry.text for entry in entries))
-    for submission, entry in zip(kept, entries, strict=True):
-        written = privacy.without_addresses(f"{entry.text}\n{entry.rule or ''}")
-        if left := search.left_in(written, submission.entry.name):
-            found = listing(map(privacy.without_addresses, left), 3)
-            notes.append(f"{submission} may still give away a name: {found}.")
-    return entries
 
 
 def _submissions(

@@ -43,6 +43,18 @@ class Submission:
     sent: str = ""
     fault: str | None = None
     undated: bool = False
+    # The name of whoever sent it, where a course site or another column of the form gives it.
+    person: str = ""
+    named_after_person: bool = False
+
+    def private_names(self, pseudonyms: bool) -> list[str]:
+        """The sender's names, which the text must not give away."""
+        names = []
+        if self.person:
+            names.append(self.person)
+        if pseudonyms and self.named_after_person and not ADDRESS.search(self.entry.name):
+            names.append(self.entry.name)
+        return names
 
     @property
     def shown(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from osdg_kit import population
-from osdg_kit.dictator.rules.oracle import resolve
+from osdg_kit.dictator.rules.oracle import judge_by_rules
 from osdg_kit.dictator.rules.syntax import parse
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
@@ -18,7 +18,7 @@ MIN_GAIN = 0.01
 def enter(name: str, rule: str, field: Sequence[Strategy], *, prefer: str) -> Tournament:
     """The tournament of a field of rules, with a new one at its head."""
     parse(rule, [name, *(each.name for each in field)])  # so that a mistake has no preamble
-    return resolve([Strategy(name, rule=rule), *field], prefer=prefer)
+    return judge_by_rules([Strategy(name, rule=rule), *field], prefer)
 
 
 def invasions(

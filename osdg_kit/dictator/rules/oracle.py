@@ -1,7 +1,7 @@
 """An oracle that needs no model."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,50 +9,28 @@ import pandas as pd
 
 from osdg_kit._core import checks
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.runs import Location, Writer
 from osdg_kit._core.text import clean_name, listing
 from osdg_kit.dictator.pool import check_pool
 from osdg_kit.dictator.rules.derivation import derivation
 from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, Rulebook
 from osdg_kit.dictator.rules.solver import Solution
-from osdg_kit.dictator.rulings import GAME, saved, standing_rulings, with_rulings
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import to_long
-from osdg_kit.llm.questions import digest
 
 # The oracle that a run folder of rules names.
 RULES = "rules"
 
 
-def resolve(
-    pool: Iterable[Strategy], *, prefer: str = "SHARE", out: Location | None = None
-) -> Tournament:
-    """Judge a pool by its rules alone.
+def as_preference(word: object) -> str:
+    """SHARE or TAKE, however it was typed."""
+    return checks.one_of("prefer", str(word).upper(), ["SHARE", "TAKE"])
 
-    Parameters
-    ----------
-    pool : iterable of Strategy
-        Each needs a rule.
-    prefer : {"SHARE", "TAKE"}
-        A loop of rules gets the consistent verdicts with the most of this: see `.open`.
-    out : path, optional
-        A run folder to keep the result in, for `load`.
 
-    Returns
-    -------
-    Tournament
-        Where no verdicts are consistent they are missing: see `.paradoxes`. `.reasoning` gives
-        each cell's derivation.
-
-    Examples
-    --------
-    >>> mirror = Strategy("Mirror", rule="shares(them, me)")
-    >>> resolve([mirror, Strategy("Selfish", rule="take")]).decisions.values.tolist()
-    [[1.0, 0.0], [0.0, 0.0]]
-    """
+def judge_by_rules(pool: Iterable[Strategy], prefer: str) -> Tournament:
+    """The tournament that a pool's rules give. `dictator.resolve` also keeps it in a folder."""
     pool = [replace(entry, name=clean_name(entry.name)) for entry in check_pool(pool)]
-    prefer = checks.one_of("prefer", str(prefer).upper(), ["SHARE", "TAKE"])
+    prefer = as_preference(prefer)
     solution = solve(pool, prefer)
     names = [strategy.name for strategy in pool]
     order = [solution.book.number[name] for name in names]
@@ -65,7 +43,7 @@ def resolve(
         )
 
     decisions = square(np.where(solution.table == UNKNOWN, np.nan, solution.table == SHARE))
-    tournament = Tournament(
+    return Tournament(
         decisions,
         to_long(decisions).assign(source="rule"),
         strategies=tuple(pool),
@@ -74,15 +52,6 @@ def resolve(
         _open=square(solution.open),
         _paradoxes=square(solution.paradoxes),
     )
-    if out is None:
-        return tournament
-    header = {
-        "game": GAME,
-        "settings": {"oracle": RULES, "prefer": prefer},
-        "strategies": [{**asdict(entry), "id": digest(entry.rule)} for entry in pool],
-    }
-    with Writer(out, header, fixed=["oracle"]) as folder:
-        return saved(folder, with_rulings(tournament, standing_rulings(folder, header)))
 
 
 def solve(pool: list[Strategy], prefer: str) -> Solution:

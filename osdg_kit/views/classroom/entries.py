@@ -18,7 +18,9 @@ from osdg_kit._core.errors import UserError
 from osdg_kit._core.resources import shipped
 from osdg_kit._core.tables import File, Source
 from osdg_kit._core.text import listing, plural
+from osdg_kit.dictator.class_runs import PRESENTING
 from osdg_kit.dictator.intake import documents
+from osdg_kit.dictator.intake.assembly import NAMED_AFTER_PEOPLE
 from osdg_kit.dictator.intake.columns import ColumnsUnclear
 from osdg_kit.dictator.intake.entries import Pool
 from osdg_kit.dictator.intake.reader import IntakeNote, read_strategies
@@ -35,13 +37,14 @@ EXAMPLE = shipped("data", "made_up_class.csv")
 _REMEDIES = {
     HOW_TO_KEEP_ONE: "Choose under Resubmissions which to keep.",
     HOW_TO_SKIP: "Mend the file and upload it again, or tick Leave out faulty entries.",
+    NAMED_AFTER_PEOPLE: "These entries may be named after people, so they play under pseudonyms. "
+    "To publish the names, set Pseudonyms to off.",
 }
-# Run All builds the panel anew. Were it to forget the upload, or the switch for pseudonyms, the
-# cells below would go on with the wrong class, or with real names.
-_remembered: dict[str, dict[str, Any]] = {}
+# Run All builds the panel anew, so its upload and its settings are kept here, by class and source.
+_remembered: dict[tuple[str, str], dict[str, Any]] = {}
 
 
-def entry_form(source: str | os.PathLike[str] | None = None) -> "EntryForm":
+def entry_form(source: str | os.PathLike[str] | None = None, *, name: str = "") -> "EntryForm":
     """Read entries from `source` (by default a made-up class) or an upload; see `.pool`.
 
     An upload and the settings last until Reset, or until the kernel stops.
@@ -50,27 +53,35 @@ def entry_form(source: str | os.PathLike[str] | None = None) -> "EntryForm":
     ----------
     source : path, optional
         As for `dictator.read_strategies`.
+    name : str, optional
+        The class. Each class has its own upload and settings.
 
     Returns
     -------
     EntryForm
         A panel, with the entries in `.pool`.
     """
-    return EntryForm(EXAMPLE if source is None else source)
+    return EntryForm(EXAMPLE if source is None else source, name)
 
 
 class EntryForm(Panel):
     """`read_strategies` with a control for each choice."""
 
-    def __init__(self, source: str | os.PathLike[str]) -> None:
+    def __init__(self, source: str | os.PathLike[str], name: str) -> None:
         self._source, self._pool = source, Pool()
         self._columns = _Columns()
         keep = {"list them": "", "keep the last": "last", "keep the first": "first"}
-        add = {"nothing": "", "the paper's strategies": "paper", "the rule field": "rules"}
+        pseudonyms = {"automatic": "", "on": True, "off": False}
+        add = {
+            "as in the last run": "",
+            "nothing": "nothing",
+            "the paper's strategies": "paper",
+            "the rule field": "rules",
+        }
         super().__init__(
             self._read,
             {
-                "pseudonyms": switch("Pseudonyms"),
+                "pseudonyms": menu("Pseudonyms", pseudonyms),
                 "resubmissions": menu("Resubmissions", keep),
                 "skip_bad": switch("Leave out faulty entries"),
                 "add": menu("Add", add),
@@ -78,10 +89,14 @@ class EntryForm(Panel):
                 "columns": self._columns,
             },
         )
-        if earlier := _remembered.get(str(source)):
+        if earlier := _remembered.get((name, str(source))):
             self.set(**earlier)
+
+        def remember(_: Any) -> None:
+            _remembered[name, str(source)] = self.settings
+
         for control in self.controls.values():
-            control.observe(lambda _: _remembered.update({str(source): self.settings}), "value")
+            control.observe(remember, "value")
 
     @property
     def pool(self) -> Pool:
@@ -96,7 +111,7 @@ class EntryForm(Panel):
         return self._source == EXAMPLE and self.settings["upload"] is None
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> Path:
-        """As `Panel.save`, but never as a page, whose switch would give the real names away."""
+        """As `Panel.save`, but never as a page, whose menu would give the real names away."""
         if Path(path).suffix.lower() in (".html", ".htm") and not self.made_up:
             raise ValueError(
                 "A page of this form would hold real names and your private notes. For a page to "
@@ -107,7 +122,8 @@ class EntryForm(Panel):
     def _read(self, upload: File | None, columns: dict[str, Any], **choices: Any) -> Figure:
         self._figure = Figure()  # Another file's chart must not stand above this one's faults.
         source: Source = upload or self._source
-        options = {key: value for key, value in choices.items() if value}
+        presenting = bool(os.environ.get(PRESENTING)) and not self.made_up
+        options = {key: value for key, value in choices.items() if value != ""}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", IntakeNote)
@@ -116,12 +132,16 @@ class EntryForm(Panel):
             self._columns.offer(unclear.columns)
             raise ValueError(f"{unclear.trouble} Choose the columns in the menus.") from None
         except ValueError as error:
+            if presenting:
+                raise ValueError("They have a fault. See it in JupyterLab.") from None
             lines = (_REMEDIES.get(line, line) for line in str(error).splitlines())
             raise ValueError("\n".join(lines)) from None
         if not columns:
             self._columns.offer([])
         name = source.name if isinstance(source, File) else Path(source).name
         self._pool.made_up = self.made_up
+        if presenting:  # The chart and the notes may have real names, and the class is watching.
+            return Figure(caption=f"{plural(len(self._pool), 'entry was', 'entries were')} read.")
         return _figure(self._pool, "The made-up class" if self.made_up else name)
 
 
@@ -135,7 +155,8 @@ def _figure(pool: Pool, origin: str) -> Figure:
     caption = f"{origin}: {plural(len(pool), 'entry', 'entries')}, {ruled} with a rule. {judge}"
     invented = "It was written for this course, and is no evidence about real students."
     caption = f"{caption}\n{invented if pool.made_up else pool.provenance}".strip()
-    said = "\n".join(pool.notes).replace('with add="rules" or --add rules', "in the menu Add")
+    said = "\n".join(_REMEDIES.get(note, note) for note in pool.notes)
+    said = said.replace('with add="rules" or --add rules', "in the menu Add")
     notes = {"For your eyes only": said} if said else {}
     return Figure(layout, {"entries": rows}, caption, texts=notes)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from osdg_kit import dictator, population
+from osdg_kit._core.errors import UserError
 from osdg_kit._core.files import write_tables
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.standings import standings
@@ -51,6 +52,7 @@ def save_tables(
     """
     if not isinstance(tournament, dictator.Tournament):
         return write_tables(_own_tables(tournament), path)
+    check_public(tournament)
     game = tournament.game(endowment=endowment, sigma=sigma)
     found = population.equilibria(game, beta=beta)
     board = standings(tournament, game)
@@ -75,6 +77,8 @@ def save_tables(
     tables = _own_tables(indexed) | {"verdicts": tournament.verdicts}
     if tournament.strategies:
         tables["strategies"] = pd.DataFrame(map(asdict, tournament.strategies))
+    if tournament.caveat:
+        tables["caveat"] = pd.DataFrame({"caveat": [tournament.caveat]})
     return write_tables(tables, path)
 
 
@@ -125,6 +129,7 @@ def save_charts(
     -------
     list of Path
     """
+    check_public(tournament)
     check_size(tournament, MAX_DRAWN, "The charts hold")
     game = tournament.game(endowment=endowment, sigma=sigma)
     scores = game.leaderboard()["score"]
@@ -140,6 +145,16 @@ def save_charts(
         for name, figure in figures.items()
         for ending in ("svg", "png")
     ]
+
+
+def check_public(tournament: dictator.Tournament) -> None:
+    """Refuse to write real names that the teacher has since replaced with pseudonyms."""
+    if tournament.private:
+        raise UserError(
+            "This version is from before the run had pseudonyms, so it may hold real names. "
+            "Nothing was written. To write it all the same, load it with pseudonyms=False (on "
+            "the command line, --no-pseudonyms)."
+        )
 
 
 def check_size(tournament: dictator.Tournament, most: int, what_holds: str) -> None:

@@ -20,7 +20,12 @@ from osdg_kit._core.files import write_file
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.payoffs import utilities
 from osdg_kit.dictator.standings import dominance_in_words, standings
-from osdg_kit.views.classroom.exports import check_size, equilibria_figure, matrix_figures
+from osdg_kit.views.classroom.exports import (
+    check_public,
+    check_size,
+    equilibria_figure,
+    matrix_figures,
+)
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.population.dominance import dominance_summary
 from osdg_kit.views.toolkit.saved import page
@@ -73,6 +78,7 @@ def save_page(
     """
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"A page is saved as .html, not as {Path(path).name!r}.")
+    check_public(tournament)
     check_size(tournament, MAX_STRATEGIES, "The page holds")
     beta = number("beta", beta, 0)
     game = tournament.game(endowment=endowment, sigma=sigma)
@@ -228,4 +234,6 @@ def _origin(tournament: dictator.Tournament) -> list[str]:
         said.append(f"{listing(stand_ins)} answered {served:,} in the oracle's place.")
     if len(judged) < len(verdicts):
         said.append(f"Samples that gave no verdict: {len(verdicts) - len(judged):,}.")
+    if tournament.caveat:
+        said.append(tournament.caveat)
     return said

@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import pandas as pd
@@ -219,5 +220,18 @@ def test_a_large_run_reads_the_same_and_fetches_its_reasons_when_asked(endpoint,
     journal = out / "calls.jsonl"
     journal.write_bytes(journal.read_bytes().partition(b"\n")[2])
     assert "Scripted reply" in small.reasoning("Picky", "Picky")
-    with pytest.raises(ValueError, match="moved or edited since"):
+    with pytest.raises(ValueError, match="Load the run again"):
         large.reasoning("Picky", "Picky")
+
+
+def test_a_large_run_never_shows_a_reason_of_the_run_that_replaced_it(endpoint, out, monkeypatch):
+    monkeypatch.setattr("osdg_kit.dictator.collecting.folder.MAX_BYTES_IN_MEMORY", 0)
+    endpoint.reply = lambda request: 'Be kind. {"decision": "SHARE"}'
+    old = dictator.collect([GIVER], endpoint.model(), out=out)
+    endpoint.reply = lambda request: 'Keep it. {"decision": "TAKE"}'
+    dictator.collect([GIVER, KEEPER], endpoint.model(), out=out)
+    assert "Be kind." in old.reasoning("Giver", "Giver")
+    shutil.rmtree(out)
+    dictator.collect([GIVER], endpoint.model(), out=out)
+    with pytest.raises(ValueError, match="Load the run again"):
+        old.reasoning("Giver", "Giver")

@@ -1,6 +1,6 @@
 import pytest
 
-from osdg_kit import dictator, llm
+from osdg_kit import dictator, llm, views
 from tests.dictator.test_rounds import papers_log
 from tests.scripted_oracle import POOL
 
@@ -22,6 +22,24 @@ def test_another_prompt_is_warned_of_before_any_call(endpoint, tmp_path):
     with pytest.warns(UserWarning, match="mixes two prompts") as caught:
         assert dictator.collect(pool, model, known=first, out=tmp_path / "mixed").complete
     assert [w.filename for w in caught if "mixes" in str(w.message)] == [__file__]
+
+
+def test_the_result_and_its_page_say_so_after_reopening(endpoint, tmp_path):
+    model, pool = endpoint.model(), [*POOL, LATE]
+    first = dictator.collect(POOL, model, prompt="plain", out=tmp_path / "first")
+    same = dictator.collect(pool, model, known=first, prompt="plain", out=tmp_path / "same")
+    assert "prompt" not in repr(same)
+    with pytest.warns(UserWarning, match="mixes"):
+        dictator.collect(pool, model, known=first, out=tmp_path / "mixed")
+    mixed = dictator.load(tmp_path / "mixed")
+    page = views.save_page(mixed, tmp_path / "page.html").read_text(encoding="utf-8")
+    for shown in (repr(mixed), page):
+        assert "mixes two prompts: 9 of its 16 cells" in shown
+    # A run that builds on the mixed one is mixed too, though it has that one's prompt.
+    later = dictator.Strategy("Later", "Always take, please.")
+    with pytest.warns(UserWarning, match="mixes"):
+        third = dictator.collect([*pool, later], model, known=mixed, out=tmp_path / "third")
+    assert "mixes two prompts" in repr(third)
 
 
 def test_published_verdicts_answered_the_authors_prompt(tmp_path):

@@ -40,17 +40,18 @@ IMPORT_IDS = [f'{{"ImportId": "{code}"}}' for code in CODES]
 )
 def test_no_row_of_a_surveys_header_is_an_entry(header, named):
     rows = [[*TIMES, entry.name, entry.text] for entry in (OTTERS, HERONS)]
-    assert read_strategies(form(*header, *rows), **named) == [OTTERS, HERONS]
+    assert read_strategies(form(*header, *rows), pseudonyms=False, **named) == [OTTERS, HERONS]
 
 
 @pytest.mark.parametrize("label", ["Recorded Date", "Date d'enregistrement", "记录日期"])
 def test_words_above_the_one_column_of_times_are_a_header(label):
     header = ["RecordedDate", "Q1", "Q2"], [label, "Qui ?", "Quoi ?"]
     rows = [[TIMES[0], entry.name, entry.text] for entry in (OTTERS, HERONS)]
-    pool = read_strategies(form(*header, *rows), name="Q1", text="Q2")
+    options = {"name": "Q1", "text": "Q2", "pseudonyms": False}
+    pool = read_strategies(form(*header, *rows), **options)
     assert (pool, pool.notes) == ([OTTERS, HERONS], ["Row 2 was read as part of the header."])
     rows[0][0] = "-"
-    assert read_strategies(form(header[0], *rows), name="Q1", text="Q2") == [OTTERS, HERONS]
+    assert read_strategies(form(header[0], *rows), **options) == [OTTERS, HERONS]
 
 
 def test_a_dash_is_a_blank():
@@ -65,7 +66,7 @@ def test_a_dash_is_a_blank():
 
 
 def test_files_of_one_name_in_several_folders_lose_nobody():
-    pool = read_strategies(CASES / "essay-zip-a.zip")
+    pool = read_strategies(CASES / "essay-zip-a.zip", pseudonyms=False)
     assert [entry.name.split("_")[0] for entry in pool] == ["Lund", "Okoro", "Vidal"]
     files = {"ann/plan.md": "Share.", "bo/plan.md": "Take.", "bo/notes.md": "Why."}
     for keep in (None, "last"):
@@ -147,12 +148,12 @@ def test_times_are_known_by_their_values(later, earlier, other):
     rows = [[later, "A", "corrigée"], [earlier, "A", "premier jet"], [other, "B", "x"]]
     file = form(["Horodateur", "Équipe", "Stratégie"], *rows)
     pool = read_strategies(file, name="Équipe", text="Stratégie", resubmissions="last")
-    assert pool[0].text == "corrigée"
+    assert {entry.text for entry in pool} == {"corrigée", "x"}
 
 
 def test_times_that_give_no_order_are_reported():
     rows = [["02/03/2026 09:00", "A", "x"], ["03/02/2026 09:00", "A", "y"]]
-    [note] = read_strategies(form(["Zeit", "name", "text"], *rows), resubmissions="last").notes
+    [note] = read_strategies(form(["Zeit", "team", "text"], *rows), resubmissions="last").notes
     assert "the times are unclear" in note
 
 
@@ -169,7 +170,7 @@ def test_blackboards_receipts_are_no_entries():
         f"{second}_plan.txt": OTTERS.text,
         "Entry_sr2_attempt_2026-03-02-10-00-00.txt": receipt("<p>Always take.</p>"),
     }
-    pool = read_strategies(zipped(files), resubmissions="last")
+    pool = read_strategies(zipped(files), resubmissions="last", pseudonyms=False)
     assert pool == [Strategy("pd1", OTTERS.text), Strategy("sr2", HERONS.text)]
     with pytest.raises(ValueError, match=r"\(pd1\) is empty"):
         read_strategies(zipped({f"{first}.txt": receipt()}))
@@ -186,7 +187,7 @@ def test_what_was_typed_into_a_course_site_is_an_entry():
         "woekim_12345_text.html": page("<h1>Entry: Kim Woe</h1><div>Share.</div>"),
         "index.html": page("A list of the class"),
     }
-    assert read_strategies(zipped(files)) == [
+    assert read_strategies(zipped(files), pseudonyms=False) == [
         Strategy("Pat Doe", OTTERS.text),
         Strategy("Sam Roe", "Always take.\n1 < 2\nNo\nmore"),
         Strategy("woekim", "Share."),

@@ -58,9 +58,9 @@ def test_a_google_form(headings):
         delimiter=";",
         encoding="utf-16",
     )
-    assert read_strategies(file) == CLEAN
-    assert read_strategies(File("form.txt", file.data.replace(b";", b"\t"))) == CLEAN
-    assert read_strategies(zipped({"Form.csv": file.data})) == CLEAN
+    with_tabs = File("form.txt", file.data.replace(b";", b"\t"))
+    for source in (file, with_tabs, zipped({"Form.csv": file.data})):
+        assert read_strategies(source, pseudonyms=False) == CLEAN
 
 
 @pytest.mark.parametrize(("signed_in", "question"), [("", "Name"), ("Real Name", "Name2")])
@@ -69,21 +69,22 @@ def test_a_microsoft_form_gives_the_chosen_name_and_not_the_account(signed_in, q
     book.active.append(["Id", "Email", "Name", question, "Strategy", "Points - Strategy", "Rule"])
     for number, s in enumerate(CLEAN):
         book.active.append([number, "anonymous", signed_in, s.name, s.text, 1, s.rule])
-    assert read_strategies(File("Form.xlsx", saved(book))) == CLEAN
+    assert read_strategies(File("Form.xlsx", saved(book)), pseudonyms=False) == CLEAN
 
 
 def test_unclear_columns_are_listed_and_can_be_named():
     file = form(["Horodateur", "Équipe", "Réponse"], ["lundi", "A", "Partager."])
     with pytest.raises(ValueError, match=r"'Horodateur', 'Équipe', 'Réponse'.*--name-column"):
         read_strategies(file)
-    assert read_strategies(file, name="équipe", text="Réponse") == [Strategy("A", "Partager.")]
+    pool = read_strategies(file, name="équipe", text="Réponse", pseudonyms=False)
+    assert pool == [Strategy("A", "Partager.")]
     with pytest.raises(ValueError, match="has no column 'Nom'"):
         read_strategies(file, name="Nom", text="Réponse")
     with pytest.raises(ValueError, match="in 'First strategy' or 'Second strategy'"):
         read_strategies(form(["Name", "First strategy", "Second strategy"], ["A", "x", "y"]))
     with pytest.raises(ValueError, match="plainly each entry's name"):
         read_strategies(form(["Strategy", "Rule"], ["Always share.", "share"]))
-    assert read_strategies(form(["name", "text", "rule"], "Axy"), rule="") == [Strategy("A", "x")]
+    assert read_strategies(form(["team", "text", "rule"], "Axy"), rule="") == [Strategy("A", "x")]
 
 
 def test_a_guessed_encoding_is_noted():
@@ -145,12 +146,12 @@ def test_a_resubmission_mends_an_overlong_entry_and_a_blank_one_spoils_nothing()
     ],
 )
 def test_the_last_is_the_latest_where_timestamps_tell(upper, lower, last):
-    file = form(["Timestamp", "name", "text"], [upper, "A", "upper"], [lower, "A", "lower"])
+    file = form(["Timestamp", "team", "text"], [upper, "A", "upper"], [lower, "A", "lower"])
     assert read_strategies(file, resubmissions="last") == [Strategy("A", last)]
 
 
 def test_two_students_with_one_name_are_no_resubmission():
-    head = ["Email", "name", "text"]
+    head = ["Email", "team", "text"]
     with pytest.raises(ValueError, match="different senders chose the name 'A'"):
         read_strategies(form(head, ["a@x.org", *"Ax"], ["b@x.org", *"Ay"]), resubmissions="last")
     pool = read_strategies(form(head, ["a@x.org", *"Ax"], ["a@x.org", *"By"]))
@@ -181,8 +182,8 @@ def test_addresses_are_removed_from_text_and_refused_as_names():
     assert read_strategies(file) == [Strategy("A", "Share. Write to [address removed].")]
     file = form(["Email", "text"], ["a@example.org", "Share."])
     with pytest.raises(ValueError, match="e-mail address for a name"):
-        read_strategies(file, name="Email")
-    assert "@" not in repr(read_strategies(file, name="Email", pseudonyms=True))
+        read_strategies(file, name="Email", pseudonyms=False)
+    assert "@" not in repr(read_strategies(file, name="Email"))
 
 
 def test_pseudonyms_reach_into_documents_and_survive_a_late_entry():
@@ -288,7 +289,7 @@ def test_tracked_changes_are_read_as_accepted():
 )
 def test_a_course_site_names_entries_by_student(pattern):
     pool = read_strategies(zipped({pattern.format(name): "Share." for name in ("one", "two")}))
-    assert [s.name for s in pool] == ["one", "two"]
+    assert sorted(pool.real_names.values()) == ["one", "two"]
 
 
 def test_unreadable_documents_are_listed_and_can_be_left_out():

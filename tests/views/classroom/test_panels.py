@@ -74,6 +74,28 @@ def test_running_the_cell_again_keeps_the_upload_and_the_pseudonyms_until_reset(
     assert len(views.entry_form().pool) == 40
 
 
+def test_an_upload_belongs_to_its_class():
+    upload(views.entry_form(name="spring"), a_csv="name,text\nA,Share.\n")
+    assert views.entry_form(name="autumn").pool.made_up
+    assert views.entry_form(name="spring").pool == [dictator.Strategy("A", "Share.")]
+
+
+def test_peoples_names_are_shown_only_if_pseudonyms_are_set_to_off():
+    form = views.entry_form()
+    upload(form, a_csv="Your name,text\nPat Doe,Share.\n")
+    assert list(form.pool.real_names.values()) == ["Pat Doe"]
+    assert "set Pseudonyms to off" in form.figure.texts["For your eyes only"]
+    assert form.set(pseudonyms=False).pool[0].name == "Pat Doe"
+
+
+@pytest.mark.parametrize("more", ["", "Sam Roe,\n"])
+def test_a_form_on_the_projector_shows_no_name(more, monkeypatch):
+    monkeypatch.setenv(entries.PRESENTING, "1")
+    form = views.entry_form()
+    upload(form, a_csv=f"name,text\nSam Doe,Write to sam@example.org.\n{more}")
+    assert form.figure.caption and "Sam" not in str(form.figure.frame)
+
+
 def test_the_scorecard_accounts_for_a_published_score():
     figure = views.scorecard(dictator.load()).set(strategy="Selfish").figure
     assert "ranks 9 of 9, and is weakly dominated by Cooperation coalition" in figure.caption

@@ -1,0 +1,137 @@
+"""What a folder's next pool takes over from its last: rulings, and replies that were paid for."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+from osdg_kit._core.runs import Entry, Run, Writer
+from osdg_kit.dictator.collecting.prompts import as_document
+from osdg_kit.dictator.intake.assembly import as_in
+from osdg_kit.dictator.intake.entries import Pool
+from osdg_kit.dictator.intake.memory import Memory, own_entries, stored_entries
+from osdg_kit.dictator.intake.senders import WORD
+from osdg_kit.dictator.rulings import RULING_FIELDS, record_ruling, standing_rulings
+from osdg_kit.dictator.strategy import Strategy
+from osdg_kit.dictator.verdicts import Cell, named
+from osdg_kit.llm.session import say
+
+Header = dict[str, Any]
+
+
+def pool_for(run: Run, given: Iterable[Strategy], leave_out: Iterable[str] | None = None) -> Pool:
+    """The pool as it plays in a folder. Says what it has taken from the folder."""
+    pool = as_in(given, run, leave_out)
+    said_already = getattr(given, "notes", [])
+    for note in pool.notes:
+        if note not in said_already:
+            say(note)
+    drawn = getattr(given, "real_names", {})
+    if pool.originals and drawn.items() - pool.real_names.items():
+        say(
+            "Each student keeps their pseudonym in this folder, so some differ from those that "
+            "were just drawn. To see who is who, use `run.pool.real_names` of a ClassRun, or "
+            "read_strategies(..., out=folder).real_names."
+        )
+    return pool
+
+
+def new_names(run: Run, pool: Pool, entries: list[Entry]) -> dict[str, str]:
+    """For each entry of the folder that goes on unedited, its name among the new `entries`."""
+    old_ids = {entry["name"]: entry["id"] for entry in run.header.get("strategies", [])}
+    new_ids = {entry["name"]: entry["id"] for entry in entries}
+    names = {name: name for name in old_ids if new_ids.get(name) == old_ids[name]}
+
+    # Pseudonyms may have been switched on or off.
+    now_called = {form: entry.name for entry in pool for form in pool.forms_of(entry)}
+    for old in stored_entries(run):
+        if old in now_called:
+            new_name = now_called[old]
+            # A rule that is put into words changes with the entries that it quotes.
+            if new_name != old.name or "document" not in entries[0]:
+                names[old.name] = new_name
+
+    # An entry was renamed if it is the only one that left, and just one newcomer is its copy.
+    # Of several that leave, a copy may as well be next year's student with the same rule.
+    gone = [name for name in old_ids if name not in names and name not in new_ids]
+    if len(gone) == 1:
+        newcomers = new_ids.keys() - old_ids.keys() - set(names.values())
+        copies = [name for name in newcomers if new_ids[name] == old_ids[gone[0]]]
+        if len(copies) == 1:
+            names[gone[0]] = copies[0]
+    return names
+
+
+def carried_rulings(run: Run, pool: Pool, entries: list[Entry]) -> dict[Cell, Entry]:
+    """The folder's rulings that apply to the new `entries`, by their cells there."""
+    if not run.header:
+        return {}
+    names = new_names(run, pool, entries)
+    carried = {}
+    for (dictator, recipient), ruling in standing_rulings(run, run.header).items():
+        if dictator in names and recipient in names:
+            carried[names[dictator], names[recipient]] = ruling
+    return carried
+
+
+def take_over(folder: Writer, before: Run, pool: Pool) -> None:
+    """Record how the pool was read, and move the rulings to their entries' new names.
+
+    `before` is the folder as it was before `folder` opened it for this pool.
+    """
+    old_rulings = standing_rulings(before, before.header) if before.header else {}
+    carried = carried_rulings(before, pool, folder.header["strategies"])
+    folder.update(reading=pool.memory.as_json())
+
+    # A reason may name a student who has left, and so has no pseudonym.
+    former_names = []
+    if pool.memory.pseudonyms and not Memory.of(before).pseudonyms:
+        former_names = [entry.name for entry in own_entries(stored_entries(before))]
+    standing = standing_rulings(folder, folder.header)
+    for cell, ruling in carried.items():
+        fields = {name: ruling[name] for name in RULING_FIELDS if name in ruling}
+        fields["reason"] = pool.without_real_names(ruling.get("reason", ""), former_names)
+        if fields.items() <= standing.get(cell, {}).items():
+            continue
+        if cell != (ruling["dictator"], ruling["recipient"]):
+            # Otherwise it would stand again if the old names came back, even once withdrawn.
+            old_cell = {name: ruling[name] for name in ("dictator", "recipient", "about")}
+            folder.append("ruling", **old_cell, decision=None, reason="")
+        record_ruling(folder, cell, **fields)
+
+    lapsed = [cell for cell, ruling in old_rulings.items() if ruling not in carried.values()]
+    if lapsed:
+        say(
+            f"These rulings no longer apply, since an entry was edited or left: {named(lapsed, 6)}."
+        )
+
+
+def keep_paid_replies(entry: Entry, forms: list[Strategy], stored: dict[str, Entry]) -> None:
+    """Give an entry its old id, if it differs from the folder's only in the names in its text.
+
+    Replies are found by that id, so none is bought again. They may quote the names, so the
+    entry's field `removed` lists the words that a reason must not show. `stored` has the
+    folder's entries by their documents.
+    """
+    documents = [entry["document"], *(as_document(form.text) for form in forms)]
+    for document in documents:
+        if document in stored:
+            old = stored[document]
+            entry["id"] = old["id"]
+            removed = {*old.get("removed", []), *_lost_words(document, entry["document"])}
+            if removed:
+                entry["removed"] = sorted(removed)
+            return
+
+
+def _lost_words(old: str, new: str) -> list[str]:
+    """What `old` has in the places where `new` differs from it."""
+    if old == new:
+        return []
+    words = list(WORD.finditer(old))
+    old_words = [word[0] for word in words]
+    matcher = difflib.SequenceMatcher(None, old_words, WORD.findall(new), autojunk=False)
+    lost = []
+    for change, start, end, _, _ in matcher.get_opcodes():
+        if change in ("replace", "delete"):
+            lost += old[words[start].start() : words[end - 1].end()].replace(",", " ").split()
+    return lost
