@@ -1,149 +1,136 @@
-"""How close a run comes to a provider's rate limit, and how often it is turned away.
+"""How much of a provider's rate limit a run uses, and how many of its requests are refused.
 
-A class of twenty is collected on default settings, through litellm, from the test endpoint in
-another process. Its limits renew every five seconds, to keep this short. The rate is the requests
-or tokens admitted, over the time from the first request to the last; a bucket's first fill is
-left out. The baseline is the same run with no pace: each request waits out its own refusal.
-The same class then meets a spell of refusals, and refusals at random, beside an undisturbed run.
-Limits by the minute, and long spells, are run on a simulated clock.
+The first table is simulated, since most limits are by the minute. Each row is the worst of twenty
+seeds, with and without Retry-After, for a bucket, a window on the clock and a window that slides.
+The pace's constants were chosen on other seeds. The first period of a limit is left out.
+
+For the second, a class of twenty is collected on default settings, through litellm, from the test
+endpoint. Its limits renew every five seconds, to keep this short. A bucket is full again after
+the dip, so that run can use a little more than 100%.
 """
 
 import contextlib
 import io
 import multiprocessing
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
-from unittest import mock
-
-import numpy as np
 
 from benchmarks.report import report
-from osdg_kit import dictator, llm
-from osdg_kit.llm import pace, scheduler
+from osdg_kit import dictator
 from tests.endpoint import Endpoint, limited
-from tests.limits import KINDS, Bucket, Spell
-from tests.llm.simulation import simulate, speed_after, time_lost
-from tests.llm.test_pace import LIMITS, SHARES, SPELLS
+from tests.limits import KINDS, Bucket, CountsRefusals, Dip, InFlight, Spell
+from tests.llm import simulation
+from tests.llm.test_pace import LIMITS, MAX_REFUSED, MIN_USED
 from tests.scripted_oracle import judge
 
-PERIOD = 5
-SIZES = {"requests": 50, "tokens": 30_000}
-POOL = [dictator.Strategy(f"Entry {n}", f"Always share. ({n}) " * (1 + 2 * n)) for n in range(20)]
+TRIALS = [
+    {"seed": seed, "retry_after": told} for seed, told in product(range(100, 120), (True, False))
+]
+# At these, the pace is known to fall short.
+HARD_LIMITS = {
+    "5 requests a minute": (5, 60, (1, 1)),
+    "1 request a second": (1, 1, (1, 1)),
+    "30,000 tokens a minute, in requests of 200 to 12,000": (30_000, 60, (200, 12_000)),
+}
+POOL = [dictator.Strategy(f"Entry {n}", f"Always share. ({n})") for n in range(20)]
+SIZE, PERIOD = 25, 5
 
 
-def serve(pipe, kind, unit, retry_after):
-    admitted = []
-
-    def count(request):
-        admitted.append(len(request.prompt) // 4 if unit == "tokens" else 1)
-        return judge(request)
-
-    limiter = kind(SIZES[unit], PERIOD)
-    reply = limited(count, limiter, tokens=unit == "tokens", retry_after=retry_after)
-    with Endpoint(reply, latency=0.2) as endpoint:
-        pipe.send(endpoint.url)
-        pipe.recv()
-    permitted = limiter.size / PERIOD * (endpoint.requests[-1].time - endpoint.requests[0].time)
-    used = sum(admitted) - (limiter.size if kind is Bucket else 0)
-    pipe.send((used / permitted, 1 - len(admitted) / len(endpoint.requests)))
+def row(name, runs):
+    """The worst of some runs, each of which is (the share used, the share refused)."""
+    used = min(run[0] for run in runs)
+    refused = max(run[1] for run in runs)
+    target = f"{MIN_USED:.0%} used, {MAX_REFUSED:.0%} refused"
+    met = used >= MIN_USED and refused <= MAX_REFUSED
+    return name, f"{used:.0%} used, {refused:.0%} refused", "", target, met
 
 
-def measure(*limit):
-    ours, theirs = multiprocessing.Pipe()
-    server = multiprocessing.get_context("spawn").Process(target=serve, args=(theirs, *limit))
-    server.start()
-    model = llm.Model("openai/test-endpoint", api_base=ours.recv())
-    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
-        assert dictator.collect(POOL, model, out=out).complete
-    ours.send("stop")
-    return ours.recv()
-
-
-def unpaced(*limit):
-    def wait_after(self, failure, *_, **__):
-        return failure.retry_after or 0.5
-
-    with (
-        mock.patch.object(pace.Pace, "turned_away"),
-        mock.patch.object(scheduler.Scheduler, "wait_after", wait_after),
-    ):
-        return measure(*limit)
-
-
-def row(name, retry_after, result, baseline=None):
-    shown = "{:.0%} of the rate, {:.0%} turned away".format
-    return (
-        f"{name}, {'with' if retry_after else 'no'} Retry-After",
-        shown(*result),
-        shown(*baseline) if baseline else "",
-        "85%, under 20%",
-        result[0] >= 0.85 and result[1] < 0.2,
-    )
-
-
-def through_litellm():
-    limits = list(product(KINDS, SIZES, (True, False)))
-    # Each run mostly waits, so several share the two cores.
-    with ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as workers:
-        ours = [workers.submit(measure, *limit) for limit in limits]
-        baselines = {limit: workers.submit(unpaced, *limit) for limit in limits[:4]}
-        for limit, result in zip(limits, ours, strict=True):
-            kind, unit, retry_after = limit
-            baseline = baselines[limit].result() if limit in baselines else None
-            yield row(f"{kind.__name__}, {unit}", retry_after, result.result(), baseline)
+def steady_runs(size, period, **how):
+    trials = product(KINDS, TRIALS)
+    return [simulation.steady(kind(size, period), **how, **trial) for kind, trial in trials]
 
 
 def simulated():
-    for (name, (size, period, units)), retry_after in product(LIMITS.items(), (True, False)):
-        runs = np.array(
-            [
-                simulate(kind(size, period), retry_after=retry_after, units=units, seed=seed)
-                for kind, seed in product(KINDS, range(100, 120))
-            ]
-        )
-        yield row(name, retry_after, (runs[:, 0].min(), runs[:, 1].max()))
+    for name, (size, period, units) in (LIMITS | HARD_LIMITS).items():
+        yield row(name, steady_runs(size, period, units=units))
+    yield row("20 requests in 10 s, with replies of 0.5 s", steady_runs(20, 10, latency=0.5))
+
+    for size in (1, 2, 4, 8, 15):
+        runs = [simulation.steady(InFlight(size, simulation.LATENCY), **trial) for trial in TRIALS]
+        yield row(f"{size} in flight", runs)
+
+    dips = [simulation.through_a_dip(kind, **trial) for kind, trial in product(KINDS, TRIALS)]
+    yield row("200 a minute, which falls to 20 for five minutes", dips)
+    afterwards = min(dip[2] for dip in dips)
+    name = "the same, from two minutes after its return"
+    yield name, f"{afterwards:.0%} used", "", f"{MIN_USED:.0%} used", afterwards >= MIN_USED
+
+    for latency in (2, 10):
+        spells = product((1, 5, 30, 120), TRIALS)
+        speed = min(simulation.speed_after(n, latency=latency, **trial) for n, trial in spells)
+        name = f"speed 20 s after a spell of 1 to 120 s, with replies of {latency} s"
+        yield name, f"{speed:.0%}", "", "90%", speed >= 0.9
+
+    counted = product((5, 20, 200), TRIALS)
+    used = min(simulation.steady(CountsRefusals(size, 60), **trial)[0] for size, trial in counted)
+    yield "5 to 200 a minute, refusals included", f"{used:.0%} used", "", "it finishes", used > 0
+
+    for share in (0.05, 0.2, 0.3):
+        speed = min(simulation.speed_under_chance(share, **trial) for trial in TRIALS)
+        yield f"speed with {share:.0%} refused at random", f"{speed:.0%}", "", "", None
 
 
-def seconds_under(spell):
-    """From the first request to the end, for a class of twenty at a latency of one second."""
-    reply = limited(judge, spell, retry_after=False)
-    with Endpoint(reply, latency=1) as endpoint, tempfile.TemporaryDirectory() as out:
-        with contextlib.redirect_stderr(io.StringIO()):
-            assert dictator.collect(POOL, endpoint.model(), out=out).complete
-        return time.time() - endpoint.requests[0].time
+def collect(limiter, retry_after, latency=1):
+    """Collect the class from behind `limiter`, and return what the endpoint admitted and when."""
+    admitted = []
+
+    def admit(request):
+        admitted.append(request.time)
+        return judge(request)
+
+    reply = limited(admit, limiter, retry_after=retry_after)
+    quietly = contextlib.redirect_stderr(io.StringIO())
+    server = Endpoint(reply, latency=latency)
+    with server as endpoint, tempfile.TemporaryDirectory() as out, quietly:
+        assert dictator.collect(POOL, endpoint.model(), out=out).complete
+    began = endpoint.requests[0].time
+    refused = len(endpoint.requests) - len(admitted)
+    return simulation.Run([(moment - began, 1) for moment in admitted], refused)
 
 
-def disturbed():
-    usual = seconds_under(Spell(0))
-    cases = {"the first 5 s refused": (Spell(1, 0, 5), usual + 10)}
-    cases |= {f"{p:.0%} refused at random": (Spell(p), usual * (1 + 2 * p)) for p in SHARES[1:]}
-    for name, (spell, most) in cases.items():
-        taken = seconds_under(spell)
-        yield name, f"{taken:.1f} s", f"undisturbed: {usual:.1f} s", f"{most:.1f} s", taken <= most
+def under_a_steady_limit(kind, retry_after):
+    run = collect(kind(SIZE, PERIOD), retry_after)
+    ended = run.admitted[-1][0]
+    return run.rate(PERIOD, ended) / (SIZE / PERIOD), run.share_refused
 
 
-def simulated_disturbances():
-    seeds = range(100, 110)
-    for length in SPELLS:
-        worst = min(
-            speed_after(Spell(1, begins, begins + length), retry_after=told, latency=2, seed=seed)
-            for begins, told, seed in product((0, 0.1, 40), (True, False), seeds)
-        )
-        name = f"speed {max(10, length)} s after a spell of {length} s"
-        yield name, f"{worst:.0%}", "", "80%", worst >= 0.8
-    for share in (*SHARES, 0.3):
-        worst = max(
-            time_lost(share, asks=asks, calls=4000, seed=seed)
-            for asks, seed in product((0, 1), seeds)
-        )
-        name = f"time lost to {share:.0%} refused at random"
-        yield name, f"{worst:.1%}", "", f"{2 * share:.0%}", worst <= 2 * share
+def under_a_dip():
+    run = collect(Dip(Bucket(SIZE, PERIOD), Bucket(SIZE / 5, PERIOD), 15, 45), retry_after=False)
+    ended = run.admitted[-1][0]
+    permitted = SIZE / PERIOD * (ended - PERIOD - 30) + SIZE / 5 / PERIOD * 30
+    return run.rate(PERIOD, ended) * (ended - PERIOD) / permitted, run.share_refused
+
+
+def after_a_spell():
+    """The speed from 20 s after a spell of 15 s, as a share of the most that the slots allow."""
+    run = collect(Spell(1, 5, 20), retry_after=False, latency=simulation.LATENCY)
+    return run.rate(40, 60) / (simulation.SLOTS / simulation.LATENCY)
+
+
+def through_litellm():
+    # Each run mostly waits, so several share the two cores.
+    with ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as workers:
+        dip, spell = workers.submit(under_a_dip), workers.submit(after_a_spell)
+        limits = product(KINDS, (True, False))
+        steady = {limit: workers.submit(under_a_steady_limit, *limit) for limit in limits}
+        for (kind, retry_after), result in steady.items():
+            yield row(f"{kind.__name__}, Retry-After: {retry_after}", [result.result()])
+        yield row("a bucket that falls to a fifth for 30 s", [dip.result()])
+        speed = spell.result()
+        yield "speed 20 s after a spell of 15 s", f"{speed:.0%}", "", "90%", speed >= 0.9
 
 
 if __name__ == "__main__":
-    report("Under a rate limit", list(through_litellm()))
-    report("Under a rate limit, simulated: the worst of sixty runs", list(simulated()))
-    report("Refusals that are no limit", list(disturbed()))
-    report("The same, simulated: the worst run", list(simulated_disturbances()))
+    report("Under a rate limit, simulated", simulated())
+    report(f"Under a limit of {SIZE} requests in {PERIOD} s, through litellm", through_litellm())

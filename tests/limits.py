@@ -1,4 +1,4 @@
-"""Rate limits of the three kinds that providers keep. Each admits `size` units in `period` seconds.
+"""Rate limits of the kinds that providers keep. Most admit `size` units in `period` seconds.
 
 `wait(now, units)` takes the units and returns 0, or else returns the seconds until they would fit.
 """
@@ -77,3 +77,51 @@ class Spell:
         if self.begins <= now - self.first < self.ends and self.rng.random() < self.share:
             return 1
         return self.behind.wait(now, units) if self.behind else 0
+
+
+class InFlight:
+    """Admits `size` requests at a time, each of which takes `latency` seconds on average.
+
+    Whoever serves a request calls `done` when it ends.
+    """
+
+    def __init__(self, size, latency):
+        self.size, self.period = size, latency
+        self.serving = 0
+
+    def wait(self, now, units=1):
+        if self.serving == self.size:
+            return 1
+        self.serving += 1
+        return 0
+
+    def done(self):
+        self.serving -= 1
+
+
+class CountsRefusals(SlidingWindow):
+    """A window in which a refused request uses up as much of the limit as an admitted one."""
+
+    def wait(self, now, units=1):
+        wait = super().wait(now, units)
+        if wait:
+            self.admitted.append((now, units))
+        return wait
+
+
+class Dip:
+    """The limit `usual`, which gives way to `low` between two moments.
+
+    They are counted from the first request.
+    """
+
+    def __init__(self, usual, low, begins, ends):
+        self.usual, self.low, self.begins, self.ends = usual, low, begins, ends
+        self.first = None
+
+    def wait(self, now, units=1):
+        if self.first is None:
+            self.first = now
+        if self.begins <= now - self.first < self.ends:
+            return self.low.wait(now, units)
+        return self.usual.wait(now, units)

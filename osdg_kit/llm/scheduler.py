@@ -4,6 +4,7 @@ import asyncio
 import math
 import random
 import time
+from collections import deque
 from dataclasses import dataclass, field
 
 from osdg_kit.llm.failures import Failure, ProviderError
@@ -22,6 +23,7 @@ TRIES = {"busy": 6, "broken": 4, "dead": 4, "timeout": 3}
 _MIN_OUTAGE = 3
 _MAX_TRIES_ALONE = 10
 _MAX_SPACING = 0.012
+_MINUTE = 60.0
 
 
 @dataclass
@@ -41,9 +43,11 @@ class Scheduler:
     pace: Pace = field(default_factory=Pace)
     start_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     in_flight: int = 0
-    # What has come to nothing since the last whole reply, and how many in earlier sessions.
+    # The consecutive failures since the last whole reply, and how many earlier sessions had.
     bad_in_a_row: list[Gap] = field(default_factory=list)
     bad_before: int = 0
+    _began: float = field(default_factory=time.monotonic)
+    _recent_replies: deque[float] = field(default_factory=deque)
     _last_start: float = 0.0
     _quickest: float | None = None
     _last_served: float | None = None
@@ -72,11 +76,23 @@ class Scheduler:
 
     def served(self, started: float, *, whole: bool) -> None:
         """Note that the request which began at `started` brought a reply."""
-        self._quickest = min(time.monotonic() - started, self._quickest or math.inf)
+        now = time.monotonic()
+        self.pace.answered(self.in_flight)
+        self.pace.rate = self._limited_rate(now)
+        self._quickest = min(now - started, self._quickest or math.inf)
         self._last_served = max(started, self._last_served or 0)
         self._failing_since, self._failing = None, 0
         if whole:
             self.bad_in_a_row.clear()
+
+    def _limited_rate(self, now: float) -> float | None:
+        """Count a reply. Returns the last minute's replies a second, if it had a refusal too."""
+        self._recent_replies.append(now)
+        while self._recent_replies[0] < now - _MINUTE:
+            self._recent_replies.popleft()
+        if self.pace.last_refusal < now - _MINUTE:
+            return None
+        return len(self._recent_replies) / min(now - self._began, _MINUTE)
 
     def wait_after(
         self, failure: Failure, tries: Tries, provider: Provider, *, proven: bool
@@ -102,7 +118,7 @@ class Scheduler:
             hopeless = hopeless or kind == "dead" or not proven
         if hopeless:
             raise ProviderError(provider.explain(failure))
-        self.pace.next_start = max(self.pace.next_start, now + (failure.retry_after or 0))
+        self.pace.hold_until(now + (failure.retry_after or 0))
         doubled = FIRST_WAIT * 2 ** min(tries.count - 1, 20)
         return min(MAX_WAIT, doubled) * random.uniform(1, 1.25)
 

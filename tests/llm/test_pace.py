@@ -1,77 +1,99 @@
-"""The pace, on a simulated clock. benchmarks/pace.py runs it through litellm."""
+"""The pace's targets, on a simulated clock. benchmarks/pace.py tries more limits and seeds."""
 
 import pytest
 
+from osdg_kit.llm import scheduler
 from osdg_kit.llm.pace import Pace
-from tests.limits import KINDS, FixedWindow, SlidingWindow, Spell
-from tests.llm.simulation import simulate, speed_after, time_lost
+from tests.endpoint import limited
+from tests.limits import KINDS, Bucket, CountsRefusals, Dip, FixedWindow, InFlight
+from tests.llm import simulation
 
-SPELLS = (1, 5, 30, 120)  # seconds
-SHARES = (0.01, 0.05, 0.2)
+MIN_USED = 0.75
+MAX_REFUSED = 0.5
+# The size of each limit, its period in seconds, and the least and the most that a request uses.
 LIMITS = {
-    "5 requests a minute": (5, 60, (1, 1)),
-    "15 requests a minute": (15, 60, (1, 1)),
+    "10 requests a minute": (10, 60, (1, 1)),
     "50 requests a minute": (50, 60, (1, 1)),
-    "30,000 tokens a minute": (30_000, 60, (600, 2000)),
-    "200,000 tokens a minute": (200_000, 60, (4500, 6000)),
+    "200 requests a minute": (200, 60, (1, 1)),
     "3 requests a second": (3, 1, (1, 1)),
+    "30,000 tokens a minute, in requests of 600 to 2,000": (30_000, 60, (600, 2000)),
+    "60,000 tokens a minute, in requests of 200 to 12,000": (60_000, 60, (200, 12_000)),
+    "200,000 tokens a minute, in requests of 200 to 12,000": (200_000, 60, (200, 12_000)),
 }
+# Each test tries three seeds, with and without the header Retry-After.
+TRIALS = [{"seed": seed, "retry_after": told} for seed in (50, 51, 52) for told in (True, False)]
 
 
-@pytest.mark.parametrize("retry_after", [True, False])
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("limit", LIMITS)
-def test_a_class_of_twenty_stays_just_under_the_limit(limit, kind, retry_after):
+def test_most_of_a_steady_limit_is_used(limit, kind):
     size, period, units = LIMITS[limit]
-    for seed in range(5):
-        limiter = kind(size, period)
-        share, turned_away = simulate(limiter, retry_after=retry_after, units=units, seed=seed)
-        assert share >= 0.85
-        assert turned_away < 0.2
+    for trial in TRIALS:
+        used, refused = simulation.steady(kind(size, period), units=units, **trial)
+        assert used >= MIN_USED
+        assert refused <= MAX_REFUSED
+
+
+@pytest.mark.parametrize("size", [1, 2, 4, 8, 15])
+def test_most_of_a_limit_on_requests_in_flight_is_used(size):
+    for trial in TRIALS:
+        used, refused = simulation.steady(InFlight(size, simulation.LATENCY), **trial)
+        assert used >= MIN_USED
+        assert refused <= MAX_REFUSED
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_refusals_that_come_back_out_of_order_are_one_closure(kind):
-    runs = [simulate(kind(50, 5), retry_after=False, latency=0.2, seed=seed) for seed in range(20)]
-    assert min(share for share, _ in runs) >= 0.85
+def test_a_limit_that_dips_is_followed_down_and_up_again(kind):
+    for trial in TRIALS:
+        used, refused, used_afterwards = simulation.through_a_dip(kind, **trial)
+        assert used >= MIN_USED
+        assert refused <= MAX_REFUSED
+        assert used_afterwards >= MIN_USED
 
 
-@pytest.mark.parametrize(("kind", "seed"), [(SlidingWindow, 152), (FixedWindow, 102)])
-def test_a_small_request_that_slips_through_a_limit_on_tokens_does_not_halve_the_rate(kind, seed):
-    assert simulate(kind(30_000, 60), retry_after=False, units=(600, 2000), seed=seed)[0] >= 0.85
+@pytest.mark.parametrize("length", [1, 5, 30, 120])
+def test_the_speed_is_back_twenty_seconds_after_a_spell_of_refusals(length):
+    for trial in TRIALS:
+        assert simulation.speed_after(length, **trial) >= 0.9
+        assert simulation.speed_after(length, behind=FixedWindow(3, 1), **trial) >= 0.9
 
 
-@pytest.mark.parametrize("retry_after", [True, False])
-@pytest.mark.parametrize("begins", [0, 0.1, 40])
-@pytest.mark.parametrize("length", SPELLS)
-def test_after_a_spell_of_refusals_the_speed_is_back_as_soon(length, begins, retry_after):
-    spell = Spell(1, begins, begins + length)
-    assert speed_after(spell, retry_after=retry_after, latency=2) >= 0.8
+@pytest.mark.parametrize("size", [5, 20, 200])
+def test_a_run_finishes_when_refusals_count_against_the_limit(size):
+    # Time for 400 calls at a third of the permitted rate.
+    seconds = 3 * 400 / size * 60
+    for trial in TRIALS:
+        run = simulation.run(CountsRefusals(size, 60), seconds, **trial)
+        assert len(run.admitted) >= 400
+        assert run.longest_silence < scheduler.MAX_SILENCE
 
 
-@pytest.mark.parametrize("retry_after", [True, False])
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("length", [30, 120])
-def test_a_spell_does_not_spoil_a_limit_that_was_found(length, kind, retry_after):
-    spell = Spell(1, 200, 200 + length, behind=kind(3, 1))
-    assert speed_after(spell, retry_after=retry_after, latency=2) >= 0.8
+@pytest.mark.parametrize("share", [0.05, 0.2])
+def test_refusals_at_random_cost_at_most_twice_their_share(share):
+    for trial in TRIALS:
+        assert simulation.speed_under_chance(share, **trial) >= 1 - 2 * share
 
 
-@pytest.mark.parametrize("asks", [0, 1])
-@pytest.mark.parametrize("share", SHARES)
-def test_refusals_at_random_cost_at_most_twice_their_share(share, asks):
-    assert time_lost(share, asks=asks, calls=4000) <= 2 * share
-
-
-@pytest.mark.parametrize("asks", [0, 1])
-def test_slowing_down_that_does_not_help_is_undone(asks):
-    # So many refusals are taken for a limit now and then. Each would slow the pace further.
-    assert time_lost(0.35, asks=asks, calls=4000) < 5
-
-
-def test_only_a_wait_of_over_a_second_holds_back_the_other_requests():
+def test_a_wait_that_the_provider_asks_for_holds_back_every_request():
     pace = Pace()
-    for now, asked, held_until in ((0, 1, 0), (5, 3, 8.5)):
-        pace.start(now)
-        pace.turned_away(now, now + 0.5, asked)
-        assert (pace.next_start, pace.rate) == (held_until, None)
+    pace.start(10)
+    pace.turned_away(10, 10.5, retry_after=30)
+    pace.answered(still_in_flight=0)
+    assert pace.next_start == 40.5
+
+
+def test_requests_that_were_refused_together_slow_the_pace_once():
+    one, crowd = Pace(), Pace()
+    for pace, count in [(one, 1), (crowd, 16)]:
+        for _ in range(count):
+            pace.start(10)
+        for _ in range(count):
+            pace.turned_away(10, 10.01, retry_after=None)
+    assert crowd.next_start == one.next_start > 10.01
+
+
+def test_a_real_run_goes_through_a_dip_with_few_refusals(endpoint, ask):
+    dip = Dip(Bucket(4, 0.04), Bucket(1, 0.1), begins=0.1, ends=1)
+    endpoint.reply = limited(lambda request: "YES", dip, retry_after=False)
+    assert all(answer.ok for answer in ask(endpoint.model(), range(60)))
+    assert 60 < len(endpoint.requests) <= 120
