@@ -148,16 +148,32 @@ def _labelled(payoffs: Any) -> pd.DataFrame:
         return payoffs
     if set(rows) == set(columns):
         return payoffs.loc[:, list(rows)]
+    # pandas reads a file's numbered rows as numbers, and its header as text.
+    row_texts = [_as_text(name) for name in rows]
+    column_texts = [_as_text(name) for name in columns]
+    shared = set(row_texts) & set(column_texts)
+    if len(shared) == len(rows):
+        order = [column_texts.index(text) for text in row_texts]
+        return payoffs.iloc[:, order].set_axis(rows, axis="columns")
+    # A side with no names of its own is numbered from 0, and takes the other side's names.
     unnamed = pd.RangeIndex(len(rows))
     if columns.equals(unnamed):
         return payoffs.set_axis(rows, axis="columns")
     if rows.equals(unnamed):
         return payoffs.set_axis(columns, axis="index")
-    odd = [name for name in [*rows, *columns] if name not in rows or name not in columns]
+    odd = [name for name in [*rows, *columns] if _as_text(name) not in shared]
     raise ValueError(
         "The rows and the columns must name the same strategies. "
         f"On one side only: {listing(map(repr, odd))}."
     )
+
+
+def _as_text(name: Hashable) -> str:
+    """A strategy's name as text, in which 1, 1.0 and " 01" are the same."""
+    try:
+        return str(float(str(name)))
+    except ValueError:
+        return str(name).strip()
 
 
 def _numbers(frame: pd.DataFrame) -> np.ndarray:

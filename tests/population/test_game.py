@@ -1,4 +1,6 @@
+import io
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -34,6 +36,15 @@ def test_the_leaderboard_shares_ranks_within_a_billionth():
 )
 def test_columns_are_matched_to_rows_by_name(given):
     assert Game(given).payoffs.to_dict("index") == {"a": {"a": 1, "b": 2}, "b": {"a": 3, "b": 4}}
+
+
+@pytest.mark.parametrize("header", [",1,0", ", 1, 0", ",1.0,0.0"])
+def test_numbers_in_a_header_name_the_rows_of_those_numbers(header):
+    case = Path(__file__).parents[1] / "cases" / "numbered-game-a.csv"
+    text = case.read_text(encoding="utf-8").replace(",1,0", header)
+    game = Game(pd.read_csv(io.StringIO(text), index_col=0))
+    assert game.strategies == [0, 1]
+    assert game.payoffs.to_numpy().tolist() == [[3, 0], [5, 1]]
 
 
 def test_a_game_never_changes():
