@@ -4,15 +4,12 @@ import argparse
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
-from osdg_kit._core.resources import shipped
-
-DEFAULT_FOLDER = "osdg-course"
+from osdg_kit.cli.course import DEFAULT_FOLDER, place_course
 
 
 def register(commands: Any) -> None:
@@ -21,7 +18,8 @@ def register(commands: Any) -> None:
         "folder",
         nargs="?",
         metavar="FOLDER",
-        help="where your copy of the course lives; notebooks already there are kept "
+        help="where your copy of the course lives; notebooks that you have edited are kept, "
+        "and the others are brought up to date "
         f"(default: a checkout's own notebooks, or else ./{DEFAULT_FOLDER})",
     )
     add_run_argument(parser)
@@ -52,24 +50,6 @@ def environment(run: str | None) -> dict[str, str]:
     # A kernel starts in its notebook's folder, where a relative path means something else.
     path = Path(run).expanduser()
     return os.environ | {"OSDG_RUN": str(path.resolve()) if path.exists() else run}
-
-
-def place_course(folder: str | None) -> list[Path]:
-    """Copy the notebooks that `folder` lacks, and return all of the course there, in order."""
-    source = shipped("notebooks")
-    in_checkout = (source.parent / "pyproject.toml").exists()
-    target = Path(folder or (source if in_checkout else DEFAULT_FOLDER)).expanduser().resolve()
-    if target.exists() and not target.is_dir():
-        raise ValueError(f"{target} is a file. Name a folder for the course.")
-    target.mkdir(parents=True, exist_ok=True)
-    originals = sorted(source.glob("[0-9][0-9]_*.ipynb"))
-    for original in originals:
-        copy = target / original.name
-        if not copy.exists():
-            shutil.copyfile(original, copy)
-        elif copy.read_bytes() != original.read_bytes():
-            print(f"Kept your {copy.name}. To get the shipped one, rename yours.")
-    return [target / original.name for original in originals]
 
 
 def split_flags(flags: str) -> list[str]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from osdg_kit._core.text import listing
-from osdg_kit.cli.lab import add_run_argument, environment, place_course, serve, split_flags
+from osdg_kit.cli.course import place_course
+from osdg_kit.cli.lab import add_run_argument, environment, serve, split_flags
 
 # A cell with this tag is for the teacher, and is neither run nor shown in front of a class.
 _WITHOUT_PREPARATION = [

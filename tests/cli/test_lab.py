@@ -14,16 +14,6 @@ ROOT = Path(__file__).parents[2]
 COURSE = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9][0-9]_*.ipynb"))
 
 
-def test_a_copy_never_overwrites_edits(tmp_path, capsys):
-    assert main(["lab", str(tmp_path), "--copy-only"]) == 0
-    (tmp_path / COURSE[0]).write_text("mine", encoding="utf-8")
-    (tmp_path / COURSE[1]).unlink()
-    assert main(["lab", str(tmp_path), "--copy-only"]) == 0
-    assert sorted(path.name for path in tmp_path.iterdir()) == COURSE
-    assert (tmp_path / COURSE[0]).read_text(encoding="utf-8") == "mine"
-    assert f"Kept your {COURSE[0]}" in capsys.readouterr().out
-
-
 def test_a_run_is_checked_first_and_made_absolute(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["lab", "course", "--run", "nowhere"]) == 2
@@ -88,4 +78,4 @@ cli.main(["lab", "--copy-only"])
     )
     assert "Mirror → Universalizability: SHARE" in result.stdout, result.stderr
     assert (tmp_path / "page.html").exists(), result.stderr
-    assert sorted(path.name for path in (tmp_path / lab.DEFAULT_FOLDER).iterdir()) == COURSE
+    assert sorted(path.name for path in (tmp_path / lab.DEFAULT_FOLDER).glob("*.ipynb")) == COURSE
