@@ -1,6 +1,7 @@
 """One class's run and results, as notebook 12 keeps them."""
 
 import contextlib
+import dataclasses
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +20,7 @@ from osdg_kit.dictator.collecting.runner import collect, estimate
 from osdg_kit.dictator.intake.assembly import as_in
 from osdg_kit.dictator.intake.entries import Pool
 from osdg_kit.dictator.intake.memory import own_entries, stored_entries
+from osdg_kit.dictator.pool import check_pool
 from osdg_kit.dictator.rules.oracle import RULES
 from osdg_kit.dictator.ruling_lists import set_rulings
 from osdg_kit.dictator.rulings import GAME, standing_rulings
@@ -69,7 +71,9 @@ class ClassRun:
         leave_out: Mapping[str, Iterable[str]] | None = None,
         saved: Location | None = None,
     ) -> None:
-        self._entered = pool if isinstance(pool, Pool) else Pool(pool or ())
+        if pool is None:
+            pool = Pool()
+        self._entered = pool if isinstance(pool, Pool) else Pool(check_pool(pool))
         self._name = "made-up" if self._entered.made_up else name
         self._model, self._saved, self._leave_out = model or None, saved, leave_out or {}
         oracle = str(getattr(model, "name", model) or RULES)
@@ -99,11 +103,15 @@ class ClassRun:
 
     def estimate(self) -> Estimate:
         """What `judge` still has to ask the model, and what it would change in the folder."""
-        if self._shown_only:
+        if self._saved:
             return Estimate()
         if self._model is None:
-            return estimate_rules(self.pool, out=self.folder)
-        return estimate(self.pool, self._model, prompt=self._prompt(), out=self.folder)
+            needed = estimate_rules(self.pool, out=self.folder)
+        else:
+            needed = estimate(self.pool, self._model, prompt=self._prompt(), out=self.folder)
+        if self._shown_only:  # The changes may have real names, and the class is watching.
+            return dataclasses.replace(needed, changes="")
+        return needed
 
     def judge(
         self, *, budget: float | None = None, max_calls: int | None = None, replace: bool = False

@@ -113,6 +113,16 @@ def test_a_plain_list_brings_no_real_name_into_a_folder_under_pseudonyms():
     assert "Ann Late" not in second.names and real_names_in(second) == []
 
 
+def test_a_ruling_brings_no_real_name_back_and_passes_to_no_newcomer():
+    pool = entered(RULES, pseudonyms=True)
+    dictator.resolve(pool, out="run")
+    cell = pool.shown_names()["Kim Woe"], pool.shown_names()["Pat Doe"]
+    t = dictator.give_ruling("run", *cell, "SHARE", reason="Kim Woe promised Pat Doe.")
+    assert f"{cell[0]} promised {cell[1]}." in t.reasoning(*cell)
+    swapped = {name.replace("Kim Woe", "Ann Late"): rule for name, rule in RULES.items()}
+    assert set(dictator.resolve(entered(swapped), out="run").verdicts["source"]) == {"rule"}
+
+
 def test_a_pseudonym_never_passes_to_another_student():
     chance = random.Random(0)
     students = [f"Student {letter}" for letter in "abcdefghijkl"]

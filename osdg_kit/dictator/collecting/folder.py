@@ -97,8 +97,9 @@ def give_ruling(
         if all_missing:
             failed = failed_cells(folder, before)
             cells = [(a, b) for a, b in failed if a == dictator or b == recipient]
+        reason = Memory.of(folder).with_pseudonyms(str(reason))
         for each in cells:
-            record_ruling(folder, each, decision=decision, reason=str(reason))
+            record_ruling(folder, each, decision=decision, reason=reason)
         return saved(folder, derive(folder))
 
 

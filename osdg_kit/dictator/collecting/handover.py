@@ -2,9 +2,10 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
 
 from osdg_kit._core.runs import Entry, Run, Writer
+from osdg_kit._core.text import clean_name
 from osdg_kit.dictator.collecting.prompts import as_document
 from osdg_kit.dictator.intake.assembly import as_in
 from osdg_kit.dictator.intake.entries import Pool
@@ -14,8 +15,6 @@ from osdg_kit.dictator.rulings import RULING_FIELDS, record_ruling, standing_rul
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.verdicts import Cell, named
 from osdg_kit.llm.session import say
-
-Header = dict[str, Any]
 
 
 def pool_for(run: Run, given: Iterable[Strategy], leave_out: Iterable[str] | None = None) -> Pool:
@@ -44,20 +43,21 @@ def new_names(run: Run, pool: Pool, entries: list[Entry]) -> dict[str, str]:
     # Pseudonyms may have been switched on or off.
     now_called = {form: entry.name for entry in pool for form in pool.forms_of(entry)}
     for old in stored_entries(run):
-        if old in now_called:
-            new_name = now_called[old]
-            # A rule that is put into words changes with the entries that it quotes.
-            if new_name != old.name or "document" not in entries[0]:
-                names[old.name] = new_name
+        if now_called.get(old, old.name) != old.name:
+            names[old.name] = now_called[old]
 
     # An entry was renamed if it is the only one that left, and just one newcomer is its copy.
-    # Of several that leave, a copy may as well be next year's student with the same rule.
-    gone = [name for name in old_ids if name not in names and name not in new_ids]
-    if len(gone) == 1:
-        newcomers = new_ids.keys() - old_ids.keys() - set(names.values())
-        copies = [name for name in newcomers if new_ids[name] == old_ids[gone[0]]]
+    # Of several that leave, a copy may as well be next year's student with the same rule. Under
+    # pseudonyms, a new name is always a new student.
+    staying = names.keys() | new_ids.keys()
+    gone = [old for old in stored_entries(run) if old.name not in staying]
+    if len(gone) == 1 and not pool.memory.pseudonyms:
+        [old] = gone
+        accounted_for = {*old_ids, *names.values()}
+        newcomers = [new for new in pool if new.name not in accounted_for]
+        copies = [new for new in newcomers if replace(new, name=old.name) == old]
         if len(copies) == 1:
-            names[gone[0]] = copies[0]
+            names[old.name] = clean_name(copies[0].name)
     return names
 
 

@@ -17,6 +17,7 @@ from osdg_kit.dictator.intake.submissions import (
     shared_senders,
 )
 from osdg_kit.dictator.pool import check_pool
+from osdg_kit.dictator.rules.rulebook import mistakes
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.llm.questions import digest
 
@@ -216,8 +217,12 @@ def _unsigned(
     senders = Senders(people, spared=public)
     unsigned = []
     for submission, entry in zip(kept, entries, strict=True):
-        text = senders.removed_from(entry.text, authors=submission.private_names(hidden))
-        unsigned.append(replace(entry, text=text))
+        authors = submission.private_names(hidden)
+        rule = entry.rule
+        # A rule that can be read holds no names but those of entries.
+        if rule and people and mistakes([entry], quoted=False):
+            rule = senders.removed_from(rule, authors)
+        unsigned.append(Strategy(entry.name, senders.removed_from(entry.text, authors), rule))
     return unsigned
 
 

@@ -1,12 +1,12 @@
 """A class's entries, with what only the teacher should see."""
 
-import re
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 
 from osdg_kit._core.checks import one_of
 from osdg_kit.dictator.intake.memory import Memory
+from osdg_kit.dictator.intake.privacy import with_pseudonyms
 from osdg_kit.dictator.intake.senders import Senders
 from osdg_kit.dictator.intake.submissions import Submission
 from osdg_kit.dictator.strategy import Strategy
@@ -108,12 +108,9 @@ class Pool(list[Strategy]):
         private = [*self.real_names.values(), *others]
         if self.reading:
             private += [each.person for each in self.reading.submissions if each.person]
-        if self.originals:
-            pseudonyms = {real: pseudonym for pseudonym, real in self.real_names.items()}
-            # A pseudonym that is there already is matched whole, so a real name inside it stays.
-            names = sorted([*pseudonyms, *self.originals], key=len, reverse=True)
-            pattern = rf"(?<!\w)({'|'.join(map(re.escape, names))})(?!\w)"
-            note = re.sub(pattern, lambda name: pseudonyms.get(name[0], name[0]), note)
+        pseudonyms = {real: pseudonym for pseudonym, real in self.real_names.items()}
+        note = with_pseudonyms(note, pseudonyms, spared=self.forms)
+        note = self.memory.with_pseudonyms(note)  # It also knows the students who have left.
         return Senders(private, spared=self.forms).removed_from(note, authors=private)
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import hmac
+import re
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,8 @@ import platformdirs
 
 from osdg_kit._core.runs import Run, damage_check
 from osdg_kit._core.text import name_key
-from osdg_kit.dictator.intake.privacy import are_under_pseudonyms, is_pseudonym
+from osdg_kit.dictator.intake.privacy import are_under_pseudonyms, is_pseudonym, with_pseudonyms
+from osdg_kit.dictator.intake.senders import MAX_WORDS_IN_A_NAME
 from osdg_kit.dictator.paper import paper_strategies
 from osdg_kit.dictator.rules.field import rule_field
 from osdg_kit.dictator.strategy import Strategy
@@ -78,6 +80,18 @@ class Memory:
             if owner in by_owner:
                 found[name] = by_owner[owner]
         return found
+
+    def with_pseudonyms(self, note: str) -> str:
+        """A teacher's note, with a pseudonym for each whole real name that the folder knows."""
+        if not self.pseudonyms:
+            return note
+        words = list(re.finditer(r"\w+", note))
+        phrases = []
+        for position, first in enumerate(words):
+            for last in words[position : position + MAX_WORDS_IN_A_NAME]:
+                phrases.append(note[first.start() : last.end()])
+        known = self.pseudonyms_of([phrase for phrase in phrases if not phrase.islower()])
+        return with_pseudonyms(note, known, spared=self.names)
 
     def reserved(self) -> set[str]:
         """The pseudonyms that no newcomer may draw."""

@@ -121,6 +121,14 @@ def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[St
     ]
 
 
+def with_pseudonyms(note: str, pseudonyms: Mapping[str, str], spared: Iterable[str]) -> str:
+    """A teacher's note, with each of these real names replaced by its pseudonym."""
+    # A spared name is matched whole, so a real name inside it stays as it is.
+    names = sorted([*pseudonyms, *spared], key=len, reverse=True)
+    pattern = rf"(?<!\w)({'|'.join(map(re.escape, names))})(?!\w)"
+    return re.sub(pattern, lambda name: pseudonyms.get(name[0], name[0]), note)
+
+
 class NameSearch:
     """Finds what is left of anyone's real name in a disguised text, whatever its accents.
 

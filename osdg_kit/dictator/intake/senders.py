@@ -10,7 +10,7 @@ REMOVED = "[name removed]"
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"
 WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 
-_MAX_WORDS_IN_A_NAME = 6
+MAX_WORDS_IN_A_NAME = 6
 _BETWEEN_WORDS = re.compile(r"[ \t,._'’-]{0,3}")
 _END_OF_LINE = re.compile(r"[ \t*_)]*(\n|\Z)")
 # No text can lose these words and keep its meaning.
@@ -30,8 +30,7 @@ class Senders:
 
     def __init__(self, names: Iterable[str], spared: Iterable[str] = ()) -> None:
         self._spellings = {spelling for name in names for spelling in _spellings(name)}
-        longest_first = sorted(spared, key=len, reverse=True)
-        self._spared = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+        self._spared = list(spared)
 
     def removed_from(self, text: str, authors: Iterable[str] = ()) -> str:
         """`text` without anyone's whole name, and without any part of its `authors`' names.
@@ -45,7 +44,10 @@ class Senders:
         found = list(self._whole_names(text, words))
         for author in authors:
             found += _parts_of_name(text, words, author)
-        spared = [match.span() for match in self._spared.finditer(text)]
+        spared = []
+        for name in self._spared:
+            if name in text:
+                spared += [match.span() for match in re.finditer(re.escape(name), text)]
         unwanted = [span for span in found if not _is_inside(span, spared)]
         return _without(text, unwanted)
 
@@ -53,7 +55,7 @@ class Senders:
         for position, first in enumerate(words):
             letters = _folded(first[0])
             previous = first
-            for last in words[position + 1 : position + _MAX_WORDS_IN_A_NAME]:
+            for last in words[position + 1 : position + MAX_WORDS_IN_A_NAME]:
                 if not _BETWEEN_WORDS.fullmatch(text, previous.end(), last.start()):
                     break
                 letters += _folded(last[0])

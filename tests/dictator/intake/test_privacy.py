@@ -93,6 +93,11 @@ def test_only_names_are_removed(sender, text, cleaned):
     assert read_strategies(form(["Name", "Team name", "Strategy"], *rows))[0].text == cleaned
 
 
+def test_a_signature_in_the_rule_is_removed_too():
+    file = form(["Name", "Team", "Text", "Rule"], ["Pat Doe", "Otters", "Share.", "share -Pat Doe"])
+    assert read_strategies(file)[0].rule == "share -[name removed]"
+
+
 def test_a_name_that_is_an_instruction_stays_in_the_text():
     file = form(["Timestamp", "Name", "Strategy"], [TIME, "Always Share", "Always share."])
     [entry] = read_strategies(file)
