@@ -16,10 +16,12 @@ COLUMNS = ("match", "round", "player", "opponent", "move", "opponent_move")
 _INTERACTIONS = ("Interaction index", "Player index", "Player name", "Actions")
 _MOVES = {"c": C, "cooperate": C, "d": D, "defect": D}
 _MATCH = ["first", "second", "match"]
+# In place of `match`, for a table that counts each pair's matches from 1.
+_COLUMNS_BY_PAIR = ("repetition", *COLUMNS[1:])
 
 Moves: TypeAlias = pd.DataFrame | str | os.PathLike[str]
-# The matches, which of their sides have rows of their own against a rival, the payoffs, and notes.
-_Read: TypeAlias = tuple[Matches, np.ndarray, tuple[float, ...], list[str]]
+# The matches, the payoffs, and notes.
+_Read: TypeAlias = tuple[Matches, tuple[float, ...], list[str]]
 
 
 def fingerprints(moves: Moves, *, intervals: bool = False) -> pd.DataFrame:
@@ -29,7 +31,9 @@ def fingerprints(moves: Moves, *, intervals: bool = False) -> pd.DataFrame:
     ----------
     moves : DataFrame or path
         With the columns match, round, player, opponent, move and opponent_move; or an
-        interactions file of the axelrod library.
+        interactions file of the axelrod library. A row shows what both players did, so a round
+        may have one row or two. If each pair's matches are counted from 1, call that column
+        repetition and not match.
     intervals : bool
         Give each trait a row, with its 95% interval and its counts.
 
@@ -41,11 +45,11 @@ def fingerprints(moves: Moves, *, intervals: bool = False) -> pd.DataFrame:
     Examples
     --------
     >>> moves = pd.DataFrame({"round": [1, 2], "move": ["C", "D"], "opponent_move": ["D", "D"]})
-    >>> fingerprints(moves.assign(match=1, player="Ann", opponent="Bo"))["retaliation"].to_dict()
-    {'Ann': 1.0}
+    >>> fingerprints(moves.assign(match=1, player="Ann", opponent="Bo"))["cooperation"].to_dict()
+    {'Ann': 0.5, 'Bo': 0.0}
     """
-    matches, listed, *_ = read_moves(moves)
-    tally = Tally(matches, listed)
+    matches, _, _ = read_moves(moves)
+    tally = Tally(matches)
     table = tally.intervals() if intervals else tally.traits()
     return table.loc[tally.index[np.unique(tally.player)]]
 
@@ -54,11 +58,13 @@ def read_moves(moves: Moves) -> _Read:
     """Read a table of moves, in either layout."""
 
     def is_header(cells: list[str]) -> bool:
-        return any(has_columns(pd.DataFrame(columns=cells), c) for c in (COLUMNS, _INTERACTIONS))
+        layouts = (COLUMNS, _COLUMNS_BY_PAIR, _INTERACTIONS)
+        return any(has_columns(pd.DataFrame(columns=cells), layout) for layout in layouts)
 
     if isinstance(moves, pd.DataFrame):
         where = "The table of moves"
-        indexed = set(moves.index.names) & {*COLUMNS, *_INTERACTIONS} - set(moves)
+        absent = {*COLUMNS, *_COLUMNS_BY_PAIR, *_INTERACTIONS} - set(moves)
+        indexed = absent & set(moves.index.names)
         table = moves.reset_index() if indexed else moves
     elif isinstance(moves, str | os.PathLike):
         where, table = os.path.basename(moves), read_table(moves, expect=is_header)
@@ -66,7 +72,10 @@ def read_moves(moves: Moves) -> _Read:
         raise ValueError(f"moves must be a DataFrame or a path, not {type(moves).__name__}.")
     if has_columns(table, ["Actions"]) and not has_columns(table, COLUMNS):
         return _interactions(pick_columns(table, _INTERACTIONS, ["Score"], where=where), where)
-    return *_rounds(pick_columns(table, COLUMNS, where=where), where), PAYOFFS, []
+    columns = COLUMNS
+    if has_columns(table, ["repetition"]) and not has_columns(table, ["match"]):
+        columns = _COLUMNS_BY_PAIR
+    return _rounds(pick_columns(table, columns, where=where), where), PAYOFFS, []
 
 
 def _interactions(table: pd.DataFrame, where: str) -> _Read:
@@ -94,7 +103,7 @@ def _interactions(table: pd.DataFrame, where: str) -> _Read:
     own = np.frombuffer("".join(actions).encode(), np.uint8)
     matches = Matches(tuple(names), pairs, repetition, actions.str.len().to_numpy(int)[::2], own)
     payoffs = _payoffs(matches, rows["Score"], where) if "Score" in rows else PAYOFFS
-    return matches, matches.player != matches.opponent, payoffs, [_their_winner(matches, payoffs)]
+    return matches, payoffs, [_their_winner(matches, payoffs)]
 
 
 def _their_winner(matches: Matches, payoffs: tuple[float, ...]) -> str:
@@ -105,8 +114,8 @@ def _their_winner(matches: Matches, payoffs: tuple[float, ...]) -> str:
     medians = per_turn.groupby(sides).mean().groupby(level=0).median().round(9)
     first = listing(matches.names[k] for k in medians.index[medians == medians.max()])
     return (
-        "Here every turn weighs the same. The axelrod library weighs every match the same, and "
-        f"ranks by the median of the repetitions. That puts {first} first."
+        "The axelrod library ranks by the median of the repetitions, and gives a short match as "
+        f"much weight as a long one against the same opponent. That puts {first} first."
     )
 
 
@@ -120,9 +129,11 @@ def _payoffs(matches: Matches, column: pd.Series, where: str) -> tuple[float, ..
     return tuple((payoffs.round(9) + 0.0).tolist())
 
 
-def _rounds(table: pd.DataFrame, where: str) -> tuple[Matches, np.ndarray]:
+def _rounds(table: pd.DataFrame, where: str) -> Matches:
     """A table with a row for each round, as one side or both saw it."""
     names, rows = _coded(table, where)
+    if "match" in table:
+        _check_one_pair_a_match(names, rows, where)
     rows = rows[rows["first"] != rows["second"]]
     if rows.empty:
         raise ValueError(f"{where} has no move between two different players.")
@@ -140,58 +151,35 @@ def _rounds(table: pd.DataFrame, where: str) -> tuple[Matches, np.ndarray]:
     changed = rows[["seat", "a", "b"]].diff() != 0
     refuse(again & ~changed["seat"], "has this round twice. Give each match its own number")
     refuse(again & (changed["a"] | changed["b"]), "has two rows for this round that disagree")
-    number = (~goes_on).cumsum().to_numpy() - 1
-    listed = np.zeros(2 * number[-1] + 2, bool)
-    listed[2 * number + rows["seat"]] = True
-
-    # A misspelt name would pass for one more player. It shows in one of four ways.
-    alone = ~(again | again.shift(-1, fill_value=False))
-    both = listed[2 * number] & listed[2 * number + 1]
-    refuse(alone & both, "has one row for this round and two for others. Check the names near it")
-    starts = ~goes_on | (step > 1)
-    ends = rows[starts.shift(-1, fill_value=True)]
-    refuse(
-        starts & _among(rows["match"], rows["round"] - 1, ends["match"], ends["round"]),
-        "takes up a match where other names left off. Check the names near it",
-    )
     refuse(goes_on & (step > 1), "has no row for the round before this one")
-    mover, other = (rows["first"].where(rows["seat"] == s, rows["second"]) for s in (0, 1))
-    refuse(
-        ~both & _among(rows["match"], mover, rows["match"][~both], other[~both])
-        if both.any()
-        else _mirrored(rows, mover, other),
-        "has rows for one side, and its other side has other names. Check their spelling, or give "
-        "each match its own number",
-    )
     heads, turns = rows[~goes_on], rows[~again]
     for one, twin in _spelt_alike(names, heads):
         named = (rows["first"] == twin) | (rows["second"] == twin)
         refuse(named, f"has {names[twin]!r} where other rows have {names[one]!r}. Spell them alike")
 
-    number = number[~again]
+    number = (~goes_on[~again]).cumsum().to_numpy() - 1
     order = np.argsort(np.concatenate([2 * number, 2 * number + 1]), kind="stable")
     own = np.concatenate([turns["a"], turns["b"]])[order].astype(np.uint8)
     repetition = heads.groupby(_MATCH[:2]).cumcount().to_numpy() + 1
-    return Matches(
-        names, heads[_MATCH[:2]].to_numpy(), repetition, np.bincount(number), own
-    ), listed
+    return Matches(names, heads[_MATCH[:2]].to_numpy(), repetition, np.bincount(number), own)
 
 
-def _among(a: pd.Series, b: pd.Series, known_a: pd.Series, known_b: pd.Series) -> np.ndarray:
-    """For each pair (a, b), whether it is among the known pairs."""
-    return pd.MultiIndex.from_arrays([a, b]).isin(pd.MultiIndex.from_arrays([known_a, known_b]))
-
-
-def _mirrored(rows: pd.DataFrame, mover: pd.Series, other: pd.Series) -> np.ndarray:
-    """The rows of a player who is nobody's opponent, if one who never plays has all the same."""
-    own, theirs = (rows["a"].where(rows["seat"] == s, rows["b"]) for s in (0, 1))
-    turn = {"match": rows["match"], "round": rows["round"]}
-    told = pd.DataFrame(turn | {"name": mover, "rival": other, "own": own, "theirs": theirs})
-    seen = pd.DataFrame(turn | {"name": other, "rival": mover, "own": theirs, "theirs": own})
-    told, seen = told[~mover.isin(other).to_numpy()], seen[~other.isin(mover).to_numpy()]
-    same = told.merge(seen, on=[*turn, "rival", "own", "theirs"]).value_counts(["name_x", "name_y"])
-    counts = told["name"].value_counts()
-    return mover.isin([name for (name, _), n in same.items() if n == counts[name]]).to_numpy()
+def _check_one_pair_a_match(names: tuple[str, ...], rows: pd.DataFrame, where: str) -> None:
+    """Refuse a match with more than two names, since a misspelt one would pass for a player."""
+    pairs = rows[["first", "second"]].to_numpy()
+    first_pairs = rows.groupby("match")[["first", "second"]].transform("first").to_numpy()
+    differs = (pairs != first_pairs).any(axis=1)
+    if differs.any():
+        row = differs.argmax()
+        here = " and ".join(repr(names[player]) for player in pairs[row])
+        earlier = " and ".join(repr(names[player]) for player in first_pairs[row])
+        _refuse(
+            where,
+            rows.index[row],
+            f"the players are {here}, but earlier rows of this match have {earlier}. "
+            "A match belongs to one pair, so check the spelling of the names. If this table "
+            "counts each pair's matches separately, rename the column 'match' to 'repetition'.",
+        )
 
 
 def _spelt_alike(names: tuple[str, ...], matches: pd.DataFrame) -> list[tuple[int, int]]:
@@ -212,9 +200,11 @@ def _coded(table: pd.DataFrame, where: str) -> tuple[tuple[str, ...], pd.DataFra
             found = f"is {cell!r}" if cell else "is empty"
             _refuse(where, table.index[row], f"{column} {found}, where {wanted} is needed.")
 
-    text = {column: _text(table[column]) for column in COLUMNS}
-    for column in ("match", "player", "opponent"):
-        check(column, text[column] != "", "a number or a name" if column == "match" else "a name")
+    text = {column: _text(table[column]) for column in table}
+    numbering = "match" if "match" in table else "repetition"
+    check(numbering, text[numbering] != "", "a number or a name")
+    for column in ("player", "opponent"):
+        check(column, text[column] != "", "a name")
     turn = pd.to_numeric(text["round"], errors="coerce")
     check("round", turn % 1 == 0, "a whole number")
     letters = [text[column].str.casefold().map(_MOVES) for column in COLUMNS[4:]]
@@ -227,7 +217,7 @@ def _coded(table: pd.DataFrame, where: str) -> tuple[tuple[str, ...], pd.DataFra
         "first": np.minimum(player, opponent),
         "second": np.maximum(player, opponent),
         # Padded, so that match 10 comes after match 9.
-        "match": pd.factorize(text["match"].str.rjust(20), sort=True)[0],
+        "match": pd.factorize(text[numbering].str.rjust(20), sort=True)[0],
         "round": turn.to_numpy(float),
         "seat": seat.astype(int),
         "a": np.where(seat, letters[1], letters[0]),

@@ -96,8 +96,9 @@ class Tournament(Displayed):
         Returns
         -------
         DataFrame
-            By player, best first: `rank`, `model`, `persona`, `mean_score` (per turn), `wins`,
-            the five traits, and `nearest_classic` with its `distance` and a `note`.
+            By player, best first: `rank`, `model`, `persona`, `mean_score`, `wins`, the five
+            traits, and `nearest_classic` with its `distance` and a `note`. The score is per turn,
+            and every opponent counts equally in it, however long their matches were.
         """
         return self._leaderboard.copy()
 
@@ -217,8 +218,9 @@ class Tournament(Displayed):
         Returns
         -------
         DataFrame
-            By factor and measure, the variance of the group means over the whole variance; NaN
-            where nothing varies.
+            By factor and measure, the variance of the group means over the whole variance. It is
+            NaN where nothing varies, and where the labels would fix the answer: with one label
+            for everyone it must be 0, and with a label each it must be 1.
 
         Examples
         --------
@@ -264,8 +266,10 @@ class Tournament(Displayed):
         table = pd.DataFrame(np.nan, factors, ["mean_score", *TRAITS])
         for measure in table:
             seen = players.dropna(subset=measure)
-            if seen[measure].var() > 1e-20:
-                table[measure] = [share(seen[measure], seen[factor]) for factor in factors]
+            varies = seen[measure].var() > 1e-20
+            for factor in factors:
+                if varies and 1 < seen[factor].nunique() < len(seen):
+                    table.loc[factor, measure] = share(seen[measure], seen[factor])
         return table
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
@@ -282,12 +286,14 @@ class Tournament(Displayed):
 
     @cached_property
     def _tally(self) -> Tally:
-        return Tally(self._matches, self._rival)
+        return Tally(self._matches)
 
     @cached_property
     def _leaderboard(self) -> pd.DataFrame:
         points, index = self._points, self._tally.index
-        score = ratio(self._by_player(points), self._by_player(self._matches.length))
+        # A long match must not make its opponent count for more than the others.
+        per_turn = self._per_turn(points)
+        score = per_turn.mask(np.eye(len(index), dtype=bool)).mean(axis=1).to_numpy()
         wins = self._by_player(points > across(points) + 1e-9)
         who = pd.DataFrame([self._identities.get(n, {}) for n in index], index, _IDENTITY)
         if who["wording"].isna().all():
@@ -313,13 +319,18 @@ class Tournament(Displayed):
         """Draws × players: the scores, with each pair's matches drawn again from its own."""
         matches = self._matches
         units = np.column_stack([self._points.reshape(-1, 2), matches.rounds])
-        points, turns = np.zeros((2, _DRAWS, len(self.players)))
-        for pair, rows in pd.DataFrame(matches.pairs).groupby([0, 1]).indices.items():
+        # A file may seat a pair either way round, so put the earlier player first.
+        swapped = matches.pairs[:, 0] > matches.pairs[:, 1]
+        units[swapped] = units[swapped][:, [1, 0, 2]]
+        pairs = pd.DataFrame(np.sort(matches.pairs))
+        scores, opponents = np.zeros((2, _DRAWS, len(self.players)))
+        for pair, rows in pairs.groupby([0, 1]).indices.items():
             if pair[0] != pair[1]:
                 sums = resampled_sums(units[rows], rng, _DRAWS)
-                points[:, pair] += sums[:, :2]
-                turns[:, pair] += sums[:, 2:]
-        return ratio(points, turns)
+                points, turns = sums[:, :2], sums[:, 2:]
+                scores[:, pair] += points / turns
+                opponents[:, pair] += 1
+        return ratio(scores, opponents)
 
 
 def _ranks(scores: np.ndarray) -> np.ndarray:

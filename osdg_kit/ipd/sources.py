@@ -64,7 +64,7 @@ def load(
         if names is not None:
             raise ValueError("names is for a table of moves. This tournament knows its players.")
         return Published() if source is None else _open(read_run(source, GAME, version=version))
-    matches, _, payoffs, notes = read_moves(source)
+    matches, payoffs, notes = read_moves(source)
     players, who = identify(matches.names, names)
     matches = replace(matches, names=players)
     note = "Read from a table of moves, and scored with the payoffs ({:g}, {:g}, {:g}, {:g})."

@@ -11,9 +11,10 @@ TRAITS = ("cooperation", "niceness", "retaliation", "forgiveness", "provocabilit
 
 
 class Tally:
-    """For each side that is `counted`, how often it showed each trait, and how often it could."""
+    """For each side of a match, how often it showed each trait, and how often it could."""
 
-    def __init__(self, matches: Matches, counted: np.ndarray) -> None:
+    def __init__(self, matches: Matches) -> None:
+        counted = matches.player != matches.opponent  # Self-play is left out.
         self.index = pd.Index(matches.names, name="player")
         self.player, self.opponent = matches.player[counted], matches.opponent[counted]
         self.shown, self.chances = (side[counted] for side in _count(matches))

@@ -86,7 +86,7 @@ def test_the_file_that_the_library_writes_gives_the_librarys_results(
 
 
 def test_where_the_library_has_another_winner_a_note_names_it(axelrod, tmp_path):
-    kinds = [axelrod.TitForTat, axelrod.Defector, axelrod.Cooperator, axelrod.Grudger]
+    kinds = [axelrod.TitForTat, axelrod.Defector, axelrod.Grudger]
     players, file = [kind() for kind in [*kinds, axelrod.Alternator]], str(tmp_path / "games.csv")
     games = axelrod.Tournament(players, prob_end=0.1, repetitions=3, seed=4)
     winner = games.play(filename=file, progress_bar=False).ranked_names[0]

@@ -86,6 +86,20 @@ def test_a_chance_of_ending_gives_geometric_lengths(prob_end, mean):
     assert result.moves.groupby("match")["round"].max().mean() == pytest.approx(mean, rel=0.05)
 
 
+def test_a_long_match_gives_its_opponent_no_more_weight():
+    result = ipd.play(ipd.classics(), prob_end=0.05, rounds=200)
+    scores = result.game().payoffs
+    against_others = (scores.sum(axis=1) - np.diag(scores)) / 6
+    assert result.leaderboard()["mean_score"].to_dict() == pytest.approx(against_others.to_dict())
+
+
+def test_the_interval_of_a_score_weighs_opponents_equally_too():
+    # Against each opponent, Defector earns the same in every turn, however long the match is.
+    players = [*field("Cooperator", "Defector"), ipd.MemoryOne("Twin", 0, 0, 0, 0, 0)]
+    found = ipd.play(players, prob_end=0.05, rounds=200).intervals().loc["Defector"]
+    assert found.loc["mean_score", ["value", "low", "high"]].tolist() == pytest.approx([3, 3, 3])
+
+
 def test_a_function_plays_as_the_same_rule_in_numbers_does():
     def generous(mine, theirs):
         return 1 / 3 if theirs.endswith("D") else "C"

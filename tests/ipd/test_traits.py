@@ -9,6 +9,7 @@ from osdg_kit.ipd.moves import COLUMNS
 from osdg_kit.ipd.traits import nearest_classics
 
 NAN = float("nan")
+CASES = Path(__file__).parents[1] / "cases"
 
 
 def table(*matches, both=True):
@@ -82,10 +83,26 @@ def test_chances_that_come_in_runs_count_for_less():
     assert ends[1].tolist() == pytest.approx([0.227, 0.773], abs=1e-3)  # about 10 matches
 
 
-def test_rows_from_one_side_describe_that_side_only():
-    found = ipd.fingerprints(table(("CD", "DD"), both=False))
-    assert found.index.tolist() == ["me"]
-    assert found.at["me", "retaliation"] == 1
+def test_one_row_a_round_describes_both_players():
+    file = CASES / "one-row-a-round-a.csv"
+    found = ipd.fingerprints(file)
+    assert found["cooperation"].to_dict() == {"Ash": 3 / 4, "Bay": 2 / 4, "Cob": 1 / 4}
+    pd.testing.assert_frame_equal(found, ipd.load(file).leaderboard().loc[found.index, list(found)])
+
+
+def test_it_does_not_matter_which_side_a_round_is_told_from():
+    moves = table(("CDDC", "DDCC"), ("CC", "CD"))
+    some = moves.iloc[[0, 1, 3, 4, 7, 9, 10]]
+    pd.testing.assert_frame_equal(ipd.fingerprints(some), ipd.fingerprints(moves))
+
+
+def test_the_moves_that_stored_folders_hold_can_be_read():
+    files = list(CASES.parent.glob("fixtures/**/moves.csv"))
+    assert files
+    for file in files:
+        stored = pd.read_csv(file.with_name("leaderboard.csv"), index_col="player")["cooperation"]
+        found = ipd.load(file).leaderboard()["cooperation"]
+        assert found.to_dict() == pytest.approx(stored.dropna().to_dict())
 
 
 def test_nearest_classic_does_without_a_missing_trait_and_says_so():
@@ -136,7 +153,7 @@ def changed(column, row, value):
         (changed("player", 3, NAN), "row 3: player is empty"),
         (changed("round", 0, 1.5), "row 0: round is '1.5', where a whole number"),
         (changed("move", 0, "D"), "two rows for this round that disagree"),
-        (changed("player", 2, "Me"), "row 3: me against other 0 has one row for this round"),
+        (changed("player", 2, "Me"), "row 2: .*'Me'.*'me'"),
         (changed("round", [4, 5], 4), "no row for the round before"),
         (pd.concat([table(("C", "C"))] * 2), "has this round twice"),
         (table(("C", "C")).drop(columns="round"), "no column 'round'"),
@@ -150,8 +167,9 @@ def test_a_faulty_table_is_refused_by_row(moves, complaint):
         ipd.fingerprints(moves)
 
 
-def one_sided(tmp_path, *rows):
-    lines = ["match,round,player,opponent,move,opponent_move", *(f"{row},C,D" for row in rows)]
+def one_sided(tmp_path, *rows, numbering="match"):
+    lines = [f"{numbering},round,player,opponent,move,opponent_move"]
+    lines += [f"{row},C,D" for row in rows]
     (file := tmp_path / "moves.csv").write_text("\n".join(lines), encoding="utf-8")
     return file
 
@@ -160,10 +178,11 @@ def one_sided(tmp_path, *rows):
 @pytest.mark.parametrize(
     ("rows", "complaint"),
     [
-        ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,ann,Bo 1,4,ann,Bo", "row 4: Bo against ann takes up"),
-        ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,Anne,Bo 1,4,Ann,Bo", "row 4: Anne against Bo takes up"),
-        ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,Ann,Bob", "row 4: Ann against Bob takes up"),
-        ("1,0,An,Bo 1,1,Ann,Bo 1,2,Ann,Bo", "row 3: Ann against Bo takes up"),
+        ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,ann,Bo 1,4,ann,Bo", "row 4: .*'ann'.*'Ann'"),
+        ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,Anne,Bo 1,4,Ann,Bo", "row 4: .*'Anne'.*'Ann'"),
+        ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,Ann,Bob", "row 4: .*'Bob'.*'Bo'"),
+        ("1,0,An,Bo 1,1,Ann,Bo 1,2,Ann,Bo", "row 3: .*'Ann'.*'An'"),
+        ("1,1,Ann,Bo 1,2,Bo,Bo", "row 3: .*'Bo' and 'Bo'"),
         ("1,1,Ann,Bo 1,2,Ann,Bo 2,1,ann,Bo", "row 4: .* 'ann' where other rows have 'Ann'"),
     ],
 )
@@ -172,26 +191,38 @@ def test_a_slip_in_a_name_invents_no_player(tmp_path, read, rows, complaint):
         read(one_sided(tmp_path, *rows.split()))
 
 
-@pytest.mark.parametrize("numbers", [[1, 1, 2, 2], [1, 1, 1, 1]])
-def test_a_player_with_one_name_as_mover_and_another_as_opponent_is_refused(numbers):
-    moves = pd.read_csv(Path(__file__).parents[1] / "cases" / "two-names-a.csv")
-    with pytest.raises(ValueError, match=r"row 0: .*model-x .*its other side has other names"):
-        ipd.load(moves.assign(match=numbers))
+@pytest.mark.parametrize("read", [ipd.fingerprints, ipd.load])
+@pytest.mark.parametrize(
+    ("file", "names"), [("two-names-a.csv", "LLM.*model-x"), ("two-names-c.csv", "Team Oak.*Oak")]
+)
+def test_a_player_with_one_name_as_mover_and_another_as_opponent_is_refused(read, file, names):
+    with pytest.raises(ValueError, match=f"row 3: .*{names}"):
+        read(CASES / file)
+
+
+def test_matches_that_are_counted_within_each_pair_are_called_repetitions(tmp_path):
+    rows = ["1,1,Ann,Bo", "1,2,Ann,Bo", "2,1,Bo,Ann", "1,1,Bo,Cy", "1,1,Ann,Cy"]
+    with pytest.raises(ValueError, match=r"row 5: .*'repetition'"):
+        ipd.load(one_sided(tmp_path, *rows))
+    file = one_sided(tmp_path, *rows, numbering="Repetition")
+    for source in (file, pd.read_csv(file)):
+        result = ipd.load(source)
+        assert result.moves["match"].nunique() == 4
+        assert result.match("Ann", "Bo", repetition=2)["move"].tolist() == ["D"]
 
 
 def test_a_whole_side_under_another_spelling_is_refused():
     moves = table(("CC", "CD"), ("DC", "CC"))
     moves.loc[[5, 7], "opponent"] = "mee"
-    with pytest.raises(ValueError, match=r"row 5: mee .* its other side has other names"):
+    with pytest.raises(ValueError, match=r"row 5: .*'mee'"):
         ipd.fingerprints(moves)
 
 
 @pytest.mark.parametrize(
     ("rows", "players"),
     [
-        ("1,1,Ann,Bo 1,2,Ann,Bo 1,1,Bo,Cy 1,1,Ann,Cy", ["Ann", "Bo"]),  # numbered within each pair
-        ("1,1,TFT,tft 2,1,tft,Bo", ["TFT", "tft"]),  # they meet, so they are two
-        ("1,1,Ann,Bo 2,7,Cy,Bo 2,8,Cy,Bo", ["Ann", "Cy"]),  # an excerpt
+        ("1,1,TFT,tft 2,1,tft,Bo", ["Bo", "TFT", "tft"]),  # they meet, so they are two
+        ("1,1,Ann,Bo 2,7,Cy,Bo 2,8,Cy,Bo", ["Ann", "Bo", "Cy"]),  # an excerpt
     ],
 )
 def test_sound_tables_are_not_taken_for_slips(tmp_path, rows, players):

@@ -35,6 +35,17 @@ def test_09_shows_a_probe_and_says_what_the_rest_is(capsys):
     assert "RUN holds a probe" in capsys.readouterr().out
 
 
+def test_09_says_that_one_model_cannot_be_compared_with_the_personas(capsys):
+    names = {"Grudger": "m · Neutral", "Cooperator": "m · Cooperative", "Defector": "m · Selfish"}
+    ipd.play(ipd.classics()).moves.replace(names).to_csv("moves.csv", index=False)
+
+    def comparison(code):
+        return [*code[:2], *(source for source in code if "models" in source)]
+
+    names_after(9, {"RUN = None": "RUN = 'moves.csv'"}, comparison)
+    assert "two models" in capsys.readouterr().out
+
+
 def test_10_plays_a_server_under_a_cap_on_calls_and_its_counts_add_up():
     with Endpoint(by_persona) as endpoint:
         model = f"llm.Model('openai/test-endpoint', api_base={endpoint.url!r})"

@@ -133,6 +133,12 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
     board = _model_players(result)
     if board.empty:
         return style.notice(_NO_MODELS)
+    for factor in ("model", "persona"):
+        if board[factor].nunique() < 2:
+            return style.notice(
+                f"To compare the persona with the model, a run needs at least two {factor}s. "
+                f"This one has only {board[factor].iloc[0]}."
+            )
     factors = {"persona": "#444444", "model": style.NO_MODEL}
     base = table("shares").encode(
         y=alt.Y("measure:N", sort=list(MEASURES), title=None).axis(ticks=False, labelPadding=6),
@@ -150,8 +156,8 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
     ).properties(title=title, width=_WIDTH, height=_HEIGHT)
 
     def draw(personas: tuple[str, ...]) -> Figure:
-        if not personas:
-            return Figure(caption="Keep at least one persona.")
+        if len(personas) < 2:
+            return Figure(caption="Keep at least two personas, so that they can be compared.")
         shares = result.variance_explained(personas=personas).rename(columns=WORDS)
         luck = result.variance_by_chance(personas=personas).rename(columns=WORDS)
         rows = shares.reset_index().melt("factor", var_name="measure", value_name="share")
@@ -161,7 +167,7 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
             "The persona explains more of": lead > 0,
             "The model explains more of": lead < 0,
             "The two explain as much of": lead == 0,
-            "No variation in": lead.isna(),
+            "There is nothing to compare in": lead.isna(),
         }
         said = [f"{words} {listing(lead.index[on])}." for words, on in sides.items() if on.any()]
         return Figure(layout, {"shares": rows.fillna({"share": 0})}, " ".join(said))

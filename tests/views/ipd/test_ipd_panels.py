@@ -172,3 +172,13 @@ def test_a_rare_defection_is_not_rounded_away():
 def test_a_probe_is_pointed_to_its_own_chart():
     with pytest.raises(ValueError, match="response_table"):
         views.ipd_leaderboard(ipd.probe(CLASSICS))
+
+
+def test_the_persona_is_not_compared_with_one_model():
+    moves = ipd.play(CLASSICS).moves
+    personas = {"Grudger": "Neutral", "Cooperator": "Cooperative", "Defector": "Selfish"}
+    result = ipd.load(moves, names={name: ("m", persona) for name, persona in personas.items()})
+    assert result.variance_explained().isna().all(axis=None)
+    assert "two models" in views.persona_or_model(result).figure.caption
+    one_persona = views.persona_or_model(PUBLISHED).set(personas=["Neutral"])
+    assert "two personas" in one_persona.figure.caption
