@@ -132,6 +132,16 @@ def test_the_extorter_is_press_and_dysons():
         assert own - 1 == approx(chi * (other - 1), abs=1e-6)
 
 
+def test_exact_scores_are_means_where_a_match_cycles():
+    n = notebook(17)
+    classics = {player.name: player for player in ipd.classics()}
+    assert n.scores(classics["Win-Stay Lose-Shift"], classics["Defector"]) == approx((0.5, 3))
+    for chances in itertools.product([0, 1], repeat=5):
+        players = [classics["Win-Stay Lose-Shift"], ipd.MemoryOne("Other", *chances)]
+        played = ipd.play(players, rounds=1200, repetitions=1).game().payoffs.to_numpy()
+        assert n.scores(*players) == approx((played[0, 1], played[1, 0]), abs=0.02)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_exact_scores_are_those_of_long_matches(seed):
     n = notebook(17)
