@@ -242,3 +242,15 @@ def test_a_bundle_is_made_once_and_a_cache_that_cannot_be_written_does_no_harm(
         monkeypatch.setattr("platformdirs.user_cache_dir", lambda *_, f=folder, **__: tmp_path / f)
         assert bundled.__wrapped__("script") == "β script"
     assert len(made) == 2
+
+
+def test_small_numbers_keep_their_digits_on_the_way_to_a_chart():
+    chances = [0.5, 1.4e-6, -1e-8, 1.23456e-13, 5e-300, 1234567.25, None]
+    rows = pd.DataFrame({"plain": chances, "mixed": pd.Series(chances, dtype=object)})
+    rows["nullable"] = rows["plain"].astype("Float64")
+    chart = alt.Chart(rows[["plain"]]).mark_point().encode(x="plain:Q")
+    figures = views.Figure(chart, {"table_0": rows}), views.Panel(lambda: chart, {}).figure
+    for figure in figures:
+        drawn = figure.to_dict()["datasets"]["table_0"]
+        for column in drawn[0]:
+            assert [row[column] for row in drawn] == chances

@@ -39,6 +39,7 @@ def saved(figure, png):
     """A notebook as JupyterLab saves it, but with `png` as the figure's picture."""
     data, metadata = figure._repr_mimebundle_()
     data["image/png"] = base64.b64encode(png).decode()
+    metadata["image/png"]["checksum"] = stills.checksum(png)
     output = nbformat.v4.new_output("display_data", data, metadata=metadata)
     book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("", outputs=[output])])
     keep_stills(book)
@@ -85,3 +86,22 @@ def test_a_notebook_that_is_cut_short_or_has_lost_its_picture_is_passed_over(pan
     for damaged in (text[:-20], json.dumps(stripped)):
         course.write_text(damaged, encoding="utf-8")
         assert pixels(picture(panel.figure)).std() > 0
+
+
+def test_a_damaged_picture_is_drawn_again(panel, course):
+    png = picture(panel.figure)
+    notebook = json.loads(saved(panel.figure, png))
+    flipped = png[:500] + bytes([png[500] ^ 1]) + png[501:]
+    for damaged in (png[: len(png) // 2], flipped):
+        data = notebook["cells"][0]["outputs"][0]["data"]
+        data["image/png"] = base64.b64encode(damaged).decode()
+        course.write_text(json.dumps(notebook), encoding="utf-8")
+        assert picture(panel.figure) == png
+
+
+def test_a_picture_from_another_vega_lite_is_drawn_again(panel, course, monkeypatch):
+    mark = b"\x89PNG, as it was saved"
+    course.write_text(saved(panel.figure, mark), encoding="utf-8")
+    assert picture(panel.figure) == mark
+    monkeypatch.setattr(stills.vl_convert, "__version__", "99.0")
+    assert pixels(picture(panel.figure)).std() > 0

@@ -146,7 +146,7 @@ def branch_panel(
         branches = followed[key]
         curves, events = branches.curves, branches.bifurcations
         meetings = events[events["kind"].isin(_MEETINGS)]
-        places = meetings[branches.parameter].round(4)
+        places = meetings[branches.parameter].map(_rounded)
         facts = {"x": curves[branches.parameter], "segment": curves["segment"]}
         facts |= {"order": curves.index, "kind": np.where(curves["stable"], "stable", "unstable")}
         tables = {
@@ -188,6 +188,13 @@ def branch_panel(
     shown = shown or prefer(most_varied(game, beta), *_NORMS, *(["Selfish"] if regimes else []))
     chips = Chips("Show", names, [name for name in names if name in shown])
     return Panel(draw, {**controls, "shown": chips})
+
+
+def _rounded(place: float) -> float:
+    """A fold's place, rounded so that twin folds count once, but to at least four digits."""
+    if abs(place) < 0.1:
+        return float(f"{place:.4g}")
+    return round(place, 4)
 
 
 def _by_strategy(shares: pd.DataFrame, shown: Sequence[str], facts: dict[str, Any]) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from typing import Any
 
 import altair as alt
 import ipywidgets
+import numpy as np
 import pandas as pd
 
 from osdg_kit._core.files import write_file
@@ -108,10 +109,7 @@ class Figure:
             raise ValueError("A Figure's tables must be a dict of DataFrames, by name.")
         return {
             "spec": None if self.layout is None else _spec(self.layout),
-            "tables": {
-                str(name): rows.to_json(orient="records", double_precision=6)
-                for name, rows in self.tables.items()
-            },
+            "tables": {str(name): _to_json(rows) for name, rows in self.tables.items()},
             "caption": str(self.caption),
             "texts": [(str(heading), str(text)) for heading, text in self.texts.items()],
             "pending": str(self.pending or ""),
@@ -163,6 +161,19 @@ def bundle(
     except ValueError as error:
         data["text/plain"] += f"\n{error}"
     return data, metadata
+
+
+def _to_json(rows: pd.DataFrame) -> str:
+    """A table as JSON, in which every number keeps at least six significant digits."""
+    # pandas can only round to decimal places, so the numbers under 0.1 are written again.
+    records = json.loads(rows.to_json(orient="records", double_precision=6))
+    for name, column in rows.items():
+        if column.dtype.kind not in "fO":
+            continue
+        for record, value in zip(records, column.tolist(), strict=True):
+            if isinstance(value, float | np.floating) and 0 < abs(value) < 0.1:
+                record[str(name)] = float(f"{value:.6g}")
+    return json.dumps(records, separators=(",", ":"))
 
 
 def _captioned(figure: Figure, text: str) -> dict[str, Any]:
