@@ -17,6 +17,7 @@ from osdg_kit.llm.keys import load_env_file
 from osdg_kit.site import book, hosting
 from osdg_kit.site.cache import Cache
 from osdg_kit.site.folder import MANIFEST, check_ours, publish
+from osdg_kit.site.inputs import watch_inputs
 from osdg_kit.site.lectures import Lecture, lecture
 from osdg_kit.site.privacy import SCRATCH, check
 from osdg_kit.site.shell import shell
@@ -46,9 +47,10 @@ def build(
         try:
             jobs = [pool.submit(_lecture, path, run, seconds) for path in changed]
             for job in as_completed(jobs):
-                lectures.append(job.result())
-                if cache:
-                    cache.put(lectures[-1])
+                made, outside_inputs = job.result()
+                lectures.append(made)
+                if cache and not outside_inputs:
+                    cache.put(made)
                 _say(f"{len(lectures)} of {len(notebooks)} lectures are done.")
         finally:
             pool.shutdown(cancel_futures=True)
@@ -71,7 +73,8 @@ def assemble(
     return warnings
 
 
-def _lecture(path: Path, run: str | None, seconds: float) -> Lecture:
+def _lecture(path: Path, run: str | None, seconds: float) -> tuple[Lecture, list[str]]:
+    """The lecture, and what it read of the user's. Each call has a process of its own."""
     with tempfile.TemporaryDirectory(prefix=SCRATCH, ignore_cleanup_errors=True) as scratch:
         # The notebooks show the run's path and write beside it, so they get a copy.
         if run and (original := Path(run).expanduser()).exists():
@@ -81,7 +84,8 @@ def _lecture(path: Path, run: str | None, seconds: float) -> Lecture:
         os.environ.pop("OSDG_RUN", None)
         os.environ.update({"OSDG_RUN": run} if run else {})
         with chdir(scratch), shell() as execute:
-            return lecture(path, execute, seconds, _say)
+            inputs = watch_inputs(scratch, path)
+            return lecture(path, execute, seconds, _say), list(inputs)
 
 
 def _say(message: str) -> None:

@@ -204,9 +204,12 @@ def test_a_rebuild_runs_only_what_has_changed(tmp_path, monkeypatch):
     monkeypatch.setattr(cache.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     monkeypatch.setattr(builder, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor(1))
     monkeypatch.setattr(builder, "assemble", lambda lectures, *_: built.append(lectures))
-    monkeypatch.setattr(builder, "_lecture", lambda path, *_: ran.append(path) or Lecture(path))
+    monkeypatch.setattr(builder, "_lecture", lambda path, *_: ran.append(path) or made(path))
     one, two = paths = [tmp_path / "01_one.ipynb", tmp_path / "02_two.ipynb"]
     built, ran, site = [], [], tmp_path / "site"
+
+    def made(path):
+        return Lecture(path), []
 
     def runs(edited=None, into=site, run=None, seconds=0):
         if edited:
@@ -227,3 +230,22 @@ def test_a_rebuild_runs_only_what_has_changed(tmp_path, monkeypatch):
     assert runs() == []
     assert runs(seconds=1) == paths
     assert len(list((tmp_path / "cache").rglob("0*"))) == 2
+
+
+@pytest.mark.kernel
+def test_a_lecture_that_reads_a_file_of_the_users_is_never_stale(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    built = []
+    monkeypatch.setattr(builder, "assemble", lambda lectures, *_: built.extend(lectures))
+    data = tmp_path / "data.txt"
+    data.write_text("today's figures", encoding="utf-8")
+    monkeypatch.setenv("FIGURES", str(data))
+    sources = {
+        tmp_path / "01_reads.ipynb": "import os; open(os.environ['FIGURES']).read()",
+        tmp_path / "02_computes.ipynb": "from osdg_kit import ipd; ipd.load().leaderboard()",
+    }
+    for path, source in sources.items():
+        nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)]), path)
+    builder.build(tmp_path / "site", list(sources), None, None, 0)
+    assert len(built) == 2
+    assert [file.stem for file in (tmp_path / "cache").rglob("0*")] == ["02_computes"]
