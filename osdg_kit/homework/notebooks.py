@@ -30,7 +30,7 @@ def read_cells(file: Source) -> list[Cell]:
     try:
         for cell in json.loads(text)["cells"]:
             # Half of an emoji is valid JSON, but it cannot be compiled or written to a file.
-            source = "".join(cell.get("source", "")).encode("utf-8", "replace").decode()
+            source = "".join(cell.get("source") or "").encode("utf-8", "replace").decode()
             cells.append(Cell(cell["cell_type"] == "code", source.replace("\r\n", "\n")))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise ValueError("it is damaged, or is not a notebook") from None
@@ -50,6 +50,12 @@ def typed_identifier(cells: list[Cell]) -> str:
                     if isinstance(value, str | int) and str(value).isprintable():
                         typed = str(value).strip() or typed
     return typed
+
+
+def shares_a_heading(cells: list[Cell], handout: list[Cell]) -> bool:
+    """Whether a notebook looks like a copy of the handout, and not of another set's."""
+    headings = {_heading(cell) for cell in handout} - {""}
+    return any(_heading(cell) in headings for cell in cells)
 
 
 def question_titles(handout: list[Cell]) -> dict[str, str]:

@@ -81,7 +81,7 @@ def _is_header(cells: list[str]) -> bool:
 def _student(row: dict[str, str], site: str) -> Student:
     number = ""
     if site == "Canvas":
-        number = row["ID"]
+        number = row["ID"].removesuffix(".0")  # as a spreadsheet may have saved it
         identifier = row.get("SIS Login ID") or number
     else:
         identifier = row["identifier"]

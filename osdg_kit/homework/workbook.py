@@ -12,7 +12,7 @@ from osdg_kit._core.tables import read_table
 from osdg_kit._core.text import name_key
 from osdg_kit.homework.feedback import page_name
 from osdg_kit.homework.grading import Graded, digest
-from osdg_kit.homework.notebooks import written_answer
+from osdg_kit.homework.notebooks import shares_a_heading, written_answer
 from osdg_kit.homework.problem_sets import ProblemSet
 from osdg_kit.homework.submissions import Submission
 
@@ -86,6 +86,8 @@ class Workbook:
         row[_VERSION] = "v" + digest(row["written"])
 
         notes = submission.notes + _notes_on(graded)
+        if not shares_a_heading(graded.file.cells, self._problem_set.handout):
+            notes.insert(0, "It has none of this set's headings, so it may be the wrong notebook.")
         if len(submission.notebooks) > 1:
             notes.append(f"The best of {len(submission.notebooks)} notebooks counts.")
         if self._problem_set.written_points and not row["written"]:

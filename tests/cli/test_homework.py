@@ -218,10 +218,12 @@ def test_with_no_sandbox_grading_is_refused_until_the_flag_is_given(monkeypatch,
     monkeypatch.setenv("PATH", "")
     hand_in("ada/blank.ipynb", "", code=[])
     hand_in("ada/solved.ipynb", "ada")
+    Path("handed in/ben.ipynb").write_bytes(notebook(text=["# Another set"]))
     assert main(GRADE) == 2
     assert "--no-sandbox" in capsys.readouterr().err and not Path("marks.xlsx").exists()
     assert main([*GRADE, "--no-sandbox"]) == 0
     assert marks().loc["ada", ["total", "file"]].tolist() == [4, "ada/solved.ipynb"]
+    assert "wrong notebook" in marks().loc["ben", "note"]
 
 
 @pytest.mark.parametrize(
