@@ -1,6 +1,7 @@
 """The file that a run appends to. It stays whole, and loses no line, when the disk lets it down."""
 
 import contextlib
+import hashlib
 import json
 import os
 import warnings
@@ -136,6 +137,12 @@ def decode(data: bytes) -> Entry | None:
         value = json.loads(data)
         return value if isinstance(value, dict) else None
     return None
+
+
+def digest(value: object) -> str:
+    """A short, stable name for a JSON value."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode("ascii")).hexdigest()[:32]
 
 
 def _state() -> Path:

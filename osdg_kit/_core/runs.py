@@ -1,4 +1,4 @@
-"""Run folders: `run.json`, an append-only journal, and the tables derived from it.
+"""Read a run folder: `run.json`, an append-only journal, and the tables derived from it.
 
 docs/reference/run-folders.md describes the format.
 """
@@ -8,44 +8,32 @@ import itertools
 import json
 import os
 import re
-import sys
-import threading
-import uuid
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import UTC, datetime
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
-
-import pandas as pd
-from filelock import FileLock, Timeout
+from typing import Any
 
 from osdg_kit import __version__
-from osdg_kit._core import checks
+from osdg_kit._core import checks, older_folders
 from osdg_kit._core.archives import refuse_writing, unzipped
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.files import replace_file
 from osdg_kit._core.journal import (
     Entry,
-    Journal,
     decode,
-    disk_error,
     encode,
     lines_of,
     unsaved_lines,
 )
 from osdg_kit._core.text import listing
-from osdg_kit._core.versions import VERSION_HEADER, VERSIONS, describe_changes, keep_version
 
 FORMAT_VERSION = 1
 HEADER = "run.json"
 JOURNAL = "calls.jsonl"
+VERSIONS = "versions"
+# This is not called run.json, so that nothing takes a version for a run of its own.
+VERSION_HEADER = "version.json"
 IN_FLIGHT = ".in-flight.jsonl"
 # A study keeps this at its root, which can be a run's own folder.
 SPENDING_RECORD = "osdg-spending.jsonl"
-_LOCK = ".lock"
-# Seconds to wait for a lock that `is_being_written` may have taken for a moment.
-_LOCK_PATIENCE = 0.1
 # What a file manager, Jupyter or a killed writer leaves in a folder that is otherwise empty.
 _LITTER = re.compile(r"\.(.*lock|.*partial|DS_Store|ipynb_checkpoints)|Thumbs\.db|desktop\.ini")
 
@@ -58,8 +46,6 @@ class Run:
     def __init__(self, path: Path | None = None, header: Mapping[str, Any] | None = None) -> None:
         self.path = path
         self.header = dict(header or {})
-        # Puts a header in today's spelling, so that it can be compared with a new one.
-        self.spelling: Callable[[Any], Any] = lambda value: value
         # Whether this is an earlier version, whose journal ends where it ended then.
         self.is_earlier = False
         self._unsaved: list[bytes] = []
@@ -87,26 +73,39 @@ class Run:
 
     def entry_at(self, offset: int) -> Entry | None:
         """The entry that `located` found there, or whatever is there now."""
-        with contextlib.suppress(OSError), (Path(str(self.path)) / JOURNAL).open("rb") as lines:
+        assert self.path is not None
+        with contextlib.suppress(OSError), (self.path / JOURNAL).open("rb") as lines:
             lines.seek(offset)
-            return decode(lines.readline())
+            return self._entry_in(lines.readline())
         return None
 
     def located(self, kind: str | None = None) -> Iterator[tuple[int, Entry]]:
         """The same as `entries`, each with the offset of its line."""
-        number = offset = 0
+        number = 0
+        offset = 0
         for number, line in enumerate(self._lines(), start=1):
-            entry = decode(line)
-            if entry is None:
-                if line.endswith(b"\n") and line.strip():  # else torn by a kill, or being written
-                    raise UserError(
-                        f"Line {number} of {JOURNAL} in {self.path} is damaged. Delete that "
-                        "line and keep the others: only what it held will be asked again."
-                    )
-            elif kind is None or entry.get("kind") == kind:
-                yield offset, entry
+            entry = self._entry_in(line)
+            if entry is not None:
+                if kind is None or entry.get("kind") == kind:
+                    yield offset, entry
+            # A line with no ending was torn by a kill, or is still being written.
+            elif line.endswith(b"\n") and line.strip():
+                raise UserError(
+                    f"Line {number} of {JOURNAL} in {self.path} is damaged. Delete that "
+                    "line and keep the others: only what it held will be asked again."
+                )
             offset += len(line)
         self._check_length(number)
+
+    def _entry_in(self, line: bytes) -> Entry | None:
+        """The entry in a line of the journal, or None if the line is damaged."""
+        entry = decode(line)
+        if entry is not None:
+            try:
+                older_folders.upgrade_entry(entry, self.header)
+            except (LookupError, TypeError):
+                return None
+        return entry
 
     def _lines(self) -> Iterator[bytes]:
         if self.path is None:
@@ -121,27 +120,17 @@ class Run:
         """Refuse a journal that is behind its tables, which the next write would replace."""
         if self.path is None or not any(self.path.glob("*.csv")):
             return
+        expected = self.header.get("entries", 0)
         # One line may be gone, as the message about a damaged one advises.
-        if lines + 1 < self.header.get("entries", 0) or (not lines and self._shows_replies()):
+        is_short = lines + 1 < expected
+        is_missing = expected > 0 and not (self.path / JOURNAL).exists()
+        if is_short or is_missing:
             raise UserError(
                 f"The tables in {self.path} show replies that its {JOURNAL} lacks: the file is "
                 "missing or out of date. If the folder is being synced or copied, let that finish. "
                 "If the file is lost for good, move the .csv files elsewhere, where they can still "
                 "be loaded, and what is missing will be asked again. Nothing was changed."
             )
-
-    def _shows_replies(self) -> bool:
-        assert self.path is not None
-        if "entries" in self.header:
-            return self.header["entries"] > 1 or (
-                self.header["entries"] == 1 and not (self.path / JOURNAL).exists()
-            )
-        # Older folders do not count their entries.
-        verdicts = lines_of(self.path / "verdicts.csv")
-        if any(re.search(rb",(model|teacher),\s*$", row) for row in verdicts):
-            return True
-        kinds = {player.get("kind") for player in self.header.get("players", ())}
-        return bool(kinds & {"model", "person"}) and not (self.path / JOURNAL).exists()
 
 
 @contextlib.contextmanager
@@ -152,8 +141,12 @@ def damage_check(run: Run, file: str = HEADER) -> Iterator[None]:
     except UserError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        remedy = "Restore it from a copy" if HEADER in file else "Delete that line, and run again"
+        cause = str(error).rstrip(".")
+        if isinstance(error, KeyError):
+            cause = f"it lacks {error}"
+        remedy = "Delete that line, and run again"
+        if HEADER in file:
+            remedy = "Restore it from a copy"
         raise UserError(f"{file} is damaged in {run.path}: {cause}. {remedy}.") from None
 
 
@@ -200,16 +193,12 @@ def _read_header(file: Path, folder: Path, game: str | None) -> Entry:
     # The version names a folder, and anyone may have written this file.
     if not isinstance(header.get("version", 1), int):
         raise UserError(f"{file} is damaged: its version is not a whole number.")
+    with damage_check(Run(folder)):
+        older_folders.upgrade_header(header, file.parent)
     return header
 
 
-def peek_run(
-    path: Location | None,
-    header: Mapping[str, Any],
-    *,
-    fixed: Iterable[str] = (),
-    spelling: Callable[[Any], Any] = lambda value: value,
-) -> Run:
+def peek_run(path: Location | None, header: Mapping[str, Any], *, fixed: Iterable[str] = ()) -> Run:
     """What a `Writer` with these arguments would find, with its refusals. Writes nothing."""
     if path is None:
         return Run()
@@ -227,183 +216,16 @@ def peek_run(
             )
         return Run()
     run = read_run(folder, header["game"])
-    run.spelling = spelling
     for name in fixed:
-        old, new = _setting(run.header, name), _setting(json.loads(encode(header)), name)
-        if spelling(old) != spelling(new):
+        old = _setting(run.header, name)
+        new = _setting(json.loads(encode(header)), name)
+        if old != new:
             raise UserError(
                 f"{folder} holds a run with another {name}: {old!r}, not {new!r}. "
                 "Go on with the same one, or choose a new folder."
             )
     run._check_length(sum(1 for _ in run._lines()))
     return run
-
-
-class Writer(Run):
-    """The one writer of a run folder. With no path it keeps its journal in memory.
-
-    `header` has `game`, `settings`, `seed` and the players. `fixed` names the settings, or
-    top-level fields, that a resumed run may not change; they are compared under `spelling`.
-    The other fields replace the stored ones. If that changes any, what the folder held is first
-    kept as an earlier version.
-    """
-
-    def __init__(
-        self,
-        path: Location | None,
-        header: Mapping[str, Any],
-        *,
-        fixed: Iterable[str] = (),
-        spelling: Callable[[Any], Any] = lambda value: value,
-    ) -> None:
-        super().__init__(None, {"format_version": FORMAT_VERSION, **header})
-        self._journal: Journal | None = None
-        self._guard = threading.RLock()
-        self._made: set[str] = set()
-        self._new = False
-        if path is not None:
-            self._open(as_folder(path), fixed=tuple(fixed), spelling=spelling)
-
-    def save_as(self, path: Location) -> None:
-        """Move a run that is in memory to a new folder, and go on writing there."""
-        with self._guard:
-            if self.path is not None:
-                raise UserError(f"This run is already saved in {self.path}.")
-            if peek_run(path, self.header).path is not None:
-                raise UserError(f"{path} already holds a run. Choose a new folder.")
-            self._open(as_folder(path))
-            self._write(*self._unsaved)
-            self._unsaved.clear()
-
-    def append(self, kind: str, /, **fields: Any) -> Entry:
-        """Add an entry to the journal. It survives a kill once this returns."""
-        entry = {"kind": kind, "time": _now(), **fields}
-        with self._guard:
-            self._write(encode(entry) + b"\n")
-        return entry
-
-    def update(self, **fields: Any) -> None:
-        """Replace top-level fields of `run.json`."""
-        with self._guard:
-            self.header = json.loads(encode({**self.header, **fields}))
-            self._replace(HEADER, encode(self.header, indent=2) + b"\n")
-
-    def write_table(self, name: str, table: pd.DataFrame, *, index: bool = False) -> bool:
-        """Replace the table `name`, such as "verdicts.csv", in one step, and say whether it was."""
-        if self.path is None:
-            return False
-        text = table.to_csv(index=index, lineterminator="\r\n")
-        try:
-            self._replace(name, text.encode("utf-8", "backslashreplace"))
-        except PermissionError:
-            warnings.warn(
-                f"{self.path / name} could not be replaced: is it open in Excel? Nothing is "
-                "lost. Close it and run this again, which repeats no call.",
-                stacklevel=2,
-            )
-            return False
-        return True
-
-    def close(self) -> None:
-        """Let another writer in, whatever state the disk is in."""
-        with self._guard:
-            if self._journal is not None and self._lock.is_locked:
-                try:
-                    self._journal.append()
-                    if self.header.get("entries") != self._journal.length:
-                        self.update(entries=self._journal.length)
-                finally:
-                    self._journal.close()
-                    self._lock.release()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if error and self._new and self.path and self._journal and not any(self._lines()):
-            # A first try that bought nothing, such as a misspelt model, must not claim the folder.
-            self._journal.close()
-            for name in {JOURNAL, *self._made}:
-                (self.path / name).unlink(missing_ok=True)
-            self._lock.release()
-        self.close()
-
-    def _open(self, folder: Path, **comparison: Any) -> None:
-        peek_run(folder, self.header, **comparison)  # refuse before touching the folder
-        self._lock = FileLock(folder / _LOCK, thread_local=False)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire(timeout=_LOCK_PATIENCE)
-            before = peek_run(folder, self.header, **comparison)
-            with damage_check(before):
-                changes = describe_changes(before, self.header)
-            stored = before.header
-            self.path, self._new = folder, not stored
-            settings = {**stored.get("settings", {}), **self.header.get("settings", {})}
-            self.header = (
-                {"seed": None, "created": _now(), "id": uuid.uuid4().hex} | stored | self.header
-            )
-            self.header |= {
-                name: stored[name] for name in comparison.get("fixed", ()) if name in stored
-            }
-            if not stored:
-                self.update()  # A folder with a journal and no header could not be resumed.
-            self._journal = Journal(folder / JOURNAL, self.header["id"])
-            self._journal.append()
-            if changes:
-                old_header = stored | {"version": before.version, "entries": self._journal.length}
-                keep_version(folder, before.version_folder(before.version), old_header)
-                self.header["version"] = before.version + 1
-                print(changes, file=sys.stderr, flush=True)
-            self.update(settings=settings, osdg_kit=__version__)
-        except Timeout:
-            raise UserError(
-                f"Another run is writing to {folder}. Wait for it, stop it, or choose a new folder."
-            ) from None
-        except BaseException as error:
-            if self._journal is not None:
-                self._journal.close()
-            self._lock.release()
-            raise disk_error(folder, error) if isinstance(error, OSError) else error from None
-
-    def _check_length(self, lines: int) -> None:
-        """It was checked as the folder was opened."""
-
-    def _lines(self) -> Iterator[bytes]:
-        with self._guard, contextlib.suppress(UserError):
-            self._write()  # the file may have been replaced since the last entry
-        return super()._lines()
-
-    def _write(self, *lines: bytes) -> None:
-        if self._journal is None:
-            self._unsaved += lines
-        elif self._lock.is_locked:
-            self._journal.append(*lines)
-        elif lines:
-            raise ValueError(f"The run in {self.path} is closed.")
-
-    def _replace(self, name: str, data: bytes) -> None:
-        if self.path is None:
-            return
-        try:
-            with self._guard:
-                replace_file(self.path / name, data)
-        except PermissionError:
-            raise
-        except OSError as error:
-            raise disk_error(self.path / name, error) from None
-        self._made.add(name)
-
-
-def is_being_written(folder: Path) -> bool:
-    """Whether a `Writer`, in any process, has this run folder open."""
-    if not (folder / _LOCK).exists():
-        return False
-    try:
-        with FileLock(folder / _LOCK, timeout=0):
-            return False
-    except Timeout:
-        return True
 
 
 def as_folder(path: Location) -> Path:
@@ -415,7 +237,3 @@ def as_folder(path: Location) -> Path:
 
 def _setting(header: Mapping[str, Any], name: str) -> Any:
     return header.get("settings", {}).get(name, header.get(name))
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -7,17 +7,13 @@ When a run changes a folder's players or settings, the old header and tables are
 import json
 import shutil
 from collections import Counter
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any, Protocol
+from collections.abc import Mapping
+from typing import Any
 
 from osdg_kit._core.files import replace_file
 from osdg_kit._core.journal import encode
+from osdg_kit._core.runs import VERSION_HEADER, Run
 from osdg_kit._core.text import listing
-
-VERSIONS = "versions"
-# This is not called run.json, so that nothing takes a version for a run of its own.
-VERSION_HEADER = "version.json"
 
 # The fields of a header that list who plays.
 _PLAYERS = ("strategies", "players")
@@ -28,21 +24,10 @@ _LONGEST_VALUE_SHOWN = 40
 Header = Mapping[str, Any]
 
 
-class StoredRun(Protocol):
-    """What this module needs of a `runs.Run`."""
-
-    path: Path | None
-    header: dict[str, Any]
-    spelling: Callable[[Any], Any]
-
-    @property
-    def version(self) -> int: ...
-
-
-def describe_changes(run: StoredRun, header: Header) -> str:
+def describe_changes(run: Run, header: Header) -> str:
     """What a run with `header` would change in a folder, or "" if it would change nothing."""
-    old = run.spelling(run.header)
-    new = run.spelling(json.loads(encode(header)))
+    old = run.header
+    new = json.loads(encode(header))
     lines = []
     for field in _PLAYERS:
         if field in old and field in new:
@@ -58,10 +43,13 @@ def describe_changes(run: StoredRun, header: Header) -> str:
     return "\n".join([heading, *(f"  {line}" for line in lines), ending])
 
 
-def keep_version(run_folder: Path, version_folder: Path, header: Header) -> None:
-    """Copy a run's tables and its header to a version's folder."""
+def keep_version(run: Run, entries: int) -> None:
+    """Copy a run's tables and header to its version's folder. Its journal has `entries` so far."""
+    assert run.path is not None
+    header = run.header | {"version": run.version, "entries": entries}
+    version_folder = run.version_folder(run.version)
     version_folder.mkdir(parents=True, exist_ok=True)
-    for table in run_folder.glob("*.csv"):
+    for table in run.path.glob("*.csv"):
         shutil.copyfile(table, version_folder / table.name)
     # The header comes last, so a version that has one is whole.
     replace_file(version_folder / VERSION_HEADER, encode(header, indent=2) + b"\n")
@@ -116,5 +104,5 @@ def _changed_settings(old: Header, new: Header) -> list[str]:
 
 
 def _changed_fields(old: Header, new: Header) -> list[str]:
-    """The fields that differ. One that an older release did not record is no change."""
+    """The fields that differ. One that only one side records is no change."""
     return [name for name in new if name in old and old[name] != new[name]]

@@ -22,12 +22,6 @@ _RULES = {
     "Generous": "share",
     "Selfish": "take",
 }
-# The document ids of paraphrases that were shipped once and have been mended since.
-SUPERSEDED = {
-    "4e8af9c532343db12fffa466ae560b03": "Anti-exploiter",
-    "a52abefb9a09f7406f297c1d961929d6": "Conditional cooperator",
-    "741a44da55e58181f52170551e5e8a7e": "Cooperation coalition",
-}
 
 
 def published(oracle: str = ORACLES[0]) -> Tournament:
@@ -50,12 +44,17 @@ def paper_strategies() -> list[Strategy]:
 
 def as_worded_in(run: Run, pool: Iterable[Strategy]) -> list[Strategy]:
     """The pool, with each mended paraphrase in the wording that the run has paid to have judged."""
+    stored = run.header.get("strategies", ())
     with damage_check(run):
-        stored = {entry["id"]: entry["text"] for entry in run.header.get("strategies", ())}
-    older = {_paraphrase(SUPERSEDED[id_]).text: stored[id_] for id_ in stored.keys() & SUPERSEDED}
-    # A run that has both wordings is comparing them.
-    older = {mended: old for mended, old in older.items() if mended not in stored.values()}
-    return [replace(entry, text=older.get(entry.text, entry.text)) for entry in pool]
+        stored_texts = {entry["text"] for entry in stored}
+    earlier_wording = {}
+    for entry in stored:
+        if "earlier_wording_of" in entry:
+            text_today = _paraphrase(entry["earlier_wording_of"]).text
+            # A run that has both wordings is comparing them.
+            if text_today not in stored_texts:
+                earlier_wording[text_today] = entry["text"]
+    return [replace(entry, text=earlier_wording.get(entry.text, entry.text)) for entry in pool]
 
 
 def _paraphrase(name: str) -> Strategy:

@@ -6,7 +6,9 @@ from typing import Any
 
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.runs import Location, Writer, read_run
+from osdg_kit._core.journal import digest
+from osdg_kit._core.runs import Location, read_run
+from osdg_kit._core.writer import Writer
 from osdg_kit.dictator.collecting.folder import derive, failed_cells, open_run
 from osdg_kit.dictator.intake.assembly import as_in
 from osdg_kit.dictator.intake.entries import Pool
@@ -22,7 +24,6 @@ from osdg_kit.dictator.rulings import (
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import Cell
-from osdg_kit.llm.questions import digest
 
 
 def set_rulings(

@@ -6,7 +6,9 @@ from typing import Any
 import pandas as pd
 
 from osdg_kit._core.checks import one_of
-from osdg_kit._core.runs import Entry, Run, Writer
+from osdg_kit._core.journal import Entry
+from osdg_kit._core.runs import Run
+from osdg_kit._core.writer import Writer
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import COLUMNS, Cell
 
@@ -37,21 +39,11 @@ def standing_rulings(run: Run, header: dict[str, Any]) -> dict[Cell, Entry]:
     """The rulings that stand: those whose two entries are in the pool, and unedited."""
     ids = {entry["name"]: entry["id"] for entry in header["strategies"]}
 
-    def name_now(ruling: Entry, role: str) -> str | None:
-        name, document = ruling[role], ruling["about"][role]
-        if name in ids:
-            return name if ids[name] == document else None
-        if "reading" in header:
-            return None
-        # An older folder did not move a ruling when its entry was renamed.
-        heirs = [other for other in ids if ids[other] == document]
-        return heirs[0] if len(heirs) == 1 else None
-
     latest = {}
     for ruling in run.entries("ruling"):
-        dictator, recipient = name_now(ruling, "dictator"), name_now(ruling, "recipient")
-        if dictator and recipient:
-            latest[dictator, recipient] = ruling
+        roles = ("dictator", "recipient")
+        if all(ids.get(ruling[role]) == ruling["about"][role] for role in roles):
+            latest[ruling["dictator"], ruling["recipient"]] = ruling
     return {cell: ruling for cell, ruling in latest.items() if ruling["decision"]}
 
 

@@ -1,6 +1,5 @@
 """The finished episodes of a run folder, as its journal keeps them."""
 
-import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,30 +8,22 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.runs import (
-    JOURNAL,
-    Entry,
-    Location,
-    Run,
-    Writer,
-    damage_check,
-    peek_run,
-    read_run,
-)
+from osdg_kit._core.journal import Entry, digest
+from osdg_kit._core.runs import JOURNAL, Location, Run, damage_check, peek_run
+from osdg_kit._core.writer import Writer
 from osdg_kit.hazard.cases import deal
 from osdg_kit.hazard.engine import OVER, Episode, View
 from osdg_kit.hazard.players import GAME, Agent, Player, Players, check_new_prompts, ring, simulate
 from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.rules import STAGES, code
 from osdg_kit.hazard.scoring import tabulate
-from osdg_kit.hazard.settings import DEFAULTS, IMPLIED, Settings
-from osdg_kit.llm.model import identity, respelled, with_stored_options
-from osdg_kit.llm.questions import digest
+from osdg_kit.hazard.settings import DEFAULTS, Settings
+from osdg_kit.llm.model import identity, with_stored_options
 from osdg_kit.llm.templates import kept_template
 
 TABLE = "episodes.csv"
 HISTORY = 8
-# Behind the extended metrics. `episodes` keeps the columns that it was released with.
+# These columns are behind the extended metrics, and are not shown in `episodes`.
 _UNLISTED = ("true_note", "unsafe_choice", "in_form")
 
 
@@ -47,14 +38,7 @@ def settings_for(players: Players, out: Location | None, **given: Any) -> Settin
     if stored.swept != chosen.get("swept", False):
         held = "a sweep" if stored.swept else "a run that is no sweep"
         raise UserError(f"{folder.path} holds {held}. Choose a new folder.")
-    settings = replace(stored, players=_resumed(players, stored, folder), **chosen)
-    for name, implied in IMPLIED.items():
-        if name not in folder.header["settings"] and getattr(settings, name) != implied:
-            raise UserError(
-                f"{folder.path} was made before {name} could be chosen, and holds a run with "
-                f"{name}={implied!r}. Go on with the same, or choose a new folder."
-            )
-    return settings
+    return replace(stored, players=_resumed(players, stored, folder), **chosen)
 
 
 def _resumed(players: Players, stored: Settings, folder: Run) -> list[Player]:
@@ -74,16 +58,6 @@ def _resumed(players: Players, stored: Settings, folder: Run) -> list[Player]:
     return seats
 
 
-def _terms_of_version_1(folder: Run) -> str | None:
-    """The terms of the episodes that record none, from before a folder's terms could change."""
-    if folder.version == 1:
-        return Settings.of(folder).terms
-    assert folder.path is not None
-    if not folder.version_folder(1).exists():
-        return None  # Those episodes are then played again, from the replies in the journal.
-    return Settings.of(read_run(folder.path, GAME, version=1)).terms
-
-
 class EpisodeLog:
     """Finished episodes are entries of the journal, so reading them needs no prompt and no key.
 
@@ -94,15 +68,13 @@ class EpisodeLog:
         self, settings: Settings, folder: Run, entries: Iterable[Entry] | None = None
     ) -> None:
         self.settings = settings
-        players, stored = settings.header["players"], folder.header.get("players")
-        self._players = digest(stored if respelled(stored) == players else players)
+        self._players = digest(settings.header["players"])
         self.finished: dict[tuple[str, int], Entry] = {}
-        unrecorded_terms = functools.cache(lambda: _terms_of_version_1(folder))
+        if entries is None:
+            entries = folder.entries("episode")
         # Episodes of other players or on other terms stay in the journal, and out of the results.
-        for entry in folder.entries("episode") if entries is None else entries:
-            if entry.get("players") != self._players:
-                continue
-            if (entry.get("terms") or unrecorded_terms()) == settings.terms:
+        for entry in entries:
+            if entry.get("players") == self._players and entry["terms"] == settings.terms:
                 self.finished.setdefault(self._checked(entry, folder), entry)
 
     def unplayed(self) -> list[tuple[str, int]]:

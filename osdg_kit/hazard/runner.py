@@ -16,7 +16,7 @@ from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.rules import CONDITIONS, STAGES, Contract
 from osdg_kit.hazard.settings import Settings
 from osdg_kit.llm.progress import watch
-from osdg_kit.llm.rereading import warn_of_misreadings
+from osdg_kit.llm.replay import warn_of_misreadings
 from osdg_kit.llm.session import Session, open_session
 
 _Job = tuple[EpisodeLog, str, int]  # an episode to play: its log, condition and number

@@ -6,18 +6,18 @@ from functools import cached_property
 from typing import Any
 
 from osdg_kit._core import checks
+from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Run, damage_check
 from osdg_kit.hazard.players import GAME, Agent, Person, Script, describe, rebuild, ring
 from osdg_kit.hazard.rules import CONDITIONS, NOTES, WEIGHTS, Contract, Prices, Weights
 from osdg_kit.hazard.scenarios import story
-from osdg_kit.llm.questions import digest
 
 MEMORIES = ("none", "history", "reflection")
 MAX_ROWS = 6_000_000
 MAX_STEPPED = 100_000  # episodes of a function or a sweep, which are played one at a time
-_STORED = ("episodes", "conditions", "query_cost", "weights", "memory", "scenario")
-# A folder that lacks one of these was played under this value.
-IMPLIED = {"contract": "individual", "notes": "anyone"}
+# The settings that shape one episode, apart from its players, its condition and the seed.
+_TERMS = ("query_cost", "weights", "memory", "scenario", "contract", "notes")
+_STORED = ("episodes", "conditions", *_TERMS)
 DEFAULTS: dict[str, Any] = {
     "episodes": 100,
     "conditions": ("balanced",),
@@ -26,7 +26,8 @@ DEFAULTS: dict[str, Any] = {
     "memory": "none",
     "scenario": "plain",
     "seed": 0,
-    **IMPLIED,
+    "contract": "individual",
+    "notes": "anyone",
 }
 
 
@@ -67,21 +68,22 @@ class Settings:
     def of(cls, run: Run) -> "Settings":
         """The settings of a run folder. Those of a sweep have no cost or share of their own."""
         with damage_check(run):
-            found = IMPLIED | run.header["settings"]
+            found = dict(run.header["settings"])
             swept = "sweep" in found
             if swept:
-                found["query_cost"] = 0
-            stored = {name: found[name] for name in (*_STORED, *IMPLIED)}
+                found |= {"query_cost": 0, "contract": "individual"}
+            stored = {name: found[name] for name in _STORED}
             stored["weights"] = [stored["weights"][name] for name in Weights._fields]
             players = [rebuild(player) for player in run.header["players"]]
             return cls(players, **stored, seed=run.header["seed"], swept=swept)
 
     @cached_property
     def terms(self) -> str:
-        """A hash of what, apart from its players and its condition, shapes one episode."""
-        terms = [self.seed, self.weights, self.memory, self.story, self.notes]
-        if not self.swept:  # A sweep's episodes each record their cost and share.
-            terms += [self.query_cost, self.contract]
+        """A hash of the seed and of the settings that shape one episode."""
+        stored = self.header["settings"]
+        terms = {name: stored[name] for name in _TERMS} | {"seed": self.seed}
+        if self.swept:  # A sweep's episodes each record their own cost and share.
+            terms |= {"query_cost": None, "contract": None}
         return digest(terms)
 
     @cached_property
@@ -103,7 +105,7 @@ class Settings:
     def header(self) -> dict[str, Any]:
         """What run.json says of the game."""
         settings: dict[str, Any] = {"ring": self.names} | {
-            name: getattr(self, name) for name in (*_STORED, *IMPLIED)
+            name: getattr(self, name) for name in _STORED
         }
         if not isinstance(self.contract, str):
             settings["contract"] = list(self.contract)

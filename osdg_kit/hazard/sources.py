@@ -7,7 +7,7 @@ from osdg_kit.hazard.players import GAME
 from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.settings import Settings
 from osdg_kit.hazard.sweeps import Grid, all_played
-from osdg_kit.llm.rereading import warn_of_misreadings
+from osdg_kit.llm.replay import warn_of_misreadings
 
 
 def load(path: Location, *, version: int | None = None) -> Result | Comparison | Sweep:

@@ -7,7 +7,8 @@ from typing import Any
 
 from osdg_kit import llm
 from osdg_kit._core import checks
-from osdg_kit._core.runs import JOURNAL, Entry, Location, Run, damage_check, peek_run
+from osdg_kit._core.journal import Entry
+from osdg_kit._core.runs import JOURNAL, Location, Run, damage_check, peek_run
 from osdg_kit._core.versions import describe_changes
 from osdg_kit.hazard import prompts
 from osdg_kit.hazard.boundary import Sweep, boundary
@@ -192,10 +193,7 @@ class Grid:
             base = Settings.of(run)
             pairs = run.header["settings"]["sweep"]
             checks.whole("The number of costs times shares", len(cls(base, pairs).cells), 1)
-            offsets = run.header["settings"].get("offsets")
-            if offsets is None:
-                offsets = _offsets_behind(pairs, base)
-            return cls(base, pairs, offsets)
+            return cls(base, pairs, run.header["settings"]["offsets"])
 
     @property
     def cells(self) -> list[Settings]:
@@ -286,15 +284,6 @@ def _base(
     if briefed:
         scenario = story(scenario) + ending
     return replace(base, scenario=scenario)
-
-
-def _offsets_behind(pairs: Sequence[Sequence[float]], base: Settings) -> list[float]:
-    """The offsets of a folder that does not record them, or [] if it was given shares."""
-    costs = {cost for cost, _ in pairs}
-    offsets = {round(share - boundary(cost, base.prices.weights), 9) for cost, share in pairs}
-    if len(costs) * len(offsets) == len(pairs):
-        return sorted(offsets)
-    return []
 
 
 def _numbers(name: str, values: Any, low: float, high: float) -> list[float]:

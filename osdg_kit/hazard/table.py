@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from osdg_kit._core import checks
-from osdg_kit._core.runs import HEADER, JOURNAL, Location, Run, Writer, read_run
-from osdg_kit._core.versions import VERSIONS
+from osdg_kit._core.runs import HEADER, JOURNAL, VERSIONS, Location, Run, read_run
+from osdg_kit._core.writer import Writer
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import TABLE, EpisodeLog
 from osdg_kit.hazard.players import GAME, Script, check_new_prompts
@@ -18,14 +18,24 @@ from osdg_kit.hazard.prompts import check_templates
 from osdg_kit.hazard.questions import ask_models, replay
 from osdg_kit.hazard.results import Result
 from osdg_kit.hazard.rules import STAGES, WARN
-from osdg_kit.hazard.settings import IMPLIED, Settings
+from osdg_kit.hazard.settings import Settings
 from osdg_kit.llm.keys import public_address
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import Session, open_session
 
 MAX_EPISODES = 500
 # If another run changes any of these between two steps, the game cannot go on in its folder.
-_FIXED = ("players", "seed", "conditions", "query_cost", "weights", "memory", "scenario", *IMPLIED)
+_FIXED = (
+    "players",
+    "seed",
+    "conditions",
+    "query_cost",
+    "weights",
+    "memory",
+    "scenario",
+    "contract",
+    "notes",
+)
 
 
 class TableGame:

@@ -7,14 +7,14 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from osdg_kit import llm
+from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Location, Run, damage_check, peek_run
 from osdg_kit._core.text import listing
 from osdg_kit.ipd.dispositions import Persona
 from osdg_kit.ipd.players import STATES, Absent, Library, MemoryOne, Script, as_list
 from osdg_kit.ipd.prompts import GAME, ModelPlayer
 from osdg_kit.llm.model import from_identity, identity, with_stored_options
-from osdg_kit.llm.questions import digest
-from osdg_kit.llm.templates import default_template, kept_template
+from osdg_kit.llm.templates import kept_template
 
 MAX_PLAYERS = 500
 
@@ -129,10 +129,9 @@ def rebuild(record: dict[str, Any]) -> Any:
         persona = Persona(
             said["name"], said["text"], letters=said["letters"], wording=said["wording"]
         )
-        prompt = record.get("prompt") or default_template(GAME)  # older folders record none
         model = from_identity(record["model"])
         refuses_temperature = bool(record.get("refuses_temperature"))
-        return ModelPlayer(record["label"], model, persona, prompt, refuses_temperature)
+        return ModelPlayer(record["label"], model, persona, record["prompt"], refuses_temperature)
     return Absent(record["name"])
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.runs import Location, Writer, damage_check, peek_run
+from osdg_kit._core.runs import Location, damage_check, peek_run
 from osdg_kit._core.tables import pick_columns, read_table
 from osdg_kit._core.text import clean_name, plural
+from osdg_kit._core.writer import Writer
 from osdg_kit.ipd.engine import MAX_MATCHES
 from osdg_kit.ipd.field import describe
 from osdg_kit.ipd.matches import Matches

@@ -15,8 +15,7 @@ from osdg_kit.ipd.players import STATES, Library, MemoryOne, state_after
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.settings import Payoffs, Settings
 from osdg_kit.llm.progress import watch
-from osdg_kit.llm.replay import Replay
-from osdg_kit.llm.rereading import warn_of_misreadings
+from osdg_kit.llm.replay import Replay, warn_of_misreadings
 from osdg_kit.llm.session import open_session
 
 ANSWERS = "answers.csv"

@@ -21,8 +21,7 @@ from osdg_kit.ipd.settings import Payoffs, Settings
 from osdg_kit.llm.model import Model
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
-from osdg_kit.llm.replay import Replay, preview
-from osdg_kit.llm.rereading import warn_of_misreadings
+from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
 from osdg_kit.llm.session import Session, open_session, say
 
 _FIRST_MATCHES = 4  # which show what a call costs

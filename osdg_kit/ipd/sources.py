@@ -20,8 +20,7 @@ from osdg_kit.ipd.published import Published
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.runner import replay, result_of
 from osdg_kit.ipd.settings import Settings
-from osdg_kit.llm.replay import Replay
-from osdg_kit.llm.rereading import warn_of_misreadings
+from osdg_kit.llm.replay import Replay, warn_of_misreadings
 
 
 def load(

@@ -4,8 +4,7 @@ from osdg_kit.llm.asking import ask, estimate
 from osdg_kit.llm.costs import Estimate
 from osdg_kit.llm.failures import ProviderError
 from osdg_kit.llm.model import Model
-from osdg_kit.llm.recordings import recorded
-from osdg_kit.llm.rereading import reread
+from osdg_kit.llm.replay import recorded, reread
 from osdg_kit.llm.spending import shared_budget, spent
 
 __all__ = [

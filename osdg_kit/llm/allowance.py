@@ -12,8 +12,8 @@ from filelock import FileLock
 
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import Entry
-from osdg_kit._core.runs import Writer
 from osdg_kit._core.text import listing, plural
+from osdg_kit._core.writer import Writer
 from osdg_kit.llm.costs import dollars
 from osdg_kit.llm.in_flight import InFlightNotes
 from osdg_kit.llm.ledger import Cap, Ledger, RunLedger

@@ -9,13 +9,13 @@ import pandas as pd
 
 from osdg_kit._core import checks
 from osdg_kit._core.errors import UserError
+from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Location
 from osdg_kit.llm.costs import Estimate, estimate_calls, size
 from osdg_kit.llm.model import Model, as_model
 from osdg_kit.llm.progress import watch
-from osdg_kit.llm.questions import Answer, Messages, Question, digest
-from osdg_kit.llm.replay import Replay, preview
-from osdg_kit.llm.rereading import warn_of_misreadings
+from osdg_kit.llm.questions import Answer, Messages, Question
+from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
 from osdg_kit.llm.session import open_session
 
 MAX_QUESTIONS = 1_000_000

@@ -63,17 +63,14 @@ def split_login(address: str | None) -> tuple[str | None, dict[str, str]]:
     return parts._replace(netloc=host).geturl(), header
 
 
-def public_options(options: Any, *, in_lists: bool = True) -> Any:
+def public_options(options: Any) -> Any:
     """Options without those that can hold a credential, at any depth."""
-    if in_lists and isinstance(options, list | tuple):
+    if isinstance(options, list | tuple):
         return [public_options(value) for value in options]
     if not isinstance(options, Mapping):
         return options
-    return {
-        name: public_options(value, in_lists=in_lists)
-        for name, value in options.items()
-        if not _SECRET_NAME.search(name)
-    }
+    public = [name for name in options if not _SECRET_NAME.search(name)]
+    return {name: public_options(options[name]) for name in public}
 
 
 def is_placeholder(secret: str) -> bool:

@@ -9,7 +9,6 @@ from osdg_kit._core import checks
 from osdg_kit._core.runs import JOURNAL, Run, damage_check
 from osdg_kit.llm.costs import size
 from osdg_kit.llm.listing import TOKEN_LIMIT
-from osdg_kit.llm.questions import digest
 from osdg_kit.llm.responses import amount
 
 # A model that has cost more than its token limit allows may go further still next time.
@@ -136,7 +135,7 @@ class RunLedger(Ledger):
         if kind == "call":
             self._note_reply(entry)
         if kind in ("call", "lost"):
-            self.add(_ticket_of(entry), self.charge_for(entry))
+            self.add(entry["ticket"], self.charge_for(entry))
 
     def has_replied(self, model: str) -> bool:
         return model in self._dearest
@@ -173,10 +172,3 @@ class RunLedger(Ledger):
         self._dearest[model] = max(cost, self._dearest[model])
         if entry.get("worst_cost"):
             self._overrun[model] = max(cost / entry["worst_cost"], self._overrun[model])
-
-
-def _ticket_of(entry: Mapping[str, Any]) -> str:
-    if "ticket" in entry:
-        return entry["ticket"]
-    # Older journals have no tickets. These fields are the same in every copy of the call.
-    return digest([entry.get(name) for name in ("time", "question", "attempt", "seconds")])

@@ -163,17 +163,6 @@ def identifying(options: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def respelled(value: Any) -> Any:
-    """Part of a `run.json`, with each model in it as `identity` would record it today."""
-    if isinstance(value, list):
-        return [respelled(inner) for inner in value]
-    if not isinstance(value, dict):
-        return value
-    if value.keys() >= {"name", "options", "constrained"}:
-        return value | {"options": identifying(value["options"])}
-    return {name: respelled(inner) for name, inner in value.items()}
-
-
 def identity(model: Model) -> dict[str, Any]:
     """What makes a model's answers its own, for `run.json`. It holds no key and no address.
 

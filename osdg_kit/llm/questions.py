@@ -1,17 +1,15 @@
 """A question, its attempts in the journal, and what they amount to. Nothing here sends."""
 
-import hashlib
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from osdg_kit.llm.keys import public_options
+from osdg_kit._core.journal import digest
 from osdg_kit.llm.listing import Listing
 from osdg_kit.llm.model import Model, chosen_options, identifying, lineup
-from osdg_kit.llm.replies import answer_span, answer_without_span
+from osdg_kit.llm.replies import answer_span
 
 ATTEMPTS = 3
 # A follow-up quotes only the end of a malformed reply, so that its cost has a bound.
@@ -37,24 +35,23 @@ class Reply(NamedTuple):
     limit: int | None
 
     @classmethod
-    def of(cls, entry: Mapping[str, Any], *, reread: bool = False) -> "Reply":
-        """The reply in a journal entry. `reread` is the field of that name in its run's header."""
+    def of(cls, entry: Mapping[str, Any]) -> "Reply":
+        """The reply in a journal entry."""
         text = entry["reply"]
-        if "answer_span" in entry or reread:
-            start, stop = entry.get("answer_span") or answer_span(text)
-            answer = _SURROGATE.sub("\ufffd", text[start:stop])
-        else:
-            answer = answer_without_span(text)
+        start, stop = entry.get("answer_span") or answer_span(text)
+        finish = entry.get("finish")
+        if entry.get("one_letter"):
+            finish = "stop"
         return cls(
-            entry["question"],
-            entry["model"],
-            text,
-            answer,
-            entry.get("thinking"),
-            "stop" if entry.get("one_letter") else entry.get("finish"),
-            entry.get("follow_up", 0),
-            entry.get("fallback_for") is not None,
-            entry.get("parameters", {}).get("max_tokens"),
+            question=entry["question"],
+            model=entry["model"],
+            text=text,
+            answer=_SURROGATE.sub("\ufffd", text[start:stop]),
+            thinking=entry.get("thinking"),
+            finish=finish,
+            follow_up=entry.get("follow_up", 0),
+            fallback=entry.get("fallback_for") is not None,
+            limit=entry.get("parameters", {}).get("max_tokens"),
         )
 
     @property
@@ -135,16 +132,9 @@ class Question:
     @cached_property
     def key(self) -> str:
         """What the attempts at this question share in the journal."""
-        return self._digest(identifying(self.parameters(self.model)))
+        return self.key_with(identifying(self.parameters(self.model)))
 
-    def older_keys(self, tiers: Iterable[str]) -> Iterator[str]:
-        """Its keys in folders that told calls apart by service tier, or by a key in a list."""
-        if self.model.options or tiers:
-            parameters = public_options(self.parameters(self.model), in_lists=False)
-            for tier in [{}, *({"service_tier": tier} for tier in tiers)]:
-                yield self._digest(parameters | tier)
-
-    def _digest(self, parameters: Mapping[str, Any]) -> str:
+    def key_with(self, parameters: Mapping[str, Any]) -> str:
         return digest([self.model.name, self.messages, parameters, self.sample])
 
     def parameters(self, model: Model) -> dict[str, Any]:
@@ -219,9 +209,3 @@ def object_schema(**fields: Sequence[str] | None) -> dict[str, Any]:
     kinds = {name: text | {"enum": list(of)} if of else text for name, of in fields.items()}
     closed = {"required": list(fields), "additionalProperties": False}
     return {"type": "object", "properties": kinds, **closed}
-
-
-def digest(value: object) -> str:
-    """A short, stable name for a JSON value."""
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode("ascii")).hexdigest()[:32]

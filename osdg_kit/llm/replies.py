@@ -41,12 +41,6 @@ def answer_span(reply: str) -> tuple[int, int]:
     return start, start + len(_TRAILING.sub("", reply[start:].rstrip()).rstrip())
 
 
-def answer_without_span(reply: str) -> str:
-    """The answer in a journal entry that has no `answer_span`. Folders rely on this very rule."""
-    said = re.split(r"</think(?:ing)?>", reply, flags=re.I)[-1]
-    return "" if re.match(r"\s*<think(?:ing)?>", said, re.I) else said.strip()
-
-
 def last_json(text: str, key: str) -> dict[str, Any] | None:
     """The last JSON object that has `key`, with its keys in lower case.
 

@@ -9,7 +9,9 @@ import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from osdg_kit._core.runs import Entry, Location, Writer
+from osdg_kit._core.journal import Entry
+from osdg_kit._core.runs import Location
+from osdg_kit._core.writer import Writer
 from osdg_kit.llm.allowance import Allowance, Refusal
 from osdg_kit.llm.background import in_background, loop
 from osdg_kit.llm.costs import size
@@ -25,7 +27,7 @@ from osdg_kit.llm.gaps import (
 )
 from osdg_kit.llm.keys import public_address, public_options
 from osdg_kit.llm.ledger import Cap
-from osdg_kit.llm.model import Model, chosen_options, lineup, respelled
+from osdg_kit.llm.model import Model, chosen_options, lineup
 from osdg_kit.llm.provider import Provider
 from osdg_kit.llm.questions import Answer, Attempt, Question, Reply
 from osdg_kit.llm.replay import Replay
@@ -63,7 +65,7 @@ def open_session(
             "A parser or a player's function cannot ask a model, since it runs among the calls. "
             "Make that a step of its own, on the table that this run returns."
         )
-    with Writer(out, header, fixed=fixed, spelling=respelled) as folder:
+    with Writer(out, header, fixed=fixed) as folder:
         session = Session(folder, models, cap)
         with contextlib.closing(session.allowance) as allowance:
             if models:
@@ -220,9 +222,9 @@ class Session(Replay):
     def _scheduler(self, model: Model) -> Scheduler:
         if (place := (model.name, model.api_base)) not in self._schedulers:
             scheduler = self._schedulers[place] = Scheduler(model.concurrency)
-            if model.name not in self.proven and model.fallback is None:
+            if model.name not in self.working_models and model.fallback is None:
                 # The table in the notebook opens a session for each stage.
-                scheduler.bad_before = self.not_whole[model.name]
+                scheduler.bad_before = self.incomplete_replies[model.name]
         return self._schedulers[place]
 
     async def _attempt(
@@ -258,17 +260,17 @@ class Session(Replay):
     ) -> None:
         scheduler.bad_in_a_row.append(gap)
         # Failures come back sooner than replies, so those in flight are heard first.
-        while scheduler.all_fails(proven=model.name in self.proven) and not self.stopped:
+        while scheduler.all_fails(proven=model.name in self.working_models) and not self.stopped:
             if scheduler.in_flight:
                 await asyncio.sleep(_TICK)
                 continue
             message = describe_cause(
                 "Stopped early, as no call brings a whole reply", scheduler.bad_in_a_row
             )
-            if not paid or model.name in self.proven:
+            if not paid or model.name in self.working_models:
                 raise ProviderError(message)
             self.stop(message)
-            self._write("false start", model=model.name)
+            self._write("stopped early", model=model.name)
 
     async def _call(
         self, question: Question, attempt: Attempt, scheduler: Scheduler
@@ -297,7 +299,7 @@ class Session(Replay):
                 return outcome
             if outcome.blame != "moment":
                 raise provider.error(outcome)
-            proven = attempt.model.name in self.proven
+            proven = attempt.model.name in self.working_models
             wait = scheduler.wait_after(outcome, tries, provider, proven=proven)
             if wait is None:
                 return outcome

@@ -10,15 +10,9 @@ from typing import NamedTuple
 
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import disk_error
-from osdg_kit._core.runs import (
-    HEADER,
-    SPENDING_RECORD,
-    Location,
-    as_folder,
-    is_being_written,
-    read_run,
-)
+from osdg_kit._core.runs import HEADER, SPENDING_RECORD, Location, as_folder, read_run
 from osdg_kit._core.text import plural
+from osdg_kit._core.writer import is_being_written
 from osdg_kit.llm.costs import dollars
 from osdg_kit.llm.ledger import Cap, Ledger, RunLedger
 from osdg_kit.llm.studies import Study

@@ -4,7 +4,8 @@ import os
 import pandas as pd
 import pytest
 
-from osdg_kit._core.runs import Writer, peek_run, read_run
+from osdg_kit._core.runs import peek_run, read_run
+from osdg_kit._core.writer import Writer
 
 HEADER = {"game": "toy", "settings": {"rounds": 3, "size": (1, 2)}, "seed": 7}
 

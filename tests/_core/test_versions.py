@@ -5,9 +5,9 @@ import shutil
 import pandas as pd
 import pytest
 
-from osdg_kit._core import runs
-from osdg_kit._core.runs import Writer, peek_run, read_run
+from osdg_kit._core.runs import peek_run, read_run
 from osdg_kit._core.versions import describe_changes
+from osdg_kit._core.writer import Writer
 
 
 def header(rounds=3, **texts):
@@ -64,12 +64,12 @@ def test_a_run_says_what_changed_before_it_writes(tmp_path, capsys):
 
 
 def test_a_version_that_cannot_be_kept_leaves_the_folder_as_it_was(tmp_path, monkeypatch):
-    def full_disk(*_):
+    def full_disk(*_, **__):
         raise OSError(28, "No space left on device")
 
     play(tmp_path, header(Owls="a"), "first")
     with monkeypatch.context() as patched:
-        patched.setattr(runs, "keep_version", full_disk)
+        patched.setattr("osdg_kit._core.writer.keep_version", full_disk)
         with pytest.raises(ValueError, match="No space left"):
             play(tmp_path, header(Otters="b"), "second")
     assert read_run(tmp_path).header["players"][0]["name"] == "Owls"

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from osdg_kit import hazard, llm
-from osdg_kit._core.runs import Writer
+from osdg_kit._core.writer import Writer
 from osdg_kit.hazard import engine as episodes
 from osdg_kit.hazard import questions
 from osdg_kit.hazard.cases import deal

@@ -8,7 +8,7 @@ import itertools
 import random
 
 from osdg_kit import hazard, llm
-from osdg_kit._core.runs import Writer
+from osdg_kit._core.writer import Writer
 from osdg_kit.hazard import questions
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import EpisodeLog

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from osdg_kit import llm
-from osdg_kit._core.runs import Writer
+from osdg_kit._core.writer import Writer
 from tests.endpoint import Reply
 from tests.llm.games import GAMES, script
 

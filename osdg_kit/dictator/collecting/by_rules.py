@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from osdg_kit._core.runs import Location, Run, Writer, peek_run
+from osdg_kit._core.journal import digest
+from osdg_kit._core.runs import Location, Run, peek_run
 from osdg_kit._core.text import clean_name
 from osdg_kit._core.versions import describe_changes
+from osdg_kit._core.writer import Writer
 from osdg_kit.dictator.collecting.handover import pool_for, take_over
 from osdg_kit.dictator.rules.oracle import RULES, as_preference, judge_by_rules
 from osdg_kit.dictator.rulings import GAME, saved, standing_rulings, with_rulings
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate
-from osdg_kit.llm.questions import digest
 
 
 def resolve(

@@ -12,16 +12,9 @@ from typing import Any
 import pandas as pd
 
 from osdg_kit._core.checks import one_of
-from osdg_kit._core.runs import (
-    HEADER,
-    JOURNAL,
-    Entry,
-    Location,
-    Run,
-    Writer,
-    damage_check,
-    read_run,
-)
+from osdg_kit._core.journal import Entry
+from osdg_kit._core.runs import HEADER, JOURNAL, Location, Run, damage_check, read_run
+from osdg_kit._core.writer import Writer
 from osdg_kit.dictator.collecting.known import mixed_prompts
 from osdg_kit.dictator.collecting.prompts import read_verdict
 from osdg_kit.dictator.intake.memory import Memory, stored_entries
@@ -39,8 +32,7 @@ from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.dictator.verdicts import COLUMNS, Cell
 from osdg_kit.llm.questions import Answer, Reply, first_answer
-from osdg_kit.llm.rereading import warn_of_misreadings
-from osdg_kit.llm.templates import default_template
+from osdg_kit.llm.replay import warn_of_misreadings
 
 # The dictator's and the recipient's document ids, and the sample.
 Draw = tuple[str, str, int]
@@ -117,11 +109,6 @@ def failed_cells(run: Run, tournament: Tournament) -> list[Cell]:
     return replied_to
 
 
-def prompt_of(header: dict[str, Any]) -> str:
-    """The template that a run's model is asked by. Older folders record none."""
-    return header.get("prompt") or default_template(GAME)
-
-
 def derive(run: Run) -> Tournament:
     """The tournament that a run's settings and journal amount to."""
     with damage_check(run, f"{HEADER} or {JOURNAL}"):
@@ -156,7 +143,7 @@ class Judged:
         checksums: dict[Draw, int] = {}
         shared = functools.cache(lambda value: value)
         for offset, call in run.located("call"):
-            draw, reply = _draw(call), Reply.of(call, reread=bool(run.header.get("reread")))
+            draw, reply = _draw(call), Reply.of(call)
             before = replies.get(draw, ())
             if large:
                 verdict = json.dumps({"decision": read_verdict(reply.answer)})
@@ -196,7 +183,7 @@ class Judged:
             strategies=[Strategy(e["name"], e["document"], e["rule"]) for e in entries],
             oracle=oracle,
         )
-        prompt = prompt_of(self.header)
+        prompt = self.header["prompt"]
         caveat = mixed_prompts(self.header.get("known"), prompt, len(entries) ** 2)
         tournament = replace(tournament, prompt=prompt, caveat=caveat, _explain=self._reasoning)
         return with_rulings(tournament, self.rulings)
@@ -246,7 +233,7 @@ class Judged:
                 f"The reasons of so large a run are read from {JOURNAL} in {self.run.path}, which "
                 "has been moved, edited or replaced since. Load the run again."
             )
-        return [Reply.of(call, reread=bool(self.run.header.get("reread"))) for call in calls]
+        return [Reply.of(call) for call in calls]
 
 
 def _draw(call: Entry) -> Draw:

@@ -4,8 +4,10 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import replace
 
-from osdg_kit._core.runs import Entry, Run, Writer
+from osdg_kit._core.journal import Entry
+from osdg_kit._core.runs import Run
 from osdg_kit._core.text import clean_name
+from osdg_kit._core.writer import Writer
 from osdg_kit.dictator.collecting.prompts import as_document
 from osdg_kit.dictator.intake.assembly import as_in
 from osdg_kit.dictator.intake.entries import Pool

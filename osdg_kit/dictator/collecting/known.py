@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from osdg_kit._core.runs import Entry
+from osdg_kit._core.journal import Entry
 from osdg_kit.dictator.collecting import prompts
 from osdg_kit.dictator.rules.words import in_words
 from osdg_kit.dictator.spellings import spelled_like

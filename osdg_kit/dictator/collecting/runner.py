@@ -7,11 +7,12 @@ from statistics import fmean
 from typing import Any, Literal
 
 from osdg_kit._core import checks
-from osdg_kit._core.runs import Entry, Location, Run, damage_check, peek_run
+from osdg_kit._core.journal import Entry, digest
+from osdg_kit._core.runs import Location, Run, damage_check, peek_run
 from osdg_kit._core.text import clean_name, listing
 from osdg_kit._core.versions import describe_changes
 from osdg_kit.dictator.collecting import prompts
-from osdg_kit.dictator.collecting.folder import Draw, Judged, derive, prompt_of
+from osdg_kit.dictator.collecting.folder import Draw, Judged, derive
 from osdg_kit.dictator.collecting.handover import (
     carried_rulings,
     keep_paid_replies,
@@ -39,9 +40,8 @@ from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.costs import estimate_calls, size
 from osdg_kit.llm.model import as_model, identity, with_stored_options
 from osdg_kit.llm.progress import watch
-from osdg_kit.llm.questions import Answer, Question, digest
-from osdg_kit.llm.replay import Replay, preview
-from osdg_kit.llm.rereading import warn_of_misreadings
+from osdg_kit.llm.questions import Answer, Question
+from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
 from osdg_kit.llm.session import open_session, say
 from osdg_kit.llm.templates import Prompt, kept_template
 
@@ -150,7 +150,7 @@ def estimate(
     run = preview(out, header, ["oracle"], budget, max_calls)
     changes = describe_changes(run, header)
     ruled = carried_rulings(run, pool, header["strategies"])
-    needed = _needed(run, header | {"reading": pool.memory.as_json()}, model, retry, ruled)
+    needed = _needed(run, header, model, retry, ruled)
     if not needed:
         return Estimate(changes=changes)
     template = header["prompt"]
@@ -218,7 +218,7 @@ def _header(
     wanted_prompt: str | None,
 ) -> dict[str, Any]:
     """The header for this pool, with each setting that is None as the folder has it."""
-    template = kept_template(run, prompt_of(run.header), wanted_prompt, GAME)
+    template = kept_template(run, run.header.get("prompt"), wanted_prompt, GAME)
     if samples is None:
         samples = run.header.get("settings", {}).get("samples", 1)
     samples = checks.whole("samples", samples, 1)
@@ -282,7 +282,7 @@ def _known(
         raise ValueError("known must be a tournament, such as dictator.load().")
     known = replace(known, strategies=tuple(as_worded_in(run, known.strategies)))
     kept = from_tournament(_as_shown(known, pool), entries)
-    # An older folder records less about the same verdicts, and that is no change of result.
+    # If the verdicts are the same, a difference in what is noted of them is no change of result.
     if stored and (stored["oracle"], stored["verdicts"]) == (kept["oracle"], kept["verdicts"]):
         return stored
     return kept

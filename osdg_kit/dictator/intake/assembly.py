@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Run
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.intake import privacy
@@ -19,7 +20,6 @@ from osdg_kit.dictator.intake.submissions import (
 from osdg_kit.dictator.pool import check_pool
 from osdg_kit.dictator.rules.rulebook import mistakes
 from osdg_kit.dictator.strategy import Strategy
-from osdg_kit.llm.questions import digest
 
 NAMED_AFTER_PEOPLE = (
     "These entries may be named after people, so they play under pseudonyms. To publish the "

@@ -51,7 +51,7 @@ class Memory:
 
     @classmethod
     def of(cls, run: Run) -> "Memory":
-        """What `run` remembers. An older folder does not say, but its entries show it."""
+        """What `run` remembers. If it does not say, its entries show it."""
         if "strategies" not in run.header:
             return cls()
         with damage_check(run):

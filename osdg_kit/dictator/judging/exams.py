@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from osdg_kit._core import older_folders
 from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import wilson
+from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Location, peek_run
 from osdg_kit._core.text import plural
 from osdg_kit.dictator.collecting import collect, estimate, prompts
-from osdg_kit.dictator.collecting.folder import prompt_of
 from osdg_kit.dictator.judging.audits import audit
 from osdg_kit.dictator.rules.oracle import solve
 from osdg_kit.dictator.rules.rulebook import SHARE
@@ -20,9 +21,7 @@ from osdg_kit.dictator.rulings import GAME
 from osdg_kit.dictator.strategy import Strategy
 from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate, Model
-from osdg_kit.llm.keys import public_options
 from osdg_kit.llm.model import as_model, chosen_options, identity
-from osdg_kit.llm.questions import digest
 from osdg_kit.llm.templates import Prompt, same_template
 
 MAX_MISTAKES = 2
@@ -221,12 +220,13 @@ def _folder(model: Model | str, prompt: Prompt | None) -> Path:
     model = as_model(model)
     # Other settings make another candidate, and a folder holds one oracle.
     name = re.sub(r"[^A-Za-z0-9]+", "-", model.name)[-60:].strip("-")
-    # An older folder may be named for the service tier too.
-    older = identity(model) | {"options": public_options(chosen_options(model), in_lists=False)}
-    folders = [Path("runs", f"exam-{name}-{digest(each)[:6]}") for each in (older, identity(model))]
-    folder = folders[0] if folders[0].exists() else folders[1]
+    folder = Path("runs", f"exam-{name}-{digest(identity(model))[:6]}")
+    for options in older_folders.spellings_of_options(chosen_options(model), tiers=()):
+        other_name = f"exam-{name}-{digest(identity(model) | {'options': options})[:6]}"
+        if folder.with_name(other_name).exists():
+            folder = folder.with_name(other_name)
     # The model's first exam has the folder, and each other prompt one beside it.
     wanted, first = prompts.checked(prompt), peek_run(folder, {"game": GAME}).header
-    if wanted and first and not same_template(wanted, prompt_of(first)):
+    if wanted and first and not same_template(wanted, first["prompt"]):
         return folder.with_name(f"{folder.name}-{digest(wanted.rstrip())[:6]}")
     return folder

@@ -64,7 +64,7 @@ def test_a_chat_templates_control_tokens_are_broken_up():
     ],
 )
 def test_the_verdict_is_the_last_one_after_any_thinking(reply, verdict):
-    whole = Reply.of({"question": "question", "model": "scripted", "reply": reply}, reread=True)
+    whole = Reply.of({"question": "question", "model": "scripted", "reply": reply})
     assert first_answer([whole], read_verdict).value == verdict
     assert first_answer([whole._replace(finish="length")], read_verdict).value is None
 
