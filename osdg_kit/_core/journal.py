@@ -17,6 +17,7 @@ from osdg_kit._core.files import write_file
 Entry = dict[str, Any]
 
 # Set aside outside the folder, and given up to make room for the lines that a full disk refused.
+# Without it, a command would exit with the replies that were in flight only in its memory.
 _RESERVE_BYTES = 4_000_000
 # Those lines, by run, for when there is no room anywhere.
 _unsaved: dict[str, list[bytes]] = {}
@@ -26,7 +27,8 @@ class Journal:
     """`file`, open for appending. Lines that it could not take are kept under `run_id`."""
 
     def __init__(self, file: Path, run_id: str) -> None:
-        self.file, self.run_id = file, run_id
+        self.file = file
+        self.run_id = run_id
         self.length = 0
         self._waiting = unsaved_lines(run_id)
         with contextlib.suppress(OSError, ValueError):
@@ -54,7 +56,10 @@ class Journal:
 
     def _open(self) -> None:
         self._handle = self.file.open("a+b", buffering=0)
-        waiting, last, self.length = {line.strip(): line for line in self._waiting}, b"\n", 0
+        self.length = 0
+        # A line that the file has already need not wait any longer.
+        waiting = {line.strip(): line for line in self._waiting}
+        last = b"\n"
         for last in lines_of(self.file):
             self.length += 1
             waiting.pop(last.strip(), None)
@@ -70,7 +75,8 @@ class Journal:
         end = self._handle.seek(0, os.SEEK_END)
         try:
             while data:
-                data = data[self._handle.write(data) :]
+                written = self._handle.write(data)
+                data = data[written:]
         except OSError:
             self._handle.truncate(end)  # half a line would swallow the next
             raise
@@ -81,7 +87,8 @@ class Journal:
 
     def _move_to_new_file(self) -> None:
         """A syncing program has put another file in this one's place: give it what it lacks."""
-        fresh, old = len(self._waiting), self._handle
+        fresh = len(self._waiting)
+        old = self._handle
         old.seek(0)
         self._waiting = old.readall().splitlines(keepends=True) + self._waiting
         self._open()
@@ -94,7 +101,8 @@ class Journal:
             )
 
     def _set_aside(self, error: OSError) -> UserError:
-        _unsaved[self.run_id] = self._waiting = list(dict.fromkeys(self._waiting))
+        self._waiting = list(dict.fromkeys(self._waiting))
+        _unsaved[self.run_id] = self._waiting
         try:
             (_state() / "reserve").unlink(missing_ok=True)
             write_file(_spill_file(self.run_id), b"".join(self._waiting))
@@ -135,7 +143,8 @@ def encode(value: object, indent: int | None = None) -> bytes:
 def decode(data: bytes) -> Entry | None:
     with contextlib.suppress(ValueError):
         value = json.loads(data)
-        return value if isinstance(value, dict) else None
+        if isinstance(value, dict):
+            return value
     return None
 
 

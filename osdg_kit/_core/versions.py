@@ -35,7 +35,8 @@ def describe_changes(run: Run, header: Header) -> str:
     lines += _changed_settings(_settings(old), _settings(new))
     if not lines:
         return ""
-    heading = f"This differs from what {run.path} holds."
+    assert run.path is not None
+    heading = f"This differs from what the folder {run.path.name} holds."
     ending = (
         f"That result is kept as version {run.version}. "
         f"To open it, use load(folder, version={run.version})."

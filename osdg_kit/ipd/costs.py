@@ -20,6 +20,7 @@ from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.runner import question, replay, reuses, shared
 from osdg_kit.ipd.settings import Payoffs, Settings
 from osdg_kit.llm.costs import estimate_calls, size
+from osdg_kit.llm.listing import Listing
 from osdg_kit.llm.replay import Replay, preview
 
 _REPLY_TOKENS = 3
@@ -74,11 +75,21 @@ def estimate(
     total = llm.Estimate(changes=describe_changes(run, header))
     if not models_of(field):
         return total
+    if reuse is None:
+        field = [_as_it_will_be_asked(player, journal) for player in field]
     likely, worst = (_probe if probe else _tournament)(field, settings, journal)
     for player, lengths in worst.items():
         expected, most = (_price(player, calls, settings) for calls in (likely[player], lengths))
         total += replace(most, calls=expected.calls, cost=expected.cost)
     return total
+
+
+def _as_it_will_be_asked(player: Any, journal: Replay) -> Any:
+    """The player, marked if `play` is going to find that its model refuses temperature 0."""
+    if not isinstance(player, ModelPlayer) or journal.ledger.has_replied(player.model.name):
+        return player
+    refuses = Listing(player.model).is_known_to_refuse_temperature_0()
+    return replace(player, refuses_temperature=refuses)
 
 
 # For each model player, how many questions it has left after histories of each length.

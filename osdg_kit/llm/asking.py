@@ -67,7 +67,8 @@ def ask(
         it, or "unasked" at a cap. Running it again asks the last two kinds, and under a higher
         `max_tokens` those that were cut off.
     """
-    model, prompts = as_model(model), _listed(prompts)
+    model = as_model(model)
+    prompts = _listed(prompts)
     questions = _questions(prompts, model, parse, samples)
     with open_session(out, _HEADER, [], [model], budget, max_calls) as session:
         warn_of_misreadings(session.folder)
@@ -184,8 +185,10 @@ def _questions(
         )
 
     def read(reply: str) -> Any:
+        if parse is None:
+            return reply or None
         try:
-            return parse(reply) if parse else reply or None
+            return parse(reply)
         except (Exception, SystemExit) as error:
             raise UserError(
                 f"parse raised {error!r} on the reply {reply[:200]!r}. Have it return None for a "
@@ -226,4 +229,6 @@ def _needed(replay: Replay, questions: list[Question]) -> list[Question]:
 
 
 def _reply(answer: Answer) -> str | None:
-    return answer.replies[-1].answer if answer.replies else None
+    if not answer.replies:
+        return None
+    return answer.replies[-1].answer

@@ -59,7 +59,9 @@ class Estimate:
     def _calls_and_cost(self) -> str:
         if not self.worst_calls:
             return "No calls are needed."
-        cost = "cost unknown" if self.cost is None else f"about {dollars(self.cost)}"
+        cost = dollars(self.cost)
+        if self.cost is not None:
+            cost = f"about {cost}"
         return (
             f"{plural(self.calls, 'call')}, {cost}. "
             f"At worst {plural(self.worst_calls, 'call')}, {dollars(self.worst_cost)}."
@@ -81,8 +83,11 @@ def estimate_calls(
         return Estimate()
     listings = [Listing(member) for member in lineup(model)]
     first = listings[0]
-    reply = min(first.most_output, reply_tokens + (REASONING_TOKENS if first.thinks else 0))
-    # No tokeniser makes more than one token of a byte.
+    if first.thinks:
+        reply_tokens += REASONING_TOKENS
+    reply = min(first.most_output, reply_tokens)
+    # No tokeniser makes more than one token of a byte. Each follow-up makes the prompt longer,
+    # and this is its mean length over all the attempts.
     longest = prompt_bytes + FOLLOW_UP_BYTES * (ATTEMPTS - 1) / 2
     tries = at_most * ATTEMPTS
     worst: float | None = 0.0
@@ -104,14 +109,19 @@ def size(messages: Iterable[Mapping[str, str]]) -> int:
 
 def add(first: float | None, second: float | None) -> float | None:
     """A sum that is unknown if either part is."""
-    return None if first is None or second is None else first + second
+    if first is None or second is None:
+        return None
+    return first + second
 
 
 def dollars(amount: float | None, *, exact: bool = False) -> str:
     """Money, with enough digits that a small sum does not read as nothing."""
     if amount is None:
         return "cost unknown"
-    digits = max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2
+    digits = 2
+    if amount > 0:
+        zeros_after_the_point = -1 - math.floor(math.log10(amount))
+        digits = max(2, zeros_after_the_point + 2)
     while exact and not math.isclose(round(amount, digits), amount):
         digits += 1
     return f"${amount:,.{digits}f}"

@@ -188,24 +188,43 @@ def diagnose(error: Exception, body: Any = None) -> Failure:
     """Sort one of litellm's exceptions. `body` is that of a 200 which held only an error."""
     chain = list(causes(error))
     names = [type(cause).__name__ for cause in chain]
-    # The innermost response is the provider's; the outer ones are litellm's reading of it.
-    responses = [r for cause in chain if (r := getattr(cause, "response", None)) is not None]
-    response = responses[-1] if responses else error
+    response = _providers_response(chain)
     if body is None:
         with contextlib.suppress(AttributeError, ValueError, RuntimeError):
-            body = json.loads(response.text)  # type: ignore[union-attr]
+            body = json.loads(response.text)
     fields = list(_fields(body))
-    found = dict(reversed(fields))
-    status = found.get("code")
+    first_values = dict(reversed(fields))
+    # OpenRouter can put an error's real status in the body of a 200.
+    status = first_values.get("code")
     if status not in range(400, 600):
         status = getattr(response, "status_code", None)
-    said = found.get("message") or re.sub(r"^(\S+(Error:|Exception -) )+", "", str(error))
-    codes = [key if key in _PROSE else str(value) for key, value in fields]
-    codes += [f"{status}:{code}" for code in codes]
-    kind = _kind(codes if fields else names, f"{said} {found.get('raw', '')}", status)
-    wait = _retry_after(getattr(response, "headers", None) or {}, found)
-    lost = kind != "dead" and any(map(_SENT_AND_LOST.search, names))
+    without_litellms_prefix = re.sub(r"^(\S+(Error:|Exception -) )+", "", str(error))
+    said = first_values.get("message") or without_litellms_prefix
+    codes = _codes(fields, status) or names
+    kind = _kind(codes, f"{said} {first_values.get('raw', '')}", status)
+    wait = _retry_after(getattr(response, "headers", None) or {}, first_values)
+    lost = kind != "dead" and any(_SENT_AND_LOST.search(name) for name in names)
     return Failure(kind, str(said) or names[0], wait, lost)
+
+
+def _providers_response(chain: list[BaseException]) -> Any:
+    """The innermost response of an error. The outer ones are litellm's reading of it."""
+    for cause in reversed(chain):
+        response = getattr(cause, "response", None)
+        if response is not None:
+            return response
+    return chain[0]
+
+
+def _codes(fields: list[tuple[str, Any]], status: int | None) -> list[str]:
+    """Whatever in an error's body may be a code, both alone and as in "403:model_not_found"."""
+    codes = []
+    for key, value in fields:
+        code = str(value)
+        if key in _PROSE:
+            code = key  # That the body has such a field can be a sign in itself.
+        codes += [code, f"{status}:{code}"]
+    return codes
 
 
 def _kind(codes: list[str], message: str, status: int | None) -> str:
@@ -218,7 +237,10 @@ def _kind(codes: list[str], message: str, status: int | None) -> str:
         trust_words = is_client_error or kind == "too long"
         if trust_words and cause.words and re.search(cause.words, message, re.I):
             return kind
-    return next((kind for kind, cause in CAUSES.items() if status in cause.statuses), "busy")
+    for kind, cause in CAUSES.items():
+        if status in cause.statuses:
+            return kind
+    return "busy"
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -239,7 +261,9 @@ def _fields(value: Any, key: str = "message") -> Iterator[tuple[str, Any]]:
         for inner in value:
             yield from _fields(inner, key)
     elif value is not None:
-        yield "message" if key == "error" else key, value
+        if key == "error":  # Ollama's error is only a sentence.
+            key = "message"
+        yield key, value
 
 
 def _retry_after(headers: Mapping[str, str], fields: Mapping[str, Any]) -> float | None:

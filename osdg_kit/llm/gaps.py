@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from osdg_kit._core.text import listing, plural
 from osdg_kit.llm.listing import import_litellm
-from osdg_kit.llm.model import lineup
 from osdg_kit.llm.questions import Messages, Question, Reply
 
 # Failures that may be one question's, or may be every question's.
@@ -35,26 +34,42 @@ class Gap(NamedTuple):
 
 def bad_reply(reply: Reply, question: Question, limit: int) -> Gap:
     """The gap that a model's own reply leaves."""
-    kind, said = "malformed" if reply.whole else str(reply.finish), reply.text
-    constrained = lineup(question.model)[reply.fallback].constrained
+    kind = str(reply.finish)
+    if reply.whole:
+        kind = "malformed"
+    said = reply.text
+    constrained = question.model_behind(reply).constrained
     if kind == "length":
-        advice = f"its replies are cut off. Raise max_tokens (now {limit:,}), or lower "
-        advice += "reasoning_effort"
+        advice = (
+            f"its replies are cut off. Raise max_tokens (now {limit:,}), or lower reasoning_effort"
+        )
         if question.final and not question.reopens:
             advice += ". What is already scored stays so"
     elif kind == "refusal":
         advice = "it refuses. Use another prompt or another model, or name a fallback"
-    elif not reply.answer and (said := reply.thinking or reply.text):
-        place = "in the field reasoning_content" if reply.thinking else "inside its thinking"
-        advice = (
-            f"all of its text came {place}, which is never read as an answer. Turn off its "
-            f"thinking or the server's reasoning parser{', or constrained' * constrained}"
-        )
+    elif not reply.answer and (reply.thinking or reply.text):
+        said = reply.thinking or reply.text
+        advice = _advice_on_thinking(reply, constrained)
+    elif question.schema and not constrained:
+        advice = "its replies are not in the form asked for. Try constrained=True, or another model"
     else:
-        remedy = "constrained=True" if question.schema and not constrained else "another prompt"
-        advice = f"its replies are not in the form asked for. Try {remedy}, or another model"
+        advice = "its replies are not in the form asked for. Try another prompt, or another model"
     quoted = textwrap.shorten(said, 200, placeholder="…")
     return Gap(kind, f"{reply.model}: {advice}.\nIt replied: {quoted!r}", question.subjects)
+
+
+def _advice_on_thinking(reply: Reply, constrained: bool) -> str:
+    """What to do about a model whose whole reply was thinking."""
+    place = "inside its thinking"
+    if reply.thinking:
+        place = "in the field reasoning_content"
+    advice = (
+        f"all of its text came {place}, which is never read as an answer. Turn off its thinking "
+        "or the server's reasoning parser"
+    )
+    if constrained:
+        advice += ", or constrained"
+    return advice
 
 
 def prompt_was_cut(messages: Messages, counted: int | None, most_counted: int) -> bool:
@@ -93,7 +108,12 @@ def describe_gaps(gaps: Sequence[Gap]) -> list[str]:
 
 def describe_cause(heading: str, gaps: Sequence[Gap]) -> str:
     """One cause, with the entries or players that most of its gaps involve."""
-    counts = Counter(subject for gap in gaps for subject in set(gap.subjects)).most_common()
-    most = [f"{subject} ({number:,})" for subject, number in counts if 2 * number > counts[0][1]]
-    whom = f", for {listing(sorted(most), 4)}" if most else ""
-    return f"{heading}{whom}.\n{gaps[-1].explanation}"
+    counts = Counter(subject for gap in gaps for subject in set(gap.subjects))
+    highest = max(counts.values(), default=0)
+    culprits = []
+    for subject, count in counts.items():
+        if count > highest / 2:
+            culprits.append(f"{subject} ({count:,})")
+    if culprits:
+        heading += f", for {listing(sorted(culprits), 4)}"
+    return f"{heading}.\n{gaps[-1].explanation}"

@@ -37,11 +37,14 @@ def load_env_file() -> None:
         if os.environ.get(name) == value:
             del os.environ[name]
     _from_file.clear()
-    if path := find_dotenv(usecwd=True):
-        # PowerShell writes UTF-16, and Notepad a byte-order mark.
-        for name, found in dotenv_values(stream=io.StringIO(read_text(path))).items():
-            if found and not os.environ.get(name):
-                os.environ[name] = _from_file[name] = found
+    path = find_dotenv(usecwd=True)
+    if not path:
+        return
+    # PowerShell writes UTF-16, and Notepad a byte-order mark.
+    for name, found in dotenv_values(stream=io.StringIO(read_text(path))).items():
+        if found and not os.environ.get(name):
+            os.environ[name] = found
+            _from_file[name] = found
 
 
 def public_address(address: str | None) -> str | None:
@@ -49,8 +52,14 @@ def public_address(address: str | None) -> str | None:
     if address is None:
         return None
     parts = urlsplit(address)
-    path = "/".join(part if _PLAIN_PATH.fullmatch(part) else "…" for part in parts.path.split("/"))
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+    path = []
+    for part in parts.path.split("/"):
+        if _PLAIN_PATH.fullmatch(part):
+            path.append(part)
+        else:
+            path.append("…")
+    host = parts.netloc.rpartition("@")[2]
+    return f"{parts.scheme}://{host}{'/'.join(path)}"
 
 
 def split_login(address: str | None) -> tuple[str | None, dict[str, str]]:
@@ -59,7 +68,8 @@ def split_login(address: str | None) -> tuple[str | None, dict[str, str]]:
     login, _, host = parts.netloc.rpartition("@")
     if not login:
         return address, {}
-    header = {"Authorization": f"Basic {base64.b64encode(unquote(login).encode()).decode()}"}
+    encoded = base64.b64encode(unquote(login).encode()).decode()
+    header = {"Authorization": f"Basic {encoded}"}
     return parts._replace(netloc=host).geturl(), header
 
 

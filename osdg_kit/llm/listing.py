@@ -70,11 +70,16 @@ class Listing:
             or bool(options.keys() & {"thinking", "reasoning"})
             or bool(listed.get("supports_reasoning"))
         )
-        default = REASONING_TOKEN_LIMIT if may_think else TOKEN_LIMIT
+        default = TOKEN_LIMIT
+        if may_think:
+            default = REASONING_TOKEN_LIMIT
         self.limit = model.max_tokens or min(default, listed.get("max_output_tokens") or default)
         from_xai = self.provider == "xai" or bare.startswith("x-ai/")
+        # xAI does not count reasoning against the token limit.
         self.unbounded = from_xai and (may_think or not listed)
-        self.most_output = self.limit + (UNBOUNDED_REASONING if self.unbounded else 0)
+        self.most_output = self.limit
+        if self.unbounded:
+            self.most_output += UNBOUNDED_REASONING
         self._retires = listed.get("deprecation_date")
         self._check_thinking(options | self._effort_as_options(bare))
 
@@ -93,11 +98,27 @@ class Listing:
                 "call has used more. For a hard cap, set a spending limit with the provider."
             )
         if self.thinks and self.limit == 1 and not self.unbounded:
-            other = ', or set reasoning_effort="none"' * self.can_skip_thinking
+            remedy = "Raise it"
+            if self.can_skip_thinking:
+                remedy += ', or set reasoning_effort="none"'
             yield (
                 f"{self.model.name} thinks before it answers, so max_tokens=1 leaves no room for "
-                f"an answer. Raise it{other}."
+                f"an answer. {remedy}."
             )
+
+    def is_known_to_refuse_temperature_0(self) -> bool:
+        """Whether litellm knows this in advance. Of other models, only a call can tell."""
+        litellm = import_litellm()
+        try:
+            litellm.get_optional_params(
+                self.route.removeprefix(f"{self.provider}/"),
+                custom_llm_provider=self.provider,
+                temperature=0,
+                reasoning_effort=self.model.reasoning_effort,
+            )
+        except litellm.UnsupportedParamsError as refusal:
+            return "temperature" in str(refusal)
+        return False
 
     def warn_of_retirement(self) -> None:
         """Warn if the provider has retired the model, or soon will."""
@@ -120,13 +141,17 @@ class Listing:
         return {}
 
     def _check_thinking(self, options: Mapping[str, Any]) -> None:
+        remedy = "Raise max_tokens above it"
+        if self.model.reasoning_effort:
+            remedy += ", or lower reasoning_effort"
         for option, field in _THINKING_BUDGETS.items():
-            budget = options[option].get(field) if isinstance(options.get(option), dict) else None
+            if not isinstance(options.get(option), dict):
+                continue
+            budget = options[option].get(field)
             if isinstance(budget, int) and budget >= self.limit:
                 raise ProviderError(
                     f"{self.model.name}: a thinking budget of {budget:,} tokens leaves no room for "
-                    f"an answer within max_tokens, {self.limit:,}. Raise max_tokens above it"
-                    f"{', or lower reasoning_effort' * bool(self.model.reasoning_effort)}."
+                    f"an answer within max_tokens, {self.limit:,}. {remedy}."
                 )
 
 
@@ -134,9 +159,10 @@ def _thinks(model: Model, options: Mapping[str, Any], listed: Mapping[str, Any],
     """Whether a call with these settings is likely to think."""
     if listed.get("thinking_always_on"):
         return True
-    if effort := model.reasoning_effort:
-        return effort != "none"
-    if asked := options.get("thinking") or options.get("reasoning"):
+    if model.reasoning_effort:
+        return model.reasoning_effort != "none"
+    asked = options.get("thinking") or options.get("reasoning")
+    if asked:
         return asked not in ({"type": "disabled"}, {"enabled": False}, {"effort": "none"})
     if "claude" in bare:  # the list has this flag for no other maker
         return bool(listed.get("thinking_on_by_default"))
@@ -173,11 +199,14 @@ def _listed(bare: str, provider: str) -> Mapping[str, Any]:
         if maker != provider:
             return _listed(name, maker) or _listed(name.replace(".", "-"), maker)
     listed = listings.get(bare, {})
-    return listed if str(listed.get("litellm_provider")).startswith(provider) else {}
+    if str(listed.get("litellm_provider")).startswith(provider):
+        return listed
+    return {}
 
 
 def _price(listed: Mapping[str, Any], tier: str | None) -> tuple[float, float] | None:
     fields = ("input_cost_per_token", "output_cost_per_token")
     rates = [listed.get(f"{field}_{tier}") or listed.get(field) for field in fields]
-    # The list has zeros where nobody filled in a price.
-    return (rates[0] * 1e6, rates[1] * 1e6) if rates[0] and rates[1] else None
+    if not rates[0] or not rates[1]:
+        return None  # The list has zeros where nobody filled in a price.
+    return rates[0] * 1e6, rates[1] * 1e6

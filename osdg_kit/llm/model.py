@@ -105,30 +105,32 @@ class Model:
 
     def _checked_fallback(self, fallback: "Model | str") -> "Model":
         if isinstance(fallback, str):
-            # A bare name shares this model's address and key only if it shares its provider.
-            near = fallback.split("/")[:-1][:1] == self.name.split("/")[:-1][:1]
-            near = near and ("/" in fallback or self.api_base is not None)
-            fallback = Model(
-                fallback,
-                api_base=self.api_base if near else None,
-                api_key=self.api_key if near else None,
-                concurrency=self.concurrency,
-                timeout=self.timeout,
-            )
+            name = fallback
+            fallback = Model(name, concurrency=self.concurrency, timeout=self.timeout)
+            if self._shares_provider_with(name):
+                fallback = replace(fallback, api_base=self.api_base, api_key=self.api_key)
         if as_model(fallback).fallback is not None:
             raise ValueError("A fallback cannot have a fallback of its own.")
         return fallback
 
+    def _shares_provider_with(self, name: str) -> bool:
+        if "/" in name and "/" in self.name:
+            return name.partition("/")[0] == self.name.partition("/")[0]
+        # Two names with no provider are known to share one only if they share a server.
+        return "/" not in name and "/" not in self.name and self.api_base is not None
+
     def __repr__(self) -> str:
         shown = {
             "api_base": public_address(self.api_base),
-            "concurrency": None if self.concurrency == 16 else self.concurrency,
+            "concurrency": self.concurrency,
             "fallback": self.fallback,
             "price": self.price,
             **{name: getattr(self, name) for name in _NAMED_OPTIONS},
             "options": public_options(self.options) or None,
             "constrained": self.constrained or None,
         }
+        if self.concurrency == Model.concurrency:
+            del shown["concurrency"]
         rest = "".join(f", {name}={value!r}" for name, value in shown.items() if value is not None)
         return f"Model({self.name!r}{rest})"
 
@@ -147,7 +149,9 @@ def as_model(model: Model | str) -> Model:
 
 def lineup(model: Model) -> list[Model]:
     """The model, then its fallback if it has one."""
-    return [model] if model.fallback is None else [model, as_model(model.fallback)]
+    if model.fallback is None:
+        return [model]
+    return [model, as_model(model.fallback)]
 
 
 def chosen_options(model: Model) -> dict[str, Any]:

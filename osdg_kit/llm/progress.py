@@ -23,17 +23,20 @@ def watch(session: Session, playing: Coroutine[Any, Any, T], *, total: int | Non
     """
     session.expected = total  # before the game starts, since it may know better
     game = session.submit(playing)
-    bar, told, interrupts = None, False, 0
+    bar = None
+    has_said_why_it_waits = False
+    interrupts = 0
     while interrupts < 2 and not game.done():
         try:
             # Short waits, since Windows delivers no interrupt during one.
             concurrent.futures.wait([game], timeout=0.1)
             if session.calls or session.sending or session.waiting:
-                bar = _redraw(bar, session)
-            if session.stopped and session.sending and not told:
-                told, waiting = True, plural(len(session.sending), "call")
-                again = " again" if interrupts else " twice"
-                say(f"\nKeeping {waiting} in flight. Interrupt{again} to drop them.")
+                if bar is None:
+                    bar = _new_bar(session.expected)
+                _redraw(bar, session)
+            if session.stopped and session.sending and not has_said_why_it_waits:
+                has_said_why_it_waits = True
+                _say_why_it_waits(len(session.sending), interrupts)
         except KeyboardInterrupt:
             interrupts += 1
             session.stop("Interrupted.")
@@ -54,25 +57,37 @@ def watch(session: Session, playing: Coroutine[Any, Any, T], *, total: int | Non
     return result
 
 
-def _redraw(bar: Any, session: Session) -> Any:
-    if bar is None:
-        watched = "ipykernel" in sys.modules or sys.stderr.isatty()
-        layout = "{l_bar}{bar}| {n_fmt}/{total_fmt} calls [{elapsed}{postfix}]"
-        interval = 0.1 if watched else 10
-        bar = tqdm(total=session.expected, mininterval=interval, miniters=0, bar_format=layout)
-    calls, limited = session.calls, session.rate
+def _say_why_it_waits(calls: int, interrupts: int) -> None:
+    how_often = "twice"
+    if interrupts:
+        how_often = "again"
+    say(f"\nKeeping {plural(calls, 'call')} in flight. Interrupt {how_often} to drop them.")
+
+
+def _new_bar(total: int | None) -> Any:
+    seconds_between_lines = 10.0  # in a log file
+    if "ipykernel" in sys.modules or sys.stderr.isatty():
+        seconds_between_lines = 0.1
+    layout = "{l_bar}{bar}| {n_fmt}/{total_fmt} calls [{elapsed}{postfix}]"
+    return tqdm(total=total, mininterval=seconds_between_lines, miniters=0, bar_format=layout)
+
+
+def _redraw(bar: Any, session: Session) -> None:
+    calls = session.calls
+    limited_rate = session.rate
     facts = [f"{session.failures:,} failed", dollars(session.ledger.cost)]
-    if limited:
-        facts.append(f"slowed to the provider's limit, {60 * limited:,.0f} a minute")
+    if limited_rate:
+        facts.append(f"slowed to the provider's limit, {60 * limited_rate:,.0f} a minute")
     elif session.waiting:
         facts.append("waiting for the provider's limit")
     if session.expected is not None:
-        bar.total = max(session.expected, calls)  # follow-ups come on top
-        if calls < bar.total and (rate := limited or calls / (bar.format_dict["elapsed"] or 1)):
+        bar.total = max(session.expected, calls)  # Follow-ups come on top of what was expected.
+        seconds_so_far = bar.format_dict["elapsed"] or 1
+        rate = limited_rate or calls / seconds_so_far
+        if calls < bar.total and rate:
             facts.append(f"{tqdm.format_interval((bar.total - calls) / rate)} left")
     # A log file gets a line only now and then, but this news at once.
     line = ", ".join(facts)
-    news = (word in line and word not in str(bar.postfix) for word in ("slowed", "waiting"))
-    bar.set_postfix_str(line, refresh=any(news))
+    is_news = any(word in line and word not in str(bar.postfix) for word in ("slowed", "waiting"))
+    bar.set_postfix_str(line, refresh=is_news)
     bar.update(calls - bar.n)
-    return bar

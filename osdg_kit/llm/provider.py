@@ -126,16 +126,16 @@ class Provider(Listing):
             key = self._how_to_name_a_key()
         else:
             key = self._key_names[0]
-        advice = CAUSES[failure.kind].advice.format(
-            key=key,
-            at=f" at {public_address(self.address)}" if self.address else "",
-            limit=self.limit,
-        )
-        wait = (
-            f" It asks for a wait of {failure.retry_after:,.0f} s." if failure.retry_after else ""
-        )
-        source = "The error" if failure.blame == "ours" else "The provider said"
-        return f"{self.model.name}: {advice}.{wait}\n{source}: {failure.detail}"
+        at = ""
+        if self.address:
+            at = f" at {public_address(self.address)}"
+        advice = CAUSES[failure.kind].advice.format(key=key, at=at, limit=self.limit)
+        explanation = f"{self.model.name}: {advice}."
+        if failure.retry_after:
+            explanation += f" It asks for a wait of {failure.retry_after:,.0f} s."
+        if failure.blame == "ours":
+            return f"{explanation}\nThe error: {failure.detail}"
+        return f"{explanation}\nThe provider said: {failure.detail}"
 
     def _how_to_name_a_key(self) -> str:
         return (
@@ -145,7 +145,9 @@ class Provider(Listing):
 
     def error(self, failure: Failure) -> UserError:
         """What to raise for a failure that stops the run."""
-        return (UserError if failure.blame == "ours" else ProviderError)(self.explain(failure))
+        if failure.blame == "ours":
+            return UserError(self.explain(failure))
+        return ProviderError(self.explain(failure))
 
     def learn_from(self, failure: Failure, optional: Set[str]) -> None:
         """Note what a failure refuses, if a call can do without it, as it can `optional`."""
@@ -162,18 +164,22 @@ class Provider(Listing):
             return messages
         merged: Messages = []
         for message in messages:
-            role = "user" if message["role"] == "system" else message["role"]
-            before = [merged.pop()["content"]] if merged and merged[-1]["role"] == role else []
-            merged.append({"role": role, "content": "\n\n".join([*before, message["content"]])})
+            role = message["role"].replace("system", "user")
+            content = message["content"]
+            # Such a model also wants the roles to alternate.
+            if merged and merged[-1]["role"] == role:
+                content = f"{merged.pop()['content']}\n\n{content}"
+            merged.append({"role": role, "content": content})
         return merged
 
     def notes(self) -> Iterator[str]:
         """What the calls did without."""
         name = self.model.name
         for option in sorted(self.refused - {"system", "max_tokens"}):
-            keeps = option == "temperature" and self.thinks and self.can_skip_thinking
-            remedy = ' With reasoning_effort="none", in a new folder, it keeps it.' * keeps
-            yield f"{name} refuses {option}, so its default is used.{remedy}"
+            note = f"{name} refuses {option}, so its default is used."
+            if option == "temperature" and self.thinks and self.can_skip_thinking:
+                note += ' With reasoning_effort="none", in a new folder, it keeps it.'
+            yield note
         if "system" in self.refused:
             yield f"{name} has no system role, so the system prompt opens the user's message."
 
@@ -192,14 +198,17 @@ class Provider(Listing):
             fields = self._salvage(error, bodies)
         else:
             fields = self._read(response, _parsed(bodies))
-        if reason := block_reason(_parsed(bodies)):
+        reason = block_reason(_parsed(bodies))
+        if reason:
             fields = Failure("blocked", str(reason))
         if isinstance(fields, Failure):
             return replace(fields, detail=self._clean(fields.detail))
         if fields["cost"] is None and fields["input_tokens"] and fields["output_tokens"]:
             fields["cost"] = self.cost(fields["input_tokens"], fields["output_tokens"])
         secrets = [secret for secret in self._secrets if not is_placeholder(secret)]
-        fields |= {name: scrub(s, secrets) for name, s in fields.items() if isinstance(s, str)}
+        for name, value in fields.items():
+            if isinstance(value, str):
+                fields[name] = scrub(value, secrets)
         seconds = round(time.monotonic() - started, 3)
         return fields | {"answer_span": answer_span(fields["reply"]), "seconds": seconds}
 
@@ -207,13 +216,15 @@ class Provider(Listing):
         import httpx  # litellm's dependency
 
         address, login = split_login(self.model.api_base)
-        renamed = self.provider == "azure" or "max_tokens" in self.refused
+        name_of_limit = "max_tokens"
+        if self.provider == "azure" or "max_tokens" in self.refused:
+            name_of_limit = "max_completion_tokens"
         request: dict[str, Any] = {
             "model": self.route,
             "messages": [dict(message) for message in messages],  # litellm edits them in place
             "api_base": address,
             "api_key": self._key,
-            "max_completion_tokens" if renamed else "max_tokens": self.limit,
+            name_of_limit: self.limit,
             "timeout": httpx.Timeout(self.model.timeout, connect=CONNECT_TIMEOUT),
             # litellm's own retries ignore Retry-After, and repeat a refused key.
             "num_retries": 0,
@@ -241,7 +252,9 @@ class Provider(Listing):
         return self._context
 
     def _read(self, response: Any, body: Any) -> dict[str, Any]:
-        fields = read_response(body if is_reply(body) else response.model_dump())
+        if not is_reply(body):
+            body = response.model_dump()
+        fields = read_response(body)
         # Nothing that litellm lacks may lose a paid reply.
         with contextlib.suppress(Exception):
             message = response.choices[0].message
@@ -267,7 +280,8 @@ class Provider(Listing):
         unparsed = [cause.doc for cause in causes(error) if isinstance(cause, json.JSONDecodeError)]
         failure = diagnose(error)
         # A proxy's page of HTML was never a model's work, but JSON that breaks off may be billed.
-        if torn := [text for text in bodies + unparsed if text.lstrip().startswith("{")]:
+        torn = [text for text in bodies + unparsed if text.lstrip().startswith("{")]
+        if torn:
             return read_response({}) | {"reply": torn[0]}
         if unparsed and failure.kind == "request":
             return replace(failure, kind="busy")
@@ -288,7 +302,8 @@ class Provider(Listing):
 
 
 def _keep_body(bodies: list[str], call: Mapping[str, Any]) -> None:
-    if isinstance(body := call.get("original_response"), str):
+    body = call.get("original_response")
+    if isinstance(body, str):
         bodies.append(body)
 
 

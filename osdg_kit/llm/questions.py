@@ -87,7 +87,9 @@ class Answer:
     @property
     def served_by(self) -> str | None:
         """The fallback's name, if the answer is the fallback's."""
-        return self.replies[-1].model if self.ok and self.replies[-1].fallback else None
+        if self.ok and self.replies[-1].fallback:
+            return self.replies[-1].model
+        return None
 
 
 class Attempt(NamedTuple):
@@ -155,9 +157,10 @@ class Question:
         return answer
 
     def _has_more_room(self, last: Reply) -> bool:
+        """Whether a reply was cut off under a lower token limit than the model now has."""
         if not (self.reopens and last.finish == "length" and last.limit):
             return False
-        model = lineup(self.model)[-1 if last.fallback else 0]
+        model = self.model_behind(last)
         return (model.max_tokens or Listing(model).limit) > last.limit
 
     def opening(self) -> Attempt:
@@ -166,27 +169,40 @@ class Question:
 
     def fallback(self, last: Attempt | Reply) -> Attempt | None:
         """The call to the fallback, if there is one and `last` was not already its own."""
-        spare = lineup(self.model)[1:]
-        return Attempt(spare[0], self.messages, 0, True) if spare and not last.fallback else None
+        if self.model.fallback is None or last.fallback:
+            return None
+        return Attempt(lineup(self.model)[-1], self.messages, 0, True)
+
+    def model_behind(self, reply: Reply) -> Model:
+        """This question's model, or its fallback if the reply is the fallback's."""
+        if reply.fallback:
+            return lineup(self.model)[-1]
+        return self.model
 
     def follow(self, replies: Sequence[Reply]) -> Attempt | None:
         """The call after these bad replies, or None if their round is over."""
-        last, models = replies[-1], lineup(self.model)
+        last = replies[-1]
         refused = last.finish == "refusal"
-        if refused and (spare := self.fallback(last)):
-            return spare
-        if last.follow_up + 1 >= ATTEMPTS or (refused and not self.final):
+        if refused and self.fallback(last):
+            return self.fallback(last)
+        attempts_in_this_round = last.follow_up + 1
+        if attempts_in_this_round >= ATTEMPTS or (refused and not self.final):
             return None
         messages = list(self.messages)
-        for reply in replies[-last.follow_up - 1 :]:
-            tail = reply.answer.encode("utf-8", "replace")[-_QUOTED_BYTES:]
-            # Some providers reject an empty message.
-            said = tail.decode("utf-8", "ignore").strip() or "(no reply)"
-            cut = "Your reply was cut off, so be brief. " if reply.finish == "length" else ""
-            messages.append({"role": "assistant", "content": said})
-            messages.append({"role": "user", "content": cut + self.correction})
-        fallback = last.fallback and len(models) > 1
-        return Attempt(models[fallback], messages, last.follow_up + 1, fallback)
+        for reply in replies[-attempts_in_this_round:]:
+            messages += self._correction_of(reply)
+        model = self.model_behind(last)
+        return Attempt(model, messages, attempts_in_this_round, model is not self.model)
+
+    def _correction_of(self, reply: Reply) -> Messages:
+        """A bad reply and what is said back to it, as two messages."""
+        tail = reply.answer.encode("utf-8", "replace")[-_QUOTED_BYTES:]
+        # Some providers reject an empty message.
+        said = tail.decode("utf-8", "ignore").strip() or "(no reply)"
+        correction = self.correction
+        if reply.finish == "length":
+            correction = f"Your reply was cut off, so be brief. {correction}"
+        return [{"role": "assistant", "content": said}, {"role": "user", "content": correction}]
 
 
 def first_answer(replies: Sequence[Reply], parse: Callable[[str], Any]) -> Answer:
@@ -199,13 +215,21 @@ def first_answer(replies: Sequence[Reply], parse: Callable[[str], Any]) -> Answe
                 return Answer("answered", value, tuple(replies[: index + 1]))
     if not replies:
         return Answer("unasked")
-    refused = replies[-1].finish == "refusal"
-    return Answer("refused" if refused else "malformed", None, tuple(replies))
+    if replies[-1].finish == "refusal":
+        return Answer("refused", None, tuple(replies))
+    return Answer("malformed", None, tuple(replies))
 
 
 def object_schema(**fields: Sequence[str] | None) -> dict[str, Any]:
     """The JSON schema of an object of texts: each is one of its choices, or with None is free."""
-    text = {"type": "string"}
-    kinds = {name: text | {"enum": list(of)} if of else text for name, of in fields.items()}
-    closed = {"required": list(fields), "additionalProperties": False}
-    return {"type": "object", "properties": kinds, **closed}
+    properties: dict[str, Any] = {}
+    for name, choices in fields.items():
+        properties[name] = {"type": "string"}
+        if choices:
+            properties[name]["enum"] = list(choices)
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(fields),
+        "additionalProperties": False,
+    }

@@ -31,14 +31,26 @@ def answer_span(reply: str) -> tuple[int, int]:
 
     Thinking that is never closed leaves no answer. A mark inside a JSON object is a quotation.
     """
-    marks = [mark.end() for mark in _CLOSING.finditer(reply)]
-    quoted = [range(start, stop) for start, stop, _ in _objects(reply)] if marks else []
-    start = next((end for end in reversed(marks) if not any(end - 1 in q for q in quoted)), 0)
-    if leading := _LEADING.match(reply, start):
+    start = _end_of_thinking(reply)
+    leading = _LEADING.match(reply, start)
+    if leading:
         start = leading.end()
     if _OPENING.match(reply, start):
         return start, start
-    return start, start + len(_TRAILING.sub("", reply[start:].rstrip()).rstrip())
+    answer = _TRAILING.sub("", reply[start:].rstrip()).rstrip()
+    return start, start + len(answer)
+
+
+def _end_of_thinking(reply: str) -> int:
+    """The place after the last mark that closes some thinking, or 0 if there is none."""
+    ends = [mark.end() for mark in _CLOSING.finditer(reply)]
+    if not ends:
+        return 0
+    quotations = [range(start, stop) for start, stop, _ in _objects(reply)]
+    for end in reversed(ends):
+        if not any(end - 1 in quotation for quotation in quotations):
+            return end
+    return 0
 
 
 def last_json(text: str, key: str) -> dict[str, Any] | None:
@@ -46,16 +58,20 @@ def last_json(text: str, key: str) -> dict[str, Any] | None:
 
     A later, broken attempt at one gives None, since what came before it may be a quotation.
     """
-    found, end = None, 0
+    found = None
+    end = 0
     for start, stop, value in _objects(text):
         if start < end:
-            continue
+            continue  # It lies inside the object that was found last.
         fields = {name.strip().lower(): inner for name, inner in value.items()}
         if key in fields:
-            found, end = fields, stop
+            found = fields
+            end = stop
     name = re.escape(key)
     retried = re.search(rf"""\{{\s*{name}\s*:|["'“‘]{name}["'”’]\s*:""", text[end:], re.I)
-    return None if retried else found
+    if retried:
+        return None
+    return found
 
 
 def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:

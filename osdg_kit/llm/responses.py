@@ -61,11 +61,14 @@ def read_response(body: Any) -> dict[str, Any]:
     read = _count(body, *_INPUT)
     if _count(body, "usage.input_tokens"):
         read += sum(_count(body, path) for path in _CACHED)
+    finish = _finish(body, content, ending.lower())
+    if refusal:
+        finish = "refusal"
     return {
         "answered_by": str(_first(body, "model", "modelVersion") or "") or None,
         "reply": _text(content) or str(refusal or ""),
         "thinking": None,
-        "finish": "refusal" if refusal else _finish(body, content, ending.lower()),
+        "finish": finish,
         "ending": ending or None,
         "input_tokens": read or None,
         "output_tokens": _output_tokens(body, read) or None,
@@ -75,15 +78,21 @@ def read_response(body: Any) -> dict[str, Any]:
 
 def amount(value: Any) -> float | None:
     """A count or a cost; or None, as if it were not stated, for what can be neither."""
-    return float(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
+    if type(value) in (int, float) and 0 <= value < 2**53:
+        return float(value)
+    return None
 
 
 def _finish(body: Any, content: Any, word: str) -> str:
     failed = _first(body, "error", "choices.0.error") or _first(body, "done") is False
     if failed or (content is None and not word):
         return "error"
-    ends = (end for end, words in _ENDINGS.items() if word in words.split())
-    return next(ends, "error" if word else "stop")
+    if not word:
+        return "stop"
+    for ending, words in _ENDINGS.items():
+        if word in words.split():
+            return ending
+    return "error"
 
 
 def _text(content: Any) -> str:
@@ -108,7 +117,9 @@ def _stated_cost(body: Any) -> float | None:
     if cost is None or not _first(body, "usage.is_byok"):
         return cost
     upstream = amount(_first(body, "usage.cost_details.upstream_inference_cost") or 0)
-    return None if upstream is None else cost + upstream
+    if upstream is None:
+        return None
+    return cost + upstream
 
 
 def _count(body: Any, *paths: str) -> int:
@@ -121,7 +132,10 @@ def _first(body: Any, *paths: str) -> Any:
         value = body
         try:
             for step in path.split("."):
-                value = value[int(step) if step.isdigit() else step]
+                if step.isdigit():
+                    value = value[int(step)]
+                else:
+                    value = value[step]
         except (LookupError, TypeError):
             continue
         if value is not None:

@@ -17,7 +17,7 @@ MAX_WAIT = 30.0
 # Seconds of nothing but failures, or of a wait that the provider asks for, that end a run.
 MAX_SILENCE = 300
 # Under nine, which is three attempts at each stage of one hazard episode.
-MAX_BAD_IN_A_ROW = 8
+MAX_CONSECUTIVE_FAILURES = 8
 TRIES = {"busy": 6, "broken": 4, "dead": 4, "timeout": 3}
 # Fewer failing questions than this, with no others to ask, are left after about two minutes.
 _MIN_OUTAGE = 3
@@ -28,7 +28,7 @@ _MINUTE = 60.0
 
 @dataclass
 class Tries:
-    """One call's run of passing failures."""
+    """How often one call has failed, and since when."""
 
     count: int = 0
     since: float = 0.0
@@ -44,8 +44,8 @@ class Scheduler:
     start_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     in_flight: int = 0
     # The consecutive failures since the last whole reply, and how many earlier sessions had.
-    bad_in_a_row: list[Gap] = field(default_factory=list)
-    bad_before: int = 0
+    consecutive_failures: list[Gap] = field(default_factory=list)
+    earlier_failures: int = 0
     _began: float = field(default_factory=time.monotonic)
     _recent_replies: deque[float] = field(default_factory=deque)
     _last_start: float = 0.0
@@ -53,7 +53,7 @@ class Scheduler:
     _last_served: float | None = None
     # Since the last reply: when the first request failed, and how many questions have.
     _failing_since: float | None = None
-    _failing: int = 0
+    _failing_questions: int = 0
 
     def __post_init__(self) -> None:
         self.slots = asyncio.Semaphore(self.concurrency)
@@ -81,9 +81,10 @@ class Scheduler:
         self.pace.rate = self._limited_rate(now)
         self._quickest = min(now - started, self._quickest or math.inf)
         self._last_served = max(started, self._last_served or 0)
-        self._failing_since, self._failing = None, 0
+        self._failing_since = None
+        self._failing_questions = 0
         if whole:
-            self.bad_in_a_row.clear()
+            self.consecutive_failures.clear()
 
     def _limited_rate(self, now: float) -> float | None:
         """Count a reply. Returns the last minute's replies a second, if it had a refusal too."""
@@ -95,36 +96,56 @@ class Scheduler:
         return len(self._recent_replies) / min(now - self._began, _MINUTE)
 
     def wait_after(
-        self, failure: Failure, tries: Tries, provider: Provider, *, proven: bool
+        self, failure: Failure, tries: Tries, provider: Provider, *, model_works: bool
     ) -> float | None:
-        """Seconds until another try after a passing failure, or None to skip the question.
+        """Seconds until another try after a temporary failure, or None to skip the question.
 
-        Raises a `ProviderError` when it is the provider that is to blame, and not the moment.
+        `model_works` says whether the model has ever given a whole reply in this folder. If the
+        failures no longer look temporary, this raises a `ProviderError`.
         """
-        now, kind = time.monotonic(), failure.kind
-        self._failing_since = self._failing_since or now
-        hopeless = max(now - self._failing_since, failure.retry_after or 0) > MAX_SILENCE
-        if kind == "limit" and not hopeless:
-            return failure.retry_after or 0.0  # the pace does any other waiting
-        tries.count, tries.since = tries.count + 1, tries.since or now
-        self._failing += tries.count == 1
-        # An address that has never answered is more likely wrong than down for a moment.
-        allowed = 2 if kind == "dead" and self._last_served is None else TRIES.get(kind, 1)
-        if tries.count >= allowed:
-            others_served = (self._last_served or 0) > tries.since
-            alone = proven and self._failing < _MIN_OUTAGE and tries.count >= _MAX_TRIES_ALONE
-            if kind == "broken" or ((others_served or alone) and kind in ("busy", "timeout")):
+        now = time.monotonic()
+        asked_wait = failure.retry_after or 0.0
+        if self._failing_since is None:
+            self._failing_since = now
+        is_hopeless = now - self._failing_since > MAX_SILENCE or asked_wait > MAX_SILENCE
+        if failure.kind == "limit" and not is_hopeless:
+            return asked_wait  # The pace does any other waiting.
+        tries.count += 1
+        if tries.count == 1:
+            tries.since = now
+            self._failing_questions += 1
+        if tries.count >= self._tries_allowed(failure):
+            if self._is_the_questions_fault(failure, tries, model_works):
                 return None
-            hopeless = hopeless or kind == "dead" or not proven
-        if hopeless:
+            if failure.kind == "dead" or not model_works:
+                is_hopeless = True
+        if is_hopeless:
             raise ProviderError(provider.explain(failure))
-        self.pace.hold_until(now + (failure.retry_after or 0))
+        self.pace.hold_until(now + asked_wait)
         doubled = FIRST_WAIT * 2 ** min(tries.count - 1, 20)
         return min(MAX_WAIT, doubled) * random.uniform(1, 1.25)
 
-    def all_fails(self, *, proven: bool) -> bool:
-        """Whether the bad outcomes in a row are too many, or too various, to be the questions'."""
-        bad = self.bad_in_a_row
-        if proven:
-            return len(bad) >= MAX_BAD_IN_A_ROW and unrelated(bad[-MAX_BAD_IN_A_ROW:])
-        return self.bad_before + len(bad) >= MAX_BAD_IN_A_ROW or unrelated(bad)
+    def _tries_allowed(self, failure: Failure) -> int:
+        if failure.kind == "dead" and self._last_served is None:
+            return 2  # An address that has never answered is more likely wrong than down.
+        return TRIES.get(failure.kind, 1)
+
+    def _is_the_questions_fault(self, failure: Failure, tries: Tries, model_works: bool) -> bool:
+        """Whether a question that keeps failing is to blame, and not an outage."""
+        if failure.kind == "broken":
+            return True
+        if failure.kind not in ("busy", "timeout"):
+            return False
+        if self._last_served is not None and self._last_served > tries.since:
+            return True  # Other questions have been served meanwhile.
+        few_are_left = self._failing_questions < _MIN_OUTAGE
+        return model_works and few_are_left and tries.count >= _MAX_TRIES_ALONE
+
+    def all_fails(self, *, model_works: bool) -> bool:
+        """Whether the consecutive failures are too many, or too various, to be the questions'."""
+        failures = self.consecutive_failures
+        if model_works:
+            latest = failures[-MAX_CONSECUTIVE_FAILURES:]
+            return len(latest) == MAX_CONSECUTIVE_FAILURES and unrelated(latest)
+        too_many = self.earlier_failures + len(failures) >= MAX_CONSECUTIVE_FAILURES
+        return too_many or unrelated(failures)

@@ -37,6 +37,7 @@ T = TypeVar("T")
 Item = TypeVar("Item")
 
 _TICK = 0.02  # seconds between looks at a stop, or at a pace that may have changed
+_RECENT_SECONDS = 2  # A pace that has not held a call back for so long is no longer a limit.
 
 
 def say(message: str) -> None:
@@ -101,7 +102,7 @@ class Session(Replay):
         self._schedulers: dict[tuple[str, str | None], Scheduler] = {}
         self._providers: dict[Model, Provider] = {}
         self._preparing = asyncio.Lock()
-        self._landed = asyncio.Event()
+        self._call_ended = asyncio.Event()
         self._error: Exception | None = None
         self._gaps: list[Gap] = []
 
@@ -113,11 +114,12 @@ class Session(Replay):
     @property
     def rate(self) -> float | None:
         """The calls a second that rate limits hold the session to, if they do."""
-        now, paces = (
-            time.monotonic(),
-            [scheduler.pace for scheduler in list(self._schedulers.values())],
-        )
-        return sum(p.rate for p in paces if p.rate and p.next_start > now - 2) or None
+        recently = time.monotonic() - _RECENT_SECONDS
+        total = 0.0
+        for scheduler in list(self._schedulers.values()):
+            if scheduler.pace.rate and scheduler.pace.next_start > recently:
+                total += scheduler.pace.rate
+        return total or None
 
     @property
     def waiting(self) -> bool:
@@ -139,7 +141,7 @@ class Session(Replay):
                 return known
             if self.stopped:
                 return known
-            self._asking[key] = asyncio.create_task(self._pursue(question))
+            self._asking[key] = asyncio.create_task(self._find_answer(question))
         return await asyncio.shield(self._asking[key])
 
     async def each(self, work: Callable[[Item], Awaitable[T]], items: Iterable[Item]) -> list[T]:
@@ -155,7 +157,9 @@ class Session(Replay):
                 results[index] = await work(item)
 
         slots = {(model.name, model.api_base): model.concurrency for model in self.models}
-        await asyncio.gather(*(worker() for _ in range(2 * sum(slots.values()) or 1)))
+        # With twice as many workers as slots, one is always ready when a slot comes free.
+        workers = max(1, 2 * sum(slots.values()))
+        await asyncio.gather(*(worker() for _ in range(workers)))
         return [results[index] for index in range(len(results))]
 
     def submit(self, game: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
@@ -166,7 +170,7 @@ class Session(Replay):
         """Start no more calls. Safe from any thread."""
         if self.stopped is None:
             self.stopped = reason
-            loop().call_soon_threadsafe(self._landed.set)
+            loop().call_soon_threadsafe(self._call_ended.set)
 
     def has_refused(self, model: Model, option: str) -> bool:
         """Whether a model has turned down an option, so that its calls now go without it."""
@@ -174,9 +178,14 @@ class Session(Replay):
 
     def notes(self) -> list[str]:
         """What the user should know about this session: gaps, dropped options, why it stopped."""
-        gaps = describe_gaps(self._gaps) if self._gaps else []
-        adapted = dict.fromkeys(note for each in self._providers.values() for note in each.notes())
-        return [*adapted, *gaps, *filter(None, [self.stopped])]
+        notes = []
+        for provider in self._providers.values():
+            notes += [note for note in provider.notes() if note not in notes]
+        if self._gaps:
+            notes += describe_gaps(self._gaps)
+        if self.stopped:
+            notes.append(self.stopped)
+        return notes
 
     async def _play(self, game: Coroutine[Any, Any, T]) -> T:
         try:
@@ -189,11 +198,13 @@ class Session(Replay):
                 await asyncio.wait(self._asking.values())
         if self._error is not None:
             raise self._error
-        if self._gaps and not self.calls and (not self.attempts or unrelated(self._gaps)):
+        # In a folder that has replies, a few questions may fail every time through their own text.
+        is_providers_fault = not self.attempts or unrelated(self._gaps)
+        if self._gaps and not self.calls and is_providers_fault:
             raise ProviderError(describe_cause("No question was served", self._gaps))
         return result
 
-    async def _pursue(self, question: Question) -> Answer:
+    async def _find_answer(self, question: Question) -> Answer:
         try:
             answer = await self._attempts(question)
         except Exception as error:
@@ -207,7 +218,10 @@ class Session(Replay):
 
     async def _attempts(self, question: Question) -> Answer:
         replies = self.replies(question)
-        attempt = (replies and question.follow(replies)) or question.opening()
+        attempt = question.opening()
+        if replies:
+            # An earlier run may have stopped part of the way through its attempts.
+            attempt = question.follow(replies) or attempt
         while True:
             model = attempt.model
             scheduler = self._scheduler(model)
@@ -220,11 +234,13 @@ class Session(Replay):
                     attempt = outcome
 
     def _scheduler(self, model: Model) -> Scheduler:
-        if (place := (model.name, model.api_base)) not in self._schedulers:
-            scheduler = self._schedulers[place] = Scheduler(model.concurrency)
+        place = (model.name, model.api_base)
+        if place not in self._schedulers:
+            scheduler = Scheduler(model.concurrency)
+            self._schedulers[place] = scheduler
             if model.name not in self.working_models and model.fallback is None:
                 # The table in the notebook opens a session for each stage.
-                scheduler.bad_before = self.incomplete_replies[model.name]
+                scheduler.earlier_failures = self.incomplete_replies[model.name]
         return self._schedulers[place]
 
     async def _attempt(
@@ -237,7 +253,9 @@ class Session(Replay):
         provider = self._providers[attempt.model]
         if isinstance(outcome, Failure):
             answer = Answer("failed")
-            following = question.fallback(attempt) if outcome.blame == "question" else None
+            following = None
+            if outcome.blame == "question":
+                following = question.fallback(attempt)
             gap = Gap(outcome.kind, provider.explain(outcome), question.subjects)
         else:
             answer = self.recall(question)
@@ -246,11 +264,13 @@ class Session(Replay):
             self.failures += 1
             following = question.follow(self.replies(question))
             gap = bad_reply(outcome, question, provider.limit)
-        passed_on = following is not None and following.model is not attempt.model
-        if gap.kind != "malformed" and (gap.kind in VAGUE or not passed_on):
-            await self._stop_if_all_fails(
-                gap, scheduler, attempt.model, paid=isinstance(outcome, Reply)
-            )
+        # A malformed reply shows that the model works, and a refusal that goes on to the
+        # fallback is expected. Anything else may be the first sign that no call will succeed.
+        goes_to_fallback = following is not None and following.model is not attempt.model
+        is_expected = goes_to_fallback and gap.kind not in VAGUE
+        if gap.kind != "malformed" and not is_expected:
+            paid = isinstance(outcome, Reply)
+            await self._stop_if_all_fails(gap, scheduler, attempt.model, paid=paid)
         if following is None and not self.stopped:
             self._gaps.append(gap)
         return following or answer
@@ -258,14 +278,16 @@ class Session(Replay):
     async def _stop_if_all_fails(
         self, gap: Gap, scheduler: Scheduler, model: Model, *, paid: bool
     ) -> None:
-        scheduler.bad_in_a_row.append(gap)
+        scheduler.consecutive_failures.append(gap)
         # Failures come back sooner than replies, so those in flight are heard first.
-        while scheduler.all_fails(proven=model.name in self.working_models) and not self.stopped:
+        while (
+            scheduler.all_fails(model_works=model.name in self.working_models) and not self.stopped
+        ):
             if scheduler.in_flight:
                 await asyncio.sleep(_TICK)
                 continue
             message = describe_cause(
-                "Stopped early, as no call brings a whole reply", scheduler.bad_in_a_row
+                "Stopped early, as no call brings a whole reply", scheduler.consecutive_failures
             )
             if not paid or model.name in self.working_models:
                 raise ProviderError(message)
@@ -275,14 +297,18 @@ class Session(Replay):
     async def _call(
         self, question: Question, attempt: Attempt, scheduler: Scheduler
     ) -> Reply | Failure | None:
-        """A reply, after waiting out passing trouble; a failure that skips the question; or None
-        if the session has stopped."""
+        """Make one call, and make it again for as long as its failures look temporary.
+
+        Returns the reply, or a failure that skips the question, or None if the session stopped.
+        """
         # Under a cap that is already reached, a run needs no key and no price.
         is_first_call = attempt.model not in self._providers
         if is_first_call and not await self._admit(self.allowance.refusal_of_any_call):
             return None
-        provider, tries = await self._provider(attempt.model), Tries()
+        provider = await self._provider(attempt.model)
+        tries = Tries()
         wanted = question.parameters(attempt.model)
+        # A provider may refuse the game's defaults, but never an option that the user chose.
         optional = question.defaults.keys() - chosen_options(attempt.model).keys()
         while True:
             refused = provider.refused
@@ -293,14 +319,15 @@ class Session(Replay):
                 return outcome
             provider.learn_from(outcome, optional)
             if outcome.blame == "question" and provider.refused != refused:
-                continue
-            self.failures += outcome.kind != "limit"
+                continue  # Send it again without the part that was refused.
+            if outcome.kind != "limit":
+                self.failures += 1
             if outcome.blame == "question":
                 return outcome
             if outcome.blame != "moment":
                 raise provider.error(outcome)
-            proven = attempt.model.name in self.working_models
-            wait = scheduler.wait_after(outcome, tries, provider, proven=proven)
+            model_works = attempt.model.name in self.working_models
+            wait = scheduler.wait_after(outcome, tries, provider, model_works=model_works)
             if wait is None:
                 return outcome
             await self._back_off(wait, scheduler, give_way=tries.count >= TRIES["timeout"])
@@ -315,7 +342,10 @@ class Session(Replay):
             await scheduler.slots.acquire()
 
     async def _sleep_until(self, moment: Callable[[], float]) -> None:
-        while not self.stopped and (wait := moment() - time.monotonic()) > 0:
+        while not self.stopped:
+            wait = moment() - time.monotonic()
+            if wait <= 0:
+                return
             await asyncio.sleep(min(wait, _TICK))
 
     async def _request(
@@ -327,7 +357,8 @@ class Session(Replay):
         parameters: dict[str, Any],
     ) -> Reply | Failure | None:
         """Send one request, when the caps and the pace allow, and journal what it may have cost."""
-        name, key = attempt.model.name, self.key(question)
+        name = attempt.model.name
+        key = self.key(question)
         prompt_bytes = size(attempt.messages)
         worst = provider.cost(prompt_bytes, provider.most_output)
         ticket = uuid.uuid4().hex
@@ -354,13 +385,10 @@ class Session(Replay):
                 if outcome.lost:
                     self._write("lost", **request)
                 return outcome
-            cut_at_one = provider.limit == 1 and outcome["finish"] == "length"
-            if cut_at_one and outcome["reply"].strip() in set(question.letters):
-                outcome["one_letter"] = True
-            counted = outcome["input_tokens"]
-            if prompt_was_cut(attempt.messages, counted, self.longest_prompt[name]):
-                # It is paid for, so it is kept. But a reply to part of a prompt is no answer.
-                outcome |= {"finish": "error", "prompt_cut": True, "one_letter": False}
+            self._mark_how_it_ended(outcome, question, attempt, provider)
+            fallback_for = None
+            if attempt.fallback:
+                fallback_for = question.model.name
             entry = self._write(
                 "call",
                 question=key,
@@ -370,7 +398,7 @@ class Session(Replay):
                 attempt=self.attempts[key] + 1,
                 follow_up=attempt.follow_up,
                 model=name,
-                fallback_for=question.model.name if attempt.fallback else None,
+                fallback_for=fallback_for,
                 endpoint=public_address(provider.address),
                 parameters={**public_options(parameters), "max_tokens": provider.limit},
                 messages=attempt.messages,
@@ -379,14 +407,27 @@ class Session(Replay):
             )
         finally:
             self.allowance.settle(ticket)
-            self._landed.set()
+            self._call_ended.set()
         reply = Reply.of(entry)
         if entry.get("prompt_cut"):
-            return Failure("prompt cut", f"that it read {counted:,} tokens")
+            return Failure("prompt cut", f"that it read {entry['input_tokens']:,} tokens")
         if reply.finish == "error":
             return Failure("broken", f"{reply.text[-200:]!r}, with the ending {entry['ending']}")
         scheduler.served(started, whole=reply.whole)
         return reply
+
+    def _mark_how_it_ended(
+        self, fields: Entry, question: Question, attempt: Attempt, provider: Provider
+    ) -> None:
+        """Note the two cases in which the provider's own word on a reply's ending is wrong."""
+        most_counted = self.longest_prompt[attempt.model.name]
+        is_cut_at_one_token = provider.limit == 1 and fields["finish"] == "length"
+        if prompt_was_cut(attempt.messages, fields["input_tokens"], most_counted):
+            # It is paid for, so it is kept. But a reply to part of a prompt is no answer.
+            fields["finish"] = "error"
+            fields["prompt_cut"] = True
+        elif is_cut_at_one_token and fields["reply"].strip() in set(question.letters):
+            fields["one_letter"] = True
 
     async def _send(self, scheduler: Scheduler, request: Coroutine[Any, Any, T]) -> T | Failure:
         call = asyncio.create_task(request)
@@ -395,9 +436,9 @@ class Session(Replay):
         await asyncio.wait([call])
         scheduler.in_flight -= 1
         self.sending.remove(call)
-        return (
-            Failure("timeout", "It was dropped.", lost=True) if call.cancelled() else call.result()
-        )
+        if call.cancelled():
+            return Failure("timeout", "It was dropped.", lost=True)
+        return call.result()
 
     async def _admit(self, try_to_fit: Callable[[], Refusal | None]) -> bool:
         """Wait for room under the caps, and say whether there is any. With none, stop."""
@@ -408,8 +449,8 @@ class Session(Replay):
             if not refusal.may_pass:
                 self.stop(refusal.message)
             elif self.ledger.in_flight:
-                self._landed.clear()
-                await self._landed.wait()
+                self._call_ended.clear()
+                await self._call_ended.wait()
             else:
                 await asyncio.sleep(_TICK)  # The calls in flight are another run's.
         return False

@@ -21,19 +21,22 @@ from osdg_kit._core.tables import read_text
 from osdg_kit._core.text import listing
 
 MAX_TEMPLATE = 100_000
-MAX_LOOP_STEPS = 1_000_000  # in filling in one prompt
 DEFAULT = "default"
 
 Prompt = str | os.PathLike[str]
 
 # A name as Python's str.format takes it: {name}, { name }, {name.part}, {name[0]} or {name:.2f}.
 _IN_SINGLE_BRACES = re.compile(r"\{\s*(?P<name>\w+)([.\[!][^\s{}]*|:[.,\d]\S{0,8}?)?\s*\}")
+# This leaves out LaTeX, as in \boxed{C}.
+_WORD_IN_BRACES = re.compile(r"(?<![{\w\\])\{[A-Za-z_][\w.]*\}")
 
 _JINJA = ImmutableSandboxedEnvironment(
     undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
 _JINJA.filters["json"] = json.dumps  # Jinja's own tojson escapes for HTML
-del _JINJA.globals["lipsum"], _JINJA.filters["random"]  # a prompt that varies could never resume
+# A run with a prompt that varies could never be resumed.
+del _JINJA.globals["lipsum"]
+del _JINJA.filters["random"]
 
 
 def shipped_prompts(game: str) -> dict[str, str]:
@@ -51,7 +54,9 @@ def kept_template(run: Run, kept: str | None, wanted: str | None, game: str) -> 
     """The template to go on with in a folder that has `kept`. It changes only before any reply."""
     if kept and wanted and not same_template(kept, wanted) and any(run.entries("call")):
         name = template_name(kept, game)
-        kept_name = repr(name) if name else f"the one in its {HEADER}"
+        kept_name = f"the one in its {HEADER}"
+        if name:
+            kept_name = repr(name)
         raise UserError(
             f"{run.path} holds replies to another prompt: {kept_name}. Leave out the prompt to go "
             "on with that one, or choose a new folder."
@@ -79,8 +84,10 @@ def read_template(prompt: Prompt, game: str, variables: Iterable[str]) -> str:
         raise ValueError(f"The prompt file {prompt} is empty.")
     if len(text) > MAX_TEMPLATE:
         raise ValueError(f"The prompt is over {MAX_TEMPLATE:,} characters long.")
-    text, variables = text.replace("\r\n", "\n"), list(variables)
-    if unknown := sorted(variables_in(text) - set(variables)):
+    text = text.replace("\r\n", "\n")
+    variables = list(variables)
+    unknown = sorted(variables_in(text) - set(variables))
+    if unknown:
         raise ValueError(
             f"The prompt uses {listing(unknown)}, which this game does not have. "
             f"It has {', '.join(variables)}."
@@ -90,10 +97,8 @@ def read_template(prompt: Prompt, game: str, variables: Iterable[str]) -> str:
 
 def refuse_single_braces(text: str, variables: Iterable[str]) -> None:
     """Refuse a template that has {payoffs} where it means {{ payoffs }}."""
-    tree = _JINJA.parse(text)
-    known = {*variables, *_assigned(tree)}
-    plain = "\n".join(node.data for node in tree.find_all(nodes.TemplateData))
-    for braced in _IN_SINGLE_BRACES.finditer(plain):
+    known = {*variables, *_assigned(_JINJA.parse(text))}
+    for braced in _IN_SINGLE_BRACES.finditer(_plain_text(text)):
         name = braced["name"]
         if name in known:
             raise ValueError(
@@ -104,14 +109,21 @@ def refuse_single_braces(text: str, variables: Iterable[str]) -> None:
 
 def warn_of_slips(text: str) -> None:
     """Warn of what is valid Jinja, and seldom what its author meant."""
-    if slips := " ".join(_slips(text)):
+    slips = " ".join(_slips(text))
+    if slips:
         look = "An estimate's `example` shows a prompt as it would be sent."
         warnings.warn(f"{slips} {look}", stacklevel=4)
 
 
+def _plain_text(text: str) -> str:
+    """The parts of a template that are sent as they are typed."""
+    parts = _JINJA.parse(text).find_all(nodes.TemplateData)
+    return "\n".join(part.data for part in parts)
+
+
 def _slips(text: str) -> Iterator[str]:
-    plain = "\n".join(node.data for node in _JINJA.parse(text).find_all(nodes.TemplateData))
-    if braced := dict.fromkeys(re.findall(r"(?<![{\w\\])\{[A-Za-z_][\w.]*\}", plain)):
+    braced = dict.fromkeys(_WORD_IN_BRACES.findall(_plain_text(text)))
+    if braced:
         yield f"The prompt sends {listing(braced)} as typed: a variable takes double braces."
     for number, (line, following) in enumerate(pairwise(text.rstrip().split("\n")), 1):
         says_something = re.sub(r"\{%.*?%\}|\{#.*?#\}", "", line).strip()
@@ -148,14 +160,16 @@ def _assigned(tree: nodes.Template) -> set[str]:
 def render(text: str, /, **values: Any) -> str:
     """A template, filled in. A value goes in as text, and is never read as a template."""
     try:
-        return _compiled(text).render(values, _steps=[MAX_LOOP_STEPS])
+        return _compiled(text).render(values)
     except Exception as error:  # the template is the user's program
         raise ValueError(f"The prompt cannot be filled in: {error}") from None
 
 
 def repeatable(filled: str) -> str:
     """A trial prompt, unless it would differ in every run, and so be paid for again."""
-    if found := re.search(r"<[^<>\n]*(<\w+>[^<>\n]*)* at 0x[0-9A-Fa-f]+>", filled):
+    # Such as <generator object f.<locals>.g at 0x7f3a>.
+    found = re.search(r"<[^<>\n]*(<\w+>[^<>\n]*)* at 0x[0-9A-Fa-f]+>", filled)
+    if found:
         raise ValueError(
             f"The prompt shows {found[0]}, which is a place in memory and not its contents. "
             "After map, select or reverse, add `| join` or `| list`; and call a method with ()."
@@ -170,27 +184,12 @@ def same_template(one: str, other: str) -> bool:
 
 def template_name(text: str, game: str) -> str | None:
     """The name of the shipped template that has this text, if one has."""
-    named = shipped_prompts(game).items()
-    return next((name for name, each in named if same_template(each, text)), None)
+    for name, shipped in shipped_prompts(game).items():
+        if same_template(shipped, text):
+            return name
+    return None
 
 
 @functools.lru_cache(maxsize=64)
 def _compiled(text: str) -> jinja2.Template:
-    tree = _JINJA.parse(text)
-    for loop in list(tree.find_all(nodes.For)):
-        loop.iter = nodes.Filter(
-            loop.iter, "_counted", [nodes.Name("_steps", "load")], [], None, None
-        )
-    tree.set_environment(_JINJA).set_lineno(1)
-    return _JINJA.from_string(tree)
-
-
-def _counted(items: Iterable[Any], steps: list[int]) -> list[Any]:
-    items = list(items)
-    steps[0] -= len(items) + 1
-    if steps[0] < 0:
-        raise ValueError(f"its loops take over {MAX_LOOP_STEPS:,} steps.")
-    return items
-
-
-_JINJA.filters["_counted"] = _counted
+    return _JINJA.from_string(text)

@@ -97,10 +97,14 @@ def test_a_dropped_temperature_names_the_effort_that_keeps_it_and_that_does(endp
     for effort, sent in ((None, None), ("none", 0)):
         model = endpoint.model("openai/gpt-6-luna", reasoning_effort=effort)
         field = [ipd.classics()[0], *ipd.llm_players([model], personas=["Neutral"])]
-        result = ipd.play(field, rounds=1, repetitions=1, out=f"effort-{effort}")
+        expected = ipd.estimate(field, rounds=1, repetitions=4).calls
+        ipd.play(field, rounds=1, repetitions=4, out=f"effort-{effort}")
+        # With no reuse there are three seats in each repetition, and one call to find that out.
+        assert (expected, llm.spent(f"effort-{effort}").calls) == {None: (12, 13), "none": (1, 1)}[
+            effort
+        ]
         assert endpoint.requests[-1].body.get("temperature") == sent
-        for said in (capsys.readouterr().err, " ".join(result.notes)):
-            assert ('reasoning_effort="none"' in said) == (effort is None)
+        assert ('reasoning_effort="none"' in capsys.readouterr().err) == (effort is None)
 
 
 @pytest.mark.parametrize(

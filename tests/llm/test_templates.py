@@ -39,11 +39,6 @@ def test_a_value_is_never_read_as_a_template():
         ("{{ a.__class__.__mro__ }}", "unsafe"),
         ("{{ a.nothing }}", "no attribute 'nothing'"),
         ("{% include 'other' %}", "cannot be filled in"),
-        (
-            "{% for i in range(99999) %}" * 2 + "{{ a }}" + "{% endfor %}" * 2,
-            "over 1,000,000 steps",
-        ),
-        ("{% for i in a * 9 %}" * 12 + "{% endfor %}" * 12, "over 1,000,000 steps"),
         ("{{ " + "(" * 400 + "a" + ")" * 400 + " }}", "too deeply"),
         ("{% if b %}{% set c = c %}{% endif %}{{ c }}", "'c' is undefined"),
     ],
