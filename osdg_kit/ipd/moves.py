@@ -152,6 +152,10 @@ def _rounds(table: pd.DataFrame, where: str) -> Matches:
     refuse(again & ~changed["seat"], "has this round twice. Give each match its own number")
     refuse(again & (changed["a"] | changed["b"]), "has two rows for this round that disagree")
     refuse(goes_on & (step > 1), "has no row for the round before this one")
+    if "repetition" in table:
+        # No number ties these rows to a pair, so a slip shows only as a match that starts late.
+        starts_late = ~goes_on & (rows["round"] > rows["round"].min())
+        refuse(starts_late, "has no row for its first round. Check the names in its earlier rows")
     heads, turns = rows[~goes_on], rows[~again]
     for one, twin in _spelt_alike(names, heads):
         named = (rows["first"] == twin) | (rows["second"] == twin)

@@ -211,6 +211,12 @@ def test_matches_that_are_counted_within_each_pair_are_called_repetitions(tmp_pa
         assert result.match("Ann", "Bo", repetition=2)["move"].tolist() == ["D"]
 
 
+@pytest.mark.parametrize("rows", ["1,1,Anne,Bo 1,2,Ann,Bo", "1,1,Ann,Bo 1,2,Ann,Bob"])
+def test_a_slip_does_not_split_a_repetition_in_two(tmp_path, rows):
+    with pytest.raises(ValueError, match=r"row 3: .*first round"):
+        ipd.load(one_sided(tmp_path, *rows.split(), numbering="repetition"))
+
+
 def test_a_whole_side_under_another_spelling_is_refused():
     moves = table(("CC", "CD"), ("DC", "CC"))
     moves.loc[[5, 7], "opponent"] = "mee"
