@@ -20,8 +20,9 @@ def watch_inputs(scratch: str, notebook: Path) -> list[str]:
     """
     package = [Path(__file__).parents[1], shipped("data")]
     cache = platformdirs.user_cache_path("osdg-kit", appauthor=False)
-    known = [scratch, notebook, *package, cache, sys.prefix, sys.base_prefix, *_SYSTEM]
-    inside = [Path(folder).resolve() for folder in known]
+    others = [scratch, sys.prefix, sys.base_prefix, *_SYSTEM]
+    known = [notebook, *package, cache, *map(Path, others)]
+    inside = [place.resolve() for place in known]
     inputs: list[str] = []
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:

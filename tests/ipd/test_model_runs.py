@@ -260,8 +260,9 @@ def test_a_format_1_folder_opens_from_its_tables_or_its_journal(tmp_path, tables
     assert result.complete
     assert_frame_equal(result.moves, pd.read_csv(FIXTURE / "moves.csv"), check_dtype=False)
     stored = pd.read_csv(FIXTURE / "leaderboard.csv", index_col="player")
-    numbers = ["mean_score", "wins", *ipd.TRAITS]
-    assert_frame_equal(result.leaderboard()[numbers], stored[numbers])
+    # The stored scores are left out: with this run's prob_end, they gave long matches more weight.
+    numbers = ["wins", *ipd.TRAITS]
+    assert_frame_equal(result.leaderboard().loc[stored.index, numbers], stored[numbers])
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,7 @@ def _to_json(rows: pd.DataFrame) -> str:
         if column.dtype.kind not in "fO":
             continue
         for record, value in zip(records, column.tolist(), strict=True):
-            if isinstance(value, float | np.floating) and 0 < abs(value) < 0.1:
+            if isinstance(value, float | np.floating) and 0 < abs(float(value)) < 0.1:
                 record[str(name)] = float(f"{value:.6g}")
     return json.dumps(records, separators=(",", ":"))
 

@@ -20,7 +20,8 @@ def still(spec: Spec) -> tuple[bytes, dict[str, Any]]:
     # The schema's address changes with Altair's version, and nothing in the picture with it.
     chart = spec | {"$schema": None}
     # Each version of vl-convert brings its own Vega-Lite, which may draw the chart differently.
-    shown = json.dumps([chart, _SCALE, vl_convert.__version__], sort_keys=True)
+    renderer = vl_convert.__version__  # type: ignore[attr-defined]
+    shown = json.dumps([chart, _SCALE, renderer], sort_keys=True)
     digest = hashlib.sha256(shown.encode()).hexdigest()
     png = _saved(digest) or vl_convert.svg_to_png(to_svg(spec), scale=_SCALE)
     width = round(int.from_bytes(png[16:20]) / _SCALE)

@@ -48,7 +48,9 @@ def test_every_panel_works_on_anyones_run(view, results):
                 control.index = len(control.options) - 1
             assert panel.error is None, (name, result)
         assert panel.figure.caption
-    assert "<svg" in vl_convert.vegalite_to_svg(view(results[0]).figure.to_dict())
+    # The stored run has one model, which is too few to compare with its personas.
+    drawn = PUBLISHED if view is views.persona_or_model else results[0]
+    assert "<svg" in vl_convert.vegalite_to_svg(view(drawn).figure.to_dict())
 
 
 @pytest.mark.parametrize(("x", "y"), list(itertools.combinations(ipd.TRAITS, 2)))
