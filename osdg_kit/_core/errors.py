@@ -1,4 +1,8 @@
-"""Stops that are no fault of the code, and that a notebook shows without a traceback."""
+"""Stops that are no fault of the code: bad input, an interrupt, and work that was cancelled."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
 
 
 class UserError(ValueError):
@@ -14,3 +18,31 @@ def interruption(message: str) -> KeyboardInterrupt:
     interrupt = KeyboardInterrupt(message)
     vars(interrupt)["_render_traceback_"] = message.splitlines
     return interrupt
+
+
+class Cancelled(BaseException):
+    """The work is no longer wanted. Like an interrupt, it passes `except Exception`."""
+
+
+class _Work(threading.local):
+    unwanted: threading.Event | None = None
+
+
+_work = _Work()
+
+
+@contextlib.contextmanager
+def cancelled_by(unwanted: threading.Event) -> Iterator[None]:
+    """Leave the block at this thread's first `checkpoint` after the event is set."""
+    _work.unwanted = unwanted
+    try:
+        with contextlib.suppress(Cancelled):
+            yield
+    finally:
+        _work.unwanted = None
+
+
+def checkpoint() -> None:
+    """Stop here if the work in hand has been cancelled."""
+    if _work.unwanted is not None and _work.unwanted.is_set():
+        raise Cancelled

@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 from typing import Any, TextIO
 
 from osdg_kit import __version__
-from osdg_kit.cli import analyze, collect, hazard, homework, ipd, lab, present, ruling, site
+from osdg_kit.cli import analyze, collect, hazard, homework, ipd, lab, present, site
 
 __all__ = ["main"]
 
@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="osdg", description="How language models cooperate.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (analyze, collect, hazard, homework, ipd, lab, present, ruling, site):
+    for module in (analyze, collect, hazard, homework, ipd, lab, present, site):
         module.register(commands)
     args = parser.parse_args(argv)
     try:

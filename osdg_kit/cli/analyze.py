@@ -60,7 +60,7 @@ def register(commands: Any) -> None:
 
 def _analyze(args: argparse.Namespace) -> int:
     from osdg_kit import population
-    from osdg_kit.dictator.standings import standings
+    from osdg_kit.dictator.game.results import standings
 
     _spare_the_source(args)
     tournament = _open(args)
@@ -124,7 +124,7 @@ def _leaderboard(board: "pd.DataFrame") -> list[str]:
 
 
 def _dominance(board: "pd.DataFrame") -> list[str]:
-    from osdg_kit.dictator.standings import dominance_in_words
+    from osdg_kit.dictator.game.results import dominance_in_words
 
     lines = [f"Undominated: {'; '.join(board.index[~board['weakly']])}"]
     lines += [

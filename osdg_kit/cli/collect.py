@@ -1,17 +1,24 @@
-"""`osdg collect`: from a pool of entries to a run folder of verdicts."""
+"""`osdg collect` judges a pool of entries, and `osdg ruling` gives a teacher's own verdict."""
 
 import argparse
+import sys
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
-from osdg_kit.cli.pool_flags import add_pool_arguments, read_pool
 
 if TYPE_CHECKING:
     from osdg_kit.dictator import Tournament
+    from osdg_kit.dictator.class_entries.pool import Pool
 
 
 def register(commands: Any) -> None:
-    """Add the subcommand."""
+    """Add the two subcommands."""
+    _register_collect(commands)
+    _register_ruling(commands)
+
+
+def _register_collect(commands: Any) -> None:
     parser = commands.add_parser(
         "collect",
         help="have a model, or the entries' rules, judge a pool",
@@ -46,14 +53,14 @@ def register(commands: Any) -> None:
         help="with --rules, the verdict where both are consistent (SHARE in a new folder)",
     )
     add_prompt(parser, "dictator")
-    add_pool_arguments(parser)
+    _add_pool_arguments(parser)
     add_model_flags(parser)
     parser.set_defaults(handler=_collect)
 
 
-def report(tournament: "Tournament", out: str) -> int:
+def _report(tournament: "Tournament", out: str) -> int:
     """Print what a folder holds and what to do next, and return the exit code."""
-    from osdg_kit.dictator.gaps import describe_gaps
+    from osdg_kit.dictator.game.verdicts import describe_gaps
 
     print(tournament)
     folder = f'"{out}"' if " " in out else out
@@ -75,14 +82,14 @@ def _collect(args: argparse.Namespace) -> int:
 
     if args.out is None and not args.estimate:
         raise ValueError("Give --out FOLDER, the run folder that will keep the verdicts.")
-    pool = read_pool(args)
+    pool = _read_pool(args)
     if args.rules:
         if args.samples not in (None, 1) or args.known or args.prompt:
             raise ValueError("--samples, --known and --prompt are for a model, not for --rules.")
         if args.estimate:
             print(estimate_rules(pool, prefer=args.prefer, out=args.out))
             return 0
-        return report(dictator.resolve(pool, prefer=args.prefer, out=args.out), args.out)
+        return _report(dictator.resolve(pool, prefer=args.prefer, out=args.out), args.out)
     model = model_from(args, args.model)
     settings = {
         "out": args.out,
@@ -96,4 +103,110 @@ def _collect(args: argparse.Namespace) -> int:
         settings["known"] = dictator.load(args.known)
     if not go_ahead(args, dictator.estimate(pool, model, **settings)):
         return 0
-    return report(dictator.collect(pool, model, **settings), args.out)
+    return _report(dictator.collect(pool, model, **settings), args.out)
+
+
+def _add_pool_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the positional ENTRIES and the flags that say how to read it."""
+    parser.add_argument(
+        "entries",
+        metavar="ENTRIES",
+        help="a form's export (CSV, TSV, xlsx), or a folder or zip of .md, .txt and .docx",
+    )
+    group = parser.add_argument_group("reading the entries")
+    for part in ("name", "text", "rule"):
+        group.add_argument(
+            f"--{part}-column", metavar="HEADING", help=f"the column of each entry's {part}"
+        )
+    group.add_argument(
+        "--resubmissions", choices=("first", "last"), help="which to keep under a repeated name"
+    )
+    group.add_argument(
+        "--skip-bad", action="store_true", help="leave out blank, overlong and unreadable entries"
+    )
+    group.add_argument(
+        "--pseudonyms",
+        action=argparse.BooleanOptionalAction,
+        help="replace every name, and print who is who (default: as the folder has it, or else "
+        "if the entries are named after people)",
+    )
+    group.add_argument(
+        "--add",
+        choices=("paper", "rules", "nothing"),
+        help="add the paper's strategies, or the rule field (default: as the folder has it)",
+    )
+    group.add_argument(
+        "--leave-out",
+        action="append",
+        metavar="NAME",
+        help="an entry to drop from the pool; may be repeated (default: as the folder has it)",
+    )
+    group.add_argument(
+        "--no-leave-out",
+        action="store_const",
+        const=[],
+        dest="leave_out",
+        help="bring back the entries that an earlier run left out",
+    )
+    group.add_argument("--encoding", help="the files' encoding, if it is misread, such as cp1251")
+
+
+def _read_pool(args: argparse.Namespace) -> "Pool":
+    """The pool that the flags describe. What was left out or changed goes to standard error."""
+    from osdg_kit._core.runs import peek_run
+    from osdg_kit.dictator.class_entries.assembly import as_in
+    from osdg_kit.dictator.class_entries.reader import IntakeNote, read_strategies
+    from osdg_kit.dictator.game.tournament import GAME
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", IntakeNote)
+        pool = read_strategies(
+            args.entries,
+            name=args.name_column,
+            text=args.text_column,
+            rule=args.rule_column,
+            resubmissions=args.resubmissions,
+            skip_bad=args.skip_bad,
+            pseudonyms=args.pseudonyms,
+            add=args.add,
+            encoding=args.encoding,
+            out=args.out,
+        )
+    if args.leave_out is not None:
+        pool = as_in(pool, peek_run(args.out, {"game": GAME}), args.leave_out)
+    for note in filter(None, [pool.provenance, *pool.notes]):
+        print(note, file=sys.stderr)
+    for pseudonym, name in pool.real_names.items():
+        print(f"{pseudonym} is {name}", file=sys.stderr)
+    return pool
+
+
+def _register_ruling(commands: Any) -> None:
+    parser = commands.add_parser(
+        "ruling",
+        help="give your own verdict on one cell of a run",
+        description="Rule on one cell of a dictator game's run. The verdict is marked as the "
+        "teacher's, and stands until one of the two entries is edited.",
+    )
+    parser.add_argument("run", metavar="RUN", help="the run folder")
+    parser.add_argument("dictator", metavar="DICTATOR", help="the entry that decides")
+    parser.add_argument("recipient", metavar="RECIPIENT", help="the entry that it decides about")
+    parser.add_argument("decision", type=str.upper, choices=("SHARE", "TAKE", "WITHDRAW"))
+    parser.add_argument("--reason", default="", help="shown with the verdict")
+    parser.add_argument(
+        "--all-missing",
+        action="store_true",
+        help="rule instead on every cell in DICTATOR's row and RECIPIENT's column that the oracle "
+        "could not settle",
+    )
+    parser.set_defaults(handler=_ruling)
+
+
+def _ruling(args: argparse.Namespace) -> int:
+    from osdg_kit.dictator import give_ruling
+
+    decision = None if args.decision == "WITHDRAW" else args.decision
+    cell = args.dictator, args.recipient
+    ruled = give_ruling(args.run, *cell, decision, reason=args.reason, all_missing=args.all_missing)
+    _report(ruled, args.run)
+    return 0

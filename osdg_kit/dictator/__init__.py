@@ -1,26 +1,19 @@
 """The Open-Strategy Dictator Game: strategies, oracles and tournaments."""
 
+from osdg_kit.dictator.class_entries.reader import read_strategies
 from osdg_kit.dictator.class_runs import ClassRun
-from osdg_kit.dictator.collecting import collect, estimate, give_ruling, resolve
-from osdg_kit.dictator.intake import read_strategies
-from osdg_kit.dictator.judging import (
-    agreement,
-    audit,
-    disputed,
-    estimate_exam,
-    exam,
-    flip,
-    majority,
-    rank_flips,
-    robustness,
-)
-from osdg_kit.dictator.paper import paper_strategies
-from osdg_kit.dictator.regimes import sigma_regimes
-from osdg_kit.dictator.rules import rule_field
-from osdg_kit.dictator.ruling_lists import set_rulings
+from osdg_kit.dictator.collecting.by_rules import resolve
+from osdg_kit.dictator.collecting.rulings import give_ruling, set_rulings
+from osdg_kit.dictator.collecting.runner import collect, estimate
+from osdg_kit.dictator.game.paper import paper_strategies, rule_field
+from osdg_kit.dictator.game.results import sigma_regimes
+from osdg_kit.dictator.game.strategy import Strategy
+from osdg_kit.dictator.game.tournament import Tournament
+from osdg_kit.dictator.judging.exams import audit, estimate_exam, exam
+from osdg_kit.dictator.judging.flips import flip, rank_flips
+from osdg_kit.dictator.judging.opinions import agreement, disputed, majority
+from osdg_kit.dictator.judging.uncertainty import robustness
 from osdg_kit.dictator.sources import load
-from osdg_kit.dictator.strategy import Strategy
-from osdg_kit.dictator.tournament import Tournament
 
 __all__ = [
     "ClassRun",

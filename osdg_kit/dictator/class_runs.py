@@ -2,8 +2,10 @@
 
 import contextlib
 import dataclasses
+import itertools
 import os
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,25 +13,31 @@ from typing import Any
 import pandas as pd
 
 from osdg_kit._core.errors import UserError
+from osdg_kit._core.files import write_file
 from osdg_kit._core.runs import HEADER, Location, Run, peek_run, read_run
 from osdg_kit._core.text import plural
-from osdg_kit.dictator import earlier_pages
+from osdg_kit.dictator.class_entries.assembly import as_in
+from osdg_kit.dictator.class_entries.memory import own_entries, stored_entries
+from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.collecting.by_rules import estimate_rules, resolve
+from osdg_kit.dictator.collecting.folder import standing_rulings
 from osdg_kit.dictator.collecting.handover import pool_for
+from osdg_kit.dictator.collecting.rulings import set_rulings
 from osdg_kit.dictator.collecting.runner import collect, estimate
-from osdg_kit.dictator.intake.assembly import as_in
-from osdg_kit.dictator.intake.entries import Pool
-from osdg_kit.dictator.intake.memory import own_entries, stored_entries
-from osdg_kit.dictator.pool import check_pool
+from osdg_kit.dictator.game.strategy import check_pool
+from osdg_kit.dictator.game.tournament import GAME, Tournament
 from osdg_kit.dictator.rules.oracle import RULES
-from osdg_kit.dictator.ruling_lists import set_rulings
-from osdg_kit.dictator.rulings import GAME, standing_rulings
 from osdg_kit.dictator.sources import load
-from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate, Model
 
 # `osdg present` sets this in the environment.
 PRESENTING = "OSDG_PRESENTING"
+
+# What notebook 12 writes. Any other file among the results is the teacher's own.
+_PAGES = ("tournament.html", "tournament_files", "tables.xlsx", "scorecard.svg")
+# This file in the run folder says which state of the run any pages were made from.
+_STAMP = ".pages-made-from"
+_EARLIER_PAGES = "earlier-pages"
 
 
 class ClassRun:
@@ -188,11 +196,11 @@ class ClassRun:
     @contextlib.contextmanager
     def _keeping_pages(self) -> Iterator[None]:
         """Put away the pages that the block outdates, even if it is interrupted."""
-        earlier_pages.stamp_if_new(self._stored())
+        _stamp_if_new(self._stored())
         try:
             yield
         finally:
-            place = earlier_pages.put_away_if_stale(self._results, self._stored())
+            place = _put_away_if_stale(self._results, self._stored())
             if place:
                 print(
                     f"The page and the tables were out of date, and were moved to {place}. "
@@ -264,3 +272,54 @@ class ClassRun:
         if self.results is None:
             return f"Not judged yet, so nothing is written for {self.label}."
         return f"The run is in {self.folder}, and the results are in {self.results.as_posix()}."
+
+
+def _stamp_if_new(run: Run) -> None:
+    """Before a run changes, take pages that have no stamp to show it as it is now."""
+    if run.path and not (run.path / _STAMP).exists():
+        write_file(run.path / _STAMP, _state(run).encode())
+
+
+def _put_away_if_stale(results: Path, run: Run) -> Path | None:
+    """Move pages of another state into the run folder, and return where they went.
+
+    They may hold real names or a withdrawn ruling, and the results are there to be published.
+    """
+    if run.path is None:
+        return None
+    stamp = run.path / _STAMP
+    made_from = ""
+    if stamp.exists():
+        made_from = stamp.read_text(encoding="utf-8", errors="replace")
+    if made_from == _state(run):
+        return None
+    pages = [results / name for name in _PAGES if (results / name).exists()]
+    place = None
+    if pages:
+        place = _free_folder(run.path / _EARLIER_PAGES)
+        place.mkdir(parents=True)
+        for page in pages:
+            _move(page, place)
+    write_file(stamp, _state(run).encode())
+    return place
+
+
+def _state(run: Run) -> str:
+    """Every change makes a new version, or adds a reply or a ruling to the journal."""
+    entries = sum(1 for _ in run.entries())
+    return f"run {run.header.get('id')}, version {run.version}, {entries} entries in the journal\n"
+
+
+def _free_folder(parent: Path) -> Path:
+    folders = (parent / str(number) for number in itertools.count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def _move(page: Path, place: Path) -> None:
+    try:
+        shutil.move(page, place)
+    except PermissionError:
+        raise UserError(
+            f"{page} is out of date, and cannot be moved away. If it is open in Excel or another "
+            "program, close it and run this again. Nothing is lost."
+        ) from None

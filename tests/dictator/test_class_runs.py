@@ -9,7 +9,7 @@ from osdg_kit.dictator.class_runs import PRESENTING
 from tests.endpoint import Endpoint, refuse
 from tests.scripted_oracle import documents
 
-pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.intake.reader.IntakeNote")
+pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.class_entries.reader.IntakeNote")
 
 SPRING = "name,text,rule\nOtters,Be kind.,share\nHerons,Keep it.,take\nOwls,Hoot.,take\n"
 # It has one entry in common with the other.

@@ -4,9 +4,9 @@ from osdg_kit import dictator
 from osdg_kit._core.errors import UserError
 from osdg_kit.cli import main
 from osdg_kit.dictator import Strategy
-from tests.dictator.intake.test_reader import form
+from tests.dictator.class_entries.test_reader import form
 
-pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.intake.reader.IntakeNote")
+pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.class_entries.reader.IntakeNote")
 
 RULES = {"Otters": "share", "Herons": "take", "Owls": 'shares(them, "Otters")'}
 BARBER = {"Barbers": "not shares(them, them)"}

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from osdg_kit.dictator import Strategy
-from osdg_kit.dictator.pool import check_pool, count_tokens
+from osdg_kit.dictator.game.strategy import check_pool, count_tokens
 
 
 def test_counts_agree_with_the_encoding_that_litellm_loads(monkeypatch):
@@ -28,7 +28,7 @@ import sys
 from osdg_kit import dictator
 dictator.resolve(dictator.rule_field())
 assert "tiktoken" not in sys.modules
-dictator.pool.check_pool([dictator.Strategy("A", "share " * 500)])
+dictator.game.strategy.check_pool([dictator.Strategy("A", "share " * 500)])
 assert "tiktoken" in sys.modules and "litellm" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

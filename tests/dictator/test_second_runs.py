@@ -14,13 +14,13 @@ import pytest
 from osdg_kit import dictator, views
 from osdg_kit.cli import main
 from osdg_kit.dictator import Strategy
-from osdg_kit.dictator.intake import memory
-from tests.dictator.intake.test_reader import form, zipped
+from osdg_kit.dictator.class_entries import memory
+from tests.dictator.class_entries.test_reader import form, zipped
 from tests.endpoint import Endpoint
 from tests.pages import unpacked
 from tests.scripted_oracle import POOL, judge
 
-pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.intake.reader.IntakeNote")
+pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.class_entries.reader.IntakeNote")
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1-03b9666"
 RULES = {

@@ -4,7 +4,7 @@ import pytest
 
 from osdg_kit import dictator
 from osdg_kit.dictator import Tournament
-from osdg_kit.dictator.payoffs import utilities
+from osdg_kit.dictator.game.tournament import utilities
 
 SCORES = {
     "Mirror": 59.0547,

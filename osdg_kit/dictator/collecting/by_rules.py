@@ -9,11 +9,11 @@ from osdg_kit._core.runs import Location, Run, peek_run
 from osdg_kit._core.text import clean_name
 from osdg_kit._core.versions import describe_changes
 from osdg_kit._core.writer import Writer
+from osdg_kit.dictator.collecting.folder import saved, standing_rulings, with_rulings
 from osdg_kit.dictator.collecting.handover import pool_for, take_over
+from osdg_kit.dictator.game.strategy import Strategy
+from osdg_kit.dictator.game.tournament import GAME, Tournament
 from osdg_kit.dictator.rules.oracle import RULES, as_preference, judge_by_rules
-from osdg_kit.dictator.rulings import GAME, saved, standing_rulings, with_rulings
-from osdg_kit.dictator.strategy import Strategy
-from osdg_kit.dictator.tournament import Tournament
 from osdg_kit.llm import Estimate
 
 

@@ -15,22 +15,14 @@ from osdg_kit._core.checks import one_of
 from osdg_kit._core.journal import Entry
 from osdg_kit._core.runs import HEADER, JOURNAL, Location, Run, damage_check, read_run
 from osdg_kit._core.writer import Writer
+from osdg_kit.dictator.class_entries.memory import Memory, stored_entries
+from osdg_kit.dictator.class_entries.privacy import REMOVED
 from osdg_kit.dictator.collecting.known import mixed_prompts
 from osdg_kit.dictator.collecting.prompts import read_verdict
-from osdg_kit.dictator.intake.memory import Memory, stored_entries
-from osdg_kit.dictator.intake.senders import REMOVED
+from osdg_kit.dictator.game.strategy import Strategy
+from osdg_kit.dictator.game.tournament import GAME, Tournament
+from osdg_kit.dictator.game.verdicts import COLUMNS, Cell
 from osdg_kit.dictator.rules.oracle import RULES, judge_by_rules
-from osdg_kit.dictator.rulings import (
-    GAME,
-    as_decision,
-    record_ruling,
-    saved,
-    standing_rulings,
-    with_rulings,
-)
-from osdg_kit.dictator.strategy import Strategy
-from osdg_kit.dictator.tournament import Tournament
-from osdg_kit.dictator.verdicts import COLUMNS, Cell
 from osdg_kit.llm.questions import Answer, Reply, first_answer
 from osdg_kit.llm.replay import warn_of_misreadings
 
@@ -38,6 +30,9 @@ from osdg_kit.llm.replay import warn_of_misreadings
 Draw = tuple[str, str, int]
 # Of a longer journal only the verdicts are kept in memory, and a reason is read when asked for.
 MAX_BYTES_IN_MEMORY = 50_000_000
+
+# What a ruling says, apart from which entries it is about.
+RULING_FIELDS = ("decision", "reason", "line", "versions", "was_empty")
 
 
 def open_run(
@@ -51,62 +46,6 @@ def open_run(
         latest = read_run(str(run.path), GAME)
         return replace(tournament, private=bool(Memory.of(latest).pseudonyms))
     return tournament
-
-
-def give_ruling(
-    run: Location,
-    dictator: str,
-    recipient: str,
-    decision: str | None,
-    *,
-    reason: str = "",
-    all_missing: bool = False,
-) -> Tournament:
-    """Rule on a cell of a run. The verdict is marked `teacher`, and lapses if an entry is edited.
-
-    Parameters
-    ----------
-    run : path
-        A run folder.
-    dictator, recipient : str
-    decision : {"SHARE", "TAKE", None}
-        None withdraws a ruling.
-    reason : str
-        Shown with the verdict.
-    all_missing : bool
-        Rule instead on every cell in the dictator's row and the recipient's column that was
-        asked for and got no verdict.
-
-    Returns
-    -------
-    Tournament
-    """
-    before = open_run(run)  # refuses what is no sound run, before anything is written
-    cell = one_of("strategy", dictator, before.names), one_of("strategy", recipient, before.names)
-    decision = None if decision is None else as_decision(decision)
-    with Writer(run, {"game": GAME}) as folder:
-        cells = [cell]
-        if all_missing:
-            failed = failed_cells(folder, before)
-            cells = [(a, b) for a, b in failed if a == dictator or b == recipient]
-        reason = Memory.of(folder).with_pseudonyms(str(reason))
-        for each in cells:
-            record_ruling(folder, each, decision=decision, reason=reason)
-        return saved(folder, derive(folder))
-
-
-def failed_cells(run: Run, tournament: Tournament) -> list[Cell]:
-    """The cells that the oracle could not settle, and not those that it has yet to be asked."""
-    if not run.header.get("cut_short"):
-        return tournament.missing
-    # A prompt that the provider blocked leaves no reply, so it looks like one that was not sent.
-    replied_to = [cell for cell in tournament.missing if tournament.reasoning(*cell)]
-    if len(replied_to) < len(tournament.missing):
-        print(
-            "The last run stopped early, so a ruling on a whole entry covers only the cells that "
-            "have a reply. Finish the run, and then rule again."
-        )
-    return replied_to
 
 
 def derive(run: Run) -> Tournament:
@@ -270,3 +209,58 @@ def _transcript(replies: tuple[Reply, ...], answered: bool) -> str:
         causes = {"refusal": "the model refused", "length": "the reply hit the token limit"}
         parts.append(f"[No verdict: {causes.get(last.finish or '', 'the reply held none')}]")
     return "\n\n".join(parts).strip()
+
+
+def saved(folder: Writer, tournament: Tournament) -> Tournament:
+    """Write the table of verdicts."""
+    folder.write_table("verdicts.csv", tournament.verdicts[COLUMNS])
+    return tournament
+
+
+def as_decision(word: object) -> str:
+    """SHARE or TAKE, however it was typed."""
+    return one_of("verdict", str(word).strip().upper(), ("SHARE", "TAKE"))
+
+
+def record_ruling(folder: Writer, cell: Cell, **fields: Any) -> None:
+    """Add a ruling to the journal, with the two documents that it is about."""
+    ids = {entry["name"]: entry["id"] for entry in folder.header["strategies"]}
+    about = {"dictator": ids[cell[0]], "recipient": ids[cell[1]]}
+    folder.append("ruling", dictator=cell[0], recipient=cell[1], about=about, **fields)
+
+
+def standing_rulings(run: Run, header: dict[str, Any]) -> dict[Cell, Entry]:
+    """The rulings that stand: those whose two entries are in the pool, and unedited."""
+    ids = {entry["name"]: entry["id"] for entry in header["strategies"]}
+
+    latest = {}
+    for ruling in run.entries("ruling"):
+        roles = ("dictator", "recipient")
+        if all(ids.get(ruling[role]) == ruling["about"][role] for role in roles):
+            latest[ruling["dictator"], ruling["recipient"]] = ruling
+    return {cell: ruling for cell, ruling in latest.items() if ruling["decision"]}
+
+
+def with_rulings(tournament: Tournament, rulings: dict[Cell, Entry]) -> Tournament:
+    """The tournament with each ruling in place of its cell's samples, in the pool's order."""
+    verdicts, decisions = tournament.verdicts, tournament.decisions.copy()
+    if rulings:
+        cells = pd.MultiIndex.from_frame(verdicts[["dictator", "recipient"]])
+        rows = [[*cell, 0, ruling["decision"], "teacher", ""] for cell, ruling in rulings.items()]
+        kept = verdicts[~cells.isin(list(rulings))]
+        verdicts = pd.concat([kept, pd.DataFrame(rows, columns=COLUMNS)])
+        for cell, ruling in rulings.items():
+            decisions.loc[cell] = float(ruling["decision"] == "SHARE")
+    place = {name: index for index, name in enumerate(tournament.names)}
+    verdicts = verdicts.sort_values(
+        ["dictator", "recipient"], key=lambda names: names.map(place), ignore_index=True
+    )
+
+    def explain(dictator: str, recipient: str) -> str | None:
+        own = tournament.reasoning(dictator, recipient)
+        if (ruling := rulings.get((dictator, recipient))) is None:
+            return own
+        said = f"The teacher ruled {ruling['decision']}. {ruling.get('reason', '')}".strip()
+        return f"{said}\n\n[Before the ruling]\n\n{own}" if own else said
+
+    return replace(tournament, decisions=decisions, verdicts=verdicts, _explain=explain)

@@ -8,14 +8,14 @@ from osdg_kit._core.journal import Entry
 from osdg_kit._core.runs import Run
 from osdg_kit._core.text import clean_name
 from osdg_kit._core.writer import Writer
+from osdg_kit.dictator.class_entries.assembly import as_in
+from osdg_kit.dictator.class_entries.memory import Memory, own_entries, stored_entries
+from osdg_kit.dictator.class_entries.pool import Pool
+from osdg_kit.dictator.class_entries.privacy import WORD
+from osdg_kit.dictator.collecting.folder import RULING_FIELDS, record_ruling, standing_rulings
 from osdg_kit.dictator.collecting.prompts import as_document
-from osdg_kit.dictator.intake.assembly import as_in
-from osdg_kit.dictator.intake.entries import Pool
-from osdg_kit.dictator.intake.memory import Memory, own_entries, stored_entries
-from osdg_kit.dictator.intake.senders import WORD
-from osdg_kit.dictator.rulings import RULING_FIELDS, record_ruling, standing_rulings
-from osdg_kit.dictator.strategy import Strategy
-from osdg_kit.dictator.verdicts import Cell, named
+from osdg_kit.dictator.game.strategy import Strategy
+from osdg_kit.dictator.game.verdicts import Cell, named
 from osdg_kit.llm.session import say
 
 

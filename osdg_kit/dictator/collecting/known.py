@@ -5,10 +5,9 @@ from typing import Any
 
 from osdg_kit._core.journal import Entry
 from osdg_kit.dictator.collecting import prompts
-from osdg_kit.dictator.rules.words import in_words
-from osdg_kit.dictator.spellings import spelled_like
-from osdg_kit.dictator.strategy import Strategy
-from osdg_kit.dictator.tournament import Tournament
+from osdg_kit.dictator.game.strategy import Strategy
+from osdg_kit.dictator.game.tournament import Tournament, spelled_like
+from osdg_kit.dictator.rules.explanations import in_words
 
 # The field `known` of run.json.
 Known = dict[str, Any]

@@ -11,8 +11,9 @@ from osdg_kit._core.journal import Entry, digest
 from osdg_kit._core.runs import Location, Run, damage_check, peek_run
 from osdg_kit._core.text import clean_name, listing
 from osdg_kit._core.versions import describe_changes
+from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.collecting import prompts
-from osdg_kit.dictator.collecting.folder import Draw, Judged, derive
+from osdg_kit.dictator.collecting.folder import Draw, Judged, derive, saved
 from osdg_kit.dictator.collecting.handover import (
     carried_rulings,
     keep_paid_replies,
@@ -27,15 +28,11 @@ from osdg_kit.dictator.collecting.known import (
     from_tournament,
     mixed_prompts,
 )
-from osdg_kit.dictator.intake.entries import Pool
-from osdg_kit.dictator.paper import as_worded_in
-from osdg_kit.dictator.pool import fault_of
+from osdg_kit.dictator.game.paper import as_worded_in
+from osdg_kit.dictator.game.strategy import Strategy, fault_of
+from osdg_kit.dictator.game.tournament import GAME, Tournament, renamed
+from osdg_kit.dictator.game.verdicts import Cell
 from osdg_kit.dictator.rules.rulebook import parse_all
-from osdg_kit.dictator.rulings import GAME, saved
-from osdg_kit.dictator.spellings import renamed
-from osdg_kit.dictator.strategy import Strategy
-from osdg_kit.dictator.tournament import Tournament
-from osdg_kit.dictator.verdicts import Cell
 from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.costs import estimate_calls, size
 from osdg_kit.llm.model import as_model, identity, with_stored_options

@@ -10,9 +10,8 @@ import pandas as pd
 from osdg_kit import population
 from osdg_kit._core import checks
 from osdg_kit._core.display import progress_bar
+from osdg_kit.dictator.game.tournament import Tournament
 from osdg_kit.dictator.judging.opinions import checked
-from osdg_kit.dictator.judging.outcomes import game_of, standing, undominated
-from osdg_kit.dictator.tournament import Tournament
 
 MAX_STRATEGIES = 100
 MEASURES = ("population", "dominance", "leaderboard")
@@ -121,3 +120,20 @@ def effects(
             else:
                 row |= {measure: int((now != was).sum()), "first": tuple(names[now == 1])}
         yield row
+
+
+def game_of(tournament: Tournament, shares: np.ndarray) -> population.Game:
+    """The game of the same pool under other verdicts."""
+    like = tournament.decisions
+    decisions = pd.DataFrame(shares, index=like.index, columns=like.columns)
+    return replace(tournament, decisions=decisions).game()
+
+
+def standing(game: population.Game) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and ranks, in the order of the pool."""
+    board = game.leaderboard().loc[game.strategies]
+    return board["score"].to_numpy(), board["rank"].to_numpy()
+
+
+def undominated(game: population.Game) -> np.ndarray:
+    return ~population.dominance(game)["weakly"].to_numpy()

@@ -9,8 +9,7 @@ import pandas as pd
 
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.text import listing
-from osdg_kit.dictator.spellings import renamed, spelled_like
-from osdg_kit.dictator.tournament import Tournament
+from osdg_kit.dictator.game.tournament import Tournament, renamed, spelled_like
 
 Tournaments = Tournament | Iterable[Tournament] | Mapping[str, Tournament]
 

@@ -12,9 +12,9 @@ from osdg_kit import population
 from osdg_kit._core import checks
 from osdg_kit._core.display import Displayed, progress_bar
 from osdg_kit._core.text import plural
+from osdg_kit.dictator.game.tournament import Tournament
+from osdg_kit.dictator.judging.flips import game_of, standing, undominated
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, votes
-from osdg_kit.dictator.judging.outcomes import game_of, standing, undominated
-from osdg_kit.dictator.tournament import Tournament
 
 # Up to this many tables, or to `draws` if that is more, all are gone through.
 ALWAYS_EXACT = 256

@@ -1,6 +1,6 @@
 """An oracle that needs no model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,13 +10,13 @@ import pandas as pd
 from osdg_kit._core import checks
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.text import clean_name, listing
-from osdg_kit.dictator.pool import check_pool
-from osdg_kit.dictator.rules.derivation import derivation
+from osdg_kit.dictator.game.strategy import Strategy, check_pool
+from osdg_kit.dictator.game.tournament import Tournament
+from osdg_kit.dictator.game.verdicts import to_long
+from osdg_kit.dictator.rules.explanations import derivation
 from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, Rulebook
 from osdg_kit.dictator.rules.solver import Solution
-from osdg_kit.dictator.strategy import Strategy
-from osdg_kit.dictator.tournament import Tournament
-from osdg_kit.dictator.verdicts import to_long
+from osdg_kit.dictator.rules.syntax import parse
 
 # The oracle that a run folder of rules names.
 RULES = "rules"
@@ -62,3 +62,9 @@ def solve(pool: list[Strategy], prefer: str) -> Solution:
             "Add their rules, leave them out, or have a model judge the pool with `collect`."
         )
     return Solution(Rulebook(sorted(rules), rules), SHARE if prefer == "SHARE" else TAKE)
+
+
+def enter(name: str, rule: str, field: Sequence[Strategy], *, prefer: str) -> Tournament:
+    """The tournament of a field of rules, with a new one at its head."""
+    parse(rule, [name, *(each.name for each in field)])  # so that a mistake has no preamble
+    return judge_by_rules([Strategy(name, rule=rule), *field], prefer)

@@ -6,10 +6,13 @@ UNKNOWN or SHARE for each cell, in that order, so `and` is the minimum and `or` 
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
+from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from osdg_kit._core.text import listing
+from osdg_kit.dictator.game.strategy import Strategy
 from osdg_kit.dictator.rules.syntax import (
     Formula,
     Join,
@@ -21,7 +24,6 @@ from osdg_kit.dictator.rules.syntax import (
     questions,
     substitute,
 )
-from osdg_kit.dictator.strategy import Strategy
 
 TAKE, UNKNOWN, SHARE = 0, 1, 2
 WORDS = np.array(["TAKE", "no verdict", "SHARE"], object)
@@ -186,3 +188,30 @@ class Rulebook:
             return SHARE - answers if formula.negated else answers
         parts = (self._value(part, me, them, table) for part in formula.parts)
         return reduce(np.minimum if formula.every else np.maximum, parts)
+
+
+def meeting_outcomes(a: str, b: str) -> pd.DataFrame:
+    """Suppose each outcome of a meeting of A and B, and read both rules on it.
+
+    Parameters
+    ----------
+    a, b : str
+        The two rules.
+
+    Returns
+    -------
+    DataFrame
+        A row per outcome: A's verdict (`there`), B's (`back`), what `a_says` and `b_says` given
+        those, and whether the outcome is `consistent`.
+
+    Examples
+    --------
+    >>> meeting_outcomes("shares(them, me)", "shares(them, me)")["consistent"].tolist()
+    [True, False, False, True]
+    """
+    book, rows = Rulebook(["A", "B"], {"A": a, "B": b}), []
+    for there, back in product((SHARE, TAKE), repeat=2):
+        says = book.read(np.array([1, 2]), np.array([UNKNOWN, there, back, UNKNOWN]))
+        rows.append(WORDS[[there, back, *says]])
+    table = pd.DataFrame(rows, columns=["there", "back", "a_says", "b_says"])
+    return table.assign(consistent=table.eval("there == a_says and back == b_says"))

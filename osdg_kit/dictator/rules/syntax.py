@@ -19,7 +19,7 @@ from typing import NamedTuple, NoReturn
 
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.text import clean_name, listing
-from osdg_kit.dictator.rules.field import FIELD_NAMES
+from osdg_kit.dictator.game.paper import FIELD_NAMES
 
 MAX_CHARACTERS = 4_000
 MAX_QUESTIONS = 50

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from osdg_kit._core.cancelling import checkpoint
+from osdg_kit._core.errors import checkpoint
 from osdg_kit.population.solver.response import Response
 
 # Where a family is checked for being affine: off the round numbers, where it may be so by design.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from osdg_kit._core.cancelling import checkpoint
+from osdg_kit._core.errors import checkpoint
 
 
 @dataclass(frozen=True, eq=False)

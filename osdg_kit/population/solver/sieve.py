@@ -6,7 +6,7 @@ it does in `newton`, which then has only the few that are left to make exact.
 
 import numpy as np
 
-from osdg_kit._core.cancelling import checkpoint
+from osdg_kit._core.errors import checkpoint
 from osdg_kit.population.solver import newton
 from osdg_kit.population.solver.catalogue import cells
 from osdg_kit.population.solver.response import Response

@@ -18,14 +18,14 @@ from osdg_kit._core.errors import UserError
 from osdg_kit._core.resources import shipped
 from osdg_kit._core.tables import File, Source
 from osdg_kit._core.text import listing, plural
+from osdg_kit.dictator.class_entries import documents
+from osdg_kit.dictator.class_entries.assembly import NAMED_AFTER_PEOPLE
+from osdg_kit.dictator.class_entries.columns import ColumnsUnclear
+from osdg_kit.dictator.class_entries.pool import Pool
+from osdg_kit.dictator.class_entries.reader import IntakeNote, read_strategies
+from osdg_kit.dictator.class_entries.submissions import HOW_TO_KEEP_ONE, HOW_TO_SKIP
 from osdg_kit.dictator.class_runs import PRESENTING
-from osdg_kit.dictator.intake import documents
-from osdg_kit.dictator.intake.assembly import NAMED_AFTER_PEOPLE
-from osdg_kit.dictator.intake.columns import ColumnsUnclear
-from osdg_kit.dictator.intake.entries import Pool
-from osdg_kit.dictator.intake.reader import IntakeNote, read_strategies
-from osdg_kit.dictator.intake.submissions import HOW_TO_KEEP_ONE, HOW_TO_SKIP
-from osdg_kit.dictator.pool import MAX_TOKENS, count_tokens
+from osdg_kit.dictator.game.strategy import MAX_TOKENS, count_tokens
 from osdg_kit.dictator.rules.rulebook import mistakes
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import menu, switch

@@ -11,8 +11,8 @@ import pandas as pd
 from osdg_kit import dictator, population
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.files import write_tables
-from osdg_kit.dictator.payoffs import utilities
-from osdg_kit.dictator.standings import standings
+from osdg_kit.dictator.game.results import standings
+from osdg_kit.dictator.game.tournament import utilities
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.population import fixed_points
 from osdg_kit.views.population.dominance import dominance_explorer

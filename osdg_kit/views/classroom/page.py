@@ -18,8 +18,8 @@ from osdg_kit import __version__, dictator, population
 from osdg_kit._core.checks import number
 from osdg_kit._core.files import write_file
 from osdg_kit._core.text import listing, plural
-from osdg_kit.dictator.payoffs import utilities
-from osdg_kit.dictator.standings import dominance_in_words, standings
+from osdg_kit.dictator.game.results import dominance_in_words, standings
+from osdg_kit.dictator.game.tournament import utilities
 from osdg_kit.views.classroom.exports import (
     check_public,
     check_size,

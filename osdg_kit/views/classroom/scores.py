@@ -8,7 +8,7 @@ import pandas as pd
 
 from osdg_kit import dictator
 from osdg_kit._core.text import listing
-from osdg_kit.dictator.standings import (
+from osdg_kit.dictator.game.results import (
     dominance_in_words,
     equal_score,
     rank_in_words,

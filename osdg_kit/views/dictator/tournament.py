@@ -8,10 +8,9 @@ import altair as alt
 
 from osdg_kit import dictator
 from osdg_kit._core.text import plural
-from osdg_kit.dictator.paper import ORACLES
-from osdg_kit.dictator.payoffs import utilities
-from osdg_kit.dictator.spellings import spelled_like
-from osdg_kit.dictator.standings import best
+from osdg_kit.dictator.game.paper import ORACLES
+from osdg_kit.dictator.game.results import best
+from osdg_kit.dictator.game.tournament import spelled_like, utilities
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, menu, slider

@@ -12,10 +12,16 @@ import pandas as pd
 from osdg_kit import dictator, population
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.text import listing
-from osdg_kit.dictator.gaps import describe_gaps
-from osdg_kit.dictator.judging.entries import MIN_GAIN, enter, invasions
+from osdg_kit.dictator.game.results import (
+    MIN_GAIN,
+    dominance_in_words,
+    invasions,
+    rank_in_words,
+    standings,
+)
+from osdg_kit.dictator.game.verdicts import describe_gaps
 from osdg_kit.dictator.judging.opinions import checked
-from osdg_kit.dictator.standings import dominance_in_words, rank_in_words, standings
+from osdg_kit.dictator.rules.oracle import enter
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.judging import results
 from osdg_kit.views.population import fixed_points

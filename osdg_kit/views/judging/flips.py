@@ -11,10 +11,10 @@ import traitlets
 
 from osdg_kit import dictator, population
 from osdg_kit._core.text import listing, plural
+from osdg_kit.dictator.game.results import best, standings
+from osdg_kit.dictator.game.verdicts import Cell, named
 from osdg_kit.dictator.judging.flips import MAX_STRATEGIES, effects
 from osdg_kit.dictator.judging.opinions import checked
-from osdg_kit.dictator.standings import best, standings
-from osdg_kit.dictator.verdicts import Cell, named
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.judging import results
 from osdg_kit.views.toolkit import charts

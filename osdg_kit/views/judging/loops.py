@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 
 from osdg_kit import dictator
-from osdg_kit.dictator.rules.meetings import meeting_outcomes
+from osdg_kit.dictator.rules.rulebook import meeting_outcomes
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure, table

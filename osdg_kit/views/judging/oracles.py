@@ -11,10 +11,10 @@ import pandas as pd
 
 from osdg_kit import dictator
 from osdg_kit._core.text import listing, plural
+from osdg_kit.dictator.game.results import best, standings
+from osdg_kit.dictator.game.verdicts import Cell, named
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, opinions, votes
 from osdg_kit.dictator.rules.rulebook import mistakes
-from osdg_kit.dictator.standings import best, standings
-from osdg_kit.dictator.verdicts import Cell, named
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.judging import results
 from osdg_kit.views.toolkit import charts

@@ -8,7 +8,7 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit._core.text import plural
-from osdg_kit.dictator.standings import dominance_in_words, ordinal
+from osdg_kit.dictator.game.results import dominance_in_words, ordinal
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.population import fixed_points
 from osdg_kit.views.toolkit import charts

@@ -8,9 +8,9 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit._core.text import listing, plural
+from osdg_kit.dictator.game.results import best
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, votes
 from osdg_kit.dictator.judging.uncertainty import Robustness, Study
-from osdg_kit.dictator.standings import best
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.judging import results
 from osdg_kit.views.toolkit import charts

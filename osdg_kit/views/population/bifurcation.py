@@ -10,8 +10,8 @@ import pandas as pd
 
 from osdg_kit import dictator, population
 from osdg_kit._core.text import listing
-from osdg_kit.dictator.payoffs import utilities
-from osdg_kit.dictator.regimes import REGIMES
+from osdg_kit.dictator.game.results import REGIMES
+from osdg_kit.dictator.game.tournament import utilities
 from osdg_kit.population.numbering import by_welfare
 from osdg_kit.views.population.fixed_points import QUICK, describe, most_varied, share_scale
 from osdg_kit.views.toolkit import charts

@@ -11,8 +11,8 @@ from typing import Any
 
 import ipywidgets
 
-from osdg_kit._core.cancelling import Cancelled, cancelled_by
 from osdg_kit._core.checks import number, one_of
+from osdg_kit._core.errors import Cancelled, cancelled_by
 from osdg_kit._core.files import write_file
 from osdg_kit.views.toolkit.canvas import Canvas
 from osdg_kit.views.toolkit.complaints import complaint

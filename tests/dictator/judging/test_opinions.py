@@ -6,7 +6,7 @@ import pytest
 
 from osdg_kit import dictator, population, views
 from osdg_kit.dictator import Strategy, Tournament
-from osdg_kit.dictator.paper import ORACLES
+from osdg_kit.dictator.game.paper import ORACLES
 
 PAPER, SOL, FABLE = THREE = [dictator.load(oracle) for oracle in ORACLES]
 

@@ -4,8 +4,8 @@ import pytest
 
 from osdg_kit import dictator, population
 from osdg_kit.dictator import Tournament
+from osdg_kit.dictator.game.paper import ORACLES
 from osdg_kit.dictator.judging import uncertainty
-from osdg_kit.dictator.paper import ORACLES
 
 THREE = [dictator.load(oracle) for oracle in ORACLES]
 PAPER = THREE[0]

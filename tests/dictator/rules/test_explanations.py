@@ -4,7 +4,7 @@ import pytest
 
 from osdg_kit import dictator
 from osdg_kit.dictator import Strategy, resolve
-from osdg_kit.dictator.rules.words import in_words
+from osdg_kit.dictator.rules.explanations import in_words
 from tests.dictator.rules.pools import pool_of
 
 FIELD = dictator.rule_field()

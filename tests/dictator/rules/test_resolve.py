@@ -7,7 +7,7 @@ import pytest
 
 from osdg_kit import dictator, population
 from osdg_kit.dictator import Strategy, resolve
-from osdg_kit.dictator.rules import rulebook, search, solver
+from osdg_kit.dictator.rules import rulebook, solver
 from tests.dictator.rules.pools import brute_force, pool_of, random_tree, written
 
 SIX = dictator.rule_field()[:6]
@@ -150,7 +150,7 @@ def test_four_hundred_that_quote_each_other_obey_their_rules():
 
 
 def test_a_loop_with_no_not_has_no_limit(monkeypatch):
-    monkeypatch.setattr(search, "MAX_LOOP", 20)
+    monkeypatch.setattr(solver, "MAX_LOOP", 20)
     assert resolve(ring(30, negated=())).complete
     with pytest.raises(ValueError, match=r"P0000, .* loop of 30 cells .* at most 20"):
         resolve(ring(30, negated={0, 1}))

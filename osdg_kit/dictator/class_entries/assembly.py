@@ -1,0 +1,287 @@
+"""From submissions to a pool, under the caller's settings or else those of a run folder."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from osdg_kit._core.journal import digest
+from osdg_kit._core.runs import Run
+from osdg_kit._core.text import listing, name_key
+from osdg_kit.dictator.class_entries import privacy
+from osdg_kit.dictator.class_entries.memory import ADDED, Memory, added_to, own_entries
+from osdg_kit.dictator.class_entries.pool import Pool, Reading
+from osdg_kit.dictator.class_entries.privacy import Senders
+from osdg_kit.dictator.class_entries.submissions import (
+    Submission,
+    by_name,
+    check_rules,
+    choose,
+    shared_senders,
+)
+from osdg_kit.dictator.game.strategy import Strategy, check_pool
+from osdg_kit.dictator.rules.rulebook import mistakes
+
+NAMED_AFTER_PEOPLE = (
+    "These entries may be named after people, so they play under pseudonyms. To publish the "
+    "names, pass pseudonyms=False (on the command line, --no-pseudonyms)."
+)
+
+
+def as_in(pool: Iterable[Strategy], run: Run, leave_out: Iterable[str] | None = None) -> Pool:
+    """The pool, with every setting that its caller left out taken from a run folder.
+
+    Its `memory` is what the folder should remember once it holds this pool.
+    """
+    memory = Memory.of(run)
+    if not isinstance(pool, Pool):
+        pool = Pool(check_pool(pool))
+    if pool.made_up:  # The example is for trying things out, so nothing sticks to it.
+        memory = Memory()
+    if pool.reading is None or pool != pool.as_read:
+        return _list_as_in(pool, memory).without(leave_out or ())
+    whole = assemble(pool.reading, memory)
+    whole.made_up = pool.made_up
+    return leaving_out(whole, memory, leave_out, pool.left_out)
+
+
+def assemble(reading: Reading, memory: Memory) -> Pool:
+    """The pool of everything that was read."""
+    notes = list(reading.notes)
+    reading = _with_remembered_settings(reading, memory, notes)
+    hidden = reading.pseudonyms
+    if hidden is None and any(each.named_after_person for each in reading.submissions):
+        hidden = True
+        notes.append(NAMED_AFTER_PEOPLE)
+    add = reading.add if reading.add in ADDED else None
+    added = ADDED[add]() if add else []
+
+    groups = by_name(reading.submissions, reading.where, bool(hidden))
+    kept = choose(groups, reading.resubmissions, reading.skip_bad, reading.where, notes)
+    kept = _beside(kept, added, notes)
+    kept = check_rules(kept, added, reading.skip_bad, notes)
+    notes += shared_senders(kept)
+
+    pseudonyms = {}
+    # When they are being switched off, they still show which entry was which.
+    if hidden or memory.pseudonyms:
+        pseudonyms = _pseudonyms(_first_entries(kept, groups, added), memory)
+    pool = _cleaned(kept, reading, pseudonyms, bool(hidden), added, notes)
+    pool.reading, pool.notes, pool.columns = reading, notes, reading.columns
+    pool.memory = replace(memory, pseudonyms=hidden, add=add)
+    if hidden:
+        pool.memory = replace(pool.memory, **memory.with_owners(pseudonyms))
+    return pool
+
+
+def leaving_out(
+    whole: Pool,
+    memory: Memory,
+    names: Iterable[str] | None = None,
+    entries: list[Strategy] | None = None,
+) -> Pool:
+    """The pool without `names`; or else without `entries`; or else as the folder had it."""
+    if names is None and entries is not None:
+        unwanted = set(map(_identity, entries))
+        names = [e.name for e in whole if _identity(whole.forms_of(e)[0]) in unwanted]
+    if names is None:
+        names = [e.name for e in whole if _was_left_out(whole.forms_of(e), memory)]
+        if not names:
+            whole.memory = replace(whole.memory, left_out={})
+            return whole
+        whole.notes.append(
+            f"Left out, as in the last run: {listing(names)}. To bring everyone back, give an "
+            "empty list of entries to leave out (on the command line, --no-leave-out)."
+        )
+    pool = whole.without(names)
+    playing = {entry.name for entry in pool}
+    left_out = {e.name: _wording(whole.forms_of(e)[0]) for e in whole if e.name not in playing}
+    pool.memory = replace(pool.memory, left_out=left_out)
+    return pool
+
+
+def _was_left_out(forms: list[Strategy], memory: Memory) -> bool:
+    """Whether the folder left this entry out. One that has been corrected since comes back."""
+    return any(memory.left_out.get(form.name) == _wording(forms[0]) for form in forms)
+
+
+def _wording(entry: Strategy) -> str:
+    return digest([entry.text, entry.rule])
+
+
+def _identity(entry: Strategy) -> Strategy:
+    """An entry as it was before `_beside` could rename it."""
+    return replace(entry, name=entry.name.removesuffix(" (class)"))
+
+
+def _with_remembered_settings(reading: Reading, memory: Memory, notes: list[str]) -> Reading:
+    if reading.pseudonyms is None and memory.pseudonyms is not None:
+        reading = replace(reading, pseudonyms=memory.pseudonyms)
+        if memory.pseudonyms:
+            notes.append("Pseudonyms are on, as in the last run.")
+        elif any(each.named_after_person for each in reading.submissions):
+            notes.append("Pseudonyms are off, as in the last run, so the real names are shown.")
+    if reading.add is None and memory.add is not None:
+        reading = replace(reading, add=memory.add)
+        notes.append(f"The strategies of add={memory.add!r} are added, as in the last run.")
+    return reading
+
+
+def _beside(kept: list[Submission], added: list[Strategy], notes: list[str]) -> list[Submission]:
+    """The submissions, renamed where an added strategy, which rules may quote, has the name."""
+    taken = {name_key(strategy.name) for strategy in added}
+    renamed = []
+    for submission in kept:
+        if name_key(submission.entry.name) in taken:
+            name = f"{submission.entry.name} (class)"
+            notes.append(f"{submission} has an added strategy's name, and is now {name!r}.")
+            submission = replace(submission, entry=replace(submission.entry, name=name))
+        renamed.append(submission)
+    return renamed
+
+
+def _first_entries(
+    kept: list[Submission], groups: list[list[Submission]], added: list[Strategy]
+) -> list[Strategy]:
+    """The first thing sent under each name. Faulty entries count, since others may name them."""
+    accepted = {submission.place: submission.entry.name for submission in kept}
+    public = {"", *(name_key(strategy.name) for strategy in added)}
+    firsts = []
+    for group in groups:
+        first = group[0].entry
+        for submission in group:
+            if submission.place in accepted:
+                first = replace(first, name=accepted[submission.place])
+        if name_key(first.name) not in public:
+            firsts.append(first)
+    return firsts
+
+
+def _pseudonyms(firsts: list[Strategy], memory: Memory) -> dict[str, str]:
+    """A pseudonym for each name: the one that it has in the folder, or else a new one."""
+    known = memory.pseudonyms_of([entry.name for entry in firsts])
+    newcomers = [entry for entry in firsts if entry.name not in known]
+    taken = memory.reserved() | set(known.values())
+    return known | privacy.choose_pseudonyms(newcomers, taken)
+
+
+def _cleaned(
+    kept: list[Submission],
+    reading: Reading,
+    pseudonyms: dict[str, str],
+    hidden: bool,
+    added: list[Strategy],
+    notes: list[str],
+) -> Pool:
+    """The entries without addresses and senders' names, and under pseudonyms if `hidden`."""
+    handed_in = [submission.entry for submission in kept]
+    named = [privacy.without_addresses_in(entry) for entry in handed_in]
+    disguised = [privacy.without_addresses_in(e) for e in privacy.disguised(handed_in, pseudonyms)]
+    named_unsigned = _unsigned(named, kept, reading, added, hidden=False)
+    disguised_unsigned = named_unsigned
+    if pseudonyms:
+        disguised_unsigned = _unsigned(disguised, kept, reading, added, hidden=True)
+    signed, entries = named, named_unsigned
+    if hidden:
+        signed, entries = disguised, disguised_unsigned
+
+    for submission, entry in zip(kept, named, strict=True):
+        if entry != submission.entry:
+            notes.append(f"{submission} held an e-mail address, which was removed.")
+    if changed := [each for each, a, b in zip(kept, signed, entries, strict=True) if a != b]:
+        notes.append(f"A sender's name was removed from the text of {listing(changed)}.")
+    if hidden:
+        notes += _names_left(kept, entries, pseudonyms)
+
+    playing = list(entries)
+    if hidden:  # The order of a class list would give the names away.
+        playing.sort(key=lambda entry: entry.name)
+    pool = Pool(check_pool(playing + added))
+    every_form = zip(handed_in, named, named_unsigned, disguised, disguised_unsigned, strict=True)
+    for entry, forms in zip(entries, every_form, strict=True):
+        pool.forms[entry.name] = list(dict.fromkeys(forms))
+        if hidden:
+            pool.originals[entry.name] = forms[0]
+    return pool
+
+
+def _unsigned(
+    entries: list[Strategy],
+    kept: list[Submission],
+    reading: Reading,
+    added: list[Strategy],
+    hidden: bool,
+) -> list[Strategy]:
+    """The entries without the names of the people who sent them."""
+    people = [name for each in reading.submissions for name in each.private_names(hidden)]
+    public = [entry.name for entry in entries + added]
+    senders = Senders(people, spared=public)
+    unsigned = []
+    for submission, entry in zip(kept, entries, strict=True):
+        authors = submission.private_names(hidden)
+        rule = entry.rule
+        # A rule that can be read holds no names but those of entries.
+        if rule and people and mistakes([entry], quoted=False):
+            rule = senders.removed_from(rule, authors)
+        unsigned.append(Strategy(entry.name, senders.removed_from(entry.text, authors), rule))
+    return unsigned
+
+
+def _names_left(
+    kept: list[Submission], entries: list[Strategy], pseudonyms: dict[str, str]
+) -> list[str]:
+    """A note for each disguised entry that may still hold part of another's name."""
+    search = privacy.NameSearch(pseudonyms, (entry.text for entry in entries))
+    notes = []
+    for submission, entry in zip(kept, entries, strict=True):
+        left = search.left_in(f"{entry.text}\n{entry.rule or ''}", submission.entry.name)
+        if left:
+            found = listing(map(privacy.without_addresses, left), 3)
+            notes.append(f"{submission} may still give away a name: {found}.")
+    return notes
+
+
+def _list_as_in(given: Pool, memory: Memory) -> Pool:
+    """A list that was made or changed in Python. It is the whole pool, so nothing is added."""
+    entries = check_pool(given)
+    refused = given.reading is not None and given.reading.pseudonyms is False
+    pool = Pool(entries)
+    pool.originals = dict(given.originals)
+    pool.forms |= given.forms
+    pool.notes = list(given.notes)
+    pool.made_up = given.made_up
+    pool.memory = memory
+    if memory.pseudonyms and not refused:
+        _disguise_newcomers(pool, memory)
+
+    hidden = memory.pseudonyms
+    if refused:
+        hidden = False
+    elif pool.originals or privacy.are_under_pseudonyms(own_entries(entries)):
+        hidden = True
+    add = memory.add or given.memory.add
+    if add != added_to(entries):
+        add = None
+    pool.memory = replace(pool.memory, pseudonyms=hidden, add=add)
+    return pool
+
+
+def _disguise_newcomers(pool: Pool, memory: Memory) -> None:
+    """Give a pseudonym to each entry of a list that would bring a real name into the folder."""
+    known = memory.pseudonyms_of([entry.name for entry in pool])
+    own = {entry.name for entry in own_entries(pool)}
+    exposed = []
+    for entry in pool:
+        if entry.name in memory.names:
+            continue
+        if entry.name in known or (entry.name in own and not privacy.is_pseudonym(entry.name)):
+            exposed.append(entry)
+    if not exposed:
+        return
+    in_use = {entry.name: "" for entry in pool if entry not in exposed}
+    pseudonyms = _pseudonyms(exposed, replace(memory, owners=in_use | memory.owners))
+    for old, new in zip(list(pool), privacy.disguised(pool, pseudonyms), strict=True):
+        pool.forms[new.name] = [*pool.forms_of(old), new]
+        if old in exposed:
+            pool.originals[new.name] = old
+            pool.notes.append(f"The folder is under pseudonyms, so {old.name} is {new.name}.")
+    pool[:] = privacy.disguised(pool, pseudonyms)
+    pool.memory = replace(memory, **memory.with_owners(pseudonyms))

@@ -1,0 +1,298 @@
+"""Keep addresses and real names out of everything downstream of the reading."""
+
+import hashlib
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+
+from osdg_kit._core.text import name_key
+from osdg_kit.dictator.game.strategy import Strategy
+
+ADDRESS = re.compile(r"[\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
+
+# Between the words of a name, as a person or a file name spells it.
+_GAP = re.compile(r"[\s_.-]+")
+
+_COMMON = {"the", "share", "take"}
+
+_COLOUR_WORDS = """Amber Ashen Azure Beige Bronze Cedar Cherry Cobalt Copper Coral Crimson Dusky
+Ebony Emerald Flint Garnet Golden Hazel Indigo Ivory Jade Lemon Lilac Maple Misty Mossy Navy
+Ochre Olive Onyx Pearl Plum Ruby Russet Saffron Sandy Scarlet Silver Slate Snowy Tawny Teal Topaz
+Umber Violet Willow"""
+_ANIMAL_WORDS = """Avocet Badger Beaver Bison Condor Crane Curlew Dolphin Eagle Egret Elk Falcon
+Finch Fox Gazelle Gecko Hare Heron Ibex Ibis Jaguar Kestrel Koala Lark Lemur Lynx Marten Moose
+Newt Ocelot Orca Osprey Otter Owl Panda Petrel Plover Puffin Quail Raven Robin Salmon Seal Swift
+Tapir Tern Tiger Toucan Vole Walrus Wolf Wren Yak Zebra"""
+_COLOURS = _COLOUR_WORDS.split()
+_ANIMALS = _ANIMAL_WORDS.split()
+
+REMOVED = "[name removed]"
+
+# Chinese, Japanese and Korean need no spaces, so each of their characters counts as a word.
+_UNSPACED = "\u3040-\u9fff\uac00-\ud7af"
+WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
+
+MAX_WORDS_IN_A_NAME = 6
+_BETWEEN_WORDS = re.compile(r"[ \t,._'’-]{0,3}")
+_END_OF_LINE = re.compile(r"[ \t*_)]*(\n|\Z)")
+# No text can lose these words and keep its meaning.
+_MOVES = {"share", "take"}
+# These are names too, but more often they begin a sentence. They count only at a line's end.
+_ORDINARY = {"an", "and", "do", "he", "if", "in", "may", "no", "or", "so", "the", "to", "will"}
+
+Span = tuple[int, int]
+
+
+def without_addresses(text: str) -> str:
+    """`text` with each e-mail address taken out."""
+    return ADDRESS.sub("[address removed]", text) if "@" in text else text
+
+
+def without_addresses_in(entry: Strategy) -> Strategy:
+    """An entry with each e-mail address taken out of its text and its rule."""
+    rule = without_addresses(entry.rule or "")
+    return Strategy(entry.name, without_addresses(entry.text), rule or None)
+
+
+def choose_pseudonyms(firsts: Iterable[Strategy], taken: Iterable[str] = ()) -> dict[str, str]:
+    """A pseudonym for each name, drawn from the first thing that was sent under it.
+
+    Drawn from the name, it could be recomputed by anyone with the class list; numbered, it would
+    give away the list's order.
+    """
+    taken = set(taken)
+    chosen = {}
+    for entry in firsts:
+        attempt = 0
+        while _draw(entry, attempt) in taken:
+            attempt += 1
+        chosen[entry.name] = _draw(entry, attempt)
+        taken.add(chosen[entry.name])
+    return chosen
+
+
+def _draw(entry: Strategy, attempt: int) -> str:
+    seed = f"{attempt}\n{entry.text}\n{entry.rule}".encode(errors="replace")
+    rest, colour = divmod(int(hashlib.sha256(seed).hexdigest(), 16), len(_COLOURS))
+    pseudonym = f"{_COLOURS[colour]} {_ANIMALS[rest % len(_ANIMALS)]}"
+    if attempt > 100:
+        pseudonym += f" {attempt}"
+    return pseudonym
+
+
+def is_pseudonym(name: str) -> bool:
+    """Whether a name is one that can be drawn."""
+    match = re.fullmatch(r"(\w+) (\w+)( \d+)?", name)
+    return match is not None and match[1] in _COLOURS and match[2] in _ANIMALS
+
+
+def are_under_pseudonyms(entries: list[Strategy]) -> bool:
+    """Whether these entries were given pseudonyms, where nothing else records it.
+
+    One team may call itself Silver Fox. But a whole class does not choose such names, and no
+    team chooses the very one that its text would draw.
+    """
+    if any(entry.name == _draw(entry, 0) for entry in entries):
+        return True
+    return len(entries) > 1 and all(is_pseudonym(entry.name) for entry in entries)
+
+
+def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[Strategy]:
+    """The entries under their pseudonyms, in their documents and rules too.
+
+    A one-word name may be an ordinary word as well ("Mirror", "Will"), so it is replaced only in
+    quotes or as a signature or heading: see `NameSearch` for the rest.
+    """
+    if not pseudonyms:
+        return list(entries)
+    by_key = {name_key(name, loose=True): pseudonym for name, pseudonym in pseudonyms.items()}
+    by_key |= {name_key(name): pseudonym for name, pseudonym in pseudonyms.items()}
+    names = sorted(pseudonyms, key=len, reverse=True)
+    every = "|".join(map(re.escape, names))
+    # A text that says "Always share" must go on saying so, even if that is an entry's name.
+    unmistakable = [name for name in names if not reads_as_prose(name)]
+    signatures = "|".join(map(re.escape, unmistakable)) or "(?!)"
+    several = (words for name in unmistakable if len(words := _GAP.split(name.strip(" _.-"))) > 1)
+    long = "|".join(_GAP.pattern.join(map(re.escape, words)) for words in several) or "(?!)"
+    quoted = rf"([\"'“‘])({every})(?=[\"'”’])"
+    signed = rf"^([^\w\n]{{0,8}}(?:(?:name|by|from|author):? +)?)({signatures})(?=[^\w\n]{{0,8}}$)"
+
+    def replaced(text: str, *patterns: str) -> str:
+        def swap(match: re.Match[str]) -> str:
+            before, name = (group for group in match.groups() if group is not None)
+            loosely = by_key.get(name_key(name, loose=True), name)
+            return before + by_key.get(name_key(name), loosely)
+
+        return re.sub("|".join(patterns), swap, text, flags=re.IGNORECASE | re.MULTILINE)
+
+    return [
+        Strategy(
+            by_key.get(name_key(entry.name), entry.name),
+            replaced(entry.text, quoted, signed, rf"()(?<!\w)({long})(?!\w)"),
+            entry.rule and replaced(entry.rule, quoted),
+        )
+        for entry in entries
+    ]
+
+
+def with_pseudonyms(note: str, pseudonyms: Mapping[str, str], spared: Iterable[str]) -> str:
+    """A teacher's note, with each of these real names replaced by its pseudonym."""
+    # A spared name is matched whole, so a real name inside it stays as it is.
+    names = sorted([*pseudonyms, *spared], key=len, reverse=True)
+    pattern = rf"(?<!\w)({'|'.join(map(re.escape, names))})(?!\w)"
+    return re.sub(pattern, lambda name: pseudonyms.get(name[0], name[0]), note)
+
+
+class NameSearch:
+    """Finds what is left of anyone's real name in a disguised text, whatever its accents.
+
+    That is a whole name, a capitalised word of one, or a part in a script with no capitals, which
+    may have no spaces either. No such search is complete.
+    """
+
+    def __init__(self, pseudonyms: Mapping[str, str], texts: Iterable[str] = ()) -> None:
+        self._hidden = re.compile("|".join(map(re.escape, pseudonyms.values())) or "(?!)")
+        self._names = {name: _words(name.casefold()) for name in pseudonyms}
+        # A team's name can be made of ordinary words, which the class also writes in lower case.
+        lower = {word for text in texts for word in _words(text) if word.islower()}
+        self._ordinary = lower | _COMMON
+
+    def left_in(self, text: str, author: str = "") -> list[str]:
+        """The real names of which `text` may hold a part."""
+        words = _words(self._hidden.sub(" ", text))
+        line = f" {' '.join(words).casefold()} "
+        proper = {word.casefold() for word in words if word[0].isupper() and word[1:]} - _COMMON
+        rare = proper - self._ordinary
+        return [
+            name
+            for name, parts in self._names.items()
+            if (parts[1:] and f" {' '.join(parts)} " in line)
+            or not (proper if name == author else rare).isdisjoint(parts)
+            or any(part[1:] and part == part.upper() and part in line for part in parts)
+        ]
+
+
+def _words(text: str) -> list[str]:
+    """The words of a text, without accents. A change of script ends a word too."""
+    bare = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    runs = itertools.groupby(bare, lambda c: (c.isalpha(), c.lower() == c.upper()))
+    return ["".join(letters) for (alphabetic, _), letters in runs if alphabetic]
+
+
+class Senders:
+    """The people behind a class's entries.
+
+    A name is either words, as in "Pat Doe", or one word with the surname first, as in Canvas's
+    "doepat". `spared` holds the names that entries play under, which a text may use freely.
+    """
+
+    def __init__(self, names: Iterable[str], spared: Iterable[str] = ()) -> None:
+        self._spellings = {spelling for name in names for spelling in _spellings(name)}
+        self._spared = list(spared)
+
+    def removed_from(self, text: str, authors: Iterable[str] = ()) -> str:
+        """`text` without anyone's whole name, and without any part of its `authors`' names.
+
+        >>> Senders(["doepat"]).removed_from("By Pat Doe. Always share.")
+        'By [name removed]. Always share.'
+        """
+        if not self._spellings:
+            return text
+        words = list(WORD.finditer(text))
+        found = list(self._whole_names(text, words))
+        for author in authors:
+            found += _parts_of_name(text, words, author)
+        spared = []
+        for name in self._spared:
+            if name in text:
+                spared += [match.span() for match in re.finditer(re.escape(name), text)]
+        unwanted = [span for span in found if not _is_inside(span, spared)]
+        return _without(text, unwanted)
+
+    def _whole_names(self, text: str, words: list[re.Match[str]]) -> Iterator[Span]:
+        for position, first in enumerate(words):
+            letters = _folded(first[0])
+            previous = first
+            for last in words[position + 1 : position + MAX_WORDS_IN_A_NAME]:
+                if not _BETWEEN_WORDS.fullmatch(text, previous.end(), last.start()):
+                    break
+                letters += _folded(last[0])
+                previous = last
+                if letters not in self._spellings:
+                    continue
+                # Do So is a name, and "do so" is not.
+                is_prose = last[0].islower() and reads_as_prose(text[first.start() : last.end()])
+                if not is_prose:
+                    yield first.start(), last.end()
+
+
+def _parts_of_name(text: str, words: list[re.Match[str]], name: str) -> Iterator[Span]:
+    """Where one word of a name stands with a capital letter, or as a signature."""
+    parts = _parts(name)
+    is_squashed = len(parts) == 1 and name.islower()
+    for word in words:
+        letters = _folded(word[0])
+        if len(letters) < 2 or letters in _MOVES:
+            continue
+        is_part = letters in parts
+        if is_squashed and len(letters) > 2:
+            is_part = parts[0].startswith(letters) or parts[0].endswith(letters)
+        if not is_part:
+            continue
+        has_capital = word[0][0].isupper() and not word[0].isupper()
+        if _is_signature(text, word) or (has_capital and letters not in _ORDINARY):
+            yield word.span()
+
+
+def _is_signature(text: str, word: re.Match[str]) -> bool:
+    """Whether a word ends a line, and has a capital or nothing but punctuation before it."""
+    if not _END_OF_LINE.match(text, word.end()):
+        return False
+    if _folded(word[0]) in _ORDINARY:
+        return word[0].istitle()
+    start_of_line = text.rfind("\n", 0, word.start()) + 1
+    return not word[0].islower() or not WORD.search(text, start_of_line, word.start())
+
+
+def _spellings(name: str) -> list[str]:
+    """A name's letters, with the surname first or last."""
+    parts = _parts(name)
+    if not _MOVES.isdisjoint(parts):
+        return []
+    if len(parts) == 1:
+        parts = list(parts[0])  # Nothing shows where the surname ends, so try every place.
+    return ["".join(parts[cut:] + parts[:cut]) for cut in range(len(parts))]
+
+
+def reads_as_prose(name: str) -> bool:
+    """Whether a name, such as "Always Share" or "Do So", could be part of an instruction."""
+    parts = set(_parts(name))
+    return bool(parts & _MOVES) or parts <= _ORDINARY
+
+
+def _parts(name: str) -> list[str]:
+    return [_folded(word) for word in WORD.findall(name)]
+
+
+def _folded(word: str) -> str:
+    """A word in lower case and without accents."""
+    decomposed = unicodedata.normalize("NFKD", word.casefold())
+    bare = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+    return unicodedata.normalize("NFC", bare)
+
+
+def _is_inside(span: Span, others: list[Span]) -> bool:
+    return any(start <= span[0] and span[1] <= end for start, end in others)
+
+
+def _without(text: str, spans: list[Span]) -> str:
+    """The text with one mark in place of each group of spans that overlap or are neighbours."""
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        between = text[position:start]
+        if not pieces or between.strip(" -"):
+            pieces += [between, REMOVED]
+        position = max(position, end)
+    return "".join(pieces) + text[position:]

@@ -1,0 +1,1 @@
+"""The game itself: strategies, verdicts, payoffs and results. It knows no oracle and no class."""
