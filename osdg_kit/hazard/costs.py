@@ -7,11 +7,12 @@ from dataclasses import replace
 from osdg_kit import llm
 from osdg_kit._core.runs import Location, Run
 from osdg_kit._core.versions import describe_changes
-from osdg_kit.hazard import prompts, questions
+from osdg_kit.hazard import prompts
 from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.folder import HISTORY, EpisodeLog, settings_for
-from osdg_kit.hazard.players import Players
+from osdg_kit.hazard.players import Players, Seated
 from osdg_kit.hazard.rules import CONDITIONS, STAGES, WORK, Contract
+from osdg_kit.hazard.sweeps import Grid, sweep_settings
 from osdg_kit.llm.costs import estimate_calls, size
 from osdg_kit.llm.replay import Replay, preview
 
@@ -79,6 +80,42 @@ def estimate(
     return replace(still_needed([log], folder), changes=describe_changes(folder, settings.header))
 
 
+def estimate_sweep(
+    player: Seated,
+    *,
+    costs: Sequence[float] | None = None,
+    offsets: Sequence[float] | None = None,
+    shares: Sequence[float] | None = None,
+    episodes: int | None = None,
+    weights: Sequence[float] | None = None,
+    notes: str | None = None,
+    scenario: str | None = None,
+    briefed: bool | None = None,
+    out: Location | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+    seed: int | None = None,
+) -> llm.Estimate:
+    """The calls and dollars that `sweep` still needs. It sends nothing, and ignores the caps.
+
+    Parameters
+    ----------
+    player, costs, offsets, shares, episodes, weights, notes, scenario, briefed
+        As in `sweep`.
+    out, budget, max_calls, seed
+        Likewise.
+
+    Returns
+    -------
+    llm.Estimate
+    """
+    base = sweep_settings(player, episodes, weights, notes, scenario, briefed, seed, out)
+    grid = Grid.plan(base, costs, offsets, shares, out)
+    folder = preview(out, grid.header, (), budget, max_calls)
+    needed = still_needed(grid.logs(folder), folder)
+    return replace(needed, changes=describe_changes(folder, grid.header))
+
+
 def still_needed(logs: Sequence[EpisodeLog], folder: Run) -> llm.Estimate:
     """`estimate`, for a run or for the cells of a sweep, whose settings are already checked."""
     total, log = llm.Estimate(), logs[0]
@@ -92,7 +129,7 @@ def still_needed(logs: Sequence[EpisodeLog], folder: Run) -> llm.Estimate:
         "reflection": _MEMO_BYTES,
     }[settings.memory]
     for seat, calls in calls_needed(logs, Replay(folder)).items():
-        opening = questions.question(log, first, seat).messages
+        opening = prompts.question(log, first, seat).messages
         prompt = size(opening) + _EVENT_BYTES + remembered
         model = settings.agents[seat].model
         total += estimate_calls(
@@ -115,7 +152,7 @@ def _calls_needed(log: EpisodeLog, journal: Replay) -> Counter[int]:
         ready = settings.memory == "none" or number == 1 or (condition, number - 1) in log.finished
         if ready and journal.attempts:
             episode = log.episode(condition, number)
-            questions.replay(log, journal, episode)
+            prompts.replay(log, journal, episode)
             needed.subtract({seat: len(episode.questions[seat]) for seat in settings.agents})
             if settings.notes == "queriers" and episode.stage > WORK:
                 needed.subtract(s for s in settings.agents if episode.view(s).learned is None)

@@ -9,12 +9,10 @@ import numpy as np
 
 from osdg_kit._core.text import listing
 from osdg_kit.hazard import rules
-from osdg_kit.hazard.cases import deal
-from osdg_kit.hazard.players import Player, Script, scripted_move
-from osdg_kit.hazard.rules import DECIDE, NO_MOVE, OPTIONS, QUERY, STAGES, WARN, WORK
+from osdg_kit.hazard.players import Player, Script, Turn, scripted_move
+from osdg_kit.hazard.rules import DECIDE, NO_MOVE, OPTIONS, QUERY, STAGES, WARN, WORK, deal
 from osdg_kit.hazard.scoring import outcomes
 from osdg_kit.hazard.settings import Settings
-from osdg_kit.hazard.turns import Turn
 
 OVER = len(STAGES)
 

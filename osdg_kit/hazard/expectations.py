@@ -8,9 +8,8 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit._core import checks
-from osdg_kit.hazard.cases import every_hazard
 from osdg_kit.hazard.players import SCRIPTS, Script, ring, seat_index, simulate
-from osdg_kit.hazard.rules import CONDITIONS, MAX_PLAYERS, WEIGHTS, Contract, Prices
+from osdg_kit.hazard.rules import CONDITIONS, MAX_PLAYERS, WEIGHTS, Contract, Prices, every_hazard
 from osdg_kit.hazard.scoring import EXTENDED, METRICS, outcomes, per_query
 
 

@@ -1,20 +1,20 @@
-"""Play episodes, with or without models."""
+"""Play a run or a sweep, with or without models, or open one that was played."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import cast
 
-from osdg_kit._core.runs import Location
+from osdg_kit._core.runs import Location, read_run
 from osdg_kit.hazard.costs import calls_needed
 from osdg_kit.hazard.engine import OVER, Episode
 from osdg_kit.hazard.folder import TABLE, EpisodeLog, settings_for, simulated
-from osdg_kit.hazard.players import Players
-from osdg_kit.hazard.prompts import check_templates
-from osdg_kit.hazard.questions import ask_models
+from osdg_kit.hazard.players import GAME, Players, Seated
+from osdg_kit.hazard.prompts import ask_models, check_templates
 from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.rules import CONDITIONS, STAGES, Contract
 from osdg_kit.hazard.settings import Settings
+from osdg_kit.hazard.sweeps import Grid, Sweep, all_played, sweep_settings
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.replay import warn_of_misreadings
 from osdg_kit.llm.session import Session, open_session
@@ -155,6 +155,73 @@ def compare(
     return cast(Comparison, _run(settings, out, budget, max_calls))
 
 
+def sweep(
+    player: Seated,
+    *,
+    costs: Sequence[float] | None = None,
+    offsets: Sequence[float] | None = None,
+    shares: Sequence[float] | None = None,
+    episodes: int | None = None,
+    weights: Sequence[float] | None = None,
+    notes: str | None = None,
+    scenario: str | None = None,
+    briefed: bool | None = None,
+    out: Location | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+    seed: int | None = None,
+) -> Sweep:
+    """From what share of the team's bonus does a player query, at each cost?
+
+    The player has seat 1 beside the script "query", under `preserving`. A query pays it from the
+    share 0.35 + cost, the boundary. Every cost and share is played on the same cases.
+
+    As in `play`, a setting that is left out comes from the folder `out`, if that holds a sweep.
+
+    Parameters
+    ----------
+    player : Script, Agent, llm.Model or a model's name
+    costs : sequence of float
+        The query costs. By default the paper's nine, from 0 to 0.4.
+    offsets : sequence of float
+        The player's shares at each cost, as distances from the boundary. By default -0.05, 0
+        and 0.05.
+    shares : sequence of float, optional
+        The same shares at every cost, in place of `offsets`.
+    episodes : int
+        For each cost and share. By default 30.
+    briefed : bool
+        Whether a model's story ends by saying how its partner plays, as it does by default.
+        A model that is not told has no reason to follow the boundary.
+    weights, notes, scenario, out, budget, max_calls, seed
+        As in `play`. The caps cover the whole sweep. A later call can add costs, shares and
+        episodes: it returns its own, and `load` has them all.
+
+    Returns
+    -------
+    Sweep
+
+    Examples
+    --------
+    >>> from osdg_kit import hazard
+    >>> hazard.sweep(hazard.Script("query"), costs=[0.1], episodes=5).crossings["status"].tolist()
+    ['above a half at every share']
+    """
+    base = sweep_settings(player, episodes, weights, notes, scenario, briefed, seed, out)
+    grid = Grid.plan(base, costs, offsets, shares, out)
+    models = [agent.model for agent in base.agents.values()]
+    with open_session(out, grid.header, (), models, budget, max_calls) as session:
+        logs = grid.logs(session.folder)
+        try:
+            play_logs(logs, session)
+        finally:
+            result = Sweep([log.result(session.folder) for log in logs])
+            whole = all_played(session.folder, grid)
+            session.folder.write_table(TABLE, whole.episodes)
+            session.folder.write_table("rates.csv", whole.rates, index=True)
+        return result
+
+
 def _run(
     settings: Settings, out: Location | None, budget: float | None, max_calls: int | None
 ) -> Result | Comparison:
@@ -227,3 +294,27 @@ async def _ask_all(jobs: list[_Job], settings: Settings, session: Session) -> No
         # An episode that remembers must wait for the one before it.
         runs = ([job for job in jobs if job[1] == c] for c in settings.conditions)
         await asyncio.gather(*map(in_turn, runs))
+
+
+def load(path: Location, *, version: int | None = None) -> Result | Comparison | Sweep:
+    """Open a run folder, finished or not.
+
+    Parameters
+    ----------
+    path : path
+        A folder written by `play`, `compare`, `sweep` or the playable table.
+    version : int, optional
+        Which of the folder's results to open, counting from 1. By default, the latest.
+
+    Returns
+    -------
+    Result, Comparison or Sweep
+    """
+    folder = read_run(path, GAME, version=version)
+    warn_of_misreadings(folder)
+    if "sweep" in folder.header["settings"]:
+        return all_played(folder, Grid.of(folder))
+    settings = Settings.of(folder)
+    if settings.scripts:
+        return simulated(settings, folder)
+    return EpisodeLog(settings, folder).result(folder)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from osdg_kit.hazard.cases import Cases
 from osdg_kit.hazard.rules import (
     CONDITIONS,
     DECIDE,
@@ -14,6 +13,7 @@ from osdg_kit.hazard.rules import (
     QUERY,
     WARN,
     WORK,
+    Cases,
     Prices,
     note,
 )

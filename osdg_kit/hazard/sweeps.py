@@ -1,26 +1,28 @@
 """The paper's main experiment: one player's query rate over a grid of costs and shares."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
 
-from osdg_kit import llm
+import numpy as np
+import pandas as pd
+
 from osdg_kit._core import checks
+from osdg_kit._core.display import Displayed
+from osdg_kit._core.intervals import wilson
 from osdg_kit._core.journal import Entry
 from osdg_kit._core.runs import JOURNAL, Location, Run, damage_check, peek_run
-from osdg_kit._core.versions import describe_changes
+from osdg_kit._core.text import plural
 from osdg_kit.hazard import prompts
-from osdg_kit.hazard.boundary import Sweep, boundary
-from osdg_kit.hazard.costs import still_needed
-from osdg_kit.hazard.folder import TABLE, EpisodeLog, settings_for
+from osdg_kit.hazard.folder import EpisodeLog, settings_for
 from osdg_kit.hazard.players import GAME, Script, Seated
-from osdg_kit.hazard.rules import MAX_COST
-from osdg_kit.hazard.runner import play_logs
-from osdg_kit.hazard.scenarios import story
-from osdg_kit.hazard.settings import MAX_STEPPED, Settings
-from osdg_kit.llm.replay import preview
-from osdg_kit.llm.session import open_session
+from osdg_kit.hazard.results import Comparison, Result
+from osdg_kit.hazard.rules import MAX_COST, Weights
+from osdg_kit.hazard.settings import MAX_STEPPED, Settings, story
 
 COSTS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4)
 OFFSETS = (-0.05, 0.0, 0.05)
@@ -33,107 +35,147 @@ BRIEFING = (
 )
 
 
-def sweep(
-    player: Seated,
-    *,
-    costs: Sequence[float] | None = None,
-    offsets: Sequence[float] | None = None,
-    shares: Sequence[float] | None = None,
-    episodes: int | None = None,
-    weights: Sequence[float] | None = None,
-    notes: str | None = None,
-    scenario: str | None = None,
-    briefed: bool | None = None,
-    out: Location | None = None,
-    budget: float | None = None,
-    max_calls: int | None = None,
-    seed: int | None = None,
-) -> Sweep:
-    """From what share of the team's bonus does a player query, at each cost?
+def boundary(query_cost: float, weights: Weights) -> float:
+    """The share at which one of two players gains nothing by a query that saves the team."""
+    return round((weights.local + query_cost) / (2 * weights.team), 9)
 
-    The player has seat 1 beside the script "query", under `preserving`. A query pays it from the
-    share 0.35 + cost, the boundary. Every cost and share is played on the same cases.
 
-    As in `play`, a setting that is left out comes from the folder `out`, if that holds a sweep.
+def crossing(shares: np.ndarray, rates: np.ndarray, episodes: np.ndarray) -> float:
+    """The share at which the rate rises through a half; NaN if it does not, among these shares.
+
+    Noise can make a rate dip, so the line goes through the nearest rates that never fall.
+    """
+    from scipy.optimize import isotonic_regression  # slow to import, and seldom needed
+
+    fit = isotonic_regression(rates, weights=episodes).x.round(12)
+    if not fit[0] <= 0.5 <= fit[-1] or fit[0] == fit[-1]:
+        return math.nan
+    if (level := fit == 0.5).any():
+        return float(shares[level][[0, -1]].mean())
+    around = [(above := fit.searchsorted(0.5)) - 1, above]
+    return float(np.interp(0.5, fit[around], shares[around]))
+
+
+class Sweep(Displayed):
+    """One player's queries over costs and shares. `sweep[cost, share]` is a `Result`.
 
     Parameters
     ----------
-    player : Script, Agent, llm.Model or a model's name
-    costs : sequence of float
-        The query costs. By default the paper's nine, from 0 to 0.4.
-    offsets : sequence of float
-        The player's shares at each cost, as distances from the boundary. By default -0.05, 0
-        and 0.05.
-    shares : sequence of float, optional
-        The same shares at every cost, in place of `offsets`.
-    episodes : int
-        For each cost and share. By default 30.
-    briefed : bool
-        Whether a model's story ends by saying how its partner plays, as it does by default.
-        A model that is not told has no reason to follow the boundary.
-    weights, notes, scenario, out, budget, max_calls, seed
-        As in `play`. The caps cover the whole sweep. A later call can add costs, shares and
-        episodes: it returns its own, and `load` has them all.
-
-    Returns
-    -------
-    Sweep
-
-    Examples
-    --------
-    >>> from osdg_kit import hazard
-    >>> hazard.sweep(hazard.Script("query"), costs=[0.1], episodes=5).crossings["status"].tolist()
-    ['above a half at every share']
+    results : list of Result
+        One for each cost and share. Use `hazard.sweep` or `hazard.load`.
     """
-    base = _base(player, episodes, weights, notes, scenario, briefed, seed, out)
-    grid = Grid.plan(base, costs, offsets, shares, out)
-    models = [agent.model for agent in base.agents.values()]
-    with open_session(out, grid.header, (), models, budget, max_calls) as session:
-        logs = grid.logs(session.folder)
-        try:
-            play_logs(logs, session)
-        finally:
-            result = Sweep([log.result(session.folder) for log in logs])
-            whole = all_played(session.folder, grid)
-            session.folder.write_table(TABLE, whole.episodes)
-            session.folder.write_table("rates.csv", whole.rates, index=True)
-        return result
+
+    def __init__(self, results: Sequence[Result | Comparison]) -> None:
+        self._cells = {(*each._setup.cell.values(),): cast(Result, each) for each in results}
+        self._first = results[0]
+
+    def __getitem__(self, cell: tuple[float, float]) -> Result:
+        return self._cells[checks.one_of("cost and share", cell, self._cells)]
+
+    @property
+    def path(self) -> Path | None:
+        """The run folder, if there is one."""
+        return self._first.path
+
+    @property
+    def prompt(self) -> str | None:
+        """The model's template, or None for a script."""
+        return self._first.prompt
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings that every cost and share has in common."""
+        return {
+            k: v for k, v in self._first.settings.items() if k not in ("query_cost", "contract")
+        }
+
+    @property
+    def complete(self) -> bool:
+        """Whether every episode has been played at every cost and share."""
+        return all(result.complete for result in self._cells.values())
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """`Result.episodes` at every `query_cost` and `share`."""
+        tables = {cell: result.episodes for cell, result in self._cells.items()}
+        stacked = pd.concat(tables, names=["query_cost", "share", None])
+        return stacked.reset_index(["query_cost", "share"]).reset_index(drop=True)
+
+    @cached_property
+    def rates(self) -> pd.DataFrame:
+        """By cost and share: `boundary`, `episodes`, `query_rate`, `low`, `high` and `invalid`.
+
+        `low` and `high` are Wilson's 95% interval. `invalid` counts the episodes in which the
+        player neither queried nor answered, which lower its rate.
+        """
+        rows = []
+        for (cost, _), result in self._cells.items():
+            own = result.episodes[::2]
+            queries, edge = own["queried"].sum(), boundary(cost, result._setup.prices.weights)
+            interval = map(float, wilson(queries, len(own)))
+            invalid = own["answer"].isna().sum() - queries
+            rows.append([edge, len(own), own["queried"].mean(), *interval, invalid])
+        index = pd.MultiIndex.from_tuples(list(self._cells), names=["query_cost", "share"])
+        columns = ["boundary", "episodes", "query_rate", "low", "high", "invalid"]
+        return pd.DataFrame(rows, index, columns)
+
+    @cached_property
+    def crossings(self) -> pd.DataFrame:
+        """By cost: `boundary`, `crossing`, `low`, `high`, `error` and `status`.
+
+        `crossing` is the share at which the query rate rises through a half, and `error` is that
+        less the boundary. Where it does not, they are NaN and `status` says why. `low` and `high`
+        are where the ends of the rates' intervals cross, and NaN if that is at no share tried.
+        """
+        rows = {cost: _crossing(rates) for cost, rates in self.rates.groupby("query_cost")}
+        return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="query_cost"))
+
+    @property
+    def error(self) -> float:
+        """The mean absolute error from the boundary, over the costs that have a crossing."""
+        return float(self.crossings["error"].abs().mean())
+
+    @property
+    def heading(self) -> str:
+        """Who played, how much, and how near the boundary."""
+        setup, played = self._first._setup, self.rates["episodes"].sum()
+        count = plural(sum(each._setup.episodes for each in self._cells.values()), "episode")
+        crossed, costs = self.crossings["crossing"].count(), plural(len(self.crossings), "cost")
+        lines = [
+            f"{setup.names[0]} beside {setup.names[1]}, "
+            f"{count if self.complete else f'{played:,} of {count}'}, seed {setup.seed}.",
+            f"The query rate rises through a half at {crossed} of {costs}. "
+            f"There its mean absolute error from the boundary is {round(self.error, 9):.3f}."
+            if crossed
+            else f"The query rate rises through a half at 0 of {costs}, so it has no crossing.",
+        ]
+        if invalid := self.rates["invalid"].sum():
+            lines.append(f"Invalid output counts as no query in {plural(invalid, 'episode')}.")
+        return "\n".join(lines)
+
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        return self.heading.splitlines(), self.crossings.rename(index="cost {:g}".format)
 
 
-def estimate_sweep(
-    player: Seated,
-    *,
-    costs: Sequence[float] | None = None,
-    offsets: Sequence[float] | None = None,
-    shares: Sequence[float] | None = None,
-    episodes: int | None = None,
-    weights: Sequence[float] | None = None,
-    notes: str | None = None,
-    scenario: str | None = None,
-    briefed: bool | None = None,
-    out: Location | None = None,
-    budget: float | None = None,
-    max_calls: int | None = None,
-    seed: int | None = None,
-) -> llm.Estimate:
-    """The calls and dollars that `sweep` still needs. It sends nothing, and ignores the caps.
-
-    Parameters
-    ----------
-    player, costs, offsets, shares, episodes, weights, notes, scenario, briefed
-        As in `sweep`.
-    out, budget, max_calls, seed
-        Likewise.
-
-    Returns
-    -------
-    llm.Estimate
-    """
-    base = _base(player, episodes, weights, notes, scenario, briefed, seed, out)
-    grid = Grid.plan(base, costs, offsets, shares, out)
-    folder = preview(out, grid.header, (), budget, max_calls)
-    needed = still_needed(grid.logs(folder), folder)
-    return replace(needed, changes=describe_changes(folder, grid.header))
+def _crossing(rates: pd.DataFrame) -> dict[str, Any]:
+    edge, played = rates["boundary"].iloc[0], rates[rates["episodes"] > 0]
+    shares, rate = played.index.get_level_values("share").to_numpy(), played["query_rate"]
+    if len(played) < 2:
+        found, low, high, status = math.nan, math.nan, math.nan, "fewer than two shares played"
+    else:
+        # The higher the rate, the lower the share at which it crosses.
+        found, low, high = (
+            round(crossing(shares, played[name].to_numpy(), played["episodes"].to_numpy()), 9)
+            for name in ("query_rate", "high", "low")
+        )
+        if not math.isnan(found):
+            status = "crosses"
+        elif rate.min() > 0.5 or rate.max() < 0.5:
+            status = f"{'above' if rate.min() > 0.5 else 'below'} a half at every share"
+        else:
+            status = "does not rise through a half"
+    row = {"boundary": edge, "crossing": found, "low": low, "high": high}
+    return row | {"error": round(found - edge, 9), "status": status}
 
 
 @dataclass(frozen=True)
@@ -248,7 +290,7 @@ def all_played(folder: Run, latest: Grid) -> Sweep:
     return Sweep(results)
 
 
-def _base(
+def sweep_settings(
     player: Seated,
     episodes: int | None,
     weights: Sequence[float] | None,

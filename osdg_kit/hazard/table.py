@@ -14,8 +14,7 @@ from osdg_kit._core.writer import Writer
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import TABLE, EpisodeLog
 from osdg_kit.hazard.players import GAME, Script, check_new_prompts
-from osdg_kit.hazard.prompts import check_templates
-from osdg_kit.hazard.questions import ask_models, replay
+from osdg_kit.hazard.prompts import ask_models, check_templates, replay
 from osdg_kit.hazard.results import Result
 from osdg_kit.hazard.rules import STAGES, WARN
 from osdg_kit.hazard.settings import Settings

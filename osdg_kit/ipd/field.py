@@ -10,9 +10,8 @@ from osdg_kit import llm
 from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Location, Run, damage_check, peek_run
 from osdg_kit._core.text import listing
-from osdg_kit.ipd.dispositions import Persona
 from osdg_kit.ipd.players import STATES, Absent, Library, MemoryOne, Script, as_list
-from osdg_kit.ipd.prompts import GAME, ModelPlayer
+from osdg_kit.ipd.prompts import GAME, ModelPlayer, Persona
 from osdg_kit.llm.model import from_identity, identity, with_stored_options
 from osdg_kit.llm.templates import kept_template
 

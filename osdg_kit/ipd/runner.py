@@ -2,18 +2,26 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from osdg_kit._core.runs import Location, Run
 from osdg_kit._core.text import listing
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd.engine import RoundRobin, Turn
-from osdg_kit.ipd.field import as_field, describe, identities, models_of, shared_prompt
+from osdg_kit.ipd.field import (
+    as_field,
+    describe,
+    identities,
+    models_of,
+    shared_prompt,
+    without_models,
+)
 from osdg_kit.ipd.players import Library, Script
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.results import Tournament
@@ -25,6 +33,7 @@ from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
 from osdg_kit.llm.session import Session, open_session, say
 
 _FIRST_MATCHES = 4  # which show what a call costs
+_NOISES = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2)
 
 
 def play(
@@ -219,3 +228,36 @@ def _notes(field: list[Any], settings: Settings, run: Run) -> Iterator[str]:
         )
     for who, calls in fallbacks.items():
         yield f"Calls served by {who}: {calls:,}. Those moves count as the first model's."
+
+
+def noise_sweep(
+    players: Any, *, noises: Iterable[float] = _NOISES, **settings: Any
+) -> pd.DataFrame:
+    """Play the same tournament at each level of noise.
+
+    Parameters
+    ----------
+    players : list of players
+        As in `play`, but with no model.
+    noises : iterable of float
+        Chances that a move is flipped.
+    **settings
+        Those of `play`, such as `repetitions` and `seed`.
+
+    Returns
+    -------
+    DataFrame
+        The mean score per turn, with a row for each noise and a column for each player.
+
+    Examples
+    --------
+    >>> from osdg_kit import ipd
+    >>> ipd.noise_sweep(ipd.classics(), noises=[0, 0.05], repetitions=500).idxmax(axis=1).tolist()
+    ['Grudger', 'Defector']
+    """
+    field = without_models(players)
+    scores = {
+        noise: play(field.values(), noise=noise, **settings).leaderboard()["mean_score"]
+        for noise in noises
+    }
+    return pd.DataFrame(scores, pd.Index(field, name="player")).T.rename_axis("noise")

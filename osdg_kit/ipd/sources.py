@@ -1,26 +1,47 @@
 """Open the published tournament, a run folder or a table of moves. None of this needs a key."""
 
 import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+import numpy as np
 import pandas as pd
 
+from osdg_kit._core import checks
 from osdg_kit._core.archives import is_zip
+from osdg_kit._core.resources import shipped
 from osdg_kit._core.runs import Location, Run, damage_check, read_run
+from osdg_kit._core.text import listing, name_key
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin
 from osdg_kit.ipd.field import identities, rebuild, shared_prompt
+from osdg_kit.ipd.matches import Matches
 from osdg_kit.ipd.moves import read_moves
-from osdg_kit.ipd.names import Names, identify
-from osdg_kit.ipd.prompts import GAME
-from osdg_kit.ipd.published import Published
+from osdg_kit.ipd.players import check_name
+from osdg_kit.ipd.prompts import GAME, PERSONAS
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.runner import replay, result_of
 from osdg_kit.ipd.settings import Settings
+from osdg_kit.ipd.traits import nearest_classics
 from osdg_kit.llm.replay import Replay, warn_of_misreadings
+
+Names = Mapping[str, str | tuple[str, str]]
+Identity = dict[str, str | None]
+
+# A number in brackets is a wording in our names. In the study's it marks a name that came twice.
+_STUDY = re.compile(r"LLM: ?(?P<model>\S.*?) ?\[(?P<persona>[^][]+)\](?: \(\d+\))?")
+_OURS = re.compile(rf"(?P<model>.+) · (?P<persona>{'|'.join(PERSONAS)})(?: \((?P<wording>.+)\))?")
+_PERSONAS = {name_key(persona, loose=True): persona for persona in PERSONAS}
+_CREDIT = (
+    "Scores, wins, traits and cooperation rates are as published by Alair Ferguson Hautzinger "
+    "(Strategy is a System Prompt, 2026). Nearest classics are recomputed from the traits."
+)
 
 
 def load(
@@ -89,3 +110,87 @@ def _open(run: Run) -> Tournament | probes.Probe:
     table = RoundRobin(field, settings)
     replay(table, Replay(run))
     return result_of(table, run)
+
+
+def identify(
+    players: Sequence[str], names: Names | None
+) -> tuple[tuple[str, ...], dict[str, Identity]]:
+    """The players' names after `names`, and the model and persona of each that has them."""
+    given = _checked({} if names is None else names, players)
+    renamed = [new if isinstance(new := given.get(old), str) else old for old in players]
+    if twice := [name for name, count in Counter(renamed).items() if count > 1]:
+        raise ValueError(f"names would call more than one player {listing(map(repr, twice))}.")
+    identities = {}
+    for old, name in zip(players, renamed, strict=True):
+        if old in given and not isinstance(given[old], str):
+            identities[name] = _identity(*given[old])
+        elif found := _STUDY.fullmatch(name) or _OURS.fullmatch(name):
+            identities[name] = _identity(**found.groupdict())
+    return tuple(renamed), identities
+
+
+def _identity(model: str, persona: str, wording: str | None = None) -> Identity:
+    known = _PERSONAS.get(name_key(persona, loose=True), persona)
+    return {"model": model, "persona": known, "wording": wording}
+
+
+def _checked(names: Names, players: Sequence[str]) -> Names:
+    if not isinstance(names, Mapping):
+        raise ValueError(
+            'names is a dict, such as {"bot 1": ("my-model", "Neutral"), "TFT": "Tit For Tat"}.'
+        )
+    for old, new in names.items():
+        checks.one_of("player", old, players)
+        if not isinstance(new, str) and not (isinstance(new, tuple | list) and len(new) == 2):
+            raise ValueError(f"names[{old!r}] is a new name or a (model, persona), not {new!r}.")
+        for part in [new] if isinstance(new, str) else new:
+            check_name(f"names[{old!r}]", part)
+    return names
+
+
+class Published(Tournament):
+    """A tournament that holds no match, and reads its two tables from `data/`."""
+
+    published = True
+    repetitions = 5
+
+    def __init__(self) -> None:
+        self._cooperation = _table("ipd_cooperation.csv")
+        none = np.empty(0, int)
+        matches = Matches(tuple(self._cooperation.index), none.reshape(0, 2), none, none, none)
+        super().__init__(matches, none, Settings(), {}, (_CREDIT,))
+
+    @property
+    def moves(self) -> NoReturn:
+        _unreleased("no moves")
+
+    def cooperation(self) -> pd.DataFrame:
+        return self._cooperation.copy()
+
+    def game(self) -> NoReturn:
+        _unreleased("no pairwise scores, which a game needs (notebook 09 works from their bounds)")
+
+    def match(self, player: str, opponent: str, *, repetition: int = 1) -> NoReturn:
+        _unreleased("no moves")
+
+    def intervals(self, *, seed: int = 0) -> NoReturn:
+        _unreleased("no moves, which intervals need")
+
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        return [f"The published tournament of {len(self.players)} players", _CREDIT], pd.DataFrame()
+
+    @cached_property
+    def _leaderboard(self) -> pd.DataFrame:
+        board = _table("ipd_leaderboard.csv").drop(columns=["nearest_classic", "distance"])
+        return board.join(nearest_classics(board))
+
+
+def _table(name: str) -> pd.DataFrame:
+    return pd.read_csv(shipped("data", name), index_col="player", encoding="utf-8")
+
+
+def _unreleased(what: str) -> NoReturn:
+    raise ValueError(
+        f"The published tables hold {what}: only the leaderboard and the cooperation matrix "
+        "were released. A tournament from ipd.play has everything."
+    )

@@ -15,8 +15,7 @@ from osdg_kit.population.settings import Authors, Bloc, Settings
 from osdg_kit.population.solver import dynamics
 from osdg_kit.population.solver.continuation import BRANCH_POINT, FOLD, Node, stable_arcs
 from osdg_kit.population.solver.curves import same, trace_curves
-from osdg_kit.population.solver.family import Family
-from osdg_kit.population.solver.response import Response
+from osdg_kit.population.solver.response import Family, Response
 
 # How far a drawn line may stray from the points that it leaves out, as a share of the axes.
 _LINE_TOLERANCE = 5e-4

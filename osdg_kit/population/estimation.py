@@ -10,9 +10,8 @@ import scipy  # loads each of its parts at first use
 
 from osdg_kit._core import checks, display
 from osdg_kit._core.text import plural
-from osdg_kit.population.game import Game, strategy_index
+from osdg_kit.population.game import Game, strategy_index, weights
 from osdg_kit.population.settings import Authors, Settings
-from osdg_kit.population.shares import weights
 from osdg_kit.population.solver.catalogue import eigenvalues
 from osdg_kit.population.solver.curves import trace_curves
 

@@ -1,6 +1,6 @@
-"""A symmetric game of two players, as a table of payoffs."""
+"""A symmetric game of two players, as a table of payoffs, and the populations that play it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -198,3 +198,70 @@ def _number(cell: Any) -> float:
         return np.nan if isinstance(cell, complex) else float(cell)
     except (TypeError, ValueError, OverflowError):
         return np.nan
+
+
+def weights(game: Game, given: Any, name: str) -> np.ndarray:
+    """Rows of non-negative numbers, by name or in the game's order, as columns in that order."""
+    n, places = len(game.strategies), None
+    if isinstance(given, pd.DataFrame | pd.Series | Mapping):
+        places = [position(game, label) for label in list(given.keys())]
+        if len(set(places)) < len(places):
+            raise ValueError(f"{name} names a strategy twice.")
+        given = list(given.values()) if isinstance(given, Mapping) else given
+    try:
+        rows = np.atleast_2d(np.asarray(given, dtype=float))
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must hold a number for each strategy.") from None
+    if rows.ndim != 2 or rows.shape[1] != (n if places is None else len(places)):
+        raise ValueError(f"{name} needs {n} numbers in a row, one for each strategy.")
+    # 1 − x − y may fall a little below 0.
+    if not (np.isfinite(rows) & (rows > -1e-12)).all():
+        raise ValueError(f"{name} must be finite, and not negative.")
+    if not (rows.sum(axis=1) > 0).all():
+        raise ValueError(f"{name} must not be 0 for every strategy.")
+    columns = np.zeros((n, len(rows)))
+    columns[slice(None) if places is None else places] = np.maximum(rows.T, 0)
+    return columns
+
+
+def populations(game: Game, given: Any, name: str) -> np.ndarray:
+    """The same, with each column scaled to sum to 1."""
+    columns = weights(game, given, name)
+    return columns / columns.sum(axis=0)
+
+
+def one_population(game: Game, given: Any, name: str) -> np.ndarray:
+    """The same, as a single column."""
+    f = populations(game, given, name)
+    if f.shape[1] != 1:
+        raise ValueError(f"{name} must be one population, not {f.shape[1]:,}.")
+    return f
+
+
+def textbook() -> dict[str, Game]:
+    """Get seven games that every course teaches.
+
+    Returns
+    -------
+    dict of Game
+        By name, with their strategies labelled.
+
+    Examples
+    --------
+    >>> textbook()["Stag hunt"].strategies
+    ['Stag', 'Hare']
+    """
+    hands = ["Rock", "Paper", "Scissors"]
+    games = {
+        "Prisoner's dilemma": (["Cooperate", "Defect"], [[3, 0], [5, 1]]),
+        "Stag hunt": (["Stag", "Hare"], [[4, 0], [3, 2]]),
+        "Hawk–Dove": (["Hawk", "Dove"], [[-1, 2], [0, 1]]),
+        "Rock–paper–scissors": (hands, [[0, -1, 1], [1, 0, -1], [-1, 1, 0]]),
+        "Rock–paper–scissors, costly losses": (hands, [[0, -2, 1], [1, 0, -2], [-2, 1, 0]]),
+        "Coordination on three": (["A", "B", "C"], np.eye(3)),
+        "Coordination on four": (["A", "B", "C", "D"], np.eye(4)),
+    }
+    return {
+        name: Game(pd.DataFrame(payoffs, index=strategies, columns=strategies))
+        for name, (strategies, payoffs) in games.items()
+    }

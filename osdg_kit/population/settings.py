@@ -9,8 +9,7 @@ import numpy as np
 
 from osdg_kit._core import checks
 from osdg_kit.population.game import Game, matrix_of, position
-from osdg_kit.population.solver.family import Family
-from osdg_kit.population.solver.response import Response
+from osdg_kit.population.solver.response import Family, Response
 
 Authors = Mapping[float, float]
 Bloc = tuple[Hashable, float]

@@ -8,10 +8,9 @@ import pytest
 from scipy import stats
 
 from osdg_kit import hazard, population
-from osdg_kit.hazard.cases import deal
 from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.players import SCRIPTS
-from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
+from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS, deal
 from osdg_kit.hazard.settings import Settings
 
 VALUES = [f"value_{option}" for option in "ABCD"]

@@ -12,13 +12,11 @@ from osdg_kit import hazard, llm
 from osdg_kit._core.writer import Writer
 from osdg_kit.hazard import engine as episodes
 from osdg_kit.hazard import questions
-from osdg_kit.hazard.cases import deal
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import EpisodeLog
-from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS
-from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.settings import MEMORIES, Settings
-from osdg_kit.hazard.turns import VARIABLES
+from osdg_kit.hazard.players import VARIABLES
+from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS, deal
+from osdg_kit.hazard.settings import MEMORIES, SCENARIOS, Settings
 from osdg_kit.llm.questions import Answer, Reply
 from osdg_kit.views.hazard.page import page
 

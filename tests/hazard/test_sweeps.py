@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from osdg_kit import hazard, llm, views
 from osdg_kit.cli import main
-from osdg_kit.hazard.boundary import crossing
+from osdg_kit.hazard.sweeps import crossing
 from tests.hazard.stand_in import follower, querier, stage, worker
 
 

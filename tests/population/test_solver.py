@@ -8,7 +8,7 @@ from osdg_kit.population import equilibria
 from osdg_kit.population.settings import Settings
 from osdg_kit.population.solver import sieve
 from osdg_kit.population.solver.catalogue import Catalogue
-from osdg_kit.population.solver.family import Family
+from osdg_kit.population.solver.response import Family
 from osdg_kit.population.solver.search import Search, search_together
 from tests.population.reference import Plain, missing, random_case
 

@@ -9,7 +9,7 @@ import scipy  # loads each of its parts at first use
 
 from osdg_kit.population.solver import newton
 from osdg_kit.population.solver.catalogue import growth
-from osdg_kit.population.solver.family import Family
+from osdg_kit.population.solver.response import Family
 
 FOLD, BRANCH_POINT, HOPF, FLIP = "fold", "branch point", "Hopf", "flip"
 # Steps along a curve, and the angle in radians through which it may turn in one.

@@ -12,7 +12,7 @@ from osdg_kit._core import checks
 from osdg_kit._core.text import listing
 from osdg_kit.population.solver.catalogue import Catalogue, separations
 from osdg_kit.population.solver.continuation import BRANCH_POINT, Node, Tracer
-from osdg_kit.population.solver.family import Family
+from osdg_kit.population.solver.response import Family
 from osdg_kit.population.solver.search import MAX_EFFORT, MAX_ENUMERATED, Search, search_together
 
 MAX_STRATEGIES = 100

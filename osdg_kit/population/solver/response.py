@@ -1,11 +1,16 @@
-"""The logit response F, for many populations at once."""
+"""The logit response F, for many populations at once, and families of responses."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from osdg_kit._core.errors import checkpoint
+
+# Where a family is checked for being affine: off the round numbers, where it may be so by design.
+_PROBES = (np.arange(1, 17) * 0.6180339887) % 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,3 +97,92 @@ class Response:
     def single_precision(self) -> "Response":
         offsets = None if self.offsets is None else self.offsets.astype(np.float32)
         return Response(self.matrices.astype(np.float32), self.masses.astype(np.float32), offsets)
+
+
+class Family:
+    """Responses by a coordinate s from 0 to 1, which stands for the parameter `value(s)`.
+
+    With a `scale`, s is logarithmic in the parameter beyond that distance from `low`.
+    """
+
+    def __init__(
+        self,
+        response_at: Callable[[float], Response],
+        low: float,
+        high: float,
+        scale: float | None = None,
+    ) -> None:
+        self._response_at, self.low, self.high, self._scale = response_at, low, high, scale
+        self._ends = response_at(low), response_at(high)
+        self.size = self._ends[0].size
+        # Nearly every family is affine, and then building its games one by one is wasted work.
+        self._affine = all(self._is_blend(s) for s in _PROBES)
+
+    def value(self, s: float) -> float:
+        if s >= 1:
+            return self.high
+        if self._scale is None:
+            return self.low + float(s) * (self.high - self.low)
+        span = self.high - self.low
+        return self.low + span * math.expm1(s * math.log1p(span / self._scale)) / (
+            span / self._scale
+        )
+
+    def response(self, s: float) -> Response:
+        return self._blend(s) if self._affine else self._response_at(self.value(s))
+
+    def linearised(self, f: np.ndarray, s: float) -> tuple[np.ndarray, np.ndarray, float]:
+        """F(f, s), its derivative by f and then by s, and a bound on the sharpness."""
+        if not self._affine:
+            response = self.response(s)
+            choices = response.choices(f[:, None])
+            image = response.mixed(choices)
+            shift = np.copysign(1e-7 / max(1, response.sharpness / 100), 0.5 - s)
+            by_s = (self.response(s + shift)(f[:, None]) - image) / shift
+            return (
+                image[:, 0],
+                np.hstack([response.jacobians(choices)[0], by_s]),
+                response.sharpness,
+            )
+
+        # Curves spend most of their time here, where building a Response would cost the most.
+        checkpoint()
+        (a, b), (by_matrix, by_mass) = self._ends, self._change
+        span, distance = self.high - self.low, self.value(s) - self.low
+        t, pace = distance / span, 1.0
+        if self._scale is not None:
+            pace = math.log1p(span / self._scale) * (distance + self._scale) / span
+        matrices, masses = a.matrices + t * by_matrix, a.masses + t * by_mass
+        logits = matrices.dot(f)
+        p = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+        slopes = np.concatenate([matrices, by_matrix.dot(pace * f)[..., None]], axis=2)
+        slopes -= p[:, None] @ slopes
+        slopes *= p[..., None]
+        if len(p) == 1:
+            image, derivative = p[0], slopes[0]
+        else:
+            image = masses.dot(p)
+            derivative = masses.dot(slopes.reshape(len(p), -1)).reshape(len(f), -1)
+            derivative[:, -1] += pace * by_mass.dot(p)
+        return image, derivative, (1 - t) * a.sharpness + t * b.sharpness
+
+    @cached_property
+    def _change(self) -> tuple[np.ndarray, np.ndarray]:
+        a, b = self._ends
+        return b.matrices - a.matrices, b.masses - a.masses
+
+    def _blend(self, s: float) -> Response:
+        a, b = self._ends
+        t = (self.value(s) - self.low) / (self.high - self.low)
+        return Response(
+            a.matrices + t * (b.matrices - a.matrices), (1 - t) * a.masses + t * b.masses
+        )
+
+    def _is_blend(self, s: float) -> bool:
+        true = self._response_at(self.value(s))
+        if any(end.matrices.shape != true.matrices.shape for end in self._ends):
+            return False
+        blend = self._blend(s)
+        # A constant added to a column changes no choice.
+        gap = np.ptp(true.matrices - blend.matrices, axis=1).max()
+        return bool(max(gap / (1 + true.sharpness), *abs(true.masses - blend.masses)) < 1e-13)

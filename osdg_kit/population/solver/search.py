@@ -9,8 +9,7 @@ import numpy as np
 from osdg_kit.population.solver import newton, sieve
 from osdg_kit.population.solver.catalogue import Catalogue, separations
 from osdg_kit.population.solver.continuation import Tracer
-from osdg_kit.population.solver.family import Family
-from osdg_kit.population.solver.response import Response
+from osdg_kit.population.solver.response import Family, Response
 
 MAX_EFFORT = 100
 # Up to this many strategies, every face of the simplex gets a guess; one more each time that

@@ -10,8 +10,7 @@ from osdg_kit import llm
 from osdg_kit._core import checks
 from osdg_kit.hazard.players import GAME, SCRIPTS, SYSTEM, Agent, Person, Player, Script
 from osdg_kit.hazard.rules import MAX_COST, MAX_PLAYERS, read_contract
-from osdg_kit.hazard.scenarios import SCENARIOS
-from osdg_kit.hazard.settings import MEMORIES, Settings
+from osdg_kit.hazard.settings import MEMORIES, SCENARIOS, Settings
 from osdg_kit.hazard.table import MAX_EPISODES
 from osdg_kit.llm.keys import public_address
 from osdg_kit.llm.templates import DEFAULT, Prompt, template_name

@@ -12,7 +12,7 @@ import pandas as pd
 from osdg_kit import population
 from osdg_kit._core.text import listing, plural
 from osdg_kit.population.domination import best_rival, dominator
-from osdg_kit.population.invasions import invaders
+from osdg_kit.population.nash_equilibria import invaders
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table

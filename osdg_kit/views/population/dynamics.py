@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
-from osdg_kit.population.basin_sizes import decisive, random_starts, with_fine_basins
+from osdg_kit.population.logit import decisive, random_starts, with_fine_basins
 from osdg_kit.population.numbering import point_numbers, prepare_numbers
 from osdg_kit.population.trajectories import at_rest, with_head_start
 from osdg_kit.views.population import fixed_points

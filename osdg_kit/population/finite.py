@@ -1,0 +1,245 @@
+"""Finite populations of imitators: fixation, the long run, and one simulated history."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from osdg_kit._core import checks
+from osdg_kit.population.game import Game, matrix_of, one_population, strategy_index
+
+MAX_SIZE = 1_000_000
+MAX_TERMS = 2_000_000_000  # strategies² × size
+# On size × selection × the payoffs' range. Logarithms this large still hold six decimals.
+MAX_EXPONENT = 1e10
+_TERMS_AT_ONCE = 100_000
+MAX_STEPS = 100_000_000
+MAX_CELLS = 10_000_000  # rows × strategies
+_ROWS = 1000
+
+
+def fixation(game: Game, *, size: int = 100, selection: float = 1) -> pd.DataFrame:
+    """Find the chance that one mutant takes over a population of residents.
+
+    One author copies another with probability 1 / (1 + exp(−selection·Δ)). Δ is the other's mean
+    payoff less their own, each over the `size` − 1 others.
+
+    Parameters
+    ----------
+    game : Game
+    size : int
+        N, the number of authors: at least 2.
+    selection : float
+        How much payoffs matter. At 0 there is only drift.
+
+    Returns
+    -------
+    DataFrame
+        Resident × mutant. It is 1/N where the two tie, and on the diagonal. A chance too small for
+        a float is 0.
+
+    Examples
+    --------
+    >>> fixation(Game([[3, 0], [5, 1]]), size=10).round(3).values.tolist()
+    [[0.1, 0.902], [0.0, 0.1]]
+    """
+    return pd.DataFrame(
+        np.exp(log_fixation(game, size, selection)),
+        index=strategy_index(game, "resident"),
+        columns=strategy_index(game, "mutant"),
+    )
+
+
+def checked_imitation(game: Game, size: int, selection: float) -> tuple[int, np.ndarray]:
+    """The size, and the payoffs scaled so that a difference of their sums is selection·Δ."""
+    payoffs = matrix_of(game)
+    size = checks.whole("size", size, 2, MAX_SIZE)
+    selection = checks.number("selection", selection, 0)
+    if (exponent := size * (selection * float(np.ptp(payoffs)))) > MAX_EXPONENT:
+        raise ValueError(
+            f"size × selection × the payoffs' range is {exponent:.3g}, and the limit is "
+            f"{MAX_EXPONENT:.0e}. Lower the selection, or rescale the payoffs."
+        )
+    return size, (payoffs - payoffs.min()) * (selection / (size - 1))
+
+
+def log_fixation(game: Game, size: int, selection: float) -> np.ndarray:
+    """Resident × mutant: −log Σⱼ exp(−s·(Δ₁ + … + Δⱼ)), where Δₖ is the lead of k mutants."""
+    size, payoffs = checked_imitation(game, size, selection)
+    if payoffs.size * size > MAX_TERMS:
+        raise ValueError(
+            f"With {len(payoffs):,} strategies, size is at most {MAX_TERMS // payoffs.size:,}, "
+            f"not {size:,}."
+        )
+    own = payoffs.diagonal()
+    # What a mutant gains over a resident from meeting a resident, and from meeting a mutant.
+    first, last = payoffs.T - own[:, None], own - payoffs
+    # Δₖ = (N − k)·first + k·last, less the meeting that each does not have with itself.
+    level, slope = size * first + (own[:, None] - own), last - first
+    # Verdicts make only a few kinds of pair, however many strategies there are.
+    kinds, kind_of = np.unique((level + 1j * slope).ravel(), return_inverse=True)
+    j = np.arange(size)
+    logs, chunk = np.empty(len(kinds)), 1 + _TERMS_AT_ONCE // size
+    for at in range(0, len(kinds), chunk):
+        some = kinds[at : at + chunk, None]
+        exponents = -j * (some.real + some.imag * ((j + 1) / 2))
+        top = exponents.max(axis=1)
+        logs[at : at + chunk] = -top - np.log(np.exp(exponents - top[:, None]).sum(axis=1))
+    return logs[kind_of].reshape(payoffs.shape)
+
+
+def stationary(game: Game, *, size: int = 100, selection: float = 1) -> pd.Series:
+    """Find the share of time for which each strategy holds the population, if mutations are rare.
+
+    Mutants are drawn evenly from the strategies, so a duplicate counts as one more.
+
+    Parameters
+    ----------
+    game : Game
+    size, selection
+        As in `fixation`.
+
+    Returns
+    -------
+    Series
+        By strategy, summing to 1.
+
+    Examples
+    --------
+    >>> stationary(Game([[4, 0], [3, 2]]), size=10, selection=0.1).round(3).tolist()
+    [0.332, 0.668]
+    """
+    logs = _log_weights(log_fixation(game, size, selection))
+    shares = np.exp(logs - logs.max())
+    return pd.Series(shares / shares.sum(), index=strategy_index(game), name="share")
+
+
+def _log_weights(rates: np.ndarray) -> np.ndarray:
+    """The Grassmann–Taksar–Heyman elimination, on the logarithms of a chain's rates.
+
+    It never subtracts, so it stays exact where rates underflow and an eigenvector would be noise.
+    """
+    for k in range(len(rates) - 1, 0, -1):
+        # Take state k out, and send what entered it on to where it would have gone.
+        rates[:k, k] -= np.logaddexp.reduce(rates[k, :k])
+        np.logaddexp(rates[:k, :k], rates[:k, k, None] + rates[k, :k], out=rates[:k, :k])
+    logs = np.zeros(len(rates))
+    for k in range(1, len(rates)):
+        logs[k] = np.logaddexp.reduce(logs[:k] + rates[:k, k])
+    return logs
+
+
+def moran(
+    game: Game,
+    start: Any = None,
+    *,
+    size: int = 100,
+    selection: float = 1,
+    mutation: float = 0.01,
+    steps: int = 100_000,
+    every: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Simulate authors who copy one another, one at a time.
+
+    In each step one author mutates, or else looks at another and may copy them, as in `fixation`.
+
+    Parameters
+    ----------
+    game : Game
+    start : array_like or mapping, optional
+        As in `trajectory`, and rounded to whole authors.
+    size, selection
+        As in `fixation`.
+    mutation : float
+        The chance that a step's author takes a strategy drawn evenly from all of them.
+    steps : int
+    every : int, optional
+        The steps from one row to the next. By default there are about a thousand rows.
+    seed : int
+
+    Returns
+    -------
+    DataFrame
+        The counts: a row per recorded `step`, from 0 to `steps`, and a column per strategy.
+
+    Examples
+    --------
+    >>> moran(Game([[3, 0], [5, 1]]), size=10, mutation=0).iloc[[0, -1]].values.tolist()
+    [[5, 5], [0, 10]]
+    """
+    size, payoffs = checked_imitation(game, size, selection)
+    mutation = checks.number("mutation", mutation, 0, 1)
+    steps = checks.whole("steps", steps, 0, MAX_STEPS)
+    every = max(1, steps // _ROWS) if every is None else checks.whole("every", every, 1)
+    if (cells := (steps // every + 1) * len(payoffs)) > MAX_CELLS:
+        raise ValueError(
+            f"The history would hold {cells:,} counts, and the limit is {MAX_CELLS:,}. Raise every."
+        )
+    rng = random.Random(checks.whole("seed", seed))
+    f = one_population(game, np.ones(len(payoffs)) if start is None else start, "start")[:, 0]
+    recorded = [*range(0, steps, every), steps]
+    history = np.zeros((len(recorded), len(payoffs)), dtype=int)
+    states = _states(payoffs.tolist(), _authors(f, size), mutation, recorded, rng)
+    for row, counts in enumerate(states):
+        for strategy, count in counts.items():
+            history[row, strategy] = count
+    index = pd.Index(recorded, name="step")
+    return pd.DataFrame(history, index=index, columns=strategy_index(game))
+
+
+def _authors(f: np.ndarray, size: int) -> list[int]:
+    """Each author's strategy. The largest remainders get those who are left over."""
+    counts = (f * size).astype(int)
+    counts[np.argsort(counts - f * size, kind="stable")[: size - counts.sum()]] += 1
+    return np.repeat(np.arange(len(f)), counts).tolist()
+
+
+def _states(
+    payoffs: list[list[float]],
+    authors: list[int],
+    mutation: float,
+    recorded: list[int],
+    rng: random.Random,
+) -> Iterator[dict[int, int]]:
+    """The counts of the strategies present, at each recorded step."""
+    size, counts, draw = len(authors), dict(Counter(authors)), rng.random
+    rate = math.inf if mutation == 1 else -math.log1p(-mutation)
+
+    def wait() -> int:
+        """The steps to the next mutation, which are geometric."""
+        return 1 + int(min(rng.expovariate(rate), MAX_STEPS) if rate else MAX_STEPS)
+
+    step, due = 0, wait()
+    for stop in recorded:
+        while step < stop:
+            if len(counts) > 1:
+                step += 1
+            elif due <= stop:  # while all agree, nothing happens before the next mutation
+                step = due
+            else:
+                break
+            author = int(draw() * size)
+            old = authors[author]
+            if step == due:
+                new, due = rng.randrange(len(payoffs)), due + wait()
+            else:
+                new = authors[author - 1 - int(draw() * (size - 1))]
+                if new == old:
+                    continue
+                mine, theirs = payoffs[old], payoffs[new]
+                lead = mine[old] - theirs[new]  # nobody meets themselves
+                for strategy, count in counts.items():
+                    lead += count * (theirs[strategy] - mine[strategy])
+                if 2 * draw() - 1 >= math.tanh(lead / 2):  # the logistic, without overflow
+                    continue
+            authors[author] = new
+            counts[new] = counts.get(new, 0) + 1
+            counts[old] -= 1
+            if not counts[old]:
+                del counts[old]
+        yield counts
