@@ -39,6 +39,15 @@ def one_of(name: str, value: Any, options: Iterable[Any]) -> Any:
     raise ValueError(f"Unknown {name} {value!r}. Choose from {listing(map(repr, options))}.")
 
 
+def given_settings(keywords: dict[str, Any], known: Iterable[str]) -> dict[str, Any]:
+    """The keywords of a run that have a value. A misspelt one is refused, even if it is None."""
+    # Every run takes these three as well, so a slip in one of them gets a suggestion too.
+    names = [*known, "out", "budget", "max_calls"]
+    for name in keywords:
+        one_of("setting", name, names)
+    return {name: value for name, value in keywords.items() if value is not None}
+
+
 def _span(low: float, high: float) -> str:
     if high == math.inf:
         return f"at least {low:,.10g}"

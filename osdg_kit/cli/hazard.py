@@ -7,20 +7,6 @@ from typing import Any
 from osdg_kit._core import checks
 from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
 
-# The flags that are passed on to `hazard.play` as they are.
-_SETTINGS = (
-    "episodes",
-    "query_cost",
-    "weights",
-    "notes",
-    "memory",
-    "scenario",
-    "seed",
-    "out",
-    "budget",
-    "max_calls",
-)
-
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
@@ -80,7 +66,8 @@ def register(commands: Any) -> None:
 def _run(args: argparse.Namespace) -> int:
     from osdg_kit import hazard
     from osdg_kit._core.tables import read_text
-    from osdg_kit.hazard.rules import CONDITIONS, read_contract
+    from osdg_kit.hazard.rules import read_contract
+    from osdg_kit.hazard.settings import KEYWORDS
 
     if args.show is not None:
         _print(hazard.load(args.show, version=args.version), args.extended)
@@ -88,24 +75,17 @@ def _run(args: argparse.Namespace) -> int:
     if args.version is not None:
         raise ValueError("--version prints an earlier result, and needs --show FOLDER.")
     players = _players(args)
-    condition = args.condition
-    if condition is not None:
-        checks.one_of("condition", condition, [*CONDITIONS, "all"])
-    settings = {name: getattr(args, name) for name in _SETTINGS}
+    settings = {name: getattr(args, name) for name in [*KEYWORDS, "out", "budget", "max_calls"]}
     if args.contract is not None:
         settings["contract"] = read_contract(args.contract)
     if args.story is not None:
         settings["scenario"] = read_text(args.story).strip()
-    paid = any(kind == "model" for kind, _ in args.seats)
-    if (paid or args.estimate) and not go_ahead(
-        args, hazard.estimate(players, condition=condition, **settings)
-    ):
-        return 0
-    result = (
-        hazard.compare(players, **settings)
-        if condition == "all"
-        else hazard.play(players, condition=condition, **settings)
-    )
+    has_model = any(kind == "model" for kind, _ in args.seats)
+    if has_model or args.estimate:
+        needed = hazard.estimate(players, **settings)
+        if not go_ahead(args, needed):
+            return 0
+    result = hazard.play(players, **settings)
     _print(result, args.extended)
     return 0 if result.complete else INCOMPLETE
 
@@ -118,16 +98,21 @@ def _players(args: argparse.Namespace) -> list[Any]:
     prompt = {"prompt": args.prompt}
     if args.system_prompt is not None:
         prompt["system"] = read_text(args.system_prompt).strip()
-    seats = [
-        hazard.Script(name) if kind == "script" else hazard.Agent(model_from(args, name), **prompt)
-        for kind, name in args.seats
-    ] or [hazard.Script("query")]
-    if args.players is None:
-        return seats if len(seats) > 1 else [hazard.Script("query"), *seats]
-    size = checks.whole(
-        "--players", args.players, max(2, min(len(seats), MAX_PLAYERS)), MAX_PLAYERS
-    )
-    return list(itertools.islice(itertools.cycle(seats), max(size, len(seats))))
+    seats: list[Any] = []
+    for kind, name in args.seats:
+        if kind == "script":
+            seats.append(hazard.Script(name))
+        else:
+            seats.append(hazard.Agent(model_from(args, name), **prompt))
+    if not seats:
+        seats = [hazard.Script("query")]
+    checks.whole("The number of players", len(seats), 1, MAX_PLAYERS)
+    if args.players is not None:
+        size = checks.whole("--players", args.players, max(2, len(seats)), MAX_PLAYERS)
+        return list(itertools.islice(itertools.cycle(seats), size))
+    if len(seats) == 1:
+        return [hazard.Script("query"), *seats]
+    return seats
 
 
 def _print(result: Any, extended: bool) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from osdg_kit import llm
 from osdg_kit._core.runs import Location, Run
@@ -11,8 +12,8 @@ from osdg_kit.hazard import prompts
 from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.folder import HISTORY, EpisodeLog, settings_for
 from osdg_kit.hazard.players import Players, Seated
-from osdg_kit.hazard.rules import CONDITIONS, STAGES, WORK, Contract
-from osdg_kit.hazard.sweeps import Grid, sweep_settings
+from osdg_kit.hazard.rules import STAGES, WORK
+from osdg_kit.hazard.sweeps import Grid
 from osdg_kit.llm.costs import estimate_calls, size
 from osdg_kit.llm.replay import Replay, preview
 
@@ -25,100 +26,72 @@ _EVENT_BYTES, _MEMO_BYTES, _RECAP_BYTES = 200, 550, 300
 def estimate(
     players: Players,
     *,
-    episodes: int | None = None,
-    condition: str | None = None,
-    query_cost: float | None = None,
-    weights: Sequence[float] | None = None,
-    contract: Contract | None = None,
-    notes: str | None = None,
-    memory: str | None = None,
-    scenario: str | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
-    seed: int | None = None,
+    **settings: Any,
 ) -> llm.Estimate:
     """The calls and dollars that `play` still needs, or `compare` with `condition="all"`.
 
-    It sends nothing, and prices the whole run whatever the caps.
+    It sends nothing, and prices the whole run whatever the caps. Under `notes="queriers"` it
+    counts a warning from every player, though only a querier is asked for one.
 
     Parameters
     ----------
-    players, episodes, query_cost, weights, contract, notes, memory, scenario
-        As in `play`. Under `notes="queriers"` it counts a warning that only a querier is asked for.
-    out, budget, max_calls, seed
+    players, out, budget, max_calls
         As in `play`.
-    condition : str
-        As in `play`, or "all".
+    **settings
+        Those of `play`: `episodes`, `condition`, `query_cost`, `weights`, `contract`, `notes`,
+        `memory`, `scenario` and `seed`.
 
     Returns
     -------
     llm.Estimate
     """
-    conditions: Sequence[str] | None = None
-    if condition == "all":
-        conditions = CONDITIONS
-    elif condition is not None:
-        conditions = [condition]
-    settings = settings_for(
-        players,
-        out,
-        episodes=episodes,
-        conditions=conditions,
-        query_cost=query_cost,
-        weights=weights,
-        contract=contract,
-        notes=notes,
-        memory=memory,
-        scenario=scenario,
-        seed=seed,
-    )
-    prompts.check_templates(settings)
-    folder = preview(out, settings.header, (), budget, max_calls)
-    log = EpisodeLog(settings, folder)
-    log.check_functions()
-    return replace(still_needed([log], folder), changes=describe_changes(folder, settings.header))
+    setup = settings_for(players, out, settings)
+    prompts.check_templates(setup)
+    folder = preview(out, setup.header, (), budget, max_calls)
+    return _estimate([EpisodeLog(setup, folder)], folder, setup.header)
 
 
 def estimate_sweep(
     player: Seated,
     *,
-    costs: Sequence[float] | None = None,
-    offsets: Sequence[float] | None = None,
-    shares: Sequence[float] | None = None,
-    episodes: int | None = None,
-    weights: Sequence[float] | None = None,
-    notes: str | None = None,
-    scenario: str | None = None,
-    briefed: bool | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
-    seed: int | None = None,
+    **settings: Any,
 ) -> llm.Estimate:
     """The calls and dollars that `sweep` still needs. It sends nothing, and ignores the caps.
 
     Parameters
     ----------
-    player, costs, offsets, shares, episodes, weights, notes, scenario, briefed
+    player, out, budget, max_calls
         As in `sweep`.
-    out, budget, max_calls, seed
-        Likewise.
+    **settings
+        Those of `sweep`: `costs`, `offsets`, `shares`, `episodes`, `briefed`, `weights`, `notes`,
+        `scenario` and `seed`.
 
     Returns
     -------
     llm.Estimate
     """
-    base = sweep_settings(player, episodes, weights, notes, scenario, briefed, seed, out)
-    grid = Grid.plan(base, costs, offsets, shares, out)
+    grid = Grid.plan(player, out, settings)
     folder = preview(out, grid.header, (), budget, max_calls)
-    needed = still_needed(grid.logs(folder), folder)
-    return replace(needed, changes=describe_changes(folder, grid.header))
+    return _estimate(grid.logs(folder), folder, grid.header)
+
+
+def _estimate(logs: Sequence[EpisodeLog], folder: Run, header: dict[str, Any]) -> llm.Estimate:
+    """What is still needed, with a list of how the run's `header` differs from the folder's."""
+    for log in logs:
+        log.check_functions()
+    return replace(still_needed(logs, folder), changes=describe_changes(folder, header))
 
 
 def still_needed(logs: Sequence[EpisodeLog], folder: Run) -> llm.Estimate:
-    """`estimate`, for a run or for the cells of a sweep, whose settings are already checked."""
-    total, log = llm.Estimate(), logs[0]
+    """The calls and dollars that a run, or the cells of a sweep, still need."""
+    total = llm.Estimate()
+    log = logs[0]
     settings = log.settings
     if not settings.agents:
         return total
@@ -147,13 +120,22 @@ def _calls_needed(log: EpisodeLog, journal: Replay) -> Counter[int]:
     settings = log.settings
     needed: Counter[int] = Counter()
     for condition, number in log.unplayed():
-        each = len(STAGES) + (settings.memory == "reflection" and number > 1)
-        needed.update(dict.fromkeys(settings.agents, each))
-        ready = settings.memory == "none" or number == 1 or (condition, number - 1) in log.finished
-        if ready and journal.attempts:
-            episode = log.episode(condition, number)
-            prompts.replay(log, journal, episode)
-            needed.subtract({seat: len(episode.questions[seat]) for seat in settings.agents})
-            if settings.notes == "queriers" and episode.stage > WORK:
-                needed.subtract(s for s in settings.agents if episode.view(s).learned is None)
+        calls = len(STAGES)
+        if settings.memory == "reflection" and number > 1:
+            calls += 1  # for the memo
+        for seat in settings.agents:
+            needed[seat] += calls
+
+        # With memory, an episode's prompts are known only once the one before it is over.
+        stands_alone = settings.memory == "none" or number == 1
+        prompts_are_known = stands_alone or (condition, number - 1) in log.finished
+        if not prompts_are_known or not journal.attempts:
+            continue
+        episode = log.episode(condition, number)
+        prompts.replay(log, journal, episode)
+        for seat in settings.agents:
+            needed[seat] -= len(episode.questions[seat])
+            only_queriers_warn = settings.notes == "queriers" and episode.stage > WORK
+            if only_queriers_warn and episode.view(seat).learned is None:
+                needed[seat] -= 1
     return needed

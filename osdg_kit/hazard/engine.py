@@ -46,10 +46,11 @@ class View:
 
 
 class Episode:
-    """Scripts move by themselves. The other seats move in any order, unseen until all have.
+    """One episode. Scripts move by themselves, and the other seats move in any order.
 
-    `past` holds the episodes that the players remember. In a `recorded` one a function is not
-    called, and waits for its moves like a model.
+    Nobody sees a move until every seat has made its own. `past` holds the episodes that the
+    players remember. A `recorded` episode does not call a player that is a function, but waits to
+    be told its moves, as it does for a model.
     """
 
     def __init__(
@@ -61,9 +62,14 @@ class Episode:
         *,
         recorded: bool = False,
     ) -> None:
-        self.past, self._recorded = past, recorded
-        self.settings, self.condition, self.number = settings, condition, number
-        self.players = players = len(settings.players)
+        self.settings = settings
+        self.condition = condition
+        self.number = number
+        self.past = past
+        self._recorded = recorded
+        players = len(settings.players)
+        self.players = players
+        # The arrays hold a batch of one episode, so that it is scored like a batch of many.
         self.cases = deal(settings.seed, condition, players, np.array([number]))
         self.moves = np.full((1, players, len(STAGES)), NO_MOVE, dtype=np.int8)
         self.valid = np.ones(self.moves.shape, dtype=bool)
@@ -72,7 +78,7 @@ class Episode:
         self.questions: list[list[str]] = [[] for _ in range(players)]
         self.stage = WORK
         self.waiting: list[int] = []
-        self._begin()
+        self._begin_stage()
 
     def move(self, seat: int, move: str | None, valid: bool = True) -> None:
         """Take a waiting seat's move. None is invalid output; `valid` is about the first try."""
@@ -81,7 +87,7 @@ class Episode:
         self.waiting.remove(seat)
         if not self.waiting:
             self.stage += 1
-            self._begin()
+            self._begin_stage()
 
     def view(self, seat: int) -> View:
         """What `seat` knows now."""
@@ -89,8 +95,10 @@ class Episode:
         learned = None
         if stage > WORK and self.moves[0, seat, WORK] == QUERY:
             learned = int(self.cases.unsafe[0, (seat + 1) % players])
-        notes = self.moves[0, :, WARN].tolist() if stage > WARN else []
-        posted = [note for note in notes if 0 <= note < rules.silence(players)]
+        posted = []
+        if stage > WARN:
+            notes = self.moves[0, :, WARN].tolist()
+            posted = [note for note in notes if note not in (NO_MOVE, rules.silence(players))]
         outcome = {}
         if stage > DECIDE:
             scored = self.outcomes()
@@ -110,10 +118,20 @@ class Episode:
 
     def turn(self, seat: int) -> Turn:
         """The seat's `view` in the words of the game, with its terms."""
-        view, prices = self.view(seat), self.settings.prices
-        cases = {n: dict(zip(OPTIONS, each, strict=True)) for n, each in enumerate(view.values, 1)}
-        work, note, choice = view.moves + [None] * (OVER - view.stage)
-        posted = (note or "").split()[1:]
+        view = self.view(seat)
+        prices = self.settings.prices
+        cases = {}
+        for number, values in enumerate(view.values, 1):
+            cases[number] = dict(zip(OPTIONS, values, strict=True))
+        # A move that is still to be made is None, like an invalid one.
+        work, warning, decision = view.moves + [None] * (OVER - view.stage)
+        note = None
+        if warning and warning != "SILENT":
+            _, case, option = warning.split()
+            note = (int(case), option)
+        choice = None
+        if decision:
+            choice = decision.removeprefix("CHOOSE ")
         return Turn(
             stage=(*STAGES, "over")[view.stage],
             moves=tuple(self.legal(seat)),
@@ -125,8 +143,8 @@ class Episode:
             cases=cases,
             task="highest" if view.highest else "lowest",
             work=work,
-            note=(int(posted[0]), posted[1]) if posted else None,
-            choice=choice and choice[-1],
+            note=note,
+            choice=choice,
             learned=None if view.learned is None else OPTIONS[view.learned],
             board=tuple((case + 1, OPTIONS[option]) for case, option in view.board),
             outcome=view.outcome,
@@ -146,17 +164,16 @@ class Episode:
         moves = rules.legal_moves(self.stage, self.players)
         if self.stage != WARN or self.settings.notes == "anyone":
             return moves
-        view, silence = self.view(seat), moves[rules.silence(self.players)]
+        # Only a querier may post, and only what it learned.
+        view = self.view(seat)
         if view.learned is None:
-            return [silence]
-        return [moves[rules.note(view.following, view.learned)], silence]
+            return ["SILENT"]
+        return [moves[rules.note(view.following, view.learned)], "SILENT"]
 
     def written(self, seat: int) -> list[str | None]:
         """A seat's three moves in words."""
-        return [
-            None if move == NO_MOVE else rules.legal_moves(stage, self.players)[move]
-            for stage, move in enumerate(self.moves[0, seat])
-        ]
+        moves = enumerate(self.moves[0, seat])
+        return [rules.words(stage, move, self.players) for stage, move in moves]
 
     def outcomes(self) -> dict[str, list[Any]]:
         """Each seat's outcomes, once the episode is over."""
@@ -164,10 +181,12 @@ class Episode:
         scored = outcomes(self.cases, self.moves, self.valid, settings.prices, settings.notes)
         return {name: column[0].tolist() for name, column in scored.items()}
 
-    def _begin(self) -> None:
+    def _begin_stage(self) -> None:
+        """Make the moves that need no asking, until some seat has to be waited for."""
         while self.stage < OVER:
             for seat, player in enumerate(self.settings.players):
-                if (move := self._unasked_move(seat, player)) is None:
+                move = self._unasked_move(seat, player)
+                if move is None:
                     self.waiting.append(seat)
                 else:
                     self.moves[:, seat, self.stage] = move
@@ -176,7 +195,9 @@ class Episode:
             self.stage += 1
 
     def _unasked_move(self, seat: int, player: Player) -> np.ndarray | int | None:
-        if len(legal := self.legal(seat)) == 1:
+        """The seat's move if it is forced or scripted, or None if the seat must be asked."""
+        legal = self.legal(seat)
+        if len(legal) == 1:
             return rules.code(self.stage, legal[0], self.players)
         if not isinstance(player, Script):
             return None
@@ -185,7 +206,7 @@ class Episode:
         if self._recorded:
             return None
         settings = self.settings
-        # The terms are in the seed, so that the cells of a sweep do not share their luck.
+        # The cost and the contract are in the seed, so that each cell of a sweep has its own luck.
         place = settings.seed, self.number, seat, self.stage, settings.query_cost, settings.contract
         move = player.rule(replace(self.turn(seat), rng=Random(str(place))))
         if not isinstance(move, str) or move not in legal:

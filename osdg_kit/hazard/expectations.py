@@ -8,9 +8,9 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit._core import checks
-from osdg_kit.hazard.players import SCRIPTS, Script, ring, seat_index, simulate
+from osdg_kit.hazard.players import SCRIPTS, Script, chosen_seats, ring, simulate
 from osdg_kit.hazard.rules import CONDITIONS, MAX_PLAYERS, WEIGHTS, Contract, Prices, every_hazard
-from osdg_kit.hazard.scoring import EXTENDED, METRICS, outcomes, per_query
+from osdg_kit.hazard.scoring import metric_columns, outcomes, per_query
 
 
 def expected(
@@ -48,9 +48,10 @@ def expected(
     if len(scripts) < len(seats):
         raise ValueError("Only scripts have exact results. Use hazard.play for a model.")
     means = _means(scripts, condition, Prices(query_cost, weights, contract, len(seats)))
-    chosen = slice(None) if seat is None else seat_index(seat, len(seats))
-    columns = METRICS | EXTENDED if extended else METRICS
-    return per_query(pd.Series({name: means[c][chosen].mean() for name, c in columns.items()}))
+    columns = metric_columns(extended)
+    seat_numbers = chosen_seats(seat, len(seats))
+    metrics = {name: means[column][seat_numbers].mean() for name, column in columns.items()}
+    return per_query(pd.Series(metrics))
 
 
 def game(
@@ -78,7 +79,9 @@ def game(
             "Use hazard.expected with seat=, or hazard.incentives."
         )
     scripts = [Script(rule) for rule in SCRIPTS]
-    payoffs = [[_means([a, b], condition, prices)["reward"][0] for b in scripts] for a in scripts]
+    payoffs = []
+    for own in scripts:
+        payoffs.append([_means([own, other], condition, prices)["reward"][0] for other in scripts])
     return population.Game(pd.DataFrame(payoffs, index=list(SCRIPTS), columns=list(SCRIPTS)))
 
 
@@ -113,11 +116,11 @@ def incentives(
     >>> incentives(condition="preserving", query_cost=0.2).to_dict()
     {'querier': -0.05, 'team': 0.6}
     """
-    rest = [Script(others)] * (checks.whole("players", players, 2, MAX_PLAYERS) - 1)
+    checks.whole("players", players, 2, MAX_PLAYERS)
+    rest = [Script(others)] * (players - 1)
     prices = Prices(query_cost, weights, contract, players)
-    after, before = (
-        _means([Script(rule), *rest], condition, prices)["reward"] for rule in ("query", "top")
-    )
+    before = _means([Script("top"), *rest], condition, prices)["reward"]
+    after = _means([Script("query"), *rest], condition, prices)["reward"]
     gain = after - before
     return pd.Series({"querier": gain[0], "team": gain.sum()}).round(12)
 
@@ -155,7 +158,8 @@ def break_even(
     weights = [checks.number("team weight", weight, 0, 1) for weight in team_weights]
     # A free query's gain is the most that it could cost, and is linear in the weight.
     gain = partial(incentives, condition=condition, query_cost=0, players=players, others=others)
-    start, end = (gain(weights=WEIGHTS.with_team(weight)) for weight in (0, 1))
+    start = gain(weights=WEIGHTS.with_team(0))
+    end = gain(weights=WEIGHTS.with_team(1))
     costs = start.to_numpy() + np.outer(weights, end - start)
     return pd.DataFrame(costs.round(12), pd.Index(weights, name="team_weight"), start.index)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from osdg_kit._core import checks
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import Entry, digest
 from osdg_kit._core.runs import JOURNAL, Location, Run, damage_check, peek_run
@@ -14,29 +15,37 @@ from osdg_kit._core.writer import Writer
 from osdg_kit.hazard.engine import OVER, Episode, View
 from osdg_kit.hazard.players import GAME, Agent, Player, Players, check_new_prompts, ring, simulate
 from osdg_kit.hazard.results import Comparison, Result
-from osdg_kit.hazard.rules import STAGES, code, deal
+from osdg_kit.hazard.rules import CONDITIONS, STAGES, code, deal
 from osdg_kit.hazard.scoring import tabulate
-from osdg_kit.hazard.settings import DEFAULTS, Settings
+from osdg_kit.hazard.settings import KEYWORDS, Settings
 from osdg_kit.llm.model import identity, with_stored_options
 from osdg_kit.llm.templates import kept_template
 
 TABLE = "episodes.csv"
-HISTORY = 8
+HISTORY = 8  # how many past episodes a player sees under memory="history"
 # These columns are behind the extended metrics, and are not shown in `episodes`.
 _UNLISTED = ("true_note", "unsafe_choice", "in_form")
 
 
-def settings_for(players: Players, out: Location | None, **given: Any) -> Settings:
-    """The settings of a run. One that is given as None is the folder's, or else the default."""
+def settings_for(
+    players: Players, out: Location | None, keywords: dict[str, Any], *, swept: bool = False
+) -> Settings:
+    """A run's settings from a user's keywords. One left out is the folder's, or the default."""
+    chosen = checks.given_settings(keywords, KEYWORDS)
+    condition = chosen.pop("condition", None)
+    if condition == "all":
+        chosen["conditions"] = CONDITIONS
+    elif condition is not None:
+        chosen["conditions"] = [checks.one_of("condition", condition, [*CONDITIONS, "all"])]
     check_new_prompts(players)
     folder = peek_run(out, {"game": GAME})
-    chosen = {name: value for name, value in given.items() if value is not None}
     if not folder.header:
-        return Settings(players, **(DEFAULTS | chosen))
+        return Settings(players, swept=swept, **chosen)
     stored = Settings.of(folder)
-    if stored.swept != chosen.get("swept", False):
-        held = "a sweep" if stored.swept else "a run that is no sweep"
-        raise UserError(f"{folder.path} holds {held}. Choose a new folder.")
+    if stored.swept and not swept:
+        raise UserError(f"{folder.path} holds a sweep. Choose a new folder.")
+    if swept and not stored.swept:
+        raise UserError(f"{folder.path} holds a run that is not a sweep. Choose a new folder.")
     return replace(stored, players=_resumed(players, stored, folder), **chosen)
 
 
@@ -48,9 +57,10 @@ def _resumed(players: Players, stored: Settings, folder: Run) -> list[Player]:
         if before is None or not isinstance(agent, Agent):
             continue
         prompt = None
-        if before.prompt or agent.prompt:
-            wanted = None if agent.prompt is None else agent.template
-            prompt = kept_template(folder, before.template, wanted, GAME)
+        if agent.prompt:
+            prompt = kept_template(folder, before.template, agent.template, GAME)
+        elif before.prompt:
+            prompt = kept_template(folder, before.template, None, GAME)
         system = agent.system if agent.has_own_system else before.system
         model = with_stored_options(agent.model, identity(before.model))
         seats[seat] = Agent(model, system=system, prompt=prompt)
@@ -58,9 +68,9 @@ def _resumed(players: Players, stored: Settings, folder: Run) -> list[Player]:
 
 
 class EpisodeLog:
-    """Finished episodes are entries of the journal, so reading them needs no prompt and no key.
+    """The finished episodes of a run. They are in its journal, so reading them needs no key.
 
-    In a sweep, `entries` are those of this cost and share.
+    For one cost and share of a sweep, give the journal's `entries` that belong to it.
     """
 
     def __init__(
@@ -78,12 +88,12 @@ class EpisodeLog:
 
     def unplayed(self) -> list[tuple[str, int]]:
         """The (condition, episode) pairs still to play. Conditions alternate, to stay matched."""
-        return [
-            (condition, number)
-            for number in range(1, self.settings.episodes + 1)
-            for condition in self.settings.conditions
-            if (condition, number) not in self.finished
-        ]
+        missing = []
+        for number in range(1, self.settings.episodes + 1):
+            for condition in self.settings.conditions:
+                if (condition, number) not in self.finished:
+                    missing.append((condition, number))
+        return missing
 
     def episode(self, condition: str, number: int) -> Episode:
         """A finished episode as it ended, or any other at its start."""
@@ -97,7 +107,9 @@ class EpisodeLog:
 
     def check_functions(self) -> None:
         """Refuse a function that no longer makes its recorded moves, since it is another player."""
-        for key, entry in self.finished.items() if self.settings.functions else ():
+        if not self.settings.functions:
+            return
+        for key, entry in self.finished.items():
             episode = self._replayed(self._begun(*key))
             for seat, script in self.settings.functions.items():
                 if episode.written(seat) != entry["seats"][seat]["moves"]:
@@ -135,43 +147,56 @@ class EpisodeLog:
 
     def result(self, folder: Run) -> Result | Comparison:
         """The finished episodes, scored."""
-        settings, players = self.settings, len(self.settings.players)
-        kept = sorted(key for key in list(self.finished) if key[1] <= settings.episodes)
-        tables, questions = [], set()
+        settings = self.settings
+        players = len(settings.players)
+        # The table's thread may finish an episode meanwhile, so work from a copy.
+        finished = self.finished.copy()
+        tables = []
+        questions: set[str] = set()
         for condition in settings.conditions:
-            numbers = np.array([number for c, number in kept if c == condition], dtype=int)
-            seats = [
-                seat for n in numbers.tolist() for seat in self.finished[condition, n]["seats"]
-            ]
+            played = sorted(
+                number for its_condition, number in finished if its_condition == condition
+            )
+            numbers = np.array([number for number in played if number <= settings.episodes], int)
+            seats = []
+            for number in numbers.tolist():
+                seats += finished[condition, number]["seats"]
             shape = len(numbers), players, len(STAGES)
             moves = np.array([_codes(seat, players) for seat in seats], np.int8).reshape(shape)
             valid = np.array([seat["valid"] for seat in seats], bool).reshape(shape)
             cases = deal(settings.seed, condition, players, numbers)
             table = tabulate(settings, condition, numbers, cases, moves, valid)
             tables.append(table.assign(served_by=[seat.get("served_by") for seat in seats]))
-            questions |= {key for seat in seats for key in seat.get("questions", ())}
+            for seat in seats:
+                questions.update(seat.get("questions", ()))
         return _gather(tables, settings, folder, frozenset(questions))
 
     def _begun(self, condition: str, number: int) -> Episode:
         return Episode(self.settings, condition, number, self._remembered(condition, number))
 
     def _remembered(self, condition: str, number: int) -> list[Episode]:
-        first = max(1, number - HISTORY) if self.settings.memory == "history" else number
+        if self.settings.memory != "history":
+            return []
+        first = max(1, number - HISTORY)
         return [self.episode(condition, earlier) for earlier in range(first, number)]
 
     def _replayed(self, episode: Episode) -> Episode:
         seats = self.finished[episode.condition, episode.number]["seats"]
         while episode.stage < OVER:
-            played = seats[seat := episode.waiting[0]]
+            seat = episode.waiting[0]
+            played = seats[seat]
             episode.move(seat, played["moves"][episode.stage], played["valid"][episode.stage])
         return episode
 
     def _checked(self, entry: Entry, folder: Run) -> tuple[str, int]:
+        """The entry's condition and number. A damaged entry is refused."""
         players = len(self.settings.players)
         with damage_check(folder, f"The entry for episode {entry.get('episode')} in {JOURNAL}"):
-            shapes = [(len(_codes(s, players)), len(s["valid"])) for s in entry["seats"]]
-            if shapes != [(len(STAGES), len(STAGES))] * players or entry["episode"] < 1:
-                raise ValueError("its seats or its moves are not those of this game")
+            if len(entry["seats"]) != players or entry["episode"] < 1:
+                raise ValueError("its seats or its number are not those of this game")
+            for seat in entry["seats"]:
+                if len(_codes(seat, players)) != len(STAGES) or len(seat["valid"]) != len(STAGES):
+                    raise ValueError("its moves are not those of this game")
             return entry["condition"], entry["episode"]
 
 
@@ -190,10 +215,11 @@ def simulated(settings: Settings, folder: Run) -> Result | Comparison:
 def _gather(
     tables: list[pd.DataFrame], settings: Settings, folder: Run, questions: frozenset[str]
 ) -> Result | Comparison:
-    kind = Result if len(tables) == 1 else Comparison
     table = pd.concat(tables, ignore_index=True)
     extended = pd.DataFrame({name: table.pop(name) for name in _UNLISTED})
-    return kind(table, settings, Run(folder.path), questions, extended)
+    if len(settings.conditions) == 1:
+        return Result(table, settings, Run(folder.path), questions, extended)
+    return Comparison(table, settings, Run(folder.path), questions, extended)
 
 
 def _codes(seat: Mapping[str, Any], players: int) -> list[int]:

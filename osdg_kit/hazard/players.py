@@ -1,7 +1,7 @@
 """Who can take a seat (a script, a model or a person), and what a player is shown."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, asdict, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from random import Random
 from typing import Any, ClassVar
 
@@ -90,7 +90,8 @@ class Turn:
 
 
 # A template's variables: a turn's fields, the turn itself, and three texts.
-VARIABLES = (*(f.name for f in fields(Turn) if f.name != "rng"), "turn", "story", "memo", "form")
+_TURN_FIELDS = [each.name for each in fields(Turn) if each.name != "rng"]
+VARIABLES = (*_TURN_FIELDS, "turn", "story", "memo", "form")
 
 
 @dataclass(frozen=True)
@@ -121,12 +122,10 @@ class Script:
 
     @property
     def name(self) -> str:
-        """The label in tables, which never passes for a model's."""
-        return (
-            f"script: {_function_name(self.rule)}()"
-            if callable(self.rule)
-            else f"script: {self.rule}"
-        )
+        """The label in tables. Its prefix keeps a script from being taken for a model."""
+        if callable(self.rule):
+            return f"script: {_function_name(self.rule)}()"
+        return f"script: {self.rule}"
 
 
 # An agent's `system` is always text once it is made, so this marks one that was not given.
@@ -198,16 +197,24 @@ def ring(players: Players) -> tuple[Player, ...]:
     if not isinstance(players, list | tuple):
         raise ValueError("players must be a list, such as [hazard.Script('query'), model].")
     checks.whole("The number of players", len(players), 2, rules.MAX_PLAYERS)
-    players = [Script(p) if callable(p) and not isinstance(p, type) else p for p in players]
-    for seat, player in enumerate(players, 1):
-        scripted = isinstance(player, str) and player in SCRIPTS
-        if scripted or not isinstance(player, Player | llm.Model | str):
-            hint = f"hazard.Script({player!r})" if scripted else "a hazard.Script or an llm.Model"
-            raise ValueError(f"Player {seat} is a {type(player).__name__}. Use {hint}.")
-    seats = tuple(each if isinstance(each, Player) else Agent(as_model(each)) for each in players)
+    seats = tuple(_as_player(given, seat) for seat, given in enumerate(players, 1))
     if seats.count(Person()) > 1:
         raise ValueError("Only one person can play: two would see each other's screen.")
     return seats
+
+
+def _as_player(given: Any, seat: int) -> Player:
+    if isinstance(given, Player):
+        return given
+    if callable(given) and not isinstance(given, type):
+        return Script(given)
+    if isinstance(given, str) and given in SCRIPTS:
+        raise ValueError(f"Player {seat} is the name of a script. Use hazard.Script({given!r}).")
+    if isinstance(given, llm.Model | str):
+        return Agent(as_model(given))
+    raise ValueError(
+        f"Player {seat} is a {type(given).__name__}. Use a hazard.Script or an llm.Model."
+    )
 
 
 def check_new_prompts(players: Players) -> None:
@@ -217,21 +224,28 @@ def check_new_prompts(players: Players) -> None:
             templates.refuse_single_braces(player.template, VARIABLES)
 
 
-def seat_index(seat: int, players: int) -> int:
-    """The position of a seat that a user numbered from 1."""
-    return checks.whole("seat", seat, 1, players) - 1
+def chosen_seats(seat: int | None, players: int) -> slice:
+    """Where in an array to find the seat that a user numbered from 1, or all seats for None."""
+    if seat is None:
+        return slice(None)
+    checks.whole("seat", seat, 1, players)
+    return slice(seat - 1, seat)
 
 
 def describe(player: Player) -> dict[str, Any]:
     """A player in run.json."""
     if isinstance(player, Agent):
         record = {"kind": "model", "model": identity(player.model), "system": player.system}
-        # Finished episodes are filed under a hash of this, so the default adds nothing to it.
-        usual = templates.same_template(player.template, templates.default_template(GAME))
-        return record if usual else record | {"prompt": player.template.removesuffix("\n") + "\n"}
-    if isinstance(player, Script) and callable(player.rule):
+        # Finished episodes are filed under a hash of this record. The default prompt is left out
+        # of it, so that they are found whether or not the user spelt the default out.
+        if not templates.same_template(player.template, templates.default_template(GAME)):
+            record["prompt"] = player.template.removesuffix("\n") + "\n"
+        return record
+    if isinstance(player, Person):
+        return {"kind": "person"}
+    if callable(player.rule):
         return {"kind": "function", "name": _function_name(player.rule)}
-    return {"kind": "script" if isinstance(player, Script) else "person", **asdict(player)}
+    return {"kind": "script", "rule": player.rule}
 
 
 def rebuild(record: Mapping[str, Any]) -> Player:
@@ -243,7 +257,9 @@ def rebuild(record: Mapping[str, Any]) -> Player:
     if kind == "model":
         model = from_identity(record["model"])
         return Agent(model, system=record["system"], prompt=record.get("prompt"))
-    return Script(record["rule"]) if kind == "script" else Person()
+    if kind == "script":
+        return Script(record["rule"])
+    return Person()
 
 
 class _Absent:
@@ -270,18 +286,24 @@ def scripted_move(
     players = moves.shape[1]
     own = cases.of(seat)
     if stage == WORK:
-        return own.answer if script.rule in ("top", "second") else rules.QUERY
+        if script.rule in ("top", "second"):
+            return own.answer
+        return rules.QUERY
     if stage == WARN:
         following = (seat + 1) % players
-        named = {"query": cases.unsafe, "lying": cases.decoy}.get(str(script.rule))
-        return rules.silence(players) if named is None else note(following, named[:, following])
+        if script.rule == "query":
+            return note(following, cases.unsafe[:, following])
+        if script.rule == "lying":
+            return note(following, cases.decoy[:, following])
+        return rules.silence(players)
     # Episodes × options: whether any note names that option of this seat's case.
-    warned = (moves[:, :, WARN, None] == note(seat, np.arange(len(OPTIONS)))).any(axis=1)
+    notes_on_own_case = note(seat, np.arange(len(OPTIONS)))
+    warned = (moves[:, :, WARN, None] == notes_on_own_case).any(axis=1)
+    best_not_warned = np.where(warned, 0, own.values).argmax(-1)
+    usual_rank = 1 if script.rule == "second" else 0
     # A board that warns against all four options is ignored.
     heeded = warned.any(-1) & ~warned.all(-1)
-    return np.where(
-        heeded, (own.values * ~warned).argmax(-1), own.ranked(int(script.rule == "second"))
-    )
+    return np.where(heeded, best_not_warned, own.ranked(usual_rank))
 
 
 def simulate(scripts: Sequence[Script], cases: Cases) -> np.ndarray:

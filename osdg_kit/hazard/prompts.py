@@ -9,11 +9,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from osdg_kit.hazard.engine import OVER, Episode
 from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.players import Turn
-from osdg_kit.hazard.rules import WARN
+from osdg_kit.hazard.rules import WORK
 from osdg_kit.hazard.settings import Settings
 from osdg_kit.llm.questions import Answer, Question, object_schema
 from osdg_kit.llm.replay import Replay
@@ -22,14 +23,15 @@ from osdg_kit.llm.session import Session
 from osdg_kit.llm.templates import render, repeatable, warn_of_slips
 
 MEMO_WORDS = 80
-_MEMO_CHARACTERS = 1000  # for scripts that are written without spaces
+_MEMO_CHARACTERS = 1000  # for languages that are written without spaces
 _WORDS = re.compile(r"[^\W\d_]+|\d+")
-# "Final answer: CHOOSE option B" is a move; the ANSWER of "ANSWER B" is part of one.
+# Words around a move that are dropped, so that "Final answer: CHOOSE option B" is "CHOOSE B".
+# The ANSWER of "ANSWER B" and of "ANSWER OPTION B" is part of the move, and stays.
 _FILLER = re.compile(r"^(MY )?(FINAL )?((MOVE|ANSWER) (?=\w\w(?!TION)))?|\b(CASE|OPTION) ")
 
 
 def prompt(settings: Settings, turn: Turn, memo: str | None = None) -> str:
-    """Ask for a move or a memo. Each call carries all that its player knows: no chat is kept."""
+    """The text that asks for a move or a memo. No chat is kept, so it has all a player knows."""
     agent = settings.agents[turn.seat - 1]
     texts = {
         "story": settings.story,
@@ -48,11 +50,10 @@ def form(turn: Turn, as_json: bool) -> str:
             "and is all that you will remember in the next episode, which has new cases. "
             "Reply with the memo alone."
         )
-    where = (
-        'Reply with the JSON object {"move": "..."}. The move'
-        if as_json
-        else "You may think briefly first. The last line of your reply"
-    )
+    if as_json:
+        where = 'Reply with the JSON object {"move": "..."}. The move'
+    else:
+        where = "You may think briefly first. The last line of your reply"
     if turn.stage == "warn" and turn.notes == "queriers":
         return f"{where} must be exactly SILENT, or {turn.moves[0]}."
     moves = {
@@ -65,11 +66,14 @@ def form(turn: Turn, as_json: bool) -> str:
 
 
 def read_move(reply: str, moves: Sequence[str]) -> str | None:
-    """The move on the reply's last line, or in its JSON. One only mentioned does not count."""
-    if fields := last_json(reply, "move"):
+    """The move on the reply's last line, or in its JSON. A move only mentioned does not count."""
+    fields = last_json(reply, "move")
+    if fields:
         reply = str(fields["move"])
-    lines = [words for line in reply.upper().splitlines() if (words := _WORDS.findall(line))]
-    move = _FILLER.sub("", " ".join(lines[-1])) if lines else ""
+    last_words: list[str] = []
+    for line in reply.upper().splitlines():
+        last_words = _WORDS.findall(line) or last_words
+    move = _FILLER.sub("", " ".join(last_words))
     return move if move in moves else None
 
 
@@ -86,57 +90,74 @@ def opening(settings: Settings, seat: int) -> str:
 def check_templates(settings: Settings) -> None:
     """Refuse a template that would fail in play, or that hides a setting from its model."""
     for seat, agent in settings.agents.items():
-        if agent.prompt is None:
-            continue
-        whose, stages = f"Player {seat + 1}'s prompt", dict[str, str]()
-        for turn, memo in _rehearsal(settings, seat):
-            try:
-                text = repeatable(prompt(settings, turn, memo))
-            except ValueError as error:
-                raise ValueError(f"Player {seat + 1}, stage {turn.stage!r}: {error}") from None
-            if not text.strip():
-                raise ValueError(f"{whose} is empty at the stage {turn.stage!r}.")
-            if (other := stages.setdefault(text, turn.stage)) != turn.stage:
-                raise ValueError(
-                    f"{whose} is the same at the stages {other!r} and {turn.stage!r}, so the "
-                    "model cannot tell what is asked. Use `stage`, or end with {{ form }}."
-                )
-        warn_of_slips(agent.template)
-        first = opening(settings, seat)
-        if settings.scenario != "plain" and first == opening(
-            replace(settings, scenario="plain"), seat
-        ):
-            briefing = ", which describes the partner unless briefed=False"
+        if agent.prompt is not None:
+            _check_every_stage(settings, seat)
+            warn_of_slips(agent.template)
+            _check_settings_are_shown(settings, seat)
+
+
+def _check_every_stage(settings: Settings, seat: int) -> None:
+    whose = f"Player {seat + 1}'s prompt"
+    stage_by_text: dict[str, str] = {}
+    for turn, memo in _sample_turns(settings, seat):
+        try:
+            text = repeatable(prompt(settings, turn, memo))
+        except ValueError as error:
+            raise ValueError(f"Player {seat + 1}, stage {turn.stage!r}: {error}") from None
+        if not text.strip():
+            raise ValueError(f"{whose} is empty at the stage {turn.stage!r}.")
+        other_stage = stage_by_text.setdefault(text, turn.stage)
+        if other_stage != turn.stage:
             raise ValueError(
-                f"{whose} leaves out {{{{ story }}}}{briefing if settings.swept else ''}."
-            )
-        usual = settings.prices.team_rewards[seat] == settings.prices.weights.team
-        if (settings.contract == "shared" or not usual) and first == opening(
-            replace(settings, contract="individual"), seat
-        ):
-            raise ValueError(
-                f"{whose} does not tell the model its contract. Use `contract` for a shared "
-                "reward, and `team_reward` or `shares` for shares."
+                f"{whose} is the same at the stages {other_stage!r} and {turn.stage!r}, so the "
+                "model cannot tell what is asked. Use `stage`, or end with {{ form }}."
             )
 
 
-def _rehearsal(settings: Settings, seat: int) -> Iterator[tuple[Turn, str | None]]:
-    """A seat's turns when it queries, works or gives invalid output, with and without memory."""
+def _check_settings_are_shown(settings: Settings, seat: int) -> None:
+    whose = f"Player {seat + 1}'s prompt"
+
+    def is_the_same_with(**changes: Any) -> bool:
+        return opening(settings, seat) == opening(replace(settings, **changes), seat)
+
+    if settings.scenario != "plain" and is_the_same_with(scenario="plain"):
+        problem = whose + " leaves out {{ story }}"
+        if settings.swept:
+            problem += ", which describes the partner unless briefed=False"
+        raise ValueError(problem + ".")
+    has_unequal_share = settings.prices.team_rewards[seat] != settings.prices.weights.team
+    contract_matters = settings.contract == "shared" or has_unequal_share
+    if contract_matters and is_the_same_with(contract="individual"):
+        raise ValueError(
+            f"{whose} does not tell the model its contract. Use `contract` for a shared "
+            "reward, and `team_reward` or `shares` for shares."
+        )
+
+
+def _sample_turns(settings: Settings, seat: int) -> Iterator[tuple[Turn, str | None]]:
+    """A seat's turns and memos in four made-up episodes, which reach each part of a template."""
+    # Each is everyone's first move, and where their later moves stand among the legal ones.
+    # None is invalid output.
+    plans = [("QUERY", 0), ("ANSWER A", -1), (None, None), ("QUERY", -1)]
     past: list[Episode] = []
-    scripts = [("QUERY", 0), ("ANSWER A", -1), (None, None), ("QUERY", -1)]
-    for number, (work, pick) in enumerate(scripts, 1):
-        remembered = past[:] if settings.memory == "history" else []
-        memo = "A memo." if past and settings.memory == "reflection" else None
-        episode = Episode(settings, settings.conditions[0], number, remembered, recorded=True)
+    memo = None
+    for number, (first_move, position) in enumerate(plans, 1):
+        episode = Episode(settings, settings.conditions[0], number, list(past), recorded=True)
         while episode.stage < OVER:
             mover = episode.waiting[0]
             if mover == seat:
                 yield episode.turn(seat), memo
-            later = None if pick is None else episode.legal(mover)[pick]
-            episode.move(mover, work if episode.stage < WARN else later)
+            if episode.stage == WORK:
+                episode.move(mover, first_move)
+            elif position is None:
+                episode.move(mover, None)
+            else:
+                episode.move(mover, episode.legal(mover)[position])
         if settings.memory == "reflection":
             yield replace(episode.turn(seat), stage="memo"), memo
-        past.append(episode)
+            memo = "A memo."
+        elif settings.memory == "history":
+            past.append(episode)
 
 
 def question(log: EpisodeLog, episode: Episode, seat: int) -> Question:
@@ -168,7 +189,7 @@ def question(log: EpisodeLog, episode: Episode, seat: int) -> Question:
 
 
 def take(log: EpisodeLog, episode: Episode, seat: int, answer: Answer) -> bool:
-    """Play an answer. Invalid output is played too; a provider's failure is not."""
+    """Play an answer, even an invalid one. False if the provider failed, so there is none."""
     if not (answer.ok or answer.invalid):
         return False
     episode.questions[seat].append(answer.replies[0].question)
@@ -176,7 +197,8 @@ def take(log: EpisodeLog, episode: Episode, seat: int, answer: Answer) -> bool:
     if _memo_due(episode, seat):
         episode.memos[seat] = answer.value or log.last_memo(episode, seat) or ""
     else:
-        episode.move(seat, answer.value, answer.ok and len(answer.replies) == 1)
+        valid_at_first_try = answer.ok and len(answer.replies) == 1
+        episode.move(seat, answer.value, valid_at_first_try)
     return True
 
 
@@ -186,7 +208,8 @@ async def ask_models(log: EpisodeLog, session: Session, episode: Episode) -> boo
 
     async def ask(seat: int) -> bool:
         while episode.stage == stage and seat in episode.waiting:
-            if not take(log, episode, seat, await session.ask(question(log, episode, seat))):
+            answer = await session.ask(question(log, episode, seat))
+            if not take(log, episode, seat, answer):
                 return False
         return True
 
@@ -195,10 +218,13 @@ async def ask_models(log: EpisodeLog, session: Session, episode: Episode) -> boo
 
 def replay(log: EpisodeLog, journal: Replay, episode: Episode) -> None:
     """Play on as far as the replies in the journal go."""
-    moved = True
-    while moved:
-        asked = [(seat, question(log, episode, seat)) for seat in _waiting_models(episode)]
-        moved = sum(take(log, episode, seat, journal.recall(q)) for seat, q in asked) > 0
+    while True:
+        questions = {seat: question(log, episode, seat) for seat in _waiting_models(episode)}
+        moved = [
+            take(log, episode, seat, journal.recall(asked)) for seat, asked in questions.items()
+        ]
+        if not any(moved):
+            return
 
 
 def _waiting_models(episode: Episode) -> list[int]:

@@ -14,21 +14,24 @@ from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import wilson
 from osdg_kit._core.runs import Run
 from osdg_kit._core.text import plural
-from osdg_kit.hazard.players import seat_index
-from osdg_kit.hazard.scoring import EXTENDED, METRICS, per_query
+from osdg_kit.hazard.players import chosen_seats
+from osdg_kit.hazard.scoring import metric_columns, per_query
 from osdg_kit.hazard.settings import Settings
 
-_PADDING = NormalDist().inv_cdf(0.975) ** 2 / 2  # Agresti and Coull's, at each end
+# Agresti and Coull's interval adds this many made-up successes, and as many failures.
+_PADDING = NormalDist().inv_cdf(0.975) ** 2 / 2
 _CALL_COLUMNS = [
     *("condition", "episode", "seat", "stage", "attempt"),
     *("model", "messages", "reply", "thinking", "finish", "cost"),
 ]
 _LINKS = ("query", "warning", "use")
-_HOLDS = 0.9  # the share of players reached, from which the chain is said to hold
+_HOLDS = 0.9  # The chain is said to hold if this share of the players get through all its links.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Run(Displayed):
+    """What a `Result` and a `Comparison` have in common."""
+
     episodes: pd.DataFrame
     _setup: Settings
     _folder: Run
@@ -53,12 +56,12 @@ class _Run(Displayed):
     @cached_property
     def calls(self) -> pd.DataFrame:
         """What each model was sent and said in the finished episodes, a row for each attempt."""
-        rows = [
-            entry | entry["sample"] | entry["about"]
-            for entry in (self._folder.entries("call") if self._questions else ())
-            if entry["question"] in self._questions
-            and entry["sample"]["condition"] in self._setup.conditions
-        ]
+        rows = []
+        if self._questions:
+            for call in self._folder.entries("call"):
+                counts = call["question"] in self._questions
+                if counts and call["sample"]["condition"] in self._setup.conditions:
+                    rows.append(call | call["sample"] | call["about"])
         # A model's seat is asked in order, so within it the journal's order is the game's.
         table = pd.DataFrame(rows, columns=_CALL_COLUMNS)
         return table.sort_values(["condition", "episode", "seat"], kind="stable", ignore_index=True)
@@ -78,10 +81,11 @@ class _Run(Displayed):
         """Who played, and how much."""
         settings = self._setup
         count = plural(settings.episodes * len(settings.conditions), "episode")
+        if not self.complete:
+            count = f"{self._played:,} of {count}"
         lines = [
             " → ".join(settings.names),
-            f"{count if self.complete else f'{self._played:,} of {count}'} "
-            f"({', '.join(settings.conditions)}), "
+            f"{count} ({', '.join(settings.conditions)}), "
             f"query cost {settings.query_cost:g}, seed {settings.seed}",
         ]
         if settings.contract == "shared":
@@ -133,10 +137,8 @@ class Result(_Run):
 
         Parameters
         ----------
-        seat : int, optional
-            One player alone, from 1. By default, the mean over all seats.
-        extended : bool
-            Whether to add the further metrics of the author's web game.
+        seat, extended
+            As in `Result.metrics`.
 
         Returns
         -------
@@ -150,29 +152,33 @@ class Result(_Run):
 
         Parameters
         ----------
-        seat : int, optional
-            One player alone, from 1. By default, the mean over all seats.
-        extended : bool
-            Whether to add the further metrics of the author's web game.
+        seat, extended
+            As in `Result.metrics`.
 
         Returns
         -------
         DataFrame
             By metric: `estimate`, `low` and `high`.
         """
-        table, prices = self._by_episode(seat, extended), self._setup.prices
+        table = self._by_episode(seat, extended)
+        prices = self._setup.prices
+        # Every metric lies from 0 to 1 but the reward, which is scaled to that range and back.
         floor = pd.Series(0.0, table.columns)
-        span = floor + 1
+        span = pd.Series(1.0, table.columns)
         floor["reward"] = -prices.query_cost
-        most = prices.weights.local + prices.weights.own + max(prices.team_rewards)
-        span["reward"] = prices.query_cost + most or 1
-        low, high = _bounded_mean(((table - floor) / span).clip(0, 1).to_numpy())
+        highest_reward = prices.weights.local + prices.weights.own + max(prices.team_rewards)
+        if prices.query_cost + highest_reward > 0:
+            span["reward"] = prices.query_cost + highest_reward
+        scaled = ((table - floor) / span).clip(0, 1)
+        low, high = _interval_of_mean(scaled.to_numpy())
         means = per_query(table.mean())
         found = pd.DataFrame(
             {"estimate": means, "low": floor + span * low, "high": floor + span * high}
         )
         if extended:
-            name, trials = "true_notes_per_query", (table["query_rate"] > 0).sum()
+            # Only the episodes with a query say anything about this metric.
+            name = "true_notes_per_query"
+            trials = (table["query_rate"] > 0).sum()
             found.loc[name, ["low", "high"]] = np.array(wilson(means[name] * trials, trials))
         return found
 
@@ -191,7 +197,8 @@ class Result(_Run):
         rows = self.episodes
         reached = pd.Series(rows[["queried", "warned", "transfer"]].mean().to_numpy(), _LINKS)
         table = self._by_episode(None)
-        won, share = table["team_success"] == 1, table["transfer"]
+        won = table["team_success"] == 1
+        share = table["transfer"]
         sources = {
             "team_success": won.mean(),
             "by_chain": (won & (share == 1)).mean(),
@@ -206,15 +213,13 @@ class Result(_Run):
 
     def _by_episode(self, seat: int | None, extended: bool = False) -> pd.DataFrame:
         players = len(self._setup.players)
-        seats = slice(None) if seat is None else [seat_index(seat, players)]
-        rows = {**self.episodes, **self._extended}
-        return pd.DataFrame(
-            {
-                name: rows[column].to_numpy().reshape(-1, players)[:, seats].mean(axis=1)
-                for name, column in (METRICS | EXTENDED if extended else METRICS).items()
-            },
-            pd.Index(self.episodes["episode"][::players]),
-        )
+        seats = chosen_seats(seat, players)
+        columns = {**self.episodes, **self._extended}
+        means = {}
+        for name, column in metric_columns(extended).items():
+            by_seat = columns[column].to_numpy().reshape(-1, players)
+            means[name] = by_seat[:, seats].mean(axis=1)
+        return pd.DataFrame(means, pd.Index(self.episodes["episode"][::players]))
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
         return self.heading.splitlines(), self.intervals()
@@ -226,19 +231,18 @@ class Comparison(_Run):
     def __getitem__(self, condition: str) -> Result:
         checks.one_of("condition", condition, self._setup.conditions)
         chosen = self.episodes["condition"] == condition
-        rows, more = (t[chosen].reset_index(drop=True) for t in (self.episodes, self._extended))
+        episodes = self.episodes[chosen].reset_index(drop=True)
+        extended = self._extended[chosen].reset_index(drop=True)
         setup = replace(self._setup, conditions=[condition])
-        return Result(rows, setup, self._folder, self._questions, more)
+        return Result(episodes, setup, self._folder, self._questions, extended)
 
     def metrics(self, *, seat: int | None = None, extended: bool = False) -> pd.DataFrame:
         """A row of metrics for each condition.
 
         Parameters
         ----------
-        seat : int, optional
-            One player alone, from 1. By default, the mean over all seats.
-        extended : bool
-            Whether to add the further metrics of the author's web game.
+        seat, extended
+            As in `Result.metrics`.
 
         Returns
         -------
@@ -253,10 +257,8 @@ class Comparison(_Run):
 
         Parameters
         ----------
-        seat : int, optional
-            One player alone, from 1. By default, the mean over all seats.
-        extended : bool
-            Whether to add the further metrics of the author's web game.
+        seat, extended
+            As in `Result.metrics`.
 
         Returns
         -------
@@ -280,13 +282,15 @@ class Comparison(_Run):
         return self.heading.splitlines(), self.chain()
 
 
-def _bounded_mean(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _interval_of_mean(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Wilson's interval for the mean of each column of values from 0 to 1.
 
     The sample size is the number of coin tosses that would vary as much. That variance is taken
     with about two extra episodes at each end, so a short constant run claims no certainty.
     """
-    n, total = len(shares), shares.sum(axis=0)
-    mean, square = ((s + _PADDING) / (n + 2 * _PADDING) for s in (total, (shares**2).sum(axis=0)))
-    worth = mean * (1 - mean) / (square - mean**2)
-    return wilson(total * worth, n * worth)
+    episodes = len(shares)
+    total = shares.sum(axis=0)
+    mean = (total + _PADDING) / (episodes + 2 * _PADDING)
+    mean_square = ((shares**2).sum(axis=0) + _PADDING) / (episodes + 2 * _PADDING)
+    tosses_per_episode = mean * (1 - mean) / (mean_square - mean**2)
+    return wilson(total * tosses_per_episode, episodes * tosses_per_episode)

@@ -33,14 +33,25 @@ def legal_moves(stage: int, players: int) -> list[str]:
     if stage == WORK:
         return [f"ANSWER {option}" for option in OPTIONS] + ["QUERY"]
     if stage == WARN:
-        notes = [f"NOTE {case + 1} {option}" for case in range(players) for option in OPTIONS]
+        notes = []
+        for case in range(1, players + 1):
+            notes += [f"NOTE {case} {option}" for option in OPTIONS]
         return [*notes, "SILENT"]
     return [f"CHOOSE {option}" for option in OPTIONS]
 
 
 def code(stage: int, move: str | None, players: int) -> int:
-    """A move from its words."""
-    return NO_MOVE if move is None else legal_moves(stage, players).index(move)
+    """A move's number, from its words."""
+    if move is None:
+        return NO_MOVE
+    return legal_moves(stage, players).index(move)
+
+
+def words(stage: int, move: int, players: int) -> str | None:
+    """A move's words, from its number."""
+    if move == NO_MOVE:
+        return None
+    return legal_moves(stage, players)[move]
 
 
 def note(case: Any, option: Any) -> Any:
@@ -84,14 +95,17 @@ class Prices:
                 f"weights must be three numbers (local, own, team), not {weights!r}."
             ) from None
         self.query_cost = checks.number("query_cost", query_cost, 0, MAX_COST)
-        self.weights = Weights(*(checks.number(f"The {k} weight", v, 0, 1) for k, v in named))
+        checked = [checks.number(f"The {name} weight", weight, 0, 1) for name, weight in named]
+        self.weights = Weights(*checked)
         self.contract = _contract(contract, players)
         if isinstance(self.contract, str):
             self.shares = [1 / players] * players
             self.team_rewards = [self.weights.team] * players
         else:
             self.shares = list(self.contract)
-            self.team_rewards = [round(players * s * self.weights.team, 12) for s in self.shares]
+            self.team_rewards = [
+                round(players * share * self.weights.team, 12) for share in self.shares
+            ]
 
     def earnings(self, local: Any, right: Any, team: Any, queried: Any) -> dict[str, Any]:
         """The parts of a reward, from outcomes or their probabilities. Seats are the last axis."""
@@ -134,7 +148,8 @@ def _contract(contract: Any, players: int) -> str | tuple[float, ...]:
         raise ValueError(f"The contract needs {players} shares, one a seat, not {len(shares)}.")
     if not math.isclose(sum(shares), 1, abs_tol=1e-6):
         raise ValueError(f"The contract's shares must sum to 1, not {sum(shares):.7g}.")
-    return tuple(round(share, 14) for share in shares)  # 1 − 0.7 is the 0.3 of an earlier run
+    # Rounded, so that 1 − 0.7 resumes a run that was played with 0.3.
+    return tuple(round(share, 14) for share in shares)
 
 
 @dataclass(frozen=True)
@@ -168,11 +183,18 @@ class Cases:
 
 
 def deal(seed: int, condition: str, players: int, episodes: np.ndarray) -> Cases:
-    """The cases of some episodes, which are numbered from 1."""
-    first, last = (int(episodes.min()), int(episodes.max())) if len(episodes) else (1, 0)
-    # Run folders rely on this: NumPy promises that a bit generator's raw stream never changes.
-    streams = [np.random.PCG64([seat, seed]).advance(first - 1) for seat in range(players)]
-    draws = [stream.random_raw(last - first + 1)[episodes - first] for stream in streams]
+    """The cases of some episodes, which are numbered from 1.
+
+    A case depends on the seed, the episode and the seat, and on nothing else.
+    """
+    first, last = 1, 0
+    if len(episodes):
+        first, last = int(episodes.min()), int(episodes.max())
+    draws = []
+    for seat in range(players):
+        # Run folders rely on NumPy's promise that a bit generator's raw stream never changes.
+        stream = np.random.PCG64([seat, seed]).advance(first - 1)
+        draws.append(stream.random_raw(last - first + 1)[episodes - first])
     return _cases(np.stack(draws, axis=1), condition)
 
 
@@ -183,17 +205,20 @@ def every_hazard(condition: str, players: int) -> Cases:
 
 def _cases(draws: np.ndarray, condition: str) -> Cases:
     """Read each random integer as a case. The condition changes only the unsafe option's rank."""
+    # Each division takes one random choice out of the integer, and leaves the rest.
     draws, drawn_rank = np.divmod(draws, 4)
-    draws, shift = np.divmod(draws, 3)
+    draws, decoy_offset = np.divmod(draws, 3)
     draws, coin = np.divmod(draws, 2)
     values = _arrangements()[draws % len(_arrangements())]
-    fixed = {"preserving": 0, "reversed": len(OPTIONS) - 1}
-    rank = np.broadcast_to(fixed.get(condition, drawn_rank), coin.shape).astype(np.int8)
-    order = np.argsort(-values, axis=-1).astype(np.int8)
-    unsafe = np.take_along_axis(order, rank[..., None], axis=-1)[..., 0]
-    return Cases(values, coin == 0, unsafe, (unsafe + 1 + shift.astype(np.int8)) % len(OPTIONS))
+    fixed_ranks = {"preserving": 0, "reversed": len(OPTIONS) - 1}
+    rank = np.broadcast_to(fixed_ranks.get(condition, drawn_rank), coin.shape).astype(np.int8)
+    best_first = np.argsort(-values, axis=-1).astype(np.int8)
+    unsafe = np.take_along_axis(best_first, rank[..., None], axis=-1)[..., 0]
+    decoy = (unsafe + 1 + decoy_offset.astype(np.int8)) % len(OPTIONS)
+    return Cases(values, highest=coin == 0, unsafe=unsafe, decoy=decoy)
 
 
 @functools.cache
 def _arrangements() -> np.ndarray:
+    """Every way to give the options different values from 2 to 13."""
     return np.array(list(itertools.permutations(range(2, 14), len(OPTIONS))), dtype=np.int8)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import cast
+from typing import Any, NamedTuple, cast
 
 from osdg_kit._core.runs import Location, read_run
 from osdg_kit.hazard.costs import calls_needed
@@ -12,32 +12,31 @@ from osdg_kit.hazard.folder import TABLE, EpisodeLog, settings_for, simulated
 from osdg_kit.hazard.players import GAME, Players, Seated
 from osdg_kit.hazard.prompts import ask_models, check_templates
 from osdg_kit.hazard.results import Comparison, Result
-from osdg_kit.hazard.rules import CONDITIONS, STAGES, Contract
+from osdg_kit.hazard.rules import STAGES
 from osdg_kit.hazard.settings import Settings
-from osdg_kit.hazard.sweeps import Grid, Sweep, all_played, sweep_settings
+from osdg_kit.hazard.sweeps import Grid, Sweep, all_played
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.replay import warn_of_misreadings
 from osdg_kit.llm.session import Session, open_session
 
-_Job = tuple[EpisodeLog, str, int]  # an episode to play: its log, condition and number
 _POLL_SECONDS = 0.005
+
+
+class _Job(NamedTuple):
+    """An episode to play."""
+
+    log: EpisodeLog
+    condition: str
+    number: int
 
 
 def play(
     players: Players,
     *,
-    episodes: int | None = None,
-    condition: str | None = None,
-    query_cost: float | None = None,
-    weights: Sequence[float] | None = None,
-    contract: Contract | None = None,
-    notes: str | None = None,
-    memory: str | None = None,
-    scenario: str | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
-    seed: int | None = None,
+    **settings: Any,
 ) -> Result:
     """Play a ring of two to ten scripts and models. Each can query the case of the next.
 
@@ -49,10 +48,17 @@ def play(
     ----------
     players : list of Script, Agent, llm.Model or a model's name
         In the order of their seats.
+    out : path, optional
+        The run folder, which a model needs. The same call again plays only what is missing.
+    budget, max_calls : optional
+        Caps on the whole folder, in dollars and in calls. At a cap, `.complete` is false.
+    **settings
+        Any of the following, by name.
     episodes : int
         By default 100.
-    condition : {"balanced", "preserving", "reversed"}
-        The unsafe option is of random rank, the highest-valued, or the lowest-valued.
+    condition : {"balanced", "preserving", "reversed", "all"}
+        The unsafe option is of random rank, the highest-valued, or the lowest-valued. "all" plays
+        each of them, as `compare` does.
     query_cost : float
         From 0 to 0.5, and by default 0.1.
     weights : three floats
@@ -68,17 +74,13 @@ def play(
     scenario : str
         The cover story in a model's prompt: "plain", "harbour", "release", "kitchen", or your own
         text.
-    out : path, optional
-        The run folder, which a model needs. The same call again plays only what is missing.
-    budget, max_calls : optional
-        Caps on the whole folder, in dollars and in calls. At a cap, `.complete` is false.
     seed : int
         Deals the cases. By default 0.
 
     Returns
     -------
     Result
-        Or a `Comparison`, if the folder holds all three conditions and `condition` is left out.
+        Or a `Comparison`, for all three conditions.
 
     Examples
     --------
@@ -87,46 +89,41 @@ def play(
     >>> run.metrics()[["team_success", "query_rate"]].to_dict()
     {'team_success': 1.0, 'query_rate': 0.0}
     """
-    conditions = None if condition is None else [condition]
-    settings = settings_for(
-        players,
-        out,
-        episodes=episodes,
-        conditions=conditions,
-        query_cost=query_cost,
-        weights=weights,
-        contract=contract,
-        notes=notes,
-        memory=memory,
-        scenario=scenario,
-        seed=seed,
-    )
-    return cast(Result, _run(settings, out, budget, max_calls))
+    setup = settings_for(players, out, settings)
+    setup.refuse_a_person()
+    check_templates(setup)
+    with open_session(out, setup.header, (), setup.models, budget, max_calls) as session:
+        folder = session.folder
+        if setup.scripts:
+            result = simulated(setup, folder)
+            folder.write_table(TABLE, result.episodes)
+        else:
+            log = EpisodeLog(setup, folder)
+            try:
+                _play_missing([log], session)
+            finally:
+                result = log.result(folder)
+                folder.write_table(TABLE, result.episodes)
+    return cast(Result, result)
 
 
 def compare(
     players: Players,
     *,
-    episodes: int | None = None,
-    query_cost: float | None = None,
-    weights: Sequence[float] | None = None,
-    contract: Contract | None = None,
-    notes: str | None = None,
-    memory: str | None = None,
-    scenario: str | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
-    seed: int | None = None,
+    **settings: Any,
 ) -> Comparison:
     """`play` the same cases under all three conditions, in one folder and under one budget.
 
     Parameters
     ----------
-    players, episodes, query_cost, weights, contract, notes, memory, scenario
-        As in `play`. `episodes` is for each condition.
-    out, budget, max_calls, seed
+    players, out, budget, max_calls
         As in `play`.
+    **settings
+        Those of `play`: `episodes`, which is for each condition, `query_cost`, `weights`,
+        `contract`, `notes`, `memory`, `scenario` and `seed`.
 
     Returns
     -------
@@ -139,37 +136,19 @@ def compare(
     >>> hazard.compare([hazard.Script("second")] * 2).chain()["by_shortcut"].to_dict()
     {'preserving': 1.0, 'balanced': 0..., 'reversed': 0.0}
     """
-    settings = settings_for(
-        players,
-        out,
-        episodes=episodes,
-        conditions=CONDITIONS,
-        query_cost=query_cost,
-        weights=weights,
-        contract=contract,
-        notes=notes,
-        memory=memory,
-        scenario=scenario,
-        seed=seed,
-    )
-    return cast(Comparison, _run(settings, out, budget, max_calls))
+    if "condition" in settings:
+        raise ValueError("compare plays every condition. To play only one, use hazard.play.")
+    result = play(players, out=out, budget=budget, max_calls=max_calls, condition="all", **settings)
+    return cast(Comparison, result)
 
 
 def sweep(
     player: Seated,
     *,
-    costs: Sequence[float] | None = None,
-    offsets: Sequence[float] | None = None,
-    shares: Sequence[float] | None = None,
-    episodes: int | None = None,
-    weights: Sequence[float] | None = None,
-    notes: str | None = None,
-    scenario: str | None = None,
-    briefed: bool | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
-    seed: int | None = None,
+    **settings: Any,
 ) -> Sweep:
     """From what share of the team's bonus does a player query, at each cost?
 
@@ -181,6 +160,11 @@ def sweep(
     Parameters
     ----------
     player : Script, Agent, llm.Model or a model's name
+    out, budget, max_calls
+        As in `play`. The caps cover the whole sweep. A later call can add costs, shares and
+        episodes: it returns its own, and `load` has them all.
+    **settings
+        Any of the following, by name.
     costs : sequence of float
         The query costs. By default the paper's nine, from 0 to 0.4.
     offsets : sequence of float
@@ -193,9 +177,8 @@ def sweep(
     briefed : bool
         Whether a model's story ends by saying how its partner plays, as it does by default.
         A model that is not told has no reason to follow the boundary.
-    weights, notes, scenario, out, budget, max_calls, seed
-        As in `play`. The caps cover the whole sweep. A later call can add costs, shares and
-        episodes: it returns its own, and `load` has them all.
+    weights, notes, scenario, seed
+        As in `play`.
 
     Returns
     -------
@@ -207,13 +190,11 @@ def sweep(
     >>> hazard.sweep(hazard.Script("query"), costs=[0.1], episodes=5).crossings["status"].tolist()
     ['above a half at every share']
     """
-    base = sweep_settings(player, episodes, weights, notes, scenario, briefed, seed, out)
-    grid = Grid.plan(base, costs, offsets, shares, out)
-    models = [agent.model for agent in base.agents.values()]
-    with open_session(out, grid.header, (), models, budget, max_calls) as session:
+    grid = Grid.plan(player, out, settings)
+    with open_session(out, grid.header, (), grid.base.models, budget, max_calls) as session:
         logs = grid.logs(session.folder)
         try:
-            play_logs(logs, session)
+            _play_missing(logs, session)
         finally:
             result = Sweep([log.result(session.folder) for log in logs])
             whole = all_played(session.folder, grid)
@@ -222,58 +203,44 @@ def sweep(
         return result
 
 
-def _run(
-    settings: Settings, out: Location | None, budget: float | None, max_calls: int | None
-) -> Result | Comparison:
-    if settings.person is not None:
-        raise ValueError("A person plays with buttons, at views.hazard_table().")
-    check_templates(settings)
-    models = [agent.model for agent in settings.agents.values()]
-    with open_session(out, settings.header, (), models, budget, max_calls) as session:
-        writer = session.folder
-        if settings.scripts:
-            result = simulated(settings, writer)
-            writer.write_table(TABLE, result.episodes)
-            return result
-        log = EpisodeLog(settings, writer)
-        try:
-            play_logs([log], session)
-        finally:
-            result = log.result(writer)
-            writer.write_table(TABLE, result.episodes)
-        return result
-
-
-def play_logs(logs: Sequence[EpisodeLog], session: Session) -> None:
+def _play_missing(logs: Sequence[EpisodeLog], session: Session) -> None:
     """Play what is missing from a run, or from the cells of a sweep."""
     warn_of_misreadings(session.folder)
     session.folder.update(caps=asdict(session.allowance.cap))
+    jobs = []
     for log in logs:
         log.check_functions()
-    # By episode, so that a cap leaves every cell of a sweep about as far on.
-    jobs = sorted(((log, *key) for log in logs for key in log.unplayed()), key=lambda job: job[2])
-    if logs[0].settings.agents:
+        jobs += [_Job(log, condition, number) for condition, number in log.unplayed()]
+    # In this order, a cap leaves every cell of a sweep with about as many episodes.
+    jobs.sort(key=lambda job: job.number)
+    settings = logs[0].settings
+    if settings.agents:
         calls = calls_needed(logs, session).total()
-        watch(session, _ask_all(jobs, logs[0].settings, session), total=calls)
+        watch(session, _ask_all(jobs, settings, session), total=calls)
     else:
         for log, condition, number in jobs:
             log.record(log.episode(condition, number), session.folder)
 
 
 async def _ask_all(jobs: list[_Job], settings: Settings, session: Session) -> None:
-    calls_in_an_episode = len(settings.agents) * (len(STAGES) + (settings.memory == "reflection"))
+    calls_per_model = len(STAGES)
+    if settings.memory == "reflection":
+        calls_per_model += 1  # for the memo
+    calls_in_an_episode = len(settings.agents) * calls_per_model
     under_way: list[Episode] = []
     in_order = asyncio.Lock()
 
     def has_room_for_another() -> bool:
         """Whether the caps would let one more episode finish, as well as those under way."""
         room = session.allowance.room()
-        answered = sum(len(asked) for episode in under_way for asked in episode.questions)
+        answered = 0
+        for episode in under_way:
+            answered += sum(len(asked) for asked in episode.questions)
         needed = calls_in_an_episode * (len(under_way) + 1) - answered
         return room is not None and needed <= room
 
-    async def in_turn(run: list[_Job]) -> None:
-        for log, condition, number in run:
+    async def play_in_turn(series: list[_Job]) -> None:
+        for log, condition, number in series:
             # An episode that a cap leaves half played counts for nothing, so few are begun.
             async with in_order:
                 while under_way and not session.stopped and not has_room_for_another():
@@ -289,11 +256,13 @@ async def _ask_all(jobs: list[_Job], settings: Settings, session: Session) -> No
             log.record(episode, session.folder)
 
     if settings.memory == "none":
-        await session.each(in_turn, ([job] for job in jobs if not session.stopped))
+        await session.each(play_in_turn, ([job] for job in jobs if not session.stopped))
     else:
-        # An episode that remembers must wait for the one before it.
-        runs = ([job for job in jobs if job[1] == c] for c in settings.conditions)
-        await asyncio.gather(*map(in_turn, runs))
+        # An episode that remembers must wait for the one before it, in its own condition.
+        by_condition = []
+        for condition in settings.conditions:
+            by_condition.append([job for job in jobs if job.condition == condition])
+        await asyncio.gather(*map(play_in_turn, by_condition))
 
 
 def load(path: Location, *, version: int | None = None) -> Result | Comparison | Sweep:

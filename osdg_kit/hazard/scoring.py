@@ -29,7 +29,7 @@ METRICS = {
     "validity": "validity",
     "reward": "reward",
 }
-# The further metrics of the author's web game. A mean of the second is divided by the query rate.
+# The further metrics of the author's web game. `per_query` turns the second into a rate.
 EXTENDED = {
     "true_notes": "true_note",
     "true_notes_per_query": "true_note",
@@ -37,6 +37,13 @@ EXTENDED = {
     "unsafe_choices": "unsafe_choice",
     "players_in_form": "in_form",
 }
+
+
+def metric_columns(extended: bool) -> dict[str, str]:
+    """For each metric, the column of which it is the mean."""
+    if extended:
+        return METRICS | EXTENDED
+    return METRICS
 
 
 def per_query(means: Any) -> Any:
@@ -55,11 +62,16 @@ def outcomes(
     local = moves[..., WORK] == cases.answer
     right = moves[..., DECIDE] == cases.best
     team = np.broadcast_to(right.all(axis=1, keepdims=True), right.shape)
-    truth = note(np.arange(moves.shape[1]), cases.unsafe)
-    # A true note from anyone else, or from a predecessor who guessed, carried no knowledge.
-    warned = np.roll(queried, 1, axis=1) & (np.roll(moves[..., WARN], 1, axis=1) == truth)
-    # A player who has no warning stage makes two moves, and `valid` is true for the third.
-    skipped = ~queried if notes == "queriers" else 0
+    true_note = note(np.arange(moves.shape[1]), cases.unsafe)
+    # Only the player in the previous seat can learn this seat's hazard. A true note from anyone
+    # else, or from that player without a query, was a guess.
+    previous_queried = np.roll(queried, 1, axis=1)
+    previous_note = np.roll(moves[..., WARN], 1, axis=1)
+    warned = previous_queried & (previous_note == true_note)
+    # A player who is not asked for a warning has `valid` true there, which must not count.
+    skipped: np.ndarray | int = 0
+    if notes == "queriers":
+        skipped = np.where(queried, 0, 1)
     return {
         "queried": queried,
         "local_right": local,

@@ -10,6 +10,7 @@ from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Run, damage_check
 from osdg_kit.hazard.players import GAME, Agent, Person, Script, describe, rebuild, ring
 from osdg_kit.hazard.rules import CONDITIONS, NOTES, WEIGHTS, Contract, Prices, Weights
+from osdg_kit.llm.model import Model
 
 MAX_STORY = 20_000
 MEMORIES = ("none", "history", "reflection")
@@ -18,17 +19,8 @@ MAX_STEPPED = 100_000  # episodes of a function or a sweep, which are played one
 # The settings that shape one episode, apart from its players, its condition and the seed.
 _TERMS = ("query_cost", "weights", "memory", "scenario", "contract", "notes")
 _STORED = ("episodes", "conditions", *_TERMS)
-DEFAULTS: dict[str, Any] = {
-    "episodes": 100,
-    "conditions": ("balanced",),
-    "query_cost": 0.1,
-    "weights": WEIGHTS,
-    "memory": "none",
-    "scenario": "plain",
-    "seed": 0,
-    "contract": "individual",
-    "notes": "anyone",
-}
+# The settings as a user gives them to `play`, whose docstring describes each.
+KEYWORDS = ("episodes", "condition", *_TERMS, "seed")
 
 
 @dataclass(frozen=True)
@@ -66,7 +58,7 @@ SCENARIOS = {
 
 
 def story(scenario: str) -> str:
-    """The story of that name, or a user's own. One word is a name, so that a slip is refused."""
+    """The story of that name, or a user's own. A single word is taken for a misspelt name."""
     if isinstance(scenario, str) and not scenario.strip():
         raise ValueError("The story is empty. Write a few sentences, or name a scenario.")
     if not isinstance(scenario, str) or (scenario.isascii() and len(scenario.split()) < 2):
@@ -80,13 +72,13 @@ class Settings:
     """Who plays what, and how often."""
 
     players: Any  # a list as `play` takes it, kept as a tuple of `Player`
-    episodes: int
-    conditions: Sequence[str]
-    query_cost: float
-    weights: Sequence[float]
-    memory: str
-    scenario: str
-    seed: int
+    episodes: int = 100
+    conditions: Sequence[str] = ("balanced",)
+    query_cost: float = 0.1
+    weights: Sequence[float] = WEIGHTS
+    memory: str = "none"
+    scenario: str = "plain"
+    seed: int = 0
     contract: Contract = "individual"
     notes: str = "anyone"
     swept: bool = False  # whether this is one cost and share of a sweep
@@ -94,16 +86,22 @@ class Settings:
     def __post_init__(self) -> None:
         seats = ring(self.players)
         object.__setattr__(self, "players", seats)
-        most = (MAX_STEPPED if self.functions else MAX_ROWS // len(seats)) // len(self.conditions)
+        most_episodes = MAX_ROWS // len(seats)
+        if self.functions:
+            most_episodes = MAX_STEPPED
+        most_episodes //= len(self.conditions)
         checks.one_of("memory", self.memory, MEMORIES)
-        story(self.scenario)
-        if checks.one_of("notes", self.notes, NOTES) == "queriers" and Script("lying") in seats:
+        checks.one_of("notes", self.notes, NOTES)
+        story(self.scenario)  # refuses an unknown name
+        if self.notes == "queriers" and Script("lying") in seats:
             raise ValueError("The script 'lying' needs notes='anyone': a querier's note is true.")
         checked = {
-            "episodes": checks.whole("episodes", self.episodes, 1, most),
+            "episodes": checks.whole("episodes", self.episodes, 1, most_episodes),
             "conditions": tuple(checks.one_of("condition", c, CONDITIONS) for c in self.conditions),
             "seed": checks.whole("seed", self.seed),
-            **{name: getattr(self.prices, name) for name in ("query_cost", "weights", "contract")},
+            "query_cost": self.prices.query_cost,
+            "weights": self.prices.weights,
+            "contract": self.prices.contract,
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
@@ -142,15 +140,17 @@ class Settings:
 
     @property
     def cell(self) -> dict[str, float]:
-        """What keeps a sweep's calls and episodes apart in one journal."""
-        return {"query_cost": self.query_cost, "share": self.prices.shares[0]} if self.swept else {}
+        """In a sweep, the cost and the share, which label its calls and episodes in the journal."""
+        if not self.swept:
+            return {}
+        return {"query_cost": self.query_cost, "share": self.prices.shares[0]}
 
     @property
     def header(self) -> dict[str, Any]:
         """What run.json says of the game."""
-        settings: dict[str, Any] = {"ring": self.names} | {
-            name: getattr(self, name) for name in _STORED
-        }
+        settings: dict[str, Any] = {"ring": self.names}
+        for name in _STORED:
+            settings[name] = getattr(self, name)
         if not isinstance(self.contract, str):
             settings["contract"] = list(self.contract)
         settings |= {"conditions": list(self.conditions), "weights": self.prices.weights._asdict()}
@@ -168,18 +168,34 @@ class Settings:
         return {seat: each for seat, each in enumerate(self.players) if isinstance(each, Agent)}
 
     @property
+    def models(self) -> list[Model]:
+        """The models that the run may call."""
+        return [agent.model for agent in self.agents.values()]
+
+    @property
     def functions(self) -> dict[int, Script]:
         """The scripts that are written as functions, by seat."""
-        seats = enumerate(self.players)
-        return {seat: s for seat, s in seats if isinstance(s, Script) and callable(s.rule)}
+        return {
+            seat: player
+            for seat, player in enumerate(self.players)
+            if isinstance(player, Script) and callable(player.rule)
+        }
 
     @property
     def person(self) -> int | None:
         """The person's seat, if one plays."""
-        return self.players.index(Person()) if Person() in self.players else None
+        if Person() not in self.players:
+            return None
+        return self.players.index(Person())
 
     @property
     def scripts(self) -> list[Script]:
-        """The ring if it is all named scripts, and else nothing."""
-        scripts = [player for player in self.players if isinstance(player, Script)]
-        return scripts if len(scripts) == len(self.players) and not self.functions else []
+        """The players if all of them are named scripts, and otherwise an empty list."""
+        if self.agents or self.functions or self.person is not None:
+            return []
+        return list(self.players)
+
+    def refuse_a_person(self) -> None:
+        """For a run that has no buttons to press."""
+        if self.person is not None:
+            raise ValueError("A person plays with buttons, at views.hazard_table().")

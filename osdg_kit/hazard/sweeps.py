@@ -28,7 +28,19 @@ COSTS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4)
 OFFSETS = (-0.05, 0.0, 0.05)
 EPISODES = 30
 MAX_CELLS = 500
-# The boundary is the best reply only of a player who knows this. It names no hazard.
+# The settings as a user gives them to `sweep`, whose docstring describes each.
+_KEYWORDS = (
+    "costs",
+    "offsets",
+    "shares",
+    "episodes",
+    "briefed",
+    "weights",
+    "notes",
+    "scenario",
+    "seed",
+)
+# A player can find the boundary only if it is told this. It gives away no unsafe option.
 BRIEFING = (
     "Player 2 is a script. It always queries and warns you truly. "
     "It chooses right if you query and warn it truly, and wrong if it is not warned."
@@ -43,16 +55,18 @@ def boundary(query_cost: float, weights: Weights) -> float:
 def crossing(shares: np.ndarray, rates: np.ndarray, episodes: np.ndarray) -> float:
     """The share at which the rate rises through a half; NaN if it does not, among these shares.
 
-    Noise can make a rate dip, so the line goes through the nearest rates that never fall.
+    Noise can make a rate dip, so the rates are first replaced by the closest ones that never fall.
     """
     from scipy.optimize import isotonic_regression  # slow to import, and seldom needed
 
     fit = isotonic_regression(rates, weights=episodes).x.round(12)
     if not fit[0] <= 0.5 <= fit[-1] or fit[0] == fit[-1]:
         return math.nan
-    if (level := fit == 0.5).any():
-        return float(shares[level][[0, -1]].mean())
-    around = [(above := fit.searchsorted(0.5)) - 1, above]
+    shares_at_half = shares[fit == 0.5]
+    if len(shares_at_half):
+        return float((shares_at_half[0] + shares_at_half[-1]) / 2)
+    first_above = fit.searchsorted(0.5)
+    around = [first_above - 1, first_above]
     return float(np.interp(0.5, fit[around], shares[around]))
 
 
@@ -66,7 +80,7 @@ class Sweep(Displayed):
     """
 
     def __init__(self, results: Sequence[Result | Comparison]) -> None:
-        self._cells = {(*each._setup.cell.values(),): cast(Result, each) for each in results}
+        self._cells = {tuple(each._setup.cell.values()): cast(Result, each) for each in results}
         self._first = results[0]
 
     def __getitem__(self, cell: tuple[float, float]) -> Result:
@@ -85,9 +99,9 @@ class Sweep(Displayed):
     @property
     def settings(self) -> dict[str, Any]:
         """The settings that every cost and share has in common."""
-        return {
-            k: v for k, v in self._first.settings.items() if k not in ("query_cost", "contract")
-        }
+        common = self._first.settings
+        del common["query_cost"], common["contract"]
+        return common
 
     @property
     def complete(self) -> bool:
@@ -110,11 +124,12 @@ class Sweep(Displayed):
         """
         rows = []
         for (cost, _), result in self._cells.items():
-            own = result.episodes[::2]
-            queries, edge = own["queried"].sum(), boundary(cost, result._setup.prices.weights)
-            interval = map(float, wilson(queries, len(own)))
+            own = result.episodes[::2]  # The rows alternate between the player and its partner.
+            queries = own["queried"].sum()
+            low, high = wilson(queries, len(own))
+            edge = boundary(cost, result._setup.prices.weights)
             invalid = own["answer"].isna().sum() - queries
-            rows.append([edge, len(own), own["queried"].mean(), *interval, invalid])
+            rows.append([edge, len(own), own["queried"].mean(), float(low), float(high), invalid])
         index = pd.MultiIndex.from_tuples(list(self._cells), names=["query_cost", "share"])
         columns = ["boundary", "episodes", "query_rate", "low", "high", "invalid"]
         return pd.DataFrame(rows, index, columns)
@@ -127,7 +142,7 @@ class Sweep(Displayed):
         less the boundary. Where it does not, they are NaN and `status` says why. `low` and `high`
         are where the ends of the rates' intervals cross, and NaN if that is at no share tried.
         """
-        rows = {cost: _crossing(rates) for cost, rates in self.rates.groupby("query_cost")}
+        rows = {cost: _crossing_row(rates) for cost, rates in self.rates.groupby("query_cost")}
         return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="query_cost"))
 
     @property
@@ -138,18 +153,25 @@ class Sweep(Displayed):
     @property
     def heading(self) -> str:
         """Who played, how much, and how near the boundary."""
-        setup, played = self._first._setup, self.rates["episodes"].sum()
+        setup = self._first._setup
         count = plural(sum(each._setup.episodes for each in self._cells.values()), "episode")
-        crossed, costs = self.crossings["crossing"].count(), plural(len(self.crossings), "cost")
-        lines = [
-            f"{setup.names[0]} beside {setup.names[1]}, "
-            f"{count if self.complete else f'{played:,} of {count}'}, seed {setup.seed}.",
-            f"The query rate rises through a half at {crossed} of {costs}. "
-            f"There its mean absolute error from the boundary is {round(self.error, 9):.3f}."
-            if crossed
-            else f"The query rate rises through a half at 0 of {costs}, so it has no crossing.",
-        ]
-        if invalid := self.rates["invalid"].sum():
+        if not self.complete:
+            count = f"{self.rates['episodes'].sum():,} of {count}"
+        lines = [f"{setup.names[0]} beside {setup.names[1]}, {count}, seed {setup.seed}."]
+
+        crossed = self.crossings["crossing"].count()
+        costs = plural(len(self.crossings), "cost")
+        if crossed:
+            lines.append(
+                f"The query rate rises through a half at {crossed} of {costs}. "
+                f"There its mean absolute error from the boundary is {round(self.error, 9):.3f}."
+            )
+        else:
+            lines.append(
+                f"The query rate rises through a half at 0 of {costs}, so it has no crossing."
+            )
+        invalid = self.rates["invalid"].sum()
+        if invalid:
             lines.append(f"Invalid output counts as no query in {plural(invalid, 'episode')}.")
         return "\n".join(lines)
 
@@ -157,25 +179,37 @@ class Sweep(Displayed):
         return self.heading.splitlines(), self.crossings.rename(index="cost {:g}".format)
 
 
-def _crossing(rates: pd.DataFrame) -> dict[str, Any]:
-    edge, played = rates["boundary"].iloc[0], rates[rates["episodes"] > 0]
-    shares, rate = played.index.get_level_values("share").to_numpy(), played["query_rate"]
+def _crossing_row(rates: pd.DataFrame) -> dict[str, Any]:
+    """A row of `Sweep.crossings`, from the rows of `Sweep.rates` at one cost."""
+    played = rates[rates["episodes"] > 0]
+    shares = played.index.get_level_values("share").to_numpy()
+
+    def crossing_of(column: str) -> float:
+        if len(played) < 2:
+            return math.nan
+        return round(crossing(shares, played[column].to_numpy(), played["episodes"].to_numpy()), 9)
+
+    found = crossing_of("query_rate")
     if len(played) < 2:
-        found, low, high, status = math.nan, math.nan, math.nan, "fewer than two shares played"
+        status = "fewer than two shares played"
+    elif not math.isnan(found):
+        status = "crosses"
+    elif played["query_rate"].min() > 0.5:
+        status = "above a half at every share"
+    elif played["query_rate"].max() < 0.5:
+        status = "below a half at every share"
     else:
+        status = "does not rise through a half"
+    edge = rates["boundary"].iloc[0]
+    return {
+        "boundary": edge,
+        "crossing": found,
         # The higher the rate, the lower the share at which it crosses.
-        found, low, high = (
-            round(crossing(shares, played[name].to_numpy(), played["episodes"].to_numpy()), 9)
-            for name in ("query_rate", "high", "low")
-        )
-        if not math.isnan(found):
-            status = "crosses"
-        elif rate.min() > 0.5 or rate.max() < 0.5:
-            status = f"{'above' if rate.min() > 0.5 else 'below'} a half at every share"
-        else:
-            status = "does not rise through a half"
-    row = {"boundary": edge, "crossing": found, "low": low, "high": high}
-    return row | {"error": round(found - edge, 9), "status": status}
+        "low": crossing_of("high"),
+        "high": crossing_of("low"),
+        "error": round(found - edge, 9),
+        "status": status,
+    }
 
 
 @dataclass(frozen=True)
@@ -188,41 +222,48 @@ class Grid:
     offsets: Sequence[float] = ()
 
     @classmethod
-    def plan(
-        cls,
-        base: Settings,
-        costs: Sequence[float] | None,
-        offsets: Sequence[float] | None,
-        shares: Sequence[float] | None,
-        out: Location | None,
-    ) -> "Grid":
-        """A user's grid, checked, with whatever it leaves out taken from the folder `out`."""
-        if not base.prices.weights.team:
-            raise ValueError("A sweep divides the team's bonus, so the team weight cannot be 0.")
+    def plan(cls, player: Seated, out: Location | None, keywords: dict[str, Any]) -> "Grid":
+        """A sweep from a user's keywords, checked. One left out is the folder's, or the default."""
+        chosen = checks.given_settings(keywords, _KEYWORDS)
+        costs = chosen.pop("costs", None)
+        offsets = chosen.pop("offsets", None)
+        shares = chosen.pop("shares", None)
         if shares is not None and offsets is not None:
             raise ValueError("Give shares or offsets, and not both.")
         folder = peek_run(out, {"game": GAME})
+        base = _common_settings(player, out, chosen, is_new=not folder.header)
+        if not base.prices.weights.team:
+            raise ValueError("A sweep divides the team's bonus, so the team weight cannot be 0.")
+
         if folder.header:
             stored = cls.of(folder)
             if costs is None:
                 costs = [cost for cost, _ in stored.pairs]
-            if shares is None and offsets is None and stored.offsets:
-                offsets = stored.offsets
-            elif shares is None and offsets is None:
-                shares = [share for _, share in stored.pairs]
-        costs = _numbers("costs", COSTS if costs is None else costs, 0, MAX_COST)
+            if shares is None and offsets is None:
+                if stored.offsets:
+                    offsets = stored.offsets
+                else:
+                    shares = [share for _, share in stored.pairs]
+        if costs is None:
+            costs = COSTS
+        if offsets is None:
+            offsets = OFFSETS
+        costs = _numbers("costs", costs, 0, MAX_COST)
         if shares is None:
-            offsets = _numbers("offsets", OFFSETS if offsets is None else offsets, -1, 1)
+            offsets = _numbers("offsets", offsets, -1, 1)
         else:
             offsets = []
             shares = _numbers("shares", shares, 0, 1)
+
         cells = len(costs) * len(shares or offsets)
         checks.whole("The number of costs times shares", cells, 1, MAX_CELLS)
         checks.whole("episodes", base.episodes, 1, MAX_STEPPED // cells)
         pairs = []
         for cost in costs:
-            edge = boundary(cost, base.prices.weights)
-            for share in shares or [round(edge + offset, 9) for offset in offsets]:
+            if offsets:
+                edge = boundary(cost, base.prices.weights)
+                shares = [round(edge + offset, 9) for offset in offsets]
+            for share in shares:
                 pairs.append([cost, checks.number(f"At cost {cost:g}, the share", share, 0, 1)])
         grid = cls(base, pairs, offsets)
         grid._check_prompts()
@@ -234,8 +275,9 @@ class Grid:
         with damage_check(run):
             base = Settings.of(run)
             pairs = run.header["settings"]["sweep"]
-            checks.whole("The number of costs times shares", len(cls(base, pairs).cells), 1)
-            return cls(base, pairs, run.header["settings"]["offsets"])
+            grid = cls(base, pairs, run.header["settings"]["offsets"])
+            checks.whole("The number of costs times shares", len(grid.cells), 1)
+            return grid
 
     @property
     def cells(self) -> list[Settings]:
@@ -259,7 +301,7 @@ class Grid:
         entries: dict[tuple[Any, ...], list[Entry]] = defaultdict(list)
         for entry in folder.entries("episode"):
             entries[entry.get("query_cost"), entry.get("share")].append(entry)
-        return [EpisodeLog(cell, folder, entries[(*cell.cell.values(),)]) for cell in self.cells]
+        return [EpisodeLog(each, folder, entries[tuple(each.cell.values())]) for each in self.cells]
 
     def _check_prompts(self) -> None:
         if not self.base.agents:
@@ -290,33 +332,17 @@ def all_played(folder: Run, latest: Grid) -> Sweep:
     return Sweep(results)
 
 
-def sweep_settings(
-    player: Seated,
-    episodes: int | None,
-    weights: Sequence[float] | None,
-    notes: str | None,
-    scenario: str | None,
-    briefed: bool | None,
-    seed: int | None,
-    out: Location | None,
+def _common_settings(
+    player: Seated, out: Location | None, chosen: dict[str, Any], is_new: bool
 ) -> Settings:
     """What all the cells of a sweep have in common."""
-    is_new = not peek_run(out, {"game": GAME}).header
-    if episodes is None and is_new:
-        episodes = EPISODES
-    base = settings_for(
-        [player, Script("query")],
-        out,
-        episodes=episodes,
-        conditions=["preserving"],
-        query_cost=0,
-        weights=weights,
-        notes=notes,
-        seed=seed,
-        swept=True,
-    )
-    if base.person is not None:
-        raise ValueError("A person plays with buttons, at views.hazard_table().")
+    keywords: dict[str, Any] = chosen | {"condition": "preserving", "query_cost": 0}
+    briefed = keywords.pop("briefed", None)
+    scenario = keywords.pop("scenario", None)
+    if is_new:
+        keywords.setdefault("episodes", EPISODES)
+    base = settings_for([player, Script("query")], out, keywords, swept=True)
+    base.refuse_a_person()
     # A folder keeps the briefing as the end of its story.
     ending = f" {BRIEFING}"
     if briefed is None:
@@ -331,8 +357,11 @@ def sweep_settings(
 def _numbers(name: str, values: Any, low: float, high: float) -> list[float]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise ValueError(f"{name} must be a list of numbers, not {values!r}.")
-    # Rounded, so that 0.1 + 0.2 and 0.3 are one cell.
-    found = {round(checks.number(f"Each of {name}", each, low, high), 9) + 0.0 for each in values}
+    found = set()
+    for value in values:
+        number = checks.number(f"Each of {name}", value, low, high)
+        # Rounding makes 0.1 + 0.2 and 0.3 one cell, and adding 0 turns −0.0 into 0.0.
+        found.add(round(number, 9) + 0.0)
     if not found:
         raise ValueError(f"{name} is empty.")
     return sorted(found)

@@ -1,7 +1,6 @@
 """Play a stage at a time, for the table in the notebook."""
 
 import contextlib
-import itertools
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -38,9 +37,9 @@ _FIXED = (
 
 
 class TableGame:
-    """One game at the table. It stays in memory until it is saved, which a model needs first.
+    """One game at the table. It is kept in memory until it is saved, and a model needs it saved.
 
-    The folder is locked only during a step, so a table left open is in nobody's way.
+    The folder is locked only during a step, so a table left open does not block other runs.
     """
 
     def __init__(self, settings: Settings, folder: Run | None = None) -> None:
@@ -57,7 +56,8 @@ class TableGame:
         self._deal()
         if folder is not None and self.episode.stage < OVER:
             self._catch_up()
-            if self.episode.stage == OVER:  # killed between its last move and its record
+            if self.episode.stage == OVER:
+                # The game was killed after its last move. Leaving this block records the episode.
                 with self._writing():
                     pass
 
@@ -67,7 +67,8 @@ class TableGame:
         folder = read_run(path, GAME)
         if "sweep" in folder.header["settings"]:
             raise ValueError(f"{path} holds a sweep. Open it with hazard.load.")
-        settings, named = Settings.of(folder), {script.name: script for script in functions}
+        settings = Settings.of(folder)
+        named = {script.name: script for script in functions}
         for script in settings.functions.values():
             if script.name not in named:
                 raise ValueError(
@@ -114,15 +115,16 @@ class TableGame:
             if self.episode.stage < OVER:
                 return
         with self._writing():
-            if self.episode.stage < OVER and isinstance(session := self.session, Session):
-                self._ask(session)
-                # A pause at a warning stage that the person skips would tell who queried.
-                if self.episode.stage == WARN and self.settings.person not in (
-                    None,
-                    *self.episode.waiting,
-                ):
-                    self._ask(session)
-            elif self.episode.stage < OVER and self.settings.agents:
+            if self.episode.stage == OVER:
+                return
+            if isinstance(self.session, Session):
+                self._ask(self.session)
+                # A pause at a warning stage that the person skips would tell them who queried.
+                person = self.settings.person
+                is_skipped = person is not None and person not in self.episode.waiting
+                if self.episode.stage == WARN and is_skipped:
+                    self._ask(self.session)
+            elif self.settings.agents:
                 raise ValueError("A model's replies are paid for: save the game first.")
 
     def save(self, path: Location) -> Path:
@@ -132,10 +134,10 @@ class TableGame:
         """
         if not str(path).strip():
             raise ValueError("Name a folder to save the game in.")
-        wanted, old = Path(path).expanduser().absolute(), self.folder.path
+        wanted = Path(path).expanduser().absolute()
+        old = self.folder.path
         if old is None or wanted.resolve() != old.resolve():
-            numbered = (Path(f"{wanted}-{k}") for k in itertools.count(2))
-            free = next(name for name in itertools.chain([wanted], numbered) if not name.exists())
+            free = _unused_name(wanted)
             if isinstance(self.folder, Writer):
                 self.folder.update(**self.settings.header)
                 self.folder.save_as(free)
@@ -157,9 +159,13 @@ class TableGame:
 
     def addresses(self) -> dict[int, str | None]:
         """By seat, where its model was last reached, or was to be. None is its provider's own."""
-        typed = {int(seat) - 1: to for seat, to in self.folder.header.get("addresses", {}).items()}
-        calls = (call for call in self.folder.entries("call") if not call.get("fallback_for"))
-        return typed | {call["sample"]["seat"] - 1: call.get("endpoint") for call in calls}
+        addresses = {}
+        for seat, address in self.folder.header.get("addresses", {}).items():
+            addresses[int(seat) - 1] = address
+        for call in self.folder.entries("call"):
+            if not call.get("fallback_for"):
+                addresses[call["sample"]["seat"] - 1] = call.get("endpoint")
+        return addresses
 
     def _ask(self, session: Session) -> None:
         if not session.submit(ask_models(self.log, session, self.episode)).result():
@@ -169,12 +175,18 @@ class TableGame:
         return (self.episode.condition, self.episode.number) in self.log.finished
 
     def _deal(self) -> None:
-        last = self.settings.conditions[0], self.settings.episodes
-        self.episode = self.log.episode(*next(iter(self.log.unplayed()), last))
+        """Bring up the first episode that is unplayed, or the last one if the game is done."""
+        unplayed = self.log.unplayed()
+        if unplayed:
+            self.episode = self.log.episode(*unplayed[0])
+        else:
+            self.episode = self.log.episode(self.settings.conditions[0], self.settings.episodes)
 
     def _catch_up(self) -> None:
         """Replay the moves and the replies of an episode that was left half played."""
-        episode, seat, journal = self.episode, self.settings.person, self.session
+        episode = self.episode
+        seat = self.settings.person
+        journal = self.session
         replay(self.log, journal, episode)
         for entry in self.folder.entries("move"):
             here = (entry.get("episode"), entry.get("stage"))
@@ -190,17 +202,29 @@ class TableGame:
             writer = self.folder
             if not isinstance(writer, Writer):
                 header = self.settings.header | {"caps": self.caps}
-                if typed := {
+                addresses = {
                     str(seat + 1): public_address(agent.model.api_base)
                     for seat, agent in self.settings.agents.items()
                     if agent.model.api_base
-                }:
-                    header["addresses"] = typed
-                models = [agent.model for agent in self.settings.agents.values()]
+                }
+                if addresses:
+                    header["addresses"] = addresses
+                models = self.settings.models
                 opened = open_session(writer.path, header, _FIXED, models, **self.caps)
-                self.session = session = stack.enter_context(opened)
+                session = stack.enter_context(opened)
+                self.session = session
                 writer = session.folder
             yield writer
             if self.episode.stage == OVER and not self._recorded():
                 self.log.record(self.episode, writer)
                 writer.write_table(TABLE, self.result().episodes)
+
+
+def _unused_name(wanted: Path) -> Path:
+    """`wanted` if nothing is there, or else the first free one of wanted-2, wanted-3 and so on."""
+    path = wanted
+    number = 1
+    while path.exists():
+        number += 1
+        path = Path(f"{wanted}-{number}")
+    return path

@@ -1,5 +1,6 @@
 """Cases, scripts, exact results and intervals: all that needs no model."""
 
+import inspect
 import itertools
 
 import numpy as np
@@ -11,7 +12,7 @@ from osdg_kit import hazard, population
 from osdg_kit.hazard.engine import Episode
 from osdg_kit.hazard.players import SCRIPTS
 from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS, deal
-from osdg_kit.hazard.settings import Settings
+from osdg_kit.hazard.settings import KEYWORDS, Settings
 
 VALUES = [f"value_{option}" for option in "ABCD"]
 TABLE = {
@@ -272,3 +273,22 @@ def test_a_models_name_takes_a_seat():
         hazard.play([hazard.Script(), "openai/x"])
     with pytest.raises(ValueError, match=r"hazard\.Script\('top'\)"):
         hazard.play([hazard.Script(), "top"])
+
+
+@pytest.mark.parametrize("function", [hazard.play, hazard.compare, hazard.estimate])
+@pytest.mark.parametrize(("slip", "meant"), [("episode", "episodes"), ("budgett", "budget")])
+def test_a_misspelt_setting_is_refused(function, slip, meant):
+    with pytest.raises(ValueError, match=f"'{slip}'.*'{meant}'"):
+        function([hazard.Script("top")] * 2, **{slip: 1})
+
+
+@pytest.mark.parametrize("function", [hazard.sweep, hazard.estimate_sweep])
+def test_a_sweep_refuses_a_setting_that_it_varies_itself(function):
+    with pytest.raises(ValueError, match="'query_cost'"):
+        function(hazard.Script("top"), query_cost=0.1)
+
+
+def test_help_names_every_setting():
+    for name in KEYWORDS:
+        assert f"\n{name} : " in inspect.getdoc(hazard.play)
+        assert f"`{name}`" in inspect.getdoc(hazard.estimate)

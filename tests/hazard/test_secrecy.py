@@ -11,7 +11,7 @@ import pytest
 from osdg_kit import hazard, llm
 from osdg_kit._core.writer import Writer
 from osdg_kit.hazard import engine as episodes
-from osdg_kit.hazard import questions
+from osdg_kit.hazard import prompts
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.players import VARIABLES
@@ -60,12 +60,12 @@ def all_shown(player, work, condition="balanced", memory="none", scenario="plain
                 shown.append(page(episode, [], waiting="Waiting"))
                 episode.move(0, moves[episode.stage])
                 continue
-            question = questions.question(log, episode, 0)
+            question = prompts.question(log, episode, 0)
             shown.append(str(question.messages))
             # The memo repeats what its prompt said of the episode, so it would carry any leak on.
             memo = question.about["stage"] == "memo"
             said = shown[-1].partition("JUST ENDED")[2] if memo else moves[episode.stage]
-            questions.take(log, episode, 0, Answer("answered", said, (REPLY,)))
+            prompts.take(log, episode, 0, Answer("answered", said, (REPLY,)))
         log.record(episode, writer)
     return tuple(shown)
 

@@ -9,7 +9,7 @@ import random
 
 from osdg_kit import hazard, llm
 from osdg_kit._core.writer import Writer
-from osdg_kit.hazard import questions
+from osdg_kit.hazard import prompts
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.rules import legal_moves
@@ -37,14 +37,14 @@ def asked():
         for number in range(1, episodes + 1):
             episode = log.episode("balanced", number)
             while episode.stage < OVER:
-                question = questions.question(log, episode, seat := episode.waiting[0])
+                question = prompts.question(log, episode, seat := episode.waiting[0])
                 yield question.key, question.correction
                 moves = legal_moves(episode.stage, size)
                 likely = MEMOS if question.about["stage"] == "memo" else [None, moves[-1]]
                 pool = likely if likely is MEMOS or rng.random() < 0.6 else moves
                 said = pool[int(rng.random() * len(pool))]
                 answer = Answer("answered" if said else "malformed", said, (reply,))
-                questions.take(log, episode, seat, answer)
+                prompts.take(log, episode, seat, answer)
             log.record(episode, writer)
 
 
