@@ -46,7 +46,7 @@ FIRST = TIMED + "print(min(run(opening) for _ in range(5)))"
 BARE = TIMED + "print(min(run(['import pandas, altair, ipywidgets']) for _ in range(5)))"
 ALL = TIMED + "print(json.dumps({name: run(cells, %r) for name, cells in course.items()}))"
 # As on a reader's own pool, where no picture is one that the course holds.
-REDRAWN = "import osdg_kit.views.toolkit.stills as s; s._saved = lambda digest: None"
+REDRAWN = "import osdg_kit.views.toolkit.pictures as s; s._saved = lambda digest: None"
 LOAD = """
 import json, re, time
 from osdg_kit import dictator

@@ -15,7 +15,6 @@ from nbclient import NotebookClient
 from PIL import Image, ImageOps
 
 from osdg_kit._core.stills import keep_stills
-from osdg_kit.views.toolkit.stills import checksum
 
 KEPT = ("jupyter", "tags", "things_to_try")
 THUMBNAIL = (192, 120)
@@ -71,9 +70,6 @@ def refresh(path: Path) -> None:
             data = output.get("data", {})
             if "image/png" in data:
                 data["image/png"] = compact(data["image/png"])
-                still = output.metadata.get("image/png", {})
-                if "checksum" in still:
-                    still["checksum"] = checksum(base64.b64decode(data["image/png"]))
     nbformat.write(notebook, path)
 
 

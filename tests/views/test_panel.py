@@ -9,7 +9,7 @@ import pytest
 from osdg_kit import population, views
 from osdg_kit._core.stills import WIDGET_VIEW
 from osdg_kit.views.toolkit import charts
-from osdg_kit.views.toolkit.bundling import bundled
+from osdg_kit.views.toolkit.canvas import bundled
 from osdg_kit.views.toolkit.controls import Chips, describe, prefer, slider
 from osdg_kit.views.toolkit.theme import FAINT, colours
 

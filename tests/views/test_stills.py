@@ -12,7 +12,7 @@ from PIL import Image
 
 from osdg_kit import dictator, views
 from osdg_kit._core.stills import keep_stills
-from osdg_kit.views.toolkit import stills
+from osdg_kit.views.toolkit import pictures
 from tests.notebooks.course import COURSE, cells
 
 
@@ -23,7 +23,7 @@ def panel():
 
 @pytest.fixture
 def course(tmp_path, monkeypatch):
-    monkeypatch.setattr(stills, "shipped", lambda _: tmp_path)
+    monkeypatch.setattr(pictures, "shipped", lambda _: tmp_path)
     return tmp_path / "00_start_here.ipynb"
 
 
@@ -39,7 +39,6 @@ def saved(figure, png):
     """A notebook as JupyterLab saves it, but with `png` as the figure's picture."""
     data, metadata = figure._repr_mimebundle_()
     data["image/png"] = base64.b64encode(png).decode()
-    metadata["image/png"]["checksum"] = stills.checksum(png)
     output = nbformat.v4.new_output("display_data", data, metadata=metadata)
     book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("", outputs=[output])])
     keep_stills(book)
@@ -49,15 +48,15 @@ def saved(figure, png):
 def test_every_still_that_the_course_stores_can_be_found_again():
     outputs = [out for path in COURSE for cell in cells(path, "code") for out in cell.outputs]
     sized = [out for out in outputs if "image/png" in out.get("metadata", ())]
-    pictures = {out.metadata["image/png"]["digest"]: out.data["image/png"] for out in sized}
-    assert len(pictures) > len(COURSE)
-    for digest, png in pictures.items():
-        assert stills._saved(digest) == base64.b64decode(png)
+    stored = {out.metadata["image/png"]["digest"]: out.data["image/png"] for out in sized}
+    assert len(stored) > len(COURSE)
+    for digest, png in stored.items():
+        assert pictures._saved(digest) == base64.b64decode(png)
 
 
 def test_the_first_panels_still_looks_as_if_it_had_just_been_drawn(panel, monkeypatch):
     reused = picture(panel)
-    monkeypatch.setattr(stills, "_saved", lambda _: None)
+    monkeypatch.setattr(pictures, "_saved", lambda _: None)
     # Fonts differ between machines; another game's bars differ by far more.
     other = picture(views.logit_explorer(dictator.load().game(sigma=0.95), beta=20))
     same, different = (
@@ -88,20 +87,9 @@ def test_a_notebook_that_is_cut_short_or_has_lost_its_picture_is_passed_over(pan
         assert pixels(picture(panel.figure)).std() > 0
 
 
-def test_a_damaged_picture_is_drawn_again(panel, course):
-    png = picture(panel.figure)
-    notebook = json.loads(saved(panel.figure, png))
-    flipped = png[:500] + bytes([png[500] ^ 1]) + png[501:]
-    for damaged in (png[: len(png) // 2], flipped):
-        data = notebook["cells"][0]["outputs"][0]["data"]
-        data["image/png"] = base64.b64encode(damaged).decode()
-        course.write_text(json.dumps(notebook), encoding="utf-8")
-        assert picture(panel.figure) == png
-
-
 def test_a_picture_from_another_vega_lite_is_drawn_again(panel, course, monkeypatch):
     mark = b"\x89PNG, as it was saved"
     course.write_text(saved(panel.figure, mark), encoding="utf-8")
     assert picture(panel.figure) == mark
-    monkeypatch.setattr(stills.vl_convert, "__version__", "99.0")
+    monkeypatch.setattr(pictures.vl_convert, "__version__", "99.0")
     assert pixels(picture(panel.figure)).std() > 0

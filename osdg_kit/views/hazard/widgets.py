@@ -9,7 +9,7 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from osdg_kit.views.toolkit.bundling import listening
+from osdg_kit.views.toolkit.canvas import widget_script
 
 _HERE = Path(__file__).parent
 # Seconds that a page has to say that it is still open.
@@ -19,7 +19,7 @@ PATIENCE = 10
 class Surface(anywidget.AnyWidget):
     """Shows escaped HTML. A click on an element with `data-move` calls `clicked` with that move."""
 
-    _esm = listening(_HERE / "surface.js")
+    _esm = widget_script(_HERE / "surface.js")
     _css = (_HERE / "surface.css").read_text(encoding="utf-8")
     html = traitlets.Unicode().tag(sync=True)
     turn = traitlets.Int().tag(sync=True)
@@ -72,7 +72,7 @@ class KeyField(anywidget.AnyWidget):
     Here the key travels as a message, and stays in the kernel's memory.
     """
 
-    _esm = listening(_HERE / "key.js")
+    _esm = widget_script(_HERE / "key.js")
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,17 +1,45 @@
-"""The widget that paints figures, with Vega bundled so that it needs no network.
+"""The widget that paints figures, and the bundling of Vega so that it needs no network.
 
 Altair's JupyterChart compiles the chart again for new data, and cannot say that it has painted.
 """
 
+import hashlib
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import anywidget
+import platformdirs
 import traitlets
+import vl_convert
 
-from osdg_kit.views.toolkit.bundling import bundled, listening
+from osdg_kit._core.files import write_file
 
 _HERE = Path(__file__).parent
+
+
+def widget_script(file: Path) -> str:
+    """A widget's script, made to hear the kernel however long it takes to load."""
+    start = Path(__file__).with_name("slow_start.js").read_text(encoding="utf-8")
+    script = file.read_text(encoding="utf-8")
+    return start + script.replace(
+        "export default { render }", "export default { initialize, render }"
+    )
+
+
+@cache
+def bundled(script: str) -> str:
+    """`script`, with `vegaEmbed` in scope. That takes seconds, so the user's cache keeps it."""
+    name = hashlib.sha256(f"{version('vl-convert-python')} {script}".encode()).hexdigest()[:32]
+    file = Path(platformdirs.user_cache_dir("osdg-kit", appauthor=False), f"{name}.js")
+    with suppress(OSError):
+        return file.read_bytes().decode()
+    bundle = vl_convert.javascript_bundle(script)
+    with suppress(OSError, ValueError):
+        write_file(file, bundle.encode())
+    return bundle
 
 
 class Canvas(anywidget.AnyWidget):
@@ -21,5 +49,5 @@ class Canvas(anywidget.AnyWidget):
     frame = traitlets.Dict().tag(sync=True)
 
     def __init__(self, **traits: Any) -> None:
-        self._esm = bundled(listening(_HERE / "canvas.js"))
+        self._esm = bundled(widget_script(_HERE / "canvas.js"))
         super().__init__(**traits)

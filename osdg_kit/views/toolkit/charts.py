@@ -30,13 +30,20 @@ def on_phone(view: Any, **changes: Any) -> Any:
 
 def row_height(count: int) -> int:
     """Pixels for one of `count` rows: roomy for nine, still legible for forty."""
-    return 30 if count <= 12 else 22 if count <= 24 else 16 if count <= 60 else 640 // count or 1
+    if count <= 12:
+        return 30
+    if count <= 24:
+        return 22
+    if count <= 60:
+        return 16
+    return max(1, 640 // count)
 
 
 def name_axis(count: int, **options: Any) -> Any:
-    size = 13 if count <= 24 else 12
+    """An axis of `count` names. Past sixty they could not be read, so they are left off."""
+    font_size = 13 if count <= 24 else 12
     plain = {"ticks": False, "domain": False, "labelPadding": 5}
-    return alt.Axis(labelFontSize=size, labels=count <= 60, **plain, **options)
+    return alt.Axis(labelFontSize=font_size, labels=count <= 60, **plain, **options)
 
 
 def cells(matrix: pd.DataFrame) -> pd.DataFrame:
@@ -56,7 +63,8 @@ def cells(matrix: pd.DataFrame) -> pd.DataFrame:
 def grid(name: str, count: int, rows: str, columns: str, *, size: int | None = None) -> Any:
     """The axes of a matrix over a table from `cells`. Add marks to it, and layer them."""
     step = alt.Step(size or row_height(count))
-    top = name_axis(count, orient="top", labelAngle=-45 if count <= 24 else -90, labelLimit=150)
+    angle = -45 if count <= 24 else -90
+    top = name_axis(count, orient="top", labelAngle=angle, labelLimit=150)
     return (
         table(name)
         .encode(
@@ -125,7 +133,9 @@ def bars(
     subtitle: str = "",
 ) -> Any:
     """A labelled bar for each strategy, over a table from `bar_rows`."""
-    scale = alt.Scale(domain=list(domain)) if domain else alt.Scale(zero=True)
+    scale = alt.Scale(zero=True)
+    if domain:
+        scale = alt.Scale(domain=list(domain))
     base = table(name).encode(
         y=alt.Y("strategy:N", sort=in_order("order"), title=None, axis=name_axis(count)),
         tooltip=["strategy:N", alt.Tooltip("label:N", title=axis)],

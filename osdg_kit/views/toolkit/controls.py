@@ -26,18 +26,23 @@ def slider(label: str, value: float, low: float, high: float, step: float) -> An
 
 def is_fine(control: Any) -> bool:
     """Whether a slider has so many notches that it needs a row to itself to be dragged to each."""
-    slides = isinstance(control, ipywidgets.FloatSlider | ipywidgets.IntSlider)
-    return slides and control.max - control.min > _COARSE_NOTCHES * (control.step or 0)
+    if not isinstance(control, ipywidgets.FloatSlider | ipywidgets.IntSlider):
+        return False
+    return control.max - control.min > _COARSE_NOTCHES * (control.step or 0)
 
 
 def menu(label: str, options: Mapping[str, Any] | Iterable[str], value: Any = None) -> Any:
     """A choice of one. `options` may map what is shown to the value that it stands for."""
-    pairs = list(options.items()) if isinstance(options, Mapping) else [(o, o) for o in options]
-    values = [option for _, option in pairs]
+    if not isinstance(options, Mapping):
+        options = {option: option for option in options}
+    values = list(options.values())
+    index = 0
+    if value is not None:
+        index = values.index(one_of(label, value, values))
     return ipywidgets.Dropdown(
         description=label,
-        options=[(str(shown), option) for shown, option in pairs],
-        index=0 if value is None else values.index(one_of(label, value, values)),
+        options=[(str(shown), option) for shown, option in options.items()],
+        index=index,
         style=_STYLE,
         layout={"width": "auto", "max_width": "380px"},
     )
@@ -64,7 +69,8 @@ class Chips(ipywidgets.Box):
     def __init__(
         self, label: str, names: Iterable[str], value: Iterable[str] | None = None
     ) -> None:
-        self.description, self.options = label, tuple(names)
+        self.description = label
+        self.options = tuple(names)
         self._buttons = [
             ipywidgets.ToggleButton(description=str(name), tooltip=str(name))
             for name in self.options
@@ -98,13 +104,17 @@ def describe(control: Any) -> str:
         return f"{label}: {len(control.value)} of {len(control.options)}"
     if isinstance(control, ipywidgets.Checkbox):
         return f"{label}: {'yes' if control.value else 'no'}"
-    if isinstance(control.value, float | int) and not hasattr(control, "label"):
+    if hasattr(control, "label"):  # A menu shows the label of its choice, and not the value.
+        return f"{label}: {control.label}"
+    if isinstance(control.value, float | int):
         return f"{label} = {control.value:g}"
-    return f"{label}: {getattr(control, 'label', control.value)}"
+    return f"{label}: {control.value}"
 
 
 def beta_slider(value: float, high: float = 60) -> Any:
-    return slider("β", value, 0, max(high, number("beta", value, 0)), 0.1)
+    """A slider for β, which goes past `high` if it has to start there."""
+    value = number("beta", value, 0)
+    return slider("β", value, 0, max(high, value), 0.1)
 
 
 def step_slider(step: float | None) -> Any:

@@ -20,11 +20,11 @@ import pandas as pd
 from osdg_kit._core.files import write_file
 from osdg_kit._core.stills import MARK, WIDGET_VIEW
 from osdg_kit.views.toolkit.canvas import Canvas
-from osdg_kit.views.toolkit.pictures import ENDINGS, Size, picture
-from osdg_kit.views.toolkit.stills import still
+from osdg_kit.views.toolkit.pictures import ENDINGS, Size, picture, still
 from osdg_kit.views.toolkit.theme import CONFIG, MUTED
 
-_KEPT = 64
+_MAX_CACHED_SPECS = 64
+# The JSON of the layouts last used, oldest first, each with its layout and under that layout's id.
 _specs: dict[int, tuple[Any, str]] = {}
 # Pending figures are drawn in other threads, and Altair's row limit is a global.
 _converting = threading.Lock()
@@ -64,8 +64,15 @@ class Figure:
     def title(self) -> str:
         """The chart's own title and subtitle, where a plain chart puts its key numbers."""
         title = json.loads(self.frame["spec"] or "{}").get("title", "")
-        parts = [title.get("text"), title.get("subtitle")] if isinstance(title, dict) else [title]
-        lines = [line for part in parts for line in (part if isinstance(part, list) else [part])]
+        if not isinstance(title, dict):
+            title = {"text": title}
+        lines = []
+        for part in (title.get("text"), title.get("subtitle")):
+            if isinstance(part, list):
+                lines += part
+            else:
+                lines.append(part)
+        # A line may also be a Vega expression, which has no words until it is drawn.
         return "\n".join(line for line in lines if line and isinstance(line, str))
 
     def to_dict(self) -> dict[str, Any]:
@@ -97,15 +104,17 @@ class Figure:
             The file written.
         """
         file = Path(path)
-        if (ending := file.suffix.lower()) not in ENDINGS:
+        ending = file.suffix.lower()
+        if ending not in ENDINGS:
             raise ValueError(f"A chart is saved as .pdf, .svg or .png, not as {file.name!r}.")
         return write_file(file, picture(self.to_dict(), ending, size, scale))
 
     @cached_property
     def frame(self) -> dict[str, Any]:
         """What a `Canvas` paints."""
-        tables = self.tables.values() if isinstance(self.tables, Mapping) else [None]
-        if not all(isinstance(rows, pd.DataFrame) for rows in tables):
+        if not isinstance(self.tables, Mapping) or not all(
+            isinstance(rows, pd.DataFrame) for rows in self.tables.values()
+        ):
             raise ValueError("A Figure's tables must be a dict of DataFrames, by name.")
         return {
             "spec": None if self.layout is None else _spec(self.layout),
@@ -132,9 +141,12 @@ def from_chart(chart: Any) -> Figure:
         found = "None" if chart is None else f"a {type(chart).__name__}"
         raise ValueError(f"draw must return an Altair chart or a Figure, not {found}.")
     spec = _to_dict(chart)
-    # The browser parses dates only as it compiles a chart.
-    datasets = {} if '"temporal"' in json.dumps(spec) else spec.pop("datasets", {})
-    text, tables = json.dumps(spec), {}
+    datasets = {}
+    # The browser parses dates only as it compiles a chart, so a chart of dates keeps its data.
+    if '"temporal"' not in json.dumps(spec):
+        datasets = spec.pop("datasets", {})
+    text = json.dumps(spec)
+    tables = {}
     for number, (name, rows) in enumerate(datasets.items()):
         text = text.replace(json.dumps(name), f'"table_{number}"')
         tables[f"table_{number}"] = pd.DataFrame(rows)
@@ -177,13 +189,16 @@ def _to_json(rows: pd.DataFrame) -> str:
 
 
 def _captioned(figure: Figure, text: str) -> dict[str, Any]:
+    """The figure's specification, inside an outer chart that has `text` as a title underneath."""
     spec = figure.to_dict()
     top_level = spec.keys() & {"$schema", "config", "datasets", "params"}
     outer = {key: spec.pop(key) for key in top_level}
     spec.pop("autosize", None)
-    lines = [part for line in text.splitlines() for part in textwrap.wrap(line, 125)]
-    note = {"text": lines, "orient": "bottom", "fontSize": 13, "fontWeight": "normal"}
-    return outer | {"vconcat": [spec], "title": note | {"color": MUTED, "lineHeight": 18}}
+    lines = []
+    for paragraph in text.splitlines():
+        lines += textwrap.wrap(paragraph, 125)
+    look = {"fontSize": 13, "fontWeight": "normal", "color": MUTED, "lineHeight": 18}
+    return outer | {"vconcat": [spec], "title": {"text": lines, "orient": "bottom", **look}}
 
 
 def _to_dict(chart: Any) -> dict[str, Any]:
@@ -192,18 +207,24 @@ def _to_dict(chart: Any) -> dict[str, Any]:
 
 
 def _spec(layout: Any) -> str:
+    """A layout as JSON, from the cache if it was used lately."""
     # Charts cannot be hashed. Holding the layout keeps its id from being used again.
-    held = _specs.pop(id(layout), None)
-    if held is None:
-        if not isinstance(layout, alt.TopLevelMixin | dict):
-            raise ValueError(
-                f"A Figure's layout is an Altair chart, not a {type(layout).__name__}."
-            )
-        spec = layout if isinstance(layout, dict) else _to_dict(layout)
-        own = spec.get("config", {})
-        own.pop("view", None)
-        held = layout, json.dumps(spec | {"config": CONFIG | own})
-    _specs[id(layout)] = held
-    for oldest in list(_specs)[:-_KEPT]:
+    entry = _specs.pop(id(layout), None)
+    if entry is None:
+        entry = layout, _themed_json(layout)
+    _specs[id(layout)] = entry
+    for oldest in list(_specs)[:-_MAX_CACHED_SPECS]:
         _specs.pop(oldest, None)
-    return held[1]
+    return entry[1]
+
+
+def _themed_json(layout: Any) -> str:
+    if isinstance(layout, dict):
+        spec = layout
+    elif isinstance(layout, alt.TopLevelMixin):
+        spec = _to_dict(layout)
+    else:
+        raise ValueError(f"A Figure's layout is an Altair chart, not a {type(layout).__name__}.")
+    own_config = spec.get("config", {})
+    own_config.pop("view", None)  # Altair always adds one, which would replace the theme's.
+    return json.dumps(spec | {"config": CONFIG | own_config})

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import linecache
 import os
+import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import ipywidgets
@@ -15,14 +19,15 @@ from osdg_kit._core.checks import number, one_of
 from osdg_kit._core.errors import Cancelled, cancelled_by
 from osdg_kit._core.files import write_file
 from osdg_kit.views.toolkit.canvas import Canvas
-from osdg_kit.views.toolkit.complaints import complaint
 from osdg_kit.views.toolkit.controls import describe, is_fine
 from osdg_kit.views.toolkit.figure import Figure, bundle, from_chart
 from osdg_kit.views.toolkit.pictures import ENDINGS, Size
 from osdg_kit.views.toolkit.saved.coverage import SECONDS, cover
 from osdg_kit.views.toolkit.saved.dimensions import rounded
-from osdg_kit.views.toolkit.saved.page import page
+from osdg_kit.views.toolkit.saved.page import is_page, page
 from osdg_kit.views.toolkit.saved.recording import Click, Recording
+
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
 class _Drawing:
@@ -31,13 +36,16 @@ class _Drawing:
     def __init__(self, draw: Callable[..., Any], settings: Mapping[str, Any]) -> None:
         self.stages = self._stages(draw, settings)
         self.abandoned = threading.Event()
-        self.turn = threading.Lock()  # a generator runs in one thread at a time
+        self.lock = threading.Lock()  # A generator can run in only one thread at a time.
 
     @staticmethod
     def _stages(draw: Callable[..., Any], settings: Mapping[str, Any]) -> Iterator[Figure]:
-        drawn = draw(**settings)
-        for stage in drawn if isinstance(drawn, Iterator) else [drawn]:
-            figure = stage if isinstance(stage, Figure) else from_chart(stage)
+        stages = draw(**settings)
+        if not isinstance(stages, Iterator):
+            stages = [stages]
+        for figure in stages:
+            if not isinstance(figure, Figure):
+                figure = from_chart(figure)
             yield figure
             if not figure.pending:
                 return
@@ -74,14 +82,15 @@ class Panel:
     ) -> None:
         self.controls = dict(controls)
         self.error: BaseException | None = None
-        self._draw, self._click = draw, click
+        self._draw = draw
+        self._click = click
         self._defaults = self.settings
-        self._complaint = ""
+        self._error_message = ""
         self._figure = Figure()
         self._drawing = _Drawing(draw, self._defaults)
         self._showing = threading.Lock()
-        self._serial = 0
-        self._held = False
+        self._serial = 0  # Frames are numbered, so that the page can drop one that comes late.
+        self._held = False  # While this is set, moving a control draws nothing.
 
         self._canvas = Canvas()
         self._canvas.on_msg(lambda _, message, __: self._receive(message))
@@ -107,7 +116,9 @@ class Panel:
         """The figure at the present settings, with nothing pending."""
         while self._figure.pending and not self.error:
             self._advance(self._drawing)
-        return Figure(caption=self._complaint) if self.error else self._figure
+        if self.error:
+            return Figure(caption=self._error_message)
+        return self._figure
 
     def set(self, **settings: Any) -> Panel:
         """Move controls from code, and draw once.
@@ -169,12 +180,17 @@ class Panel:
         file = Path(path)
         if file.suffix.lower() in ENDINGS:
             return self.figure.save(path, size=size, scale=scale)
-        if file.suffix.lower() not in (".html", ".htm"):
+        if not is_page(file):
             raise ValueError(
                 f"A panel is saved as .pdf, .html, .svg or .png, not as {file.name!r}."
             )
         if size is not None or scale is not None:
             raise ValueError("A page fits its screen. size and scale are for .pdf, .svg and .png.")
+        title = self.figure.title.partition("\n")[0] or file.stem
+        return write_file(file, page(self._page_data(keep, seconds), title))
+
+    def _page_data(self, keep: Iterable[Mapping[str, Any]], seconds: float) -> dict[str, Any]:
+        """Solve the settings that a saved page will offer."""
         seconds = number("seconds", seconds, 0)
         wanted = [self._defaults, *keep]
         if not all(isinstance(settings, Mapping) for settings in wanted):
@@ -182,12 +198,12 @@ class Panel:
         with recording(self) as solved:
             walks = [[solved.start, solved.changed(solved.start, values)] for values in wanted]
             cover(solved, walks, [], seconds)
-        title = self.figure.title.partition("\n")[0] or file.stem
-        return write_file(file, page(solved.data(), title))
+        return solved.data()
 
     def _moved(self, change: Any) -> None:
-        if not isinstance(change.new, float) or rounded(change.new) != rounded(change.old):
-            self._redraw()
+        if isinstance(change.new, float) and rounded(change.new) == rounded(change.old):
+            return
+        self._redraw()
 
     def _redraw(self) -> None:
         if not self._held:
@@ -197,9 +213,10 @@ class Panel:
             self._advance(self._drawing, stage=0)
 
     def _advance(self, drawing: _Drawing, stage: int = 1) -> None:
-        with drawing.turn, cancelled_by(drawing.abandoned):
-            if stage and (self.error or not self._figure.pending):
-                return  # another thread has finished it meanwhile
+        """Draw and show the next stage. `stage` is 0 for the first, and 1 for any later one."""
+        with drawing.lock, cancelled_by(drawing.abandoned):
+            if stage > 0 and (self.error or not self._figure.pending):
+                return  # Another thread has finished it meanwhile.
             try:
                 figure = next(drawing.stages)
                 self._show(drawing, figure, figure.frame | {"stage": stage})
@@ -212,8 +229,8 @@ class Panel:
 
     def _report(self, drawing: _Drawing, error: BaseException, cause: Callable[..., Any]) -> None:
         """Show an error in the panel. Jupyter would drop it into a log that no reader opens."""
-        said = {"caption": "", "texts": [], "pending": "", "error": complaint(error, cause)}
-        self._show(drawing, self._figure, self._figure.frame | said, error)
+        changes = {"caption": "", "texts": [], "pending": "", "error": _explain(error, cause)}
+        self._show(drawing, self._figure, self._figure.frame | changes, error)
 
     def _show(
         self,
@@ -224,7 +241,9 @@ class Panel:
     ) -> None:
         with self._showing:
             if drawing is self._drawing:
-                self._figure, self.error, self._complaint = figure, error, frame.get("error", "")
+                self._figure = figure
+                self.error = error
+                self._error_message = frame.get("error", "")
                 self._serial += 1
                 self._canvas.frame = frame | {"serial": self._serial}
 
@@ -233,7 +252,7 @@ class Panel:
             # In a thread, so that the kernel can hear the next move.
             threading.Thread(target=self._advance, args=[self._drawing], daemon=True).start()
         elif "next" in message:
-            self._canvas.send_state("frame")  # the page is behind, and waits for more
+            self._canvas.send_state("frame")  # The page missed the newest frame.
         elif "click" in message and self._click:
             try:
                 self.set(**(self._click(message["click"], self.settings) or {}))
@@ -257,10 +276,10 @@ def recording(panel: Panel) -> Iterator[Recording]:
             *_, figure = _Drawing(panel._draw, settings).stages
             return figure.frame
         except (Exception, SystemExit) as error:
-            return Figure().frame | {"error": complaint(error, panel._draw)}
+            return Figure().frame | {"error": _explain(error, panel._draw)}
 
     before = panel.settings
-    repr(panel)  # finishes pending work, which would otherwise draw alongside
+    _ = panel.figure  # This finishes pending work, which would otherwise draw alongside.
     with ExitStack() as stack:
         for control in panel.controls.values():
             stack.enter_context(control.hold_sync())
@@ -272,3 +291,36 @@ def recording(panel: Panel) -> Iterator[Recording]:
             panel.set(**before)
             if panel.settings != before:
                 panel.set(**before)
+
+
+def _explain(error: BaseException, draw: Callable[..., Any]) -> str:
+    """What went wrong and, if the user's own code had a part in it, on which line."""
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted. Move a control, or press Reset, to draw it again."
+    message = "".join(traceback.format_exception_only(error)).strip()
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if _is_user_code(frame.f_globals):
+            return f"{message}\nIn {_location(frame.f_code, line, frame.f_globals)}"
+    # The package's own errors are written to be read without the name of their type.
+    if isinstance(error, ValueError) and str(error):
+        message = str(error)
+    if hasattr(draw, "__code__") and _is_user_code(draw.__globals__):
+        code = draw.__code__
+        return f"{message}\nSee {_location(code, code.co_firstlineno, draw.__globals__)}"
+    return message
+
+
+def _is_user_code(module_globals: Mapping[str, Any]) -> bool:
+    package = str(module_globals.get("__name__")).partition(".")[0]
+    if package == "osdg_kit" or package in sys.stdlib_module_names:
+        return False
+    file = Path(module_globals.get("__file__") or "")
+    return _LIBRARY_FOLDERS.isdisjoint(file.parts)
+
+
+def _location(code: CodeType, line: int, module_globals: Mapping[str, Any]) -> str:
+    file = "its cell"
+    if module_globals.get("__file__"):
+        file = Path(code.co_filename).name  # Never a whole path, since a panel can be published.
+    source = linecache.getline(code.co_filename, line).strip()
+    return f"{code.co_name}, line {line} of {file}: {source}".removesuffix(": ")

@@ -1,21 +1,26 @@
-"""A chart as SVG, PNG or PDF, at its own size or at one that a page asks for."""
+"""A chart as SVG, PNG or PDF: to save, or to store in a notebook as a still picture."""
 
+import base64
 import copy
+import hashlib
+import json
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import vl_convert
 
 from osdg_kit._core.checks import number
+from osdg_kit._core.resources import shipped
 
 ENDINGS = (".svg", ".png", ".pdf")
 # The longest side of a chart, as in canvas.js. A value far outside its axis stretches the chart.
 MAX_PIXELS = 50_000
 MAX_PNG_AREA = 200_000_000
 MIN_SIDE = 36
-_SIDES = ("width", "height")
+_STILL_SCALE = 1.5
 _SIZE = re.compile(r' width="([^"]*)" height="([^"]*)"(?: viewBox="[^"]*")?')
 
 Size = tuple[float, float | None]
@@ -24,27 +29,37 @@ Spec = dict[str, Any]
 
 def picture(spec: Spec, ending: str, size: Size | None, scale: float | None) -> bytes:
     """The contents of a file with one of `ENDINGS`. See `Figure.save`."""
-    usual = 2 if ending == ".png" else 1
-    scale = number("scale", usual if scale is None else scale, 0.1, 20)
+    if scale is None:
+        scale = 2 if ending == ".png" else 1
+    scale = number("scale", scale, 0.1, 20)
     if size is None:
         svg = to_svg(spec)
-        width, height = room = _sides(svg)
+        width, height = view_box = _sides(svg)
     else:
-        svg, room, (width, height) = _fitted(spec, *_checked(size))
-    if ending == ".png" and (area := width * height * scale**2) > MAX_PNG_AREA:
+        svg, view_box, (width, height) = _fitted(spec, *_checked(size))
+    area = width * height * scale**2
+    if ending == ".png" and area > MAX_PNG_AREA:
         raise ValueError(
             f"This PNG would have {area / 1e6:,.0f} million pixels, past the limit of "
             f"{MAX_PNG_AREA / 1e6:g} million. Lower the scale, or save a PDF."
         )
-    paper = f' width="{room[0]:g}" height="{room[1]:g}"'
-    frame = f' width="{width * scale:g}" height="{height * scale:g}"'
-    # The first size is the picture's, and the second its background's.
+    svg = _resized(svg, view_box, width * scale, height * scale)
+    if ending == ".png":
+        return vl_convert.svg_to_png(svg)
+    if ending == ".pdf":
+        return vl_convert.svg_to_pdf(svg)
+    return svg.encode()
+
+
+def _resized(svg: str, view_box: tuple[float, float], width: float, height: float) -> str:
+    """`svg`, with its background filling `view_box`, and that scaled to `width` by `height`."""
+    box_width, box_height = view_box
+    # The first size in the text is the picture's, and the second is its background's.
     head, _, _, rest = _SIZE.split(svg, maxsplit=1)
-    rest = _SIZE.sub(paper, rest, count=1) if rest.startswith("><rect width") else rest
-    svg = f'{head}{frame} viewBox="0 0 {room[0]:g} {room[1]:g}"{rest}'
-    if ending == ".svg":
-        return svg.encode()
-    return vl_convert.svg_to_png(svg) if ending == ".png" else vl_convert.svg_to_pdf(svg)
+    if rest.startswith("><rect width"):
+        rest = _SIZE.sub(f' width="{box_width:g}" height="{box_height:g}"', rest, count=1)
+    size = f'width="{width:g}" height="{height:g}" viewBox="0 0 {box_width:g} {box_height:g}"'
+    return f"{head} {size}{rest}"
 
 
 def to_svg(spec: Spec) -> str:
@@ -52,7 +67,8 @@ def to_svg(spec: Spec) -> str:
     try:
         svg = vl_convert.vegalite_to_svg(spec)
     except ValueError as error:
-        cause = str(error).splitlines()[:2][-1]  # between a heading and Vega's own stack
+        # The message is a heading, then the cause, and then Vega's own stack.
+        cause = str(error).splitlines()[:2][-1]
         raise ValueError(f"The chart could not be drawn: {cause}") from None
     # Vega can give a chart of no data the largest size that there is.
     if not all(0 < side < sys.float_info.max for side in _sides(svg)):
@@ -74,52 +90,108 @@ def _checked(size: Any) -> Size:
         )
     unit = " in points (72 to an inch)"
     width = number(f"The width{unit}", size[0], MIN_SIDE, 5000)
-    return width, None if size[1] is None else number(f"The height{unit}", size[1], MIN_SIDE, 5000)
+    if size[1] is None:
+        return width, None
+    return width, number(f"The height{unit}", size[1], MIN_SIDE, 5000)
 
 
 def _fitted(
     spec: Spec, width: float, height: float | None
 ) -> tuple[str, tuple[float, float], tuple[float, float]]:
-    """The chart laid out again, the room that it fills at full type, and its size on the page."""
+    """The chart laid out again to fit a size: its SVG, its view box, and its size on the page."""
     svg = to_svg(spec)
-    own = _sides(svg)
-    # A plot made smaller than it was drawn would have its labels run together, so all shrinks.
-    zoom = max(1, own[0] / width, own[1] / height if height else 0)
-    if height is None and zoom > 1:
-        return svg, own, (width, own[1] / zoom)
-    room = [width * zoom, height * zoom if height else own[1]]
-    # Titles and labels do not stretch, so the factors are found by bisection, both at once.
-    least, most = [1.0, 1.0], [room[0] / 20, room[1] / 20 if height else 1.0]
+    own_width, own_height = _sides(svg)
+    # A plot made smaller than it was drawn would have its labels run together. So a chart that is
+    # too large is laid out in a larger box, which is then scaled down, type and all.
+    zoom = max(1, own_width / width)
+    if height is None:
+        if zoom > 1:
+            return svg, (own_width, own_height), (width, own_height / zoom)
+        height = own_height
+        box = (width, height)
+        high = [width / 20, 1.0]
+    else:
+        zoom = max(zoom, own_height / height)
+        box = (width * zoom, height * zoom)
+        high = [box[0] / 20, box[1] / 20]
+
+    # Titles and labels do not stretch, so the plots' two factors are found by bisection.
+    low = [1.0, 1.0]
     for _ in range(9):
-        trial = [(low * high) ** 0.5 for low, high in zip(least, most, strict=True)]
-        for axis, side in enumerate(_sides(vl_convert.vegalite_to_svg(_stretched(spec, *trial)))):
-            (least if side <= room[axis] + 1e-6 else most)[axis] = trial[axis]
-    svg = to_svg(_stretched(spec, *least))
-    # A longer axis can take other labels, and so more room across it.
-    more = max(1, *(side / wanted for side, wanted in zip(_sides(svg), room, strict=True)))
-    return svg, (room[0] * more, room[1] * more), (width, height or own[1])
+        trial = [(low[axis] * high[axis]) ** 0.5 for axis in (0, 1)]
+        drawn = _sides(vl_convert.vegalite_to_svg(_stretched(spec, trial)))
+        for axis in (0, 1):
+            if drawn[axis] <= box[axis] + 1e-6:
+                low[axis] = trial[axis]
+            else:
+                high[axis] = trial[axis]
+
+    svg = to_svg(_stretched(spec, low))
+    # A longer axis can get other labels, which may make the chart overflow after all.
+    drawn_width, drawn_height = _sides(svg)
+    overflow = max(1, drawn_width / box[0], drawn_height / box[1])
+    return svg, (box[0] * overflow, box[1] * overflow), (width, height)
 
 
-def _stretched(spec: Spec, *factors: float) -> Spec:
-    """The chart with every plot's width and height multiplied."""
-    data = {key: spec[key] for key in spec.keys() & {"datasets"}}
-    spec = copy.deepcopy({key: value for key, value in spec.items() if key not in data})
-    defaults = spec.setdefault("config", {}).setdefault("view", {})
-    for side, factor in zip(_SIDES, factors, strict=True):
+def _stretched(spec: Spec, factors: list[float]) -> Spec:
+    """The chart with every plot's width and height multiplied by the two `factors`."""
+    # The data can be large and do not change, so they are not copied.
+    layout: Spec = copy.deepcopy(spec | {"datasets": None})
+    defaults = layout.setdefault("config", {}).setdefault("view", {})
+    for side, factor in zip(("width", "height"), factors, strict=True):
         defaults[f"continuous{side.title()}"] = 300 * factor
         defaults[f"discrete{side.title()}"] = {"step": 20 * factor}
-        for view in _views(spec):
-            if isinstance(length := view.get(side), dict):
+        for view in _views(layout):
+            length = view.get(side)
+            if isinstance(length, dict):
                 length["step"] *= factor
             elif isinstance(length, int | float):
                 view[side] = length * factor
-    return spec | data
+    return layout | {"datasets": spec["datasets"]}
 
 
 def _views(view: Spec) -> Iterator[Spec]:
+    """A view, and every view inside it."""
     yield view
-    parts = [
-        part for key in ("layer", "hconcat", "vconcat", "concat") for part in view.get(key, ())
-    ]
-    for part in [*parts, view["spec"]] if "spec" in view else parts:
-        yield from _views(part)
+    for key in ("layer", "hconcat", "vconcat", "concat"):
+        for part in view.get(key, ()):
+            yield from _views(part)
+    if "spec" in view:
+        yield from _views(view["spec"])
+
+
+def still(spec: Spec) -> tuple[bytes, dict[str, Any]]:
+    """A PNG for a notebook's output, and its metadata, which has a digest of all that it shows.
+
+    Drawing is slow, so a picture that the course's notebooks already hold is taken from there.
+    """
+    # The schema's address changes with Altair's version, though the picture does not.
+    chart = spec | {"$schema": None}
+    # Each version of vl-convert brings its own Vega-Lite, which may draw the chart differently.
+    renderer = vl_convert.__version__  # type: ignore[attr-defined]
+    shown = json.dumps([chart, _STILL_SCALE, renderer], sort_keys=True)
+    digest = hashlib.sha256(shown.encode()).hexdigest()
+    png = _saved(digest) or vl_convert.svg_to_png(to_svg(spec), scale=_STILL_SCALE)
+    pixels_across = int.from_bytes(png[16:20])  # from the PNG's header
+    return png, {"width": round(pixels_across / _STILL_SCALE), "digest": digest}
+
+
+def _saved(digest: str) -> bytes | None:
+    for path in shipped("notebooks").glob("[0-9][0-9]_*.ipynb"):
+        # In a checkout these are the reader's own files, and may be in any state.
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            png = _saved_in(path.read_bytes(), digest)
+            if png:
+                return png
+    return None
+
+
+def _saved_in(notebook: bytes, digest: str) -> bytes | None:
+    if digest.encode() not in notebook:
+        return None  # Searching is much quicker than parsing.
+    for cell in json.loads(notebook)["cells"]:
+        for output in cell.get("outputs", ()):
+            metadata = output.get("metadata", {}).get("image/png", {})
+            if metadata.get("digest") == digest:
+                return base64.b64decode("".join(output["data"]["image/png"]))
+    return None

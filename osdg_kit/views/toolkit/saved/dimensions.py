@@ -1,5 +1,6 @@
 """A panel's controls as the dimensions of a grid, each with the stops that a page can offer."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -27,8 +28,10 @@ _CHOICES = (
 
 
 def rounded(value: Any) -> Any:
-    """A browser's slider turns 20 into 20.000000000000004 as it appears, which is no move."""
-    return float(f"{value:.12g}") if isinstance(value, float) else value
+    """A control's value without the error by which a browser turns 20 into 20.000000000000004."""
+    if isinstance(value, float):
+        return float(f"{value:.12g}")
+    return value
 
 
 class Dimension:
@@ -40,7 +43,8 @@ class Dimension:
     kind = "fixed"
 
     def __init__(self, name: str, control: Any) -> None:
-        self.name, self.control = name, control
+        self.name = name
+        self.control = control
         self.label = getattr(control, "description", "") or name
         self.values: list[Any] = []
 
@@ -68,31 +72,51 @@ class Dimension:
 
 
 class Slider(Dimension):
+    """A control of a number. Its stops are its values."""
+
     kind = "slider"
+
+    def __init__(self, name: str, control: Any) -> None:
+        super().__init__(name, control)
+        # A logarithmic slider has a base, and its ends and its step are exponents.
+        self.base = getattr(control, "base", None)
 
     def stops(self, most: int) -> list[Stop]:
         low, high = self.control.min, self.control.max
-        step = self.control.step or (high - low) / 1000
-        places = [low, high]
+        positions = [low, high]
         if most and high > low:
-            strides = (step * digit * 10**power for power in range(20) for digit in (1, 2, 5))
-            stride = next(each for each in strides if (high - low) / each <= most + 1e-9)
-            # Multiples of the stride are the round numbers, if the notches fall on them.
-            first = math.ceil(low / stride) * stride if _whole(low / step) else low
-            places += [first + k * stride for k in range(int((high - first) / stride + 1e-9) + 1)]
-        base = getattr(self.control, "base", None)
-        return sorted({rounded(base**x if base else round(x, 12)) for x in places})
+            positions += self._round_positions(low, high, most)
+        if self.base:
+            return sorted({rounded(self.base**position) for position in positions})
+        return sorted({rounded(round(position, 12)) for position in positions})
+
+    def _round_positions(self, low: float, high: float, most: int) -> list[float]:
+        """Up to `most` notches that lie 1, 2, 5, 10, 20... steps apart."""
+        step = self.control.step or (high - low) / 1000
+        for power, digit in itertools.product(range(20), (1, 2, 5)):
+            stride = step * digit * 10**power
+            if (high - low) / stride <= most + 1e-9:
+                break
+        first = low
+        # Multiples of the stride are the round numbers, if the notches fall on them.
+        if abs(low / step - round(low / step)) < 1e-6:
+            first = math.ceil(low / stride) * stride
+        count = int((high - first) / stride + 1e-9) + 1
+        return [first + k * stride for k in range(count)]
 
     def notches(self, first: Stop, last: Stop) -> list[Stop]:
         step = self.control.step
-        if not step or hasattr(self.control, "base"):
+        if not step or self.base:
             return []
         count = round(abs(last - first) / step)
-        places = (min(first, last) + k * step for k in range(count))
-        return [rounded(round(x, 12)) for x in places] if count <= _FEW_NOTCHES else []
+        if count > _FEW_NOTCHES:
+            return []
+        low = min(first, last)
+        return [rounded(round(low + k * step, 12)) for k in range(count)]
 
     def stop(self, value: Any) -> Stop:
-        low, high = self.stops(0)[0], self.stops(0)[-1]
+        ends = self.stops(0)
+        low, high = ends[0], ends[-1]
         if not isinstance(value, int | float) or not low <= rounded(value) <= high:
             raise ValueError(f"{self.name} runs from {low:g} to {high:g}, not to {value!r}.")
         return rounded(value)
@@ -101,21 +125,31 @@ class Slider(Dimension):
         return stop
 
     def words(self, stop: Stop) -> str:
-        return f"{stop:.3g}" if hasattr(self.control, "base") else f"{stop:.12g}"
+        if self.base:
+            return f"{stop:.3g}"
+        return f"{stop:.12g}"
 
 
 class Menu(Dimension):
+    """A choice of one. Its stops number the choices."""
+
+    kind = "menu"
+
     def __init__(self, name: str, control: Any) -> None:
         super().__init__(name, control)
-        self.kind = "slider" if isinstance(control, ipywidgets.SelectionSlider) else "menu"
-        self.values, self.labels = list(control._options_values), control._options_labels
+        if isinstance(control, ipywidgets.SelectionSlider):
+            self.kind = "slider"
+        self.values = list(control._options_values)
+        self.labels = control._options_labels
 
     def stops(self, most: int) -> list[Stop]:
         return list(range(len(self.values)))
 
     def stop(self, value: Any) -> Stop:
-        if (place := super().stop(value)) == len(self.labels):
-            raise ValueError(f"{self.name} has no choice {self.values.pop()!r}.")
+        place = super().stop(value)
+        if place == len(self.labels):  # The value was new, and has just been added.
+            self.values.pop()
+            raise ValueError(f"{self.name} has no choice {value!r}.")
         return place
 
     def words(self, stop: Stop) -> str:
@@ -146,13 +180,17 @@ class Chip(Switch):
         self.text, self.option = options[place]
 
     def stop(self, value: Any) -> Stop:
-        if unknown := [each for each in value if each not in self.values]:
-            raise ValueError(f"{self.name} has no choice {unknown[0]!r}.")
+        for chosen in value:
+            if chosen not in self.values:
+                raise ValueError(f"{self.name} has no choice {chosen!r}.")
         return int(self.option in value)
 
     def value(self, stop: Stop) -> Any:
-        on = self.control.value
-        return tuple(each for each in self.values if (stop if each is self.option else each in on))
+        """The control's present value, with this name switched on or off."""
+        chosen = [option for option in self.control.value if option != self.option]
+        if stop:
+            chosen.append(self.option)
+        return tuple(option for option in self.values if option in chosen)
 
     def words(self, stop: Stop) -> str:
         return self.text
@@ -172,10 +210,7 @@ def dimensions(controls: Mapping[str, Any]) -> Iterator[Dimension]:
             values = getattr(control, "_options_values", control.options)
             labels = getattr(control, "_options_labels", map(str, values))
             options = list(zip(labels, values, strict=True))
-            yield from (Chip(name, control, options, place) for place in range(len(options)))
+            for place in range(len(options)):
+                yield Chip(name, control, options, place)
         else:
             yield Dimension(name, control)
-
-
-def _whole(number: float) -> bool:
-    return abs(number - round(number)) < 1e-6

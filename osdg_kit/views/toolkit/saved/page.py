@@ -3,15 +3,20 @@
 import base64
 import gzip
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from osdg_kit import __version__
-from osdg_kit.views.toolkit.bundling import bundled
+from osdg_kit.views.toolkit.canvas import bundled
 
 _HERE = Path(__file__).parent
+
+
+def is_page(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in (".html", ".htm")
 
 
 def script(more: str = "") -> str:

@@ -1,5 +1,6 @@
 """The frames of a panel at the settings solved so far, with what they share stored once."""
 
+import itertools
 import json
 import time
 from collections.abc import Callable, Mapping
@@ -26,7 +27,9 @@ class Recording:
         draw: Callable[[dict[str, Any]], dict[str, Any]],
         click: Click | None = None,
     ) -> None:
-        self.controls, self._draw, self._click = controls, draw, click
+        self.controls = controls
+        self._draw = draw
+        self._click = click
         self.dimensions = list(dimensions(controls))
         self.start: Setting = tuple(each.stop(each.control.value) for each in self.dimensions)
         self.frames: dict[Setting, dict[str, Any]] = {}
@@ -34,11 +37,13 @@ class Recording:
         self._promised: list[Setting] = []
         self._kept: list[list[Stop]] = [[] for _ in self.dimensions]
         self._at = self.start
+        # A page refers to settings, and to the JSON parts of frames, by number.
         self._numbers = {self.start: 0}
         self._parts: dict[str, int] = {}
+        # A choice of several has a dimension for each name, and any other control has one.
         self._places: dict[str, list[int]] = {name: [] for name in controls}
-        for place, each in enumerate(self.dimensions):
-            self._places[each.name].append(place)
+        for place, dimension in enumerate(self.dimensions):
+            self._places[dimension.name].append(place)
 
     def changed(self, setting: Setting, values: Mapping[str, Any]) -> Setting:
         """`setting`, with the controls that `values` names moved."""
@@ -50,16 +55,22 @@ class Recording:
 
     def marks(self, setting: Setting) -> list[tuple[dict[str, Any], Setting]]:
         """The rows drawn at `setting`, each with the setting to which a click on it leads."""
-        if not self._click or (values := self._move(setting)) is None:
+        if not self._click:
             return []
-        rows = [row for rows in _tables(self._draw(values)).values() for row in rows]
+        values = self._move(setting)
+        if values is None:
+            return []
+        rows = itertools.chain(*_tables(self._draw(values)).values())
         return [(row, self._clicked(setting, row, values)) for row in rows]
 
     def solve(self, setting: Setting) -> None:
         """Keep the frame at `setting`, unless the controls cannot stand there together."""
-        # This thread's time: a numerical library's idle threads spin, and would count as work.
+        if setting in self.frames:
+            return
+        # Only this thread's time counts, since a numerical library's idle threads spin.
         began = time.thread_time()
-        if setting in self.frames or (values := self._move(setting)) is None:
+        values = self._move(setting)
+        if values is None:
             return
         frame = self._draw(values)
         tables = _tables(frame)
@@ -70,36 +81,42 @@ class Recording:
             # A box with nothing in it is unseen in the notebook too.
             if each.kind == "fixed" and getattr(each.control, "children", True)
         ]
-        # By column, since most columns stay the same as a control moves.
-        kept["tables"] = {
-            name: {key: self._part([row[key] for row in rows]) for key in (rows or [{}])[0]}
-            for name, rows in tables.items()
-        }
+        kept["tables"] = {name: self._columns(rows) for name, rows in tables.items()}
         if self._click:
-            ends = (self._clicked(setting, row, values) for rows in tables.values() for row in rows)
-            kept["clicks"] = [self._number(end) for end in ends]
+            rows = itertools.chain(*tables.values())
+            kept["clicks"] = [self._number(self._clicked(setting, row, values)) for row in rows]
         self.frames[setting] = {key: self._part(part) for key, part in kept.items()}
         self.seconds += time.thread_time() - began
 
     def promise(self, kept: list[list[Stop]]) -> None:
-        """The player is to prefer the settings so far, and lines that have the stops in `kept`."""
-        self._promised, self._kept = list(self.frames), kept
+        """Have the player prefer the settings so far, and lines that have the stops in `kept`."""
+        self._promised = list(self.frames)
+        self._kept = kept
 
     def data(self) -> dict[str, Any]:
         """What the page's player reads. Each frame names its parts by their places in `parts`."""
-        controls = []
-        for place, each in enumerate(self.dimensions):
-            stops = sorted({setting[place] for setting in self.frames})
-            words = list(map(each.words, stops))
-            about = {"name": each.name, "kind": each.kind, "label": each.label}
-            kept = [number for number, stop in enumerate(stops) if stop in self._kept[place]]
-            controls.append(about | {"stops": stops, "words": words, "kept": kept})
         frames = {
             self._number(setting): frame | {"setting": setting}
             for setting, frame in self.frames.items()
         }
-        promised, parts = list(map(self._number, self._promised)), list(self._parts)
-        return {"controls": controls, "frames": frames, "promised": promised, "parts": parts}
+        return {
+            "controls": [self._control(place) for place in range(len(self.dimensions))],
+            "frames": frames,
+            "promised": [self._number(setting) for setting in self._promised],
+            "parts": list(self._parts),
+        }
+
+    def _control(self, place: int) -> dict[str, Any]:
+        dimension = self.dimensions[place]
+        stops = sorted({setting[place] for setting in self.frames})
+        return {
+            "name": dimension.name,
+            "kind": dimension.kind,
+            "label": dimension.label,
+            "stops": stops,
+            "words": [dimension.words(stop) for stop in stops],
+            "kept": [number for number, stop in enumerate(stops) if stop in self._kept[place]],
+        }
 
     def _move(self, setting: Setting) -> dict[str, Any] | None:
         """The controls' values at `setting`, or None if one control forbids another's."""
@@ -115,16 +132,25 @@ class Recording:
         return {name: rounded(control.value) for name, control in self.controls.items()}
 
     def _clicked(self, setting: Setting, row: dict[str, Any], values: dict[str, Any]) -> Setting:
+        """The setting to which a click on `row` leads."""
+        assert self._click is not None
         # Some rows are drawn by no mark, and a panel need not expect those.
         with suppress(LookupError, TypeError, ValueError):
-            return self.changed(setting, (self._click and self._click(row, values)) or {})
+            return self.changed(setting, self._click(row, values) or {})
         return setting
+
+    def _columns(self, rows: list[dict[str, Any]]) -> dict[str, int]:
+        """A table as a part for each column, since most stay the same as a control moves."""
+        if not rows:
+            return {}
+        return {key: self._part([row[key] for row in rows]) for key in rows[0]}
 
     def _number(self, setting: Setting) -> int:
         return self._numbers.setdefault(setting, len(self._numbers))
 
     def _part(self, part: Any) -> int:
-        return self._parts.setdefault(json.dumps(part, separators=(",", ":")), len(self._parts))
+        text = json.dumps(part, separators=(",", ":"))
+        return self._parts.setdefault(text, len(self._parts))
 
 
 def _tables(frame: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
