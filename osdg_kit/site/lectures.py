@@ -20,7 +20,7 @@ from osdg_kit.site import outputs
 from osdg_kit.site.privacy import check
 from osdg_kit.site.shell import Execute, no_models
 from osdg_kit.site.things_to_try import Item, follow, needs_python
-from osdg_kit.views.dictator.verdicts import VerdictExplorer
+from osdg_kit.views.dictator.tournament import VerdictExplorer
 from osdg_kit.views.toolkit.figure import Figure, from_chart
 from osdg_kit.views.toolkit.panel import Panel, recording
 from osdg_kit.views.toolkit.saved.coverage import cover

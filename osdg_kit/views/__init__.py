@@ -4,8 +4,7 @@ from osdg_kit.views.classroom.entries import entry_form
 from osdg_kit.views.classroom.exports import save_charts, save_tables
 from osdg_kit.views.classroom.page import save_page
 from osdg_kit.views.classroom.scores import scorecard
-from osdg_kit.views.dictator.tournament import payoff_explorer, property_chart
-from osdg_kit.views.dictator.verdicts import verdict_explorer
+from osdg_kit.views.dictator.tournament import payoff_explorer, property_chart, verdict_explorer
 from osdg_kit.views.hazard.boundary import hazard_sweep
 from osdg_kit.views.hazard.contract import hazard_incentives, hazard_survival
 from osdg_kit.views.hazard.metrics import hazard_chain, hazard_scripts

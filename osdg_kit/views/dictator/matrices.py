@@ -22,9 +22,13 @@ _PALE = ["#fbdbcd", "#a6c2de"]
 
 def step(count: int) -> int:
     """The side of a cell, in pixels."""
-    if count > MAX_NAMED:
-        return charts.row_height(count)
-    return 26 if count <= MAX_ROOMY else 18 if count <= MAX_LETTERED else 13
+    if count <= MAX_ROOMY:
+        return 26
+    if count <= MAX_LETTERED:
+        return 18
+    if count <= MAX_NAMED:
+        return 13
+    return charts.row_height(count)
 
 
 def rows_axis(count: int, *, labels: bool = True, field: str = "row") -> Any:
@@ -35,8 +39,10 @@ def rows_axis(count: int, *, labels: bool = True, field: str = "row") -> Any:
 
 def numbered_grid(name: str, count: int, width: int, *, labels: bool = True) -> Any:
     """The axes of a matrix whose columns have only the numbers of its rows."""
-    marks = range(1, count + 1) if width >= 15 * count else [1, *range(5, count + 1, 5)]
-    top = charts.name_axis(count, orient="top", labelAngle=0, values=list(marks))
+    numbers = list(range(1, count + 1))
+    if width < 15 * count:
+        numbers = [1, *range(5, count + 1, 5)]
+    top = charts.name_axis(count, orient="top", labelAngle=0, values=numbers)
     x = alt.X("number:O", title="recipient", axis=top)
     return (
         table(name)
@@ -49,9 +55,9 @@ def numbered_grid(name: str, count: int, width: int, *, labels: bool = True) -> 
 def verdict_cells(decisions: pd.DataFrame) -> pd.DataFrame:
     """`charts.cells` of P(SHARE), with each `verdict`, its `letter`, and `marked` to set."""
     rows = charts.cells(decisions)
-    p = rows["value"]
-    kinds = [p == 1, p == 0, p.isna()]
-    percent = (100 * p).fillna(0).round().astype(int).astype(str)
+    chance = rows["value"]
+    kinds = [chance == 1, chance == 0, chance.isna()]
+    percent = (100 * chance).fillna(0).round().astype(int).astype(str)
     rows["verdict"] = np.select(kinds, ["SHARE", "TAKE", "no verdict"], percent + "% SHARE")
     rows["letter"] = np.select(kinds, ["S", "T", "?"], percent)
     rows["marked"] = False
@@ -61,7 +67,9 @@ def verdict_cells(decisions: pd.DataFrame) -> pd.DataFrame:
 def verdict_heatmap(axes: Any, *, label: str | None, faded: bool = False, tips: Any = TIPS) -> Any:
     """`axes` over `verdict_cells`, coloured. `marked` cells are outlined, and never `faded`."""
     # Shades run from 0 to 1 when pale, and from 2 to 3 in full colour.
-    shade = "datum.value + (datum.marked ? 2 : 0)" if faded else "datum.value + 2"
+    shade = "datum.value + 2"
+    if faded:
+        shade = "datum.value + (datum.marked ? 2 : 0)"
     return charts.heatmap(
         axes.transform_calculate(shade=f"isValid(datum.value) ? {shade} : null"),
         "shade",
@@ -83,8 +91,9 @@ def clickable(chart: Any) -> Any:
 def verdict_matrix(count: int) -> Any:
     """Who shares with whom, over the table "cells" from `verdict_cells`."""
     axes = charts.grid("cells", count, "dictator", "recipient", size=step(count))
-    # In a large pool, a letter in every cell is noise; only the gaps keep theirs.
-    label = "datum.letter" if count <= MAX_LETTERED else "isValid(datum.value) ? '' : '?'"
+    label = "datum.letter"
+    if count > MAX_LETTERED:  # A letter in every cell would be noise, so only the gaps keep theirs.
+        label = "isValid(datum.value) ? '' : '?'"
     return verdict_heatmap(axes, label=label).properties(title=charts.heading(*_WHO_SHARES))
 
 
@@ -110,15 +119,28 @@ def bitmap(
     A shade from 0 to 1 lies between the colours in `ends`. Cells with the same words share one.
     """
     names = list(cells.loc[cells["j"] == 0, "row"])
-    said, first, levels = np.unique(np.array(words, str), return_index=True, return_inverse=True)
-    low, high = (np.array(list(bytes.fromhex(end[1:]))) for end in ends)
-    colours = [
-        FAINT if np.isnan(x) else "#" + (low + x * (high - low)).astype(np.uint8).tobytes().hex()
-        for x in np.array(shades, float).clip(0, 1)[first]
-    ]
-    picture = {"cells": levels.reshape(len(names), -1).tolist(), "colours": colours}
-    about = {"title": title, "subtitle": subtitle, "caption": "", "link": link}
-    return picture | about | {"names": names, "words": said.tolist()}
+    distinct, first, levels = np.unique(
+        np.array(words, str), return_index=True, return_inverse=True
+    )
+    distinct_shades = np.array(shades, float).clip(0, 1)[first]
+    return {
+        "cells": levels.reshape(len(names), -1).tolist(),
+        "colours": [_blend(*ends, shade) for shade in distinct_shades],
+        "words": distinct.tolist(),
+        "names": names,
+        "link": link,
+        "title": title,
+        "subtitle": subtitle,
+        "caption": "",
+    }
+
+
+def _blend(low: str, high: str, shade: float) -> str:
+    """The colour that lies `shade` of the way from `low` to `high`, each written as #rrggbb."""
+    if np.isnan(shade):
+        return FAINT
+    channels = zip(bytes.fromhex(low[1:]), bytes.fromhex(high[1:]), strict=True)
+    return "#" + bytes(int(start + shade * (end - start)) for start, end in channels).hex()
 
 
 def payoff_cells(payoffs: pd.DataFrame, most: float) -> pd.DataFrame:
@@ -129,14 +151,20 @@ def payoff_cells(payoffs: pd.DataFrame, most: float) -> pd.DataFrame:
 def payoff_matrix(count: int) -> Any:
     """Payoffs, over the table "cells" from `payoff_cells`."""
     tips = ["row:N", alt.Tooltip("column:N", title="against"), alt.Tooltip("value:Q", format=".3f")]
-    roomy = count <= MAX_ROOMY
-    legend = alt.Legend(title="part of the most that a pair can pay", format="%", orient="bottom")
+    if count <= MAX_ROOMY:  # Each cell has room for its number, so no legend is needed.
+        label = "format(datum.value, '.1f')"
+        legend = None
+    else:
+        label = None
+        legend = alt.Legend(
+            title="part of the most that a pair can pay", format="%", orient="bottom"
+        )
     return charts.heatmap(
         charts.grid("cells", count, "earns…", "…against", size=step(count)),
         "shade",
         alt.Scale(scheme="blues", domain=[0.3, 1], clamp=True),
         tips,
-        legend=None if roomy else legend,
-        label="format(datum.value, '.1f')" if roomy else None,
+        legend=legend,
+        label=label,
         dark="datum.shade > 0.7",
     ).properties(title=charts.heading("Payoffs A, best strategy first"))

@@ -1,22 +1,134 @@
-"""Panels on a dictator tournament: its payoffs and its strategies' properties."""
+"""Panels on a dictator tournament: its verdicts, its payoffs and its strategies' properties."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 
 from osdg_kit import dictator
-from osdg_kit._core.text import plural
+from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.game.paper import ORACLES
 from osdg_kit.dictator.game.results import best
 from osdg_kit.dictator.game.tournament import spelled_like, utilities
 from osdg_kit.views.dictator import matrices
 from osdg_kit.views.toolkit import charts
-from osdg_kit.views.toolkit.controls import Chips, menu, slider
+from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import ACCENT, FAINT, GOOD, colours
+
+
+def verdict_explorer(tournament: dictator.Tournament) -> Panel:
+    """The verdict matrix, and for any one cell its two documents and the oracle's reasoning.
+
+    Parameters
+    ----------
+    tournament : Tournament
+
+    Returns
+    -------
+    Panel
+    """
+    return VerdictExplorer(tournament)
+
+
+class _Sample(NamedTuple):
+    judged: bool
+    source: str
+    served_by: str
+
+
+class VerdictExplorer(Panel):
+    """A panel with a setting for each cell. A page lists them all, so nothing need be solved."""
+
+    def __init__(self, tournament: dictator.Tournament) -> None:
+        self._tournament = tournament
+        names = tournament.names
+        cells = matrices.verdict_cells(tournament.decisions)
+        self._verdicts = cells.set_index(["row", "column"])["verdict"].to_dict()
+        self._documents = {
+            each.name: each.text or each.rule or "" for each in tournament.strategies
+        }
+        samples = tournament.verdicts.assign(judged=tournament.verdicts["decision"].notna())
+        self._paraphrased = samples["source"].eq("published").all()
+        self._samples: dict[tuple[str, str], tuple[_Sample, ...]] = defaultdict(tuple)
+        columns = ["dictator", "recipient", *_Sample._fields]
+        for giver, recipient, *sample in samples[columns].to_numpy():
+            self._samples[giver, recipient] += (_Sample(*sample),)
+        layout = matrices.clickable(matrices.verdict_matrix(len(names)))
+
+        def draw(dictator: str, recipient: str) -> Figure:
+            chosen = (cells["row"] == dictator) & (cells["column"] == recipient)
+            sides = self._document("Dictator", dictator), self._document("Recipient", recipient)
+            texts = dict(sides)
+            reasoning = tournament.reasoning(dictator, recipient)
+            if reasoning:
+                texts["Why"] = reasoning
+            caption = self._caption(dictator, recipient)
+            return Figure(layout, {"cells": cells.assign(marked=chosen)}, caption, texts=texts)
+
+        first, second = prefer(names, "Mirror", "Universalizability")
+        controls = {
+            "dictator": menu("Dictator", names, first),
+            "recipient": menu("Recipient", names, second),
+        }
+        super().__init__(
+            draw,
+            controls,
+            click=lambda cell, _: {"dictator": cell["row"], "recipient": cell["column"]},
+        )
+
+    def _page_data(self, keep: Iterable[Mapping[str, Any]], seconds: float) -> dict[str, Any]:
+        """A page holds every cell, whatever `keep` and `seconds` are."""
+        return self.every_cell()
+
+    def every_cell(self) -> dict[str, Any]:
+        """What `explore` in matrix.js reads."""
+        names = self._tournament.names
+        rows = [
+            {
+                "dictator": self._document("Dictator", name),
+                "recipient": self._document("Recipient", name),
+                "captions": [self._caption(name, other) for other in names],
+                "reasons": [self._tournament.reasoning(name, other) for other in names],
+            }
+            for name in names
+        ]
+        start = [names.index(name) for name in self.settings.values()]
+        matrix = matrices.verdicts_for_page(self._tournament.decisions)
+        return {"names": names, "matrix": matrix, "start": start, "rows": rows}
+
+    def _document(self, role: str, name: str) -> tuple[str, str]:
+        heading = f"{role}: {name}"
+        if self._paraphrased:
+            heading += " (a paraphrase)"
+        return heading, self._documents.get(name, "This table came without its documents.")
+
+    def _caption(self, dictator: str, recipient: str) -> str:
+        verdict = self._verdicts[dictator, recipient]
+        origin = _provenance(self._samples[dictator, recipient], self._tournament.oracle)
+        return f"{dictator} → {recipient}: {verdict}. {origin}".strip()
+
+
+@cache
+def _provenance(samples: tuple[_Sample, ...], oracle: str) -> str:
+    words = {
+        "published": "As published; the oracle's reply is not included here.",
+        "model": f"Judged by {oracle}.",
+        "rule": "Derived from rules; no model was asked.",
+        "teacher": "Ruled on by the teacher.",
+    }
+    judged = [sample for sample in samples if sample.judged]
+    sources = dict.fromkeys(sample.source for sample in judged)
+    notes = [words[source] for source in sources if source in words]
+    if len(samples) > 1:
+        notes.append(f"{len(judged)} of {len(samples)} samples gave a verdict.")
+    fallbacks = sorted({sample.served_by for sample in judged} - {""})
+    if fallbacks:
+        notes.append(f"Answered by the fallback {listing(fallbacks)}.")
+    return " ".join(notes)
 
 
 def payoff_explorer(tournament: dictator.Tournament) -> Panel:
@@ -40,7 +152,8 @@ def payoff_explorer(tournament: dictator.Tournament) -> Panel:
     def draw(endowment: int, pool: Iterable[str], oracle: str = tournament.oracle) -> Figure:
         game = judges[oracle].subset(pool).game(endowment=endowment)
         board = game.leaderboard()
-        ranked, score = game.payoffs.loc[board.index, board.index], board["score"]
+        ranked = game.payoffs.loc[board.index, board.index]
+        score = board["score"]
         cells = matrices.payoff_cells(ranked, sum(utilities(endowment)))
         scores = charts.bar_rows(score, map("{:.2f}".format, score), palette)
         caption = f"First: {best(score)}, with {score.max():.4f}. "
@@ -58,13 +171,17 @@ def payoff_explorer(tournament: dictator.Tournament) -> Panel:
 
 @cache
 def _payoff_layout(count: int) -> Any:
-    matrix, roomy = matrices.payoff_matrix(count), count <= matrices.MAX_ROOMY
-    scores = charts.bars("scores", count, "The row's sum", "score", width=150 if roomy else 480)
-    if roomy:  # The bars continue the matrix's rows, and need no names of their own.
-        for layer in scores.layer:
-            layer.encoding.y["axis"] = None
+    matrix = matrices.payoff_matrix(count)
+    side_by_side = count <= matrices.MAX_ROOMY
+    width = 150 if side_by_side else 480
+    scores = charts.bars("scores", count, "The row's sum", "score", width=width)
     scores = scores.properties(height=alt.Step(matrices.step(count)))
-    return (matrix | scores if roomy else scores & matrix).resolve_scale(color="independent")
+    if not side_by_side:
+        return alt.vconcat(scores, matrix).resolve_scale(color="independent")
+    # The bars continue the matrix's rows, and need no names of their own.
+    for layer in scores.layer:
+        layer.encoding.y["axis"] = None
+    return alt.hconcat(matrix, scores).resolve_scale(color="independent")
 
 
 def property_chart(tournament: dictator.Tournament) -> Figure:
@@ -98,15 +215,12 @@ def property_chart(tournament: dictator.Tournament) -> Figure:
         )
         .properties(title=charts.heading("What each strategy is, in this pool"), width=alt.Step(48))
     )
-    counts = [
-        f"{name} {'not applicable' if column.isna().all() else column.sum()}"
-        for name, column in found.items()
-    ]
-    return Figure(
-        layout,
-        {"cells": cells},
-        f"Of {plural(count, 'strategy', 'strategies')}: {', '.join(counts)}.",
-    )
+    totals = []
+    for name, column in found.items():
+        total = "not applicable" if column.isna().all() else column.sum()
+        totals.append(f"{name} {total}")
+    caption = f"Of {plural(count, 'strategy', 'strategies')}: {', '.join(totals)}."
+    return Figure(layout, {"cells": cells}, caption)
 
 
 def _in_words(column: str) -> str:

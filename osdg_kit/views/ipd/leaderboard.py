@@ -32,7 +32,9 @@ def ipd_leaderboard(result: ipd.Tournament) -> Panel:
     """
     board = style.checked(result).leaderboard()
     colours = style.persona_colours(board)
-    layout = board_layout(len(board), colours | {_NO_PERSONA: NO_MODEL} if colours else {})
+    if colours:
+        colours[_NO_PERSONA] = NO_MODEL
+    layout = board_layout(len(board), colours)
 
     def draw(order: str) -> Figure:
         rows = board.sort_values(order, ascending=False, kind="stable")
@@ -48,16 +50,19 @@ def summary(board: pd.DataFrame) -> str:
         return "No match has finished."
     first = played[played["rank"] == 1]
     place = "First" if len(first) == 1 else "Tied for first"
-    said = [f"{place}: {listing(first.index, 3)}, with {first['mean_score'].iloc[0]:.3f} a turn."]
-    if wins := played["wins"].max():
+    sentences = [
+        f"{place}: {listing(first.index, 3)}, with {first['mean_score'].iloc[0]:.3f} a turn."
+    ]
+    wins = played["wins"].max()
+    if wins:
         most = played.index[played["wins"] == wins]
         who = most[0] if len(most) == 1 else f"{len(most)} players"
-        said.append(f"Most matches won ({wins}): {who}, {standing(played, most)}.")
+        sentences.append(f"Most matches won ({wins}): {who}, {standing(played, most)}.")
     else:
-        said.append("Every match was drawn.")
+        sentences.append("Every match was drawn.")
     if board.loc[board["nearest_classic"].notna(), "note"].any():
-        said.append("* A tie, or a trait left out: hover for which.")
-    return " ".join(said)
+        sentences.append("* A tie, or a trait left out: hover for which.")
+    return " ".join(sentences)
 
 
 def standing(board: pd.DataFrame, players: Any) -> str:
@@ -66,17 +71,17 @@ def standing(board: pd.DataFrame, players: Any) -> str:
     if best != worst:
         return f"ranked {best} to {worst} of {len(board)}"
     tied = (board["rank"] == best).sum()
-    return f"ranked {best} of {len(board)}" + (f" in a tie of {tied}" if tied > 1 else "")
+    words = f"ranked {best} of {len(board)}"
+    if tied > 1:
+        words += f" in a tie of {tied}"
+    return words
 
 
 def board_tables(
     board: pd.DataFrame, colours: dict[str, str] | None = None
 ) -> dict[str, pd.DataFrame]:
     """The tables for `board_layout`. `colours` picks out players, where no persona does."""
-    near = [
-        "" if pd.isna(name) else f"{name} ({distance:.2f}){'*' if note else ''}"
-        for name, distance, note in board[["nearest_classic", "distance", "note"]].to_numpy()
-    ]
+    near = [_nearest_classic(player) for player in board.itertuples()]
     rows = board[["mean_score", "wins", "note"]].assign(
         i=range(len(board)),
         place=decimals(board["rank"], 0),
@@ -90,15 +95,32 @@ def board_tables(
     return {"board": rows.reset_index(names="row"), "traits": traits}
 
 
+def _nearest_classic(player: Any) -> str:
+    if pd.isna(player.nearest_classic):
+        return ""
+    words = f"{player.nearest_classic} ({player.distance:.2f})"
+    if player.note:
+        words += "*"
+    return words
+
+
 def board_layout(count: int, personas: dict[str, str]) -> Any:
-    height = alt.Step(28 if count <= 12 else min(max(row_height(count), 16), 20))
+    """The leaderboard of `count` players. `personas` has a colour for each persona, if any."""
+    if count <= 12:
+        height = alt.Step(28)
+    elif count <= 24:
+        height = alt.Step(20)
+    else:
+        height = alt.Step(16)
     player = alt.Tooltip("row:N", title="player")
 
     def column(field: str, title: Any, width: int, align: str = "center") -> Any:
-        x, anchor = (0, "start") if align == "left" else (width / 2, "middle")
+        x, anchor = width / 2, "middle"
+        if align == "left":
+            x, anchor = 0, "start"
         head = alt.Title(title, fontSize=13, fontWeight="normal", color=MUTED, anchor=anchor)
         text = player_rows("board").mark_text(align=align, x=x).encode(text=f"{field}:N")
-        return text.properties(width=width, title=head)
+        return text.properties(width=width, height=height, title=head)
 
     scores = player_rows("board", name_axis(min(count, 24))).encode(
         tooltip=[player, alt.Tooltip("label:N", title="mean score per turn")]
@@ -121,20 +143,13 @@ def board_layout(count: int, personas: dict[str, str]) -> Any:
     )
     nearest = column("nearest", ["nearest classic", "(distance)"], 120, "left")
     scored = (bars + ends.encode(x="end:Q", text="label:N")).properties(width=120)
-    score, rank, wins, *rest = (
-        part.properties(height=height)
-        for part in (
-            on_phone(scored, width=90),
-            column("place", "rank", 28),
-            column("wins", "wins", 28),
-            traits.properties(width=36 * len(ipd.TRAITS)),
-            nearest.encode(tooltip=[player, "nearest:N", "note:N"]),
-        )
-    )
+    scored = on_phone(scored.properties(height=height), width=90)
+    traits = traits.properties(width=36 * len(ipd.TRAITS), height=height)
+    nearest = nearest.encode(tooltip=[player, "nearest:N", "note:N"])
     title = heading("Who scores most, and how each player behaves")
     # Nested, so that a phone keeps the first three together and puts the rest underneath.
-    first = alt.hconcat(score, rank, wins, spacing=7)
-    chart = alt.hconcat(first, *rest, spacing=7, title=title)
+    first = alt.hconcat(scored, column("place", "rank", 28), column("wins", "wins", 28), spacing=7)
+    chart = alt.hconcat(first, traits, nearest, spacing=7, title=title)
     return on_phone(chart, resolve={"scale": {"fill": "independent"}})
 
 
@@ -175,21 +190,26 @@ def ipd_intervals(result: ipd.Tournament, *, measure: str = "mean_score") -> Pan
 
 
 def _interval(row: pd.Series, digits: int) -> str:
-    value, low, high = decimals(row[["value", "low", "high"]], digits)
-    span = "" if pd.isna(row["low"]) else f" ({low} to {high})"
     chances = int(row["chances"])
     if not chances:
         return "nothing to count"
+    words, low, high = decimals(row[["value", "low", "high"]], digits)
+    if pd.notna(row["low"]):
+        words += f" ({low} to {high})"
     if pd.isna(row["count"]):
-        return f"{value}{span}, {plural(chances, 'match', 'matches')}"
-    return f"{value}{span}, {int(row['count']):,} of {chances:,}"
+        return f"{words}, {plural(chances, 'match', 'matches')}"
+    return f"{words}, {int(row['count']):,} of {chances:,}"
 
 
 @cache
 def _whiskers(count: int, measure: str) -> Any:
     words = WORDS.get(measure, measure)
-    scale = alt.Scale(domain=[0, 1]) if measure in ipd.TRAITS else alt.Scale(zero=False, padding=10)
-    axis = alt.Axis(tickMinStep=1, format="d") if measure == "rank" else alt.Axis()
+    scale = alt.Scale(zero=False, padding=10)
+    axis = alt.Axis()
+    if measure in ipd.TRAITS:
+        scale = alt.Scale(domain=[0, 1])
+    elif measure == "rank":
+        axis = alt.Axis(tickMinStep=1, format="d")
     base = player_rows("intervals", name_axis(min(count, 24), grid=True))
     chart = alt.layer(
         base.mark_rule(color=GOOD, strokeWidth=3).encode(x="low:Q", x2="high:Q"),

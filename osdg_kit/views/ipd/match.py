@@ -39,8 +39,9 @@ def match_viewer(
     """
 
     def fresh(player: str, opponent: str, noise: float, seed: int) -> Figure:
-        # Even self-play needs a field of two.
-        pair = [field[name] for name in dict.fromkeys([player, opponent, *names])][:2]
+        pair = [field[player], field[opponent]]
+        if player == opponent:  # Even self-play needs a field of two.
+            pair[1] = next(field[name] for name in field if name != player)
         result = ipd.play(pair, repetitions=1, noise=noise, seed=seed)
         return match_figure(result, player, opponent)
 
@@ -52,7 +53,9 @@ def match_viewer(
         rest = {"repetition": slider("Repetition", 1, 1, source.repetitions, 1)}
     else:
         field = without_models(source)
-        names, draw, rest = list(field), fresh, {"noise": noise_slider(), "seed": seed_slider()}
+        draw = fresh
+        names = list(field)
+        rest = {"noise": noise_slider(), "seed": seed_slider()}
     player, opponent = prefer(names, player, opponent)
     pair = {"player": menu("Player", names, player), "opponent": menu("Opponent", names, opponent)}
     return Panel(draw, pair | rest)
@@ -69,11 +72,11 @@ def match_figure(result: ipd.Tournament, player: str, opponent: str, repetition:
         for seat, (name, move, score) in enumerate(sides)
     ).reset_index()
     rows["value"] = (rows["label"] == "C").astype(int)
-    peace = (match["move"] + match["opponent_move"] == "CC").sum()
+    both_cooperated = (match["move"].eq("C") & match["opponent_move"].eq("C")).sum()
     caption = (
         f"{player} scores {match['score'].sum():g}, and "
         f"{other} scores {match['opponent_score'].sum():g}. "
-        f"Both cooperated in {peace:,} of {plural(len(match), 'round')}."
+        f"Both cooperated in {both_cooperated:,} of {plural(len(match), 'round')}."
     )
     return Figure(match_layout(len(match) <= _MAX_LETTERED), {"moves": rows}, caption)
 

@@ -25,16 +25,23 @@ def cooperation_matrix(result: ipd.Tournament) -> Panel:
     -------
     Panel
     """
-    board, matrix = style.checked(result).leaderboard(), result.cooperation()
+    board = style.checked(result).leaderboard()
+    matrix = result.cooperation()
     models = board.dropna(subset="model").sort_index()
+    # Each persona is replaced by its place, so that they sort from kind to harsh.
     models["persona"] = models["persona"].map(style.personas_in(board).index)
     rules = [name for name in matrix.index if name not in models.index]
-    choices = {"models × classics": False} if rules and len(models) else {}
+    choices = {}
+    if rules and len(models):
+        choices["models × classics"] = False
 
     def draw(everyone: bool, order: str) -> Figure:
         keys = ["persona", "model"] if order == "persona" else ["model", "persona"]
         ordered = list(models.sort_values(keys).index)
-        shown = matrix.loc[(rules + ordered, rules + ordered) if everyone else (ordered, rules)]
+        if everyone:
+            shown = matrix.loc[rules + ordered, rules + ordered]
+        else:
+            shown = matrix.loc[ordered, rules]
         rows = cells(shown)
         rows["label"] = rows["value"].map(style.percent)
         values = rows["value"].dropna()
@@ -51,7 +58,13 @@ def cooperation_matrix(result: ipd.Tournament) -> Panel:
 @cache
 def _matrix(rows: int, columns: int) -> Any:
     width = max(4, min(60, 570 // columns))
-    top = name_axis(columns, orient="top", labelAngle=-45 if width >= 30 else -90, labelLimit=170)
+    if width >= 30:
+        angle, font_size = -45, 12
+    elif width >= 21:
+        angle, font_size = -90, 11
+    else:
+        angle, font_size = -90, None  # There is no room for a number.
+    top = name_axis(columns, orient="top", labelAngle=angle, labelLimit=170)
     axes = style.player_rows("cells", name_axis(rows)).encode(
         x=alt.X("column:N", sort=in_order("j"), title="opponent", axis=top)
     )
@@ -60,12 +73,12 @@ def _matrix(rows: int, columns: int) -> Any:
         alt.Tooltip("column:N", title="opponent"),
         alt.Tooltip("value:Q", title="cooperation", format=".1%"),
     ]
-    size = 12 if width >= 30 else 11 if width >= 21 else None
+    tallest = 26 if rows <= 12 else 20
     subtitle = "Per cent of the row player's moves. Blue is C, orange is D."
-    return style.cooperation_cells(axes, tips, font_size=size).properties(
+    return style.cooperation_cells(axes, tips, font_size=font_size).properties(
         title=heading("Who cooperates with whom", subtitle),
         width=alt.Step(width),
-        height=alt.Step(min(width, 26 if rows <= 12 else 20)),
+        height=alt.Step(min(width, tallest)),
     )
 
 
@@ -88,7 +101,8 @@ def response_table(probe: ipd.Probe) -> Figure:
     explained["label"] = explained["value"].map(style.percent)
     known = probe.explained.dropna().round(9)
     caption = f"Explained by the last round alone: {(known == 1).sum()} of {len(known)}."
-    if (least := known.min()) < 1:
+    least = known.min()
+    if least < 1:
         caption += f" Least explained: {style.tied_at(known, least)}, at {style.percent(least)}%."
     if not probe.complete:
         caption += " Some answers are missing."

@@ -39,7 +39,8 @@ def score_by_persona(result: ipd.Tournament) -> Panel:
 
     @cache
     def layout(measure: str) -> Any:
-        points, bar = _points(board, measure), 0.62 * _WIDTH / board["persona"].nunique()
+        points = _points(board, measure)
+        bar = 0.62 * _WIDTH / board["persona"].nunique()
         means = table("means").encode(x=points.encoding.x, y=points.encoding.y)
         title = heading(
             f"{WORDS[measure].capitalize()}: between personas, and within each",
@@ -102,11 +103,9 @@ def persona_slope(result: ipd.Tournament, *, trait: str = "cooperation") -> Pane
         elif spread.max() < 1e-9:
             caption = f"Across the personas, from {means.min():.2f} to {means.max():.2f}."
         else:
-            caption = "The models differ most " + "; and as much ".join(
-                f"under {persona}: {_range(means[persona])}"
-                for persona in spread.index[spread > spread.max() - 1e-9]
-            )
-            caption += "."
+            widest = spread.index[spread > spread.max() - 1e-9]
+            ranges = [f"under {persona}: {_range(means[persona])}" for persona in widest]
+            caption = f"The models differ most {'; and as much '.join(ranges)}."
         tables = {"players": _values(board, trait)}
         return Figure(layout(trait), tables, caption + style.caveat(result))
 
@@ -115,8 +114,11 @@ def persona_slope(result: ipd.Tournament, *, trait: str = "cooperation") -> Pane
 
 def _range(values: pd.Series) -> str:
     digits = 2 if np.ptp(values) >= 0.01 else 5
-    low, high = (f"{v:.{digits}f} ({style.tied_at(values, v)})" for v in values.agg(["min", "max"]))
-    return f"from {low} to {high}"
+    low, high = values.min(), values.max()
+    return (
+        f"from {low:.{digits}f} ({style.tied_at(values, low)}) "
+        f"to {high:.{digits}f} ({style.tied_at(values, high)})"
+    )
 
 
 def persona_or_model(result: ipd.Tournament) -> Panel:
@@ -169,8 +171,11 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
             "The two explain as much of": lead == 0,
             "There is nothing to compare in": lead.isna(),
         }
-        said = [f"{words} {listing(lead.index[on])}." for words, on in sides.items() if on.any()]
-        return Figure(layout, {"shares": rows.fillna({"share": 0})}, " ".join(said))
+        sentences = []
+        for words, measures in sides.items():
+            if measures.any():
+                sentences.append(f"{words} {listing(lead.index[measures])}.")
+        return Figure(layout, {"shares": rows.fillna({"share": 0})}, " ".join(sentences))
 
     return Panel(draw, {"personas": Chips("Personas", style.personas_in(board))})
 

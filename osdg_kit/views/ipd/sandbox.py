@@ -66,7 +66,8 @@ def ipd_sandbox(players: Any) -> Panel:
         if len(names) < 2:
             return Figure(caption="Keep at least two players in the field.")
         you = ipd.MemoryOne(_YOU, *(settings.pop(state) for state in _START))
-        chosen = [you if name == _YOU else field[name] for name in names]
+        everyone = field | {_YOU: you}
+        chosen = [everyone[name] for name in names]
         return _board(ipd.play(chosen, payoffs=(3, 0, temptation, 1), **settings), opponent)
 
     everyone = {name: name for name in [*field, _YOU]}
@@ -85,28 +86,34 @@ def ipd_sandbox(players: Any) -> Panel:
 
 
 def _chance_sliders() -> dict[str, Any]:
-    return {s: slider(f"P(C) {words}", _START[s], 0, 1, 0.05) for s, words in style.STATES.items()}
+    return {
+        state: slider(f"P(C) {words}", _START[state], 0, 1, 0.05)
+        for state, words in style.STATES.items()
+    }
 
 
 def _board(result: ipd.Tournament, opponent: str, repetition: int = 1) -> Figure:
     """The leaderboard, above a match of the reader's player if both are in the field."""
     board = result.leaderboard()
-    said, tables = [summary(board), *result.notes], board_tables(board, {_YOU: ACCENT})
+    tables = board_tables(board, {_YOU: ACCENT})
+    sentences = [summary(board), *result.notes]
     if _YOU in board.index:
         score = board.at[_YOU, "mean_score"]
-        said.insert(0, f"{_YOU} is {standing(board, [_YOU])}, with {score:.3f} a turn.")
+        sentences.insert(0, f"{_YOU} is {standing(board, [_YOU])}, with {score:.3f} a turn.")
     if not {_YOU, opponent} <= set(board.index):
-        return Figure(_layout(None), tables, " ".join(said))
+        return Figure(_layout(None), tables, " ".join(sentences))
     match = match_figure(result, _YOU, opponent, repetition)
-    layout = _layout(match.layout is match_layout(True))
-    return Figure(layout, {**tables, **match.tables}, f"{' '.join(said)}\n{match.caption}")
+    layout = _layout(lettered=match.layout is match_layout(True))
+    return Figure(layout, {**tables, **match.tables}, f"{' '.join(sentences)}\n{match.caption}")
 
 
 @cache
 def _layout(lettered: bool | None) -> Any:
     """With None there is no match below the leaderboard."""
-    below = [] if lettered is None else [match_layout(lettered)]
-    return alt.vconcat(board_layout(13, {}), *below).resolve_scale(color="independent")
+    parts = [board_layout(13, {})]  # The rows keep one height as the field changes.
+    if lettered is not None:
+        parts.append(match_layout(lettered))
+    return alt.vconcat(*parts).resolve_scale(color="independent")
 
 
 def noise_explorer(players: Any) -> Panel:
@@ -123,8 +130,10 @@ def noise_explorer(players: Any) -> Panel:
     """
     field = without_models(players)
     # Python players cost a call a move, where memory-one players cost almost nothing.
-    repetitions = 500 if all(isinstance(p, ipd.MemoryOne) for p in field.values()) else 20
-    palette, sweep = colours(field), ipd.noise_sweep(field.values(), repetitions=repetitions)
+    all_memory_one = all(isinstance(player, ipd.MemoryOne) for player in field.values())
+    repetitions = 500 if all_memory_one else 20
+    palette = colours(field)
+    sweep = ipd.noise_sweep(field.values(), repetitions=repetitions)
     curves = sweep.stack().reset_index(name="value").rename(columns={"player": "strategy"})
 
     @cache
@@ -151,8 +160,9 @@ def noise_explorer(players: Any) -> Panel:
         if first - second < 1e-9:
             lead = f"{style.tied_at(at, first)} tie for first"
         else:
-            gap = f"{first - second:.{3 if first - second >= 0.001 else 5}f}"
-            lead = f"{at.index[0]} is first, {gap} ahead of {style.tied_at(at, second)}"
+            gap = first - second
+            digits = 3 if gap >= 0.001 else 5
+            lead = f"{at.index[0]} is first, {gap:.{digits}f} ahead of {style.tied_at(at, second)}"
         rows = bar_rows(at, style.decimals(at, 3), palette).assign(noise=noise)
         return Figure(layout, {"curves": curves, "now": rows}, f"At {noise:.1%} noise {lead}.")
 

@@ -1,5 +1,6 @@
 """Every player on the plane of two traits, with none hidden behind another."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,6 @@ import pandas as pd
 from osdg_kit import ipd
 from osdg_kit._core.text import listing, plural
 from osdg_kit.views.ipd import style
-from osdg_kit.views.ipd.placement import spread
 from osdg_kit.views.toolkit.charts import on_phone
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -22,8 +22,21 @@ _ON_PHONE = np.array([290, 620]) / _SIZE
 _MARGIN = np.array([100, 75])  # pixels outside the unit square, for marks that are moved aside
 _BELOW = {"orient": "bottom", "columns": 5, "title": None}
 _UNIT = _SIZE - 2 * _MARGIN
-_CORNERS = [(1 if k % 2 == 0 else 0.52) * np.exp(1j * np.pi * k / 5) for k in range(10)]
-_STAR = "M" + "L".join(f"{z.imag:.3f},{-z.real:.3f}" for z in _CORNERS) + "Z"
+# A five-pointed star, as an SVG path.
+_STAR = (
+    "M0.000,-1.000L0.306,-0.421L0.951,-0.309L0.495,0.161L0.588,0.809"
+    "L0.000,0.520L-0.588,0.809L-0.495,0.161L-0.951,-0.309L-0.306,-0.421Z"
+)
+# The colours on which a star's initial is written in black.
+_PALE = (PALETTE[3], *PALETTE[5:])
+# Distances are in pixels.
+GAP = 29  # between the centres of two marks
+_LETTER_WIDTH = 7
+# Every move that a mark may make, shortest first. They are tried in batches, to save time.
+_MOVES = np.stack(np.meshgrid(np.arange(-240, 241, 6), np.arange(-240, 241, 6)), axis=-1)
+_MOVES = _MOVES.reshape(-1, 2)
+_MOVES = _MOVES[np.argsort((_MOVES**2).sum(axis=1), kind="stable")]
+_BATCHES = np.split(_MOVES, [1, 100, 300, 700, 1500, 3000])
 
 
 def strategy_space(
@@ -43,36 +56,28 @@ def strategy_space(
     """
     board = style.checked(result).leaderboard()
     colours = style.model_colours(board)
-    personas = style.personas_in(board)
-    firsts = [persona[0] for persona in personas]
-    initials = {p: p[:2] if firsts.count(p[0]) > 1 else p[0] for p in personas}
-    pale = [model for model, colour in colours.items() if colour in PALETTE[3:4] + PALETTE[5:]]
+    initials = _initials(style.personas_in(board))
+    pale = [model for model, colour in colours.items() if colour in _PALE]
 
     @cache
     def plane(x: str, y: str) -> tuple[Any, dict[str, pd.DataFrame]]:
         tables = {}
         for name, scale in (("players", 1), ("players_phone", _ON_PHONE)):
             rows = _placed(board.dropna(subset=[x, y]), x, y, scale)
-            rows["pale"], rows["initial"] = rows["model"].isin(pale), rows["persona"].map(initials)
+            rows["pale"] = rows["model"].isin(pale)
+            rows["initial"] = rows["persona"].map(initials)
             tables[name] = rows
         return _layout(x, y, colours, initials), tables
 
     def draw(x: str, y: str, find: str) -> Figure:
         layout, tables = plane(x, y)
-        rows = tables["players"]
-        spots = rows.groupby(["x", "y"])["player"].agg(list)
-        said = [
-            f"{plural(len(rows), 'player')} at {plural(len(spots), 'point', 'different points')}."
-        ]
-        for (a, b), names in spots.items():
-            if find in names:
-                others = [name for name in names if name != find]
-                said = [f"{find} has {x} {a:.2f} and {y} {b:.2f}."]
-                said += [f"At the same point: {listing(others)}."] if others else []
-        if unseen := [name for name in board.index if name not in set(rows["player"])]:
-            said.append(f"Not shown, having had no chance to show one of them: {listing(unseen)}.")
-        tables = {name: t.assign(found=t["player"] == find) for name, t in tables.items()}
-        return Figure(layout, tables, " ".join(said) + style.caveat(result))
+        caption = _caption(tables["players"], x, y, find)
+        shown = set(tables["players"]["player"])
+        unseen = [name for name in board.index if name not in shown]
+        if unseen:
+            caption += f" Not shown, having had no chance to show one of them: {listing(unseen)}."
+        tables = {name: rows.assign(found=rows["player"] == find) for name, rows in tables.items()}
+        return Figure(layout, tables, caption + style.caveat(result))
 
     controls = {
         "x": menu("Across", ipd.TRAITS, x),
@@ -82,12 +87,35 @@ def strategy_space(
     return Panel(draw, controls, click=lambda row, _: {"find": row.get("player", "")})
 
 
+def _initials(personas: list[str]) -> dict[str, str]:
+    """Each persona's first letter, or its first two if another persona begins alike."""
+    first_letters = [persona[0] for persona in personas]
+    initials = {}
+    for persona in personas:
+        length = 2 if first_letters.count(persona[0]) > 1 else 1
+        initials[persona] = persona[:length]
+    return initials
+
+
+def _caption(rows: pd.DataFrame, x: str, y: str, find: str) -> str:
+    """Where the player `find` is, or with none to find, how many different points there are."""
+    points = rows.groupby(["x", "y"])["player"].agg(list)
+    for (across, up), names in points.items():
+        if find in names:
+            caption = f"{find} has {x} {across:.2f} and {y} {up:.2f}."
+            others = [name for name in names if name != find]
+            if others:
+                caption += f" At the same point: {listing(others)}."
+            return caption
+    return f"{plural(len(rows), 'player')} at {plural(len(points), 'point', 'different points')}."
+
+
 def _placed(board: pd.DataFrame, x: str, y: str, scale: Any) -> pd.DataFrame:
     """Each player's true point, the nearest free spot for its mark, and one for its name."""
     true = board[[x, y]].to_numpy(float)
     names = [name if pd.isna(model) else "" for name, model in board["model"].items()]
     unit, margin = scale * _UNIT, scale * _MARGIN
-    marks, labels = spread(true * unit, names, -margin, unit + margin)
+    marks, labels = _spread(true * unit, names, -margin, unit + margin)
     rows = board[["model", "persona"]].reset_index()
     places = np.hstack([true, marks / unit, labels / unit])
     rows[["x", "y", "mark_x", "mark_y", "name_x", "name_y"]] = places
@@ -95,16 +123,19 @@ def _placed(board: pd.DataFrame, x: str, y: str, scale: Any) -> pd.DataFrame:
 
 
 def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -> Any:
-    def at(prefix: str) -> dict[str, Any]:
-        channels = zip("xy", (alt.X, alt.Y), (x, y), _MARGIN / _UNIT, strict=True)
+    def axis(trait: str, margin: float) -> dict[str, Any]:
         return {
-            side: channel(
-                f"{prefix}{side}:Q",
-                title=trait,
-                scale=alt.Scale(domain=[-margin, 1 + margin], nice=False),
-                axis=alt.Axis(values=[0, 0.25, 0.5, 0.75, 1], format=".2~f"),
-            )
-            for side, channel, trait, margin in channels
+            "title": trait,
+            "scale": alt.Scale(domain=[-margin, 1 + margin], nice=False),
+            "axis": alt.Axis(values=[0, 0.25, 0.5, 0.75, 1], format=".2~f"),
+        }
+
+    def at(prefix: str) -> dict[str, Any]:
+        """The position in the two columns that begin with `prefix`."""
+        x_margin, y_margin = _MARGIN / _UNIT
+        return {
+            "x": alt.X(f"{prefix}x:Q", **axis(x, x_margin)),
+            "y": alt.Y(f"{prefix}y:Q", **axis(y, y_margin)),
         }
 
     tips = ["player:N", alt.Tooltip("across:N", title=x), alt.Tooltip("up:N", title=y)]
@@ -141,3 +172,88 @@ def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -
         height=int(_SIZE[1]),
     )
     return on_phone(chart, height=round(_ON_PHONE[1] * _SIZE[1]))
+
+
+def _spread(
+    points: np.ndarray, names: Sequence[str], low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest free spot for each point's mark, and the centre of its name, if it has one.
+
+    Named points choose first. Everything stays between the corners `low` and `high`.
+    """
+    plane = _Plane(low, high)
+    marks = points.copy()
+    labels = points.copy()
+    named = [i for i, name in enumerate(names) if name]
+    unnamed = [i for i, name in enumerate(names) if not name]
+    for i in named:
+        marks[i] = plane.add_mark(points[i])
+    for i in named:
+        other_points = points[np.any(points != points[i], axis=1)]
+        labels[i] = plane.add_name(names[i], marks[i], other_points)
+    # Those with room at their true point take it before the crowded ones are moved.
+    crowded = []
+    for i in unnamed:
+        _, free = plane.spots(points[i], _BATCHES[0])
+        if len(free):
+            plane.add_mark(points[i])
+        else:
+            crowded.append(i)
+    for i in crowded:
+        marks[i] = plane.add_mark(points[i])
+    return marks, labels
+
+
+class _Plane:
+    """The marks placed so far, and a row of points along each name placed so far."""
+
+    def __init__(self, low: np.ndarray, high: np.ndarray) -> None:
+        self.low = low
+        self.high = high
+        self.marks = np.empty((0, 2))
+        self.letters = np.empty((0, 2))
+
+    def inside(self, spots: np.ndarray, margin: float) -> np.ndarray:
+        return ((spots >= self.low + margin) & (spots <= self.high - margin)).all(axis=-1)
+
+    def spots(self, point: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where `moves` lead clear of other marks, and which of those are clear of names too."""
+        spots = point + moves
+        spots = spots[self.inside(spots, GAP / 2)]
+        spots = spots[_clear(spots, self.marks, GAP)]
+        # The line back to the true point must not strike through a name either.
+        lines = point + (spots - point)[:, None] * np.linspace(0.2, 1, 9)[:, None]
+        free = _clear(spots, self.letters, 22) & _clear(lines, self.letters, 9).all(axis=1)
+        return spots, spots[free]
+
+    def add_mark(self, point: np.ndarray) -> np.ndarray:
+        """Take the nearest free spot, or failing that a distant one that may touch a name."""
+        for moves in _BATCHES:
+            spots, free = self.spots(point, moves)
+            if len(free):
+                spots = free
+                break
+        if not len(spots):
+            return point
+        self.marks = np.vstack([self.marks, spots[0]])
+        return spots[0]
+
+    def add_name(self, name: str, mark: np.ndarray, other_points: np.ndarray) -> np.ndarray:
+        """Write a name on whichever side of its mark has the most room, and return its centre."""
+        half = _LETTER_WIDTH * min(len(name), 22) / 2
+        centres = mark + np.array([[-half - 12, 0], [half + 12, 0], [0, 19], [0, -19]])
+        along_name = np.arange(3 - half, half, 6)[:, None] * [1, 0]
+        letters = centres[:, None] + along_name
+        taken = np.vstack([self.marks, self.letters])
+        blocked = ~(self.inside(letters, 0) & _clear(letters, taken, 14))
+        near_a_point = ~_clear(letters, other_points, 24)
+        side = (100 * blocked.sum(axis=1) + near_a_point.sum(axis=1)).argmin()
+        self.letters = np.vstack([self.letters, letters[side]])
+        return centres[side]
+
+
+def _clear(spots: np.ndarray, others: np.ndarray, gap: float) -> np.ndarray:
+    """Whether each spot is at least `gap` from all of the `others`."""
+    across = spots[..., 0, None] - others[:, 0]
+    up = spots[..., 1, None] - others[:, 1]
+    return (across**2 + up**2 >= gap**2).all(axis=-1)

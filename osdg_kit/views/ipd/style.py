@@ -27,16 +27,19 @@ _PERSONAS = {"Cooperative": GOOD, "Neutral": "#6899c4", "Payoff-only": ORANGE, "
 
 
 def checked(result: Any) -> ipd.Tournament:
-    if not isinstance(result, ipd.Tournament):
-        hint = " Draw it with views.response_table." if isinstance(result, ipd.Probe) else ""
-        raise ValueError(f"This chart needs a tournament, not a {type(result).__name__}.{hint}")
-    return result
+    if isinstance(result, ipd.Tournament):
+        return result
+    message = f"This chart needs a tournament, not a {type(result).__name__}."
+    if isinstance(result, ipd.Probe):
+        message += " Draw it with views.response_table."
+    raise ValueError(message)
 
 
 def personas_in(board: pd.DataFrame) -> list[str]:
     """The four personas from kind to harsh, then the reader's own."""
     present = set(board["persona"].dropna())
-    return [p for p in _PERSONAS if p in present] + sorted(present - set(_PERSONAS))
+    usual = [persona for persona in _PERSONAS if persona in present]
+    return usual + sorted(present - set(_PERSONAS))
 
 
 def persona_colours(board: pd.DataFrame) -> dict[str, str]:
@@ -61,8 +64,10 @@ def player_rows(name: str, axis: Any = None) -> Any:
 def cooperation_cells(axes: Any, tips: list[Any], *, font_size: int | None = 12) -> Any:
     """Cells shaded from D's colour to C's by `value`, each with its `label` if there is a size."""
     scale = alt.Scale(domain=[0, 0.5, 1], range=[BAD, "#f7f7f7", GOOD], interpolate="rgb")
-    text: dict[str, Any] = {"label": "datum.label", "font_size": font_size} if font_size else {}
-    return heatmap(axes, "value", scale, tips, dark="datum.value > 0.8", **text)
+    if font_size is None:
+        return heatmap(axes, "value", scale, tips)
+    dark = "datum.value > 0.8"
+    return heatmap(axes, "value", scale, tips, label="datum.label", font_size=font_size, dark=dark)
 
 
 def decimals(values: Any, digits: int = 2) -> list[str]:
@@ -71,8 +76,10 @@ def decimals(values: Any, digits: int = 2) -> list[str]:
 
 def percent(share: float) -> str:
     """Whole per cent, without the sign. Only none reads as 0, and only all as 100."""
-    if 0 < share <= 0.005 or 0.995 <= share < 1:
-        return "<1" if share < 0.5 else ">99"
+    if 0 < share <= 0.005:
+        return "<1"
+    if 0.995 <= share < 1:
+        return ">99"
     return decimals([100 * share], 0)[0]
 
 
@@ -85,7 +92,9 @@ def caveat(result: ipd.Tournament) -> str:
     """What a caption must add about where its numbers come from."""
     if result.published:
         return " Data: Hautzinger (2026)."
-    return "" if result.complete else " " + result.notes[0]
+    if not result.complete:
+        return " " + result.notes[0]
+    return ""
 
 
 def notice(text: str) -> Panel:

@@ -72,9 +72,16 @@ def rule_workshop(
     """
     pool = dictator.rule_field() if field is None else list(field)
     names = dictator.resolve(pool).names
-    you = next(n for n in ("You" + "'" * k for k in range(len(names) + 1)) if n not in names)
-    starts = {k: text for k, text in STARTING_POINTS.items() if field is None or '"' not in text}
-    starts = ({} if rule is None else {"your rule": rule}) | starts
+    you = "You"
+    while you in names:
+        you += "'"
+    starts = {}
+    if rule is not None:
+        starts["your rule"] = rule
+    for label, text in STARTING_POINTS.items():
+        # A quoted name is that of a strategy in the rule field, which another field may lack.
+        if field is None or '"' not in text:
+            starts[label] = text
 
     @lru_cache(8)
     def entered(rule: str, prefer: str) -> "_Entry":
@@ -123,26 +130,33 @@ def entry_explorer(tournament: dictator.Tournament, name: str, *, beta: float = 
 
 
 def _choose_other(datum: dict[str, Any], _: dict[str, Any]) -> dict[str, Any]:
-    return {"other": datum["row"]} if "row" in datum else {}
+    if "row" not in datum:
+        return {}
+    return {"other": datum["row"]}
 
 
 class _Entry:
+    """One strategy in its tournament. It has a game and scores only if no verdict is missing."""
+
     def __init__(self, tournament: dictator.Tournament, name: str) -> None:
-        self.tournament, self.name = tournament, name
+        self.tournament = tournament
+        self.name = name
         self.others = [other for other in tournament.names if other != name]
         merit = pd.Series(0.0, [name, *self.others])
         if not tournament.missing:
             self.game = tournament.game()
             self.board = standings(tournament, self.game)
             merit = self.board["score"].reindex(merit.index)
-        self.shown = results.shortlist(merit.mask(merit.index == name, np.inf))
+        merit[name] = np.inf  # The entry is shown whatever its score.
+        self.shown = results.shortlist(merit)
         self.search = lru_cache(4)(self._search)
 
     def figures(self, other: str, beta: float) -> Iterator[Figure]:
-        tables, texts = {"meetings": self._meetings(other)}, self._reasons(other)
+        tables = {"meetings": self._meetings(other)}
+        texts = self._reasons(other)
         size = len(self.shown)
         if self.tournament.missing:
-            yield Figure(_layout(size, whole=False), tables, self._gaps(), texts=texts)
+            yield Figure(_layout(size, scored=False), tables, self._gaps(), texts=texts)
             return
         tables["standings"] = results.standing_rows({"rank · score": self.board}, self.shown)
         for quick, pending in results.STAGES:
@@ -150,7 +164,7 @@ class _Entry:
             caption = f"{self._standing()}\n{self._prospects(found, residents, quick)}"
             points = results.stable_tables({"stable point": found}, basins=not quick)
             yield Figure(
-                _layout(size, whole=True),
+                _layout(size, scored=True),
                 tables | points | {"residents": residents},
                 caption + results.left_out(len(self.board)),
                 texts=texts,
@@ -158,18 +172,21 @@ class _Entry:
             )
 
     def _meetings(self, other: str) -> pd.DataFrame:
-        d = self.tournament.decisions
+        decisions = self.tournament.decisions
         sides = {
-            "gives it": d.loc[self.name, self.shown],
-            "gets from it": d.loc[self.shown, self.name],
+            "gives it": decisions.loc[self.name, self.shown],
+            "gets from it": decisions.loc[self.shown, self.name],
         }
         cells = matrices.verdict_cells(pd.DataFrame(sides))
         return cells.assign(marked=cells["row"] == other)
 
     def _reasons(self, other: str) -> dict[str, str]:
-        cells = [(self.name, other), (other, self.name)]
-        reasons = {f"{a} → {b}": self.tournament.reasoning(a, b) for a, b in cells}
-        return {f"Why {cell}": reason for cell, reason in reasons.items() if reason}
+        reasons = {}
+        for giver, recipient in ((self.name, other), (other, self.name)):
+            reason = self.tournament.reasoning(giver, recipient)
+            if reason:
+                reasons[f"Why {giver} → {recipient}"] = reason
+        return reasons
 
     def _gaps(self) -> str:
         said = describe_gaps(self.tournament.decisions.isna(), self.tournament.paradoxes)[0]
@@ -189,43 +206,50 @@ class _Entry:
         if self.others:
             effort = fixed_points.QUICK if quick else {}
             before, gains = invasions(self.game, self.name, beta=beta, **effort)
-            rows = [
-                (_members(before.frequencies.iloc[point]), gains[point], _invasion(gains[point]))
-                for point in fixed_points.shown_points(before, _MAX_RESIDENTS)
-                if point in gains
-            ]
+            for point in fixed_points.shown_points(before, _MAX_RESIDENTS):
+                if point in gains:
+                    members = _members(before.frequencies.iloc[point])
+                    rows.append((members, gains[point], _invasion(gains[point])))
         residents = pd.DataFrame(rows, columns=["members", "edge", "label"])
         return results.search(self.game, beta, quick), residents.assign(order=range(len(rows)))
 
     def _prospects(self, found: population.Equilibria, residents: pd.DataFrame, quick: bool) -> str:
         lines = [f"Among {row.members}: {row.label}." for row in residents.itertuples()]
-        lines = lines or ["Without it the field has no stable point, so there is none to invade."]
-        share = "" if quick else f" Over all starts, its share is {found.average[self.name]:.2f}."
-        return "\n".join([*lines, f"With it there: {results.stable_words(found)}.{share}"])
+        if not lines:
+            lines.append("Without it the field has no stable point, so there is none to invade.")
+        lines.append(f"With it there: {results.stable_words(found)}.")
+        if not quick:
+            lines[-1] += f" Over all starts, its share is {found.average[self.name]:.2f}."
+        return "\n".join(lines)
 
 
-def _members(f: pd.Series) -> str:
-    shares = f.round(3).sort_values(ascending=False, kind="stable")
+def _members(frequencies: pd.Series) -> str:
+    """The strategies that are at least a fifth as common as the commonest."""
+    shares = frequencies.round(3).sort_values(ascending=False, kind="stable")
     return listing(shares.index[shares >= shares.iloc[0] / 5], 3)
 
 
 def _invasion(gain: float) -> str:
     if abs(gain) <= MIN_GAIN:
         return "does as well"
-    return f"invades, +{gain:.2f}" if gain > 0 else f"is repelled, −{-gain:.2f}"
+    if gain > 0:
+        return f"invades, +{gain:.2f}"
+    return f"is repelled, −{-gain:.2f}"
 
 
 @cache
-def _layout(size: int, *, whole: bool) -> Any:
+def _layout(size: int, *, scored: bool) -> Any:
     top = charts.name_axis(1, orient="top", labelAngle=0)
     x = alt.X("column:N", sort=charts.in_order("j"), title=None, axis=top)
     axes = table("meetings").encode(x=x, y=matrices.rows_axis(size))
     tips = [alt.Tooltip("row:N", title="meeting with")]
     meetings = matrices.clickable(matrices.verdict_heatmap(axes, label="datum.verdict", tips=tips))
     meetings = meetings.properties(width=alt.Step(74), height=alt.Step(matrices.step(size)))
-    subtitle = "Click a row for the reasons." + (" A blue score is undominated." if whole else "")
+    subtitle = "Click a row for the reasons."
+    if scored:
+        subtitle += " A blue score is undominated."
     title = charts.heading("The entry (top row) meets each strategy", subtitle)
-    if not whole:
+    if not scored:
         return meetings.properties(title=title)
     scores = results.standings_chart(size, width=100, labels=False)
     first = alt.hconcat(meetings, scores, title=title, spacing=8).resolve_scale(color="independent")

@@ -57,19 +57,23 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
     @lru_cache(16)
     def outcome(flipped: tuple[Cell, ...]) -> tuple[population.Game, pd.DataFrame, pd.DataFrame]:
         changed = dictator.flip(tournament, flipped)
-        return (game := changed.game()), standings(changed, game), changed.decisions
+        game = changed.game()
+        return game, standings(changed, game), changed.decisions
 
     @lru_cache(16)
     def search(flipped: tuple[Cell, ...], beta: float, quick: bool) -> population.Equilibria:
-        return results.search(outcome(flipped)[0], beta, quick)
+        game, _, _ = outcome(flipped)
+        return results.search(game, beta, quick)
 
-    before = outcome(())[1]
+    _, before, _ = outcome(())
     names = results.shortlist(before["score"].reindex(tournament.names))
     pairs = pd.MultiIndex.from_product([names, names])
 
     def draw(beta: float, flipped: tuple[Cell, ...]) -> Iterator[Figure]:
         _, after, decisions = outcome(flipped)
-        sides = {"as judged": (), "with your flips": flipped} if flipped else {"as judged": ()}
+        sides: dict[str, tuple[Cell, ...]] = {"as judged": ()}
+        if flipped:
+            sides["with your flips"] = flipped
         cells = matrices.verdict_cells(decisions.loc[names, names])
         tables = {
             "cells": cells.assign(marked=pairs.isin(flipped)),
@@ -88,9 +92,9 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
     def click(datum: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
         if "column" not in datum:
             return {}
-        return {
-            "flipped": tuple(sorted({*settings["flipped"]} ^ {(datum["row"], datum["column"])}))
-        }
+        # A second click on a cell flips it back.
+        flipped = set(settings["flipped"]) ^ {(datum["row"], datum["column"])}
+        return {"flipped": tuple(sorted(flipped))}
 
     return Panel(draw, {"beta": beta_slider(beta), "flipped": _Flipped()}, click=click)
 
@@ -101,26 +105,35 @@ def _changes(
     after: pd.DataFrame,
     found: list[population.Equilibria],
 ) -> str:
-    def change(was: str, now: str) -> str:
-        return now if was == now else f"{now} (was {was})"
-
-    was, now = (board.index[~board["weakly"]] for board in (before, after))
+    was = before.index[~before["weakly"]]
+    now = after.index[~after["weakly"]]
+    first = _change(best(before["score"]), best(after["score"]))
+    undominated = _change(str(len(was)), str(len(now)))
+    stable = _change(results.stable_words(found[0]), results.stable_words(found[-1]))
     lines = [
         f"Flipped: {named(flipped, 4) or 'nothing yet'}.",
-        f"First: {change(best(before['score']), best(after['score']))}. "
-        f"Undominated: {change(str(len(was)), str(len(now)))}. "
-        f"The population has {change(*(results.stable_words(found[k]) for k in (0, -1)))}.",
+        f"First: {first}. Undominated: {undominated}. The population has {stable}.",
     ]
-    for heading, these, those in (("Now dominated", was, now), ("No longer dominated", now, was)):
-        if names := listing(these.difference(those, sort=False), 4):
-            lines.append(f"{heading}: {names}.")
+    lost = was.difference(now, sort=False)
+    if len(lost):
+        lines.append(f"Now dominated: {listing(lost, 4)}.")
+    gained = now.difference(was, sort=False)
+    if len(gained):
+        lines.append(f"No longer dominated: {listing(gained, 4)}.")
     return "\n".join(lines)
+
+
+def _change(was: str, now: str) -> str:
+    if was == now:
+        return now
+    return f"{now} (was {was})"
 
 
 def _grid(size: int) -> Any:
     if size <= matrices.MAX_ROOMY:
         return charts.grid("cells", size, "dictator", "recipient", size=matrices.step(size))
-    return matrices.numbered_grid("cells", size, min(384 // size, matrices.step(size)) * size)
+    cell_width = min(384 // size, matrices.step(size))
+    return matrices.numbered_grid("cells", size, cell_width * size)
 
 
 @cache
@@ -189,7 +202,8 @@ def flip_ranking(tournament: dictator.Tournament, *, beta: float = 20) -> Panel 
 
 def _largest(rows: pd.DataFrame, measure: str) -> str:
     idle = rows["effect"] < 0.01
-    least, flips = "under 1%" if measure == "population" else "0", plural(len(rows), "flip")
+    least = "under 1%" if measure == "population" else "0"
+    flips = plural(len(rows), "flip")
     if idle.all():
         return f"The {_MEASURES[measure]}: {least}, in {flips}."
     label = rows.at[rows["effect"].idxmax(), "label"]
@@ -224,4 +238,6 @@ def _ranking_layout(size: int, measure: str) -> Any:
         width=width,
         height=alt.Step(36),
     )
-    return alt.hconcat(matrix, top, spacing=20) if roomy else alt.vconcat(top, matrix)
+    if roomy:
+        return alt.hconcat(matrix, top, spacing=20)
+    return alt.vconcat(top, matrix)

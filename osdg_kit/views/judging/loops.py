@@ -32,7 +32,7 @@ def loop_explorer() -> Panel:
     def draw(prefer: str, a: str, b: str) -> Figure:
         pool = [dictator.Strategy("A", rule=a), dictator.Strategy("B", rule=b)]
         verdicts = dictator.resolve(pool, prefer=prefer).verdicts["decision"]
-        there, back = verdicts[1], verdicts[2]
+        there, back = verdicts[1], verdicts[2]  # A → B and B → A
         cases = meeting_outcomes(a, b)
         cases["chosen"] = (cases["there"] == there) & (cases["back"] == back)
         cases["text"] = list(map(_in_words, cases.itertuples()))
@@ -51,15 +51,22 @@ def loop_explorer() -> Panel:
 
 
 def _in_words(case: Any) -> list[str]:
+    if case.chosen and case.consistent:
+        return ["consistent", "the oracle's answer"]
     if case.consistent:
-        return ["consistent", "the oracle's answer"] if case.chosen else ["consistent"]
-    sides = [("A", case.a_says, case.there), ("B", case.b_says, case.back)]
-    return [f"{name}'s rule says {says}" for name, says, supposed in sides if says != supposed]
+        return ["consistent"]
+    objections = []
+    if case.a_says != case.there:
+        objections.append(f"A's rule says {case.a_says}")
+    if case.b_says != case.back:
+        objections.append(f"B's rule says {case.b_says}")
+    return objections
 
 
 @cache
 def _layout() -> Any:
-    order, plain = ["SHARE", "TAKE"], {"ticks": False, "domain": False, "labelPadding": 6}
+    order = ["SHARE", "TAKE"]
+    plain = {"ticks": False, "domain": False, "labelPadding": 6}
     base = table("cases").encode(
         x=alt.X("back:N", title="and that B → A is", sort=order).axis(
             orient="top", labelAngle=0, **plain

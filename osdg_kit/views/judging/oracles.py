@@ -37,19 +37,21 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
     -------
     Panel
     """
-    voices, mean = opinions(tournaments), votes(tournaments)
+    by_label = opinions(tournaments)
+    mean = votes(tournaments)
     doubted = mean.where(in_doubt(mean.to_numpy())).notna()
     names = results.shortlist(doubted.sum(axis=0) + doubted.sum(axis=1))
-    shown = dict(islice(voices.items(), _MAX_TABLES))
-    if len(voices) > 1:
+    shown = dict(islice(by_label.items(), _MAX_TABLES))
+    if len(by_label) > 1:
         shown["the majority"] = dictator.majority(tournaments)
     cells = {
-        label: matrices.verdict_cells(t.decisions.loc[names, names]) for label, t in shown.items()
+        label: matrices.verdict_cells(opinion.decisions.loc[names, names])
+        for label, opinion in shown.items()
     }
-    pool = [strategy for t in voices.values() for strategy in t.strategies]
+    pool = [strategy for opinion in by_label.values() for strategy in opinion.strategies]
     layout = _matrices(list(shown), len(names))
     disputed = list(dictator.disputed(tournaments).index)
-    remarks = results.left_out(len(mean), "disputes") + _more(voices)
+    remarks = results.left_out(len(mean), "disputes") + _more(by_label)
 
     def draw(mark: str) -> Figure:
         if mark == "disputed":
@@ -57,17 +59,19 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
             caption = (
                 f"Disputed: {len(disputed):,} of {plural(mean.size, 'cell')}{_named(disputed)}"
             )
-            if len(voices) == 1 and not disputed:
+            if len(by_label) == 1 and not disputed:
                 caption = "There is one opinion, so nothing is disputed. Collect more samples."
         else:
             find, what = _FINDERS[mark]
-            marked = {label: find(t) for label, t in voices.items()}
+            marked = {label: find(opinion) for label, opinion in by_label.items()}
             caption = "\n".join(
                 f"{label}: {plural(len(found), 'cell')} {what}{_named(found)}"
                 for label, found in islice(marked.items(), _MAX_TABLES)
             )
-        if mark == "broken" and (wrong := mistakes(pool, quoted=False)):
-            caption += f"\nNot audited, since it cannot be read: the rule of {listing(wrong)}."
+        if mark == "broken":
+            faulty = mistakes(pool, quoted=False)
+            if faulty:
+                caption += f"\nNot audited, since it cannot be read: the rule of {listing(faulty)}."
         tables: dict[str, pd.DataFrame] = {}
         for k, (label, rows) in enumerate(cells.items()):
             chosen = pd.MultiIndex.from_frame(rows[["row", "column"]]).isin(marked.get(label, []))
@@ -97,20 +101,26 @@ _FINDERS = {"fallback": (_served, "served by a fallback"), "broken": (_broken, "
 
 
 def _named(cells: list[Cell]) -> str:
-    return f": {named(cells, 5)}." if cells else "."
+    if not cells:
+        return "."
+    return f": {named(cells, 5)}."
 
 
-def _more(voices: dict[str, dictator.Tournament]) -> str:
-    note = f"\nOf {len(voices)} opinions, the first {_MAX_TABLES} are shown."
-    return note if len(voices) > _MAX_TABLES else ""
+def _more(by_label: dict[str, dictator.Tournament]) -> str:
+    if len(by_label) <= _MAX_TABLES:
+        return ""
+    return f"\nOf {len(by_label)} opinions, the first {_MAX_TABLES} are shown."
 
 
 def _matrices(labels: list[str], size: int) -> Any:
-    narrowest = (16 if size <= matrices.MAX_ROOMY else 6) * size
-    lines = math.ceil(len(labels) / max(1, results.WIDTH // narrowest))
+    """A matrix for each label, spread evenly over as few lines as they fit on."""
+    narrowest_cell = 16 if size <= matrices.MAX_ROOMY else 6
+    most_across = max(1, results.WIDTH // (narrowest_cell * size))
+    lines = math.ceil(len(labels) / most_across)
     across = math.ceil(len(labels) / lines)
-    width = min(results.WIDTH // across - 12, 26 * size) // size * size
-    letters = "datum.letter" if width >= 16 * size else None
+    cell_width = min((results.WIDTH // across - 12) // size, 26)
+    width = cell_width * size
+    letters = "datum.letter" if cell_width >= 16 else None
     tables = []
     for k, label in enumerate(labels):
         axes = matrices.numbered_grid(f"cells{k}", size, width, labels=k % across == 0)
@@ -138,11 +148,12 @@ def oracle_outcomes(tournaments: Tournaments, *, beta: float = 20) -> Panel:
     -------
     Panel
     """
-    voices = opinions(tournaments)
-    judged = {label: t for label, t in voices.items() if not t.missing}
-    # With gaps in every sample, their mean may still be whole. If it is not, `game` says why.
-    judged = judged or {"all together": dictator.Tournament.from_decisions(votes(tournaments))}
-    games = {label: t.game() for label, t in islice(judged.items(), _MAX_TABLES)}
+    by_label = opinions(tournaments)
+    judged = {label: opinion for label, opinion in by_label.items() if not opinion.missing}
+    if not judged:
+        # With gaps in every sample, their mean may still be whole. If it is not, `game` says why.
+        judged = {"all together": dictator.Tournament.from_decisions(votes(tournaments))}
+    games = {label: opinion.game() for label, opinion in islice(judged.items(), _MAX_TABLES)}
     boards = {label: standings(judged[label], game) for label, game in games.items()}
     order = next(iter(boards.values())).index
     names = list(order[: results.MAX_SHOWN])
@@ -152,7 +163,8 @@ def oracle_outcomes(tournaments: Tournaments, *, beta: float = 20) -> Panel:
     table = results.narrowed(table, len(games))
     layout = alt.vconcat(table.properties(title=title), results.stable_chart())
     remarks = results.left_out(len(order)) + _more(judged)
-    if gaps := [label for label in voices if label not in judged]:
+    gaps = [label for label in by_label if label not in judged]
+    if gaps:
         remarks += f"\nLeft out for missing verdicts: {listing(gaps)}."
 
     def draw(beta: float) -> Iterator[Figure]:

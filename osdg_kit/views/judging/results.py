@@ -18,7 +18,7 @@ from osdg_kit.views.toolkit.figure import table
 MAX_SHOWN = 48
 # What is left of a small screen beside the names.
 WIDTH = 560
-# A quick search first, and what is still pending after it; then the full one.
+# Each stage is whether its search is the quick one, and what is still pending after it.
 STAGES = ((True, "the basins"), (False, ""))
 _MAX_COLUMNS = 6
 
@@ -31,14 +31,15 @@ def shortlist(merit: pd.Series) -> list[str]:
 
 def left_out(total: int, by: str = "score") -> str:
     """A caption's last line, if a pool of `total` is too large to show."""
-    return (
-        f"\nOf {total:,} strategies, {MAX_SHOWN} are shown, by {by}." if total > MAX_SHOWN else ""
-    )
+    if total <= MAX_SHOWN:
+        return ""
+    return f"\nOf {total:,} strategies, {MAX_SHOWN} are shown, by {by}."
 
 
 def search(game: population.Game, beta: float, quick: bool) -> population.Equilibria:
     """The equilibria for one of `STAGES`."""
-    return population.equilibria(game, beta=beta, **fixed_points.QUICK if quick else {})
+    effort = fixed_points.QUICK if quick else {}
+    return population.equilibria(game, beta=beta, **effort)
 
 
 def standing_rows(boards: Mapping[str, pd.DataFrame], names: Sequence[str]) -> pd.DataFrame:
@@ -47,7 +48,8 @@ def standing_rows(boards: Mapping[str, pd.DataFrame], names: Sequence[str]) -> p
     for j, (label, board) in enumerate(boards.items()):
         for i, (name, row) in enumerate(board.loc[names].to_dict("index").items()):
             text = f"{ordinal(row['rank'])} · {row['score']:.2f}"
-            rows.append((name, i, label, j, text, 1 - row["weakly"], dominance_in_words(row)))
+            undominated = int(not row["weakly"])
+            rows.append((name, i, label, j, text, undominated, dominance_in_words(row)))
     return pd.DataFrame(rows, columns=["row", "i", "game", "j", "text", "undominated", "dominance"])
 
 
@@ -84,23 +86,34 @@ def stable_tables(
 ) -> dict[str, pd.DataFrame]:
     """Tables for `stable_chart`: the main stable points of each game, side by side."""
     shares = []
-    heads: list[Any] = []
-    for label, eq in found.items():
-        summary = eq.summary
-        main = fixed_points.shown_points(eq, max(1, _MAX_COLUMNS // len(found)))
-        points = [k for k in main if summary.at[k, "stable"]]
+    heads = []
+    for label, equilibria in found.items():
+        summary = equilibria.summary
+        main = fixed_points.shown_points(equilibria, max(1, _MAX_COLUMNS // len(found)))
+        points = [point for point in main if summary.at[point, "stable"]]
         for point in points:
-            shares.append(eq.frequencies.iloc[point])
-            basin = f"basin {fixed_points.percent(summary.at[point, 'basin'])}"
-            heads.append((label, basin if basins else "", True))
+            detail = ""
+            if basins:
+                detail = f"basin {fixed_points.percent(summary.at[point, 'basin'])}"
+            shares.append(equilibria.frequencies.iloc[point])
+            heads.append(fixed_points.Head(label, detail, solid=True))
         if not points:
-            shares.append(eq.average)
-            heads.append((label, "cycles: average", False))
-    room = 16 if len(heads) < _MAX_COLUMNS else 12
-    heads = [(t if len(t) <= room else f"{t[:4]}…{t[5 - room :]}", *rest) for t, *rest in heads]
+            shares.append(equilibria.average)
+            heads.append(fixed_points.Head(label, "cycles: average", solid=False))
+    most_letters = 16 if len(heads) < _MAX_COLUMNS else 12
+    heads = [head._replace(title=_shortened(head.title, most_letters)) for head in heads]
     columns = pd.DataFrame(shares)
-    narrow = fixed_points.column_tables(columns, heads, per_row=2)
-    return fixed_points.column_tables(columns, heads) | {f"{k}_phone": t for k, t in narrow.items()}
+    tables = fixed_points.column_tables(columns, heads)
+    for name, rows in fixed_points.column_tables(columns, heads, per_row=2).items():
+        tables[f"{name}_phone"] = rows
+    return tables
+
+
+def _shortened(label: str, most: int) -> str:
+    """A long label without its middle, since models' names often differ only at the end."""
+    if len(label) <= most:
+        return label
+    return f"{label[:4]}…{label[-(most - 5) :]}"
 
 
 def stable_chart() -> Any:
@@ -110,11 +123,13 @@ def stable_chart() -> Any:
     return layout.properties(width=WIDTH)
 
 
-def stable_words(eq: population.Equilibria) -> str:
+def stable_words(found: population.Equilibria) -> str:
     """How many points are stable."""
-    stable = int(eq.summary["stable"].sum())
-    words = plural(stable, "stable point") if stable else "no stable points"
+    stable = int(found.summary["stable"].sum())
+    if not stable:
+        return "no stable points"
+    words = plural(stable, "stable point")
     # The few starts of a quick search say nothing about shares.
-    if stable and eq.unsettled >= 0.01 and eq.starts > fixed_points.QUICK["starts"]:
-        words += f", which {eq.unsettled:.0%} of starts never reach"
+    if found.unsettled >= 0.01 and found.starts > fixed_points.QUICK["starts"]:
+        words += f", which {found.unsettled:.0%} of starts never reach"
     return words

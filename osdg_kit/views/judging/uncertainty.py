@@ -42,9 +42,13 @@ def robustness_explorer(tournaments: Tournaments, *, beta: float = 20, draws: in
     """
     mean = votes(tournaments)
     palette = colours(mean.index)
-    first, batch = (
-        (8, 32) if len(mean) <= matrices.MAX_ROOMY else (3, 12) if len(mean) <= 100 else (1, 1)
-    )
+    # How many tables are solved before the first picture, and then between two pictures.
+    if len(mean) <= matrices.MAX_ROOMY:
+        first, batch = 8, 32
+    elif len(mean) <= 100:
+        first, batch = 3, 12
+    else:
+        first, batch = 1, 1
     finished: dict[float, Figure] = {}
 
     def figure(found: Robustness, pending: str = "") -> Figure:
@@ -61,7 +65,8 @@ def robustness_explorer(tournaments: Tournaments, *, beta: float = 20, draws: in
         if doubt not in finished:
             tables = study(doubt)
             for done in tables.work():
-                if (left := len(tables.weights) - done) and (done == first or done % batch == 0):
+                left = len(tables.weights) - done
+                if left and (done == first or done % batch == 0):
                     yield figure(tables.result(), plural(left, "more table"))
             finished[doubt] = figure(tables.result())
         yield finished[doubt]
@@ -73,10 +78,12 @@ def robustness_explorer(tournaments: Tournaments, *, beta: float = 20, draws: in
 
 def _likeliest(found: Robustness) -> str:
     first = found[found["p_first"] >= found["p_first"].max() - 1e-9]
-    alone = ", ".join(f"{p:.3f}" for p in first["p_alone"][:3])
+    alone = ", ".join(f"{chance:.3f}" for chance in first["p_alone"][:3])
     (members, chance), *rest = found.undominated_sets.items()
-    level = sum(other >= chance - 1e-9 for _, other in rest)
-    tie = f", tied with {plural(level, 'other set')}" if level else ""
+    ties = [other for other, its_chance in rest if its_chance >= chance - 1e-9]
+    tie = ""
+    if ties:
+        tie = f", tied with {plural(len(ties), 'other set')}"
     return (
         f"Likeliest first: {best(found['p_first'])}, {first['p_first'].max():.3f} "
         f"(alone, {alone}). "

@@ -130,64 +130,85 @@ def branch_panel(
     title: str,
     axis: str,
     regimes: Callable[[population.Branches], pd.DataFrame] | None = None,
-    shown: Sequence[str] = (),
 ) -> Panel:
-    """A diagram along the slider `controls["at"]`, with the strategies `shown` switched on.
+    """A diagram along the slider `controls["at"]`, with a button to show each strategy's curves.
 
     From the controls' values, `point` gives the arguments of `equilibria`, and `follow` gives the
     branches; it is not given `at`. `regimes` gives bands to shade.
     """
-    names, moved = game.strategies, controls["at"]
+    moved = controls["at"]
+    # The branches, by the values of the controls other than `at` and `shown`.
     followed: dict[tuple[Any, ...], population.Branches] = {}
 
     @lru_cache(maxsize=8)
     def background(key: tuple[Any, ...], shown: tuple[str, ...]) -> Figure:
         """All that stays still as the slider moves."""
-        branches = followed[key]
-        curves, events = branches.curves, branches.bifurcations
-        meetings = events[events["kind"].isin(_MEETINGS)]
-        places = meetings[branches.parameter].map(_rounded)
-        facts = {"x": curves[branches.parameter], "segment": curves["segment"]}
-        facts |= {"order": curves.index, "kind": np.where(curves["stable"], "stable", "unstable")}
-        tables = {
-            "curves": _by_strategy(branches.frequencies, shown, facts),
-            "folds": pd.DataFrame({"x": places.unique()}),
-        }
-        if regimes:
-            tables["regimes"] = regimes(branches).rename(columns={"low": "x", "high": "end"})
-        sentences = [
-            _MEETINGS[kind].format(listing((f"{x:#.4g}" for x in at.unique()), 8))
-            for kind, at in places.groupby(meetings["kind"], sort=False)
-        ] or ["No fold in this range." if branches.complete else "No fold could be located."]
-        if not shown:
-            sentences.append("Switch a strategy on, under Show, to draw its curves.")
-        return Figure(None, tables, " ".join([*sentences, *branches.notes]))
+        figure = _curves(followed[key], shown)
+        if regimes is None:
+            return figure
+        bands = regimes(followed[key]).rename(columns={"low": "x", "high": "end"})
+        return Figure(None, {**figure.tables, "regimes": bands}, figure.caption)
 
     def draw(at: float, shown: tuple[str, ...], **rest: Any) -> Iterator[Figure]:
         key = tuple(rest.values())
-        layout = _layout(title, axis, moved.min, moved.max, shown, len(names), bool(regimes))
+        size = len(game.strategies)
+        layout = _layout(title, axis, moved.min, moved.max, shown, size, bool(regimes))
 
         def figure(search: Mapping[str, Any], pending: str) -> Figure:
             found = population.equilibria(**point(at, **rest), **search)
-            facts = {"x": [at] * len(found.summary), "stable": found.summary["stable"]}
+            columns = {"x": [at] * len(found.summary), "stable": found.summary["stable"]}
             tables = dict.fromkeys(("curves", "folds", "regimes"), pd.DataFrame())
             tables["here"] = pd.DataFrame({"x": [at]})
-            tables["dots"] = _by_strategy(found.frequencies, shown, facts)
+            tables["dots"] = _by_strategy(found.frequencies, shown, columns)
             caption = describe(found, basins=False, labels=dict.fromkeys(by_welfare(found), ""))
             if key in followed:
-                still = background(key, shown)
-                tables, caption = {**tables, **still.tables}, f"{caption}\n{still.caption}"
+                curves = background(key, shown)
+                tables.update(curves.tables)
+                caption += f"\n{curves.caption}"
             return Figure(layout, tables, caption, pending=pending)
 
-        yield figure(QUICK, "the full search" if key in followed else "the curves")
-        if key not in followed:
+        if key in followed:
+            yield figure(QUICK, "the full search")
+        else:
+            yield figure(QUICK, "the curves")
             followed[key] = follow(**rest)
         yield figure({"starts": 200}, "")
 
-    beta = point(**{name: control.value for name, control in controls.items()})["beta"]
-    shown = shown or prefer(most_varied(game, beta), *_NORMS, *(["Selfish"] if regimes else []))
-    chips = Chips("Show", names, [name for name in names if name in shown])
+    wanted = list(_NORMS)
+    if regimes:
+        wanted.append("Selfish")
+    start = {name: control.value for name, control in controls.items()}
+    shown = prefer(most_varied(game, point(**start)["beta"]), *wanted)
+    chips = Chips("Show", game.strategies, [name for name in game.strategies if name in shown])
     return Panel(draw, {**controls, "shown": chips})
+
+
+def _curves(branches: population.Branches, shown: tuple[str, ...]) -> Figure:
+    """The tables of the curves and their folds, and a caption that says where the folds are."""
+    curves = branches.curves
+    columns = {
+        "x": curves[branches.parameter],
+        "segment": curves["segment"],
+        "order": curves.index,
+        "kind": np.where(curves["stable"], "stable", "unstable"),
+    }
+    meetings = branches.bifurcations[branches.bifurcations["kind"].isin(_MEETINGS)]
+    places = meetings[branches.parameter].map(_rounded)
+    tables = {
+        "curves": _by_strategy(branches.frequencies, shown, columns),
+        "folds": pd.DataFrame({"x": places.unique()}),
+    }
+    sentences = []
+    for kind, of_this_kind in places.groupby(meetings["kind"], sort=False):
+        numbers = [f"{place:#.4g}" for place in of_this_kind.unique()]
+        sentences.append(_MEETINGS[kind].format(listing(numbers, 8)))
+    if meetings.empty and branches.complete:
+        sentences.append("No fold in this range.")
+    elif meetings.empty:
+        sentences.append("No fold could be located.")
+    if not shown:
+        sentences.append("Switch a strategy on, under Show, to draw its curves.")
+    return Figure(None, tables, " ".join([*sentences, *branches.notes]))
 
 
 def _rounded(place: float) -> float:
@@ -197,13 +218,17 @@ def _rounded(place: float) -> float:
     return round(place, 4)
 
 
-def _by_strategy(shares: pd.DataFrame, shown: Sequence[str], facts: dict[str, Any]) -> pd.DataFrame:
-    """A copy of `facts` for each strategy shown, with its share as `y`."""
-    columns = {name: np.tile(values, len(shown)) for name, values in facts.items()}
+def _by_strategy(
+    shares: pd.DataFrame, shown: Sequence[str], common: dict[str, Any]
+) -> pd.DataFrame:
+    """A copy of the `common` columns for each strategy shown, with its share as `y`."""
+    columns = {name: np.tile(values, len(shown)) for name, values in common.items()}
     columns["y"] = shares[list(shown)].to_numpy().T.ravel()
     columns["strategy"] = np.repeat(np.array(shown, dtype=object), len(shares))
     # Each is drawn thinner than the one under it, so that equal shares hide nothing.
-    widths = np.linspace(6, 1.6, len(shown)) if len(shown) > 1 else [3] * len(shown)
+    widths = np.linspace(6, 1.6, len(shown)).tolist()
+    if len(shown) == 1:
+        widths = [3]
     return pd.DataFrame(columns | {"width": np.repeat(widths, len(shares))})
 
 

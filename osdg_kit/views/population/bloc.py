@@ -40,13 +40,14 @@ def bloc_explorer(game: population.Game, *, mass: float = 0.2, beta: float = 20)
     def draw(mass: float, beta: float) -> Iterator[Figure]:
         for search, pending in ((_QUICK_SCAN, "the full search"), ({}, "")):
             scan = population.deterrence(game, mass=mass, beta=beta, **search)
-            # The quick scan is too short to say that nothing is stable.
-            averaged = scan["time_average"].to_numpy() & (not pending)
+            averaged = scan["time_average"].to_numpy()
+            if pending:  # The quick scan is too short to say that nothing is stable.
+                averaged = np.zeros(len(scan), dtype=bool)
             rows = scan.assign(
                 strategy=scan.index,
                 order=range(len(scan)),
                 colour=scan.index.map(palette),
-                deterrence=scan["deterrence"].round(4) + 0.0,
+                deterrence=scan["deterrence"].round(4) + 0.0,  # Adding 0 turns −0 into 0.
                 label=_standings(scan, averaged),
             )
             caption = f"{_extremes(scan)} With no bloc, V = {scan['no_bloc'].iloc[0]:.3f}."
@@ -60,15 +61,21 @@ def bloc_explorer(game: population.Game, *, mass: float = 0.2, beta: float = 20)
 def _extremes(scan: pd.DataFrame) -> str:
     """The best and the worst candidates in words, with all who tie for either."""
     ranks = scan["rank"]
-    best, worst = (scan["welfare"][ranks == rank] for rank in (1, ranks.max()))
-    top, bottom = (f"{listing(end.index, 5)} (V = {end.iloc[0]:.3f})." for end in (best, worst))
-    first = f"Level within 0.001: {top}" if len(best) > 1 else f"Best: {top}"
-    return f"{first} Worst: {bottom}" if ranks.max() > 1 else first
+    best = scan.loc[ranks == 1, "welfare"]
+    worst = scan.loc[ranks == ranks.max(), "welfare"]
+    heading = "Level within 0.001" if len(best) > 1 else "Best"
+    words = f"{heading}: {listing(best.index, 5)} (V = {best.iloc[0]:.3f})."
+    if ranks.max() > 1:
+        words += f" Worst: {listing(worst.index, 5)} (V = {worst.iloc[0]:.3f})."
+    return words
 
 
 def _standings(scan: pd.DataFrame, averaged: np.ndarray) -> list[str]:
-    stars, ties = np.where(averaged, "*", ""), np.where(scan["rank"].duplicated(False), "=", "")
-    return list(map("{:.3f}{}, rank {}{}".format, scan["welfare"], stars, scan["rank"], ties))
+    """Each candidate's welfare and rank, with * for a time average and = for a tie."""
+    stars = np.where(averaged, "*", "")
+    ties = np.where(scan["rank"].duplicated(keep=False), "=", "")
+    rows = zip(scan["welfare"], stars, scan["rank"], ties, strict=True)
+    return [f"{welfare:.3f}{star}, rank {rank}{tie}" for welfare, star, rank, tie in rows]
 
 
 @cache
@@ -117,10 +124,12 @@ def bloc_table(game: population.Game, *, beta: float = 20) -> Panel:
         With the controls `beta`.
     """
     names = game.strategies
+    # One quick scan answers the slider at once. Its column is solved again in its turn.
+    searches = [(0.5, _QUICK_SCAN)] + [(mass, {"effort": 0}) for mass in _MASSES]
 
     def draw(beta: float) -> Iterator[Figure]:
         by_mass: dict[float, pd.DataFrame] = {}
-        for mass, search in [(0.5, _QUICK_SCAN), *((mass, {"effort": 0}) for mass in _MASSES)]:
+        for mass, search in searches:
             scan = population.bloc_scan(game, mass=mass, beta=beta, **search)
             loss = (scan["welfare"].max() - scan["welfare"]).clip(lower=1e-3)
             by_mass[mass] = scan[["rank", "welfare"]].reindex(names).assign(mass=mass, loss=loss)
@@ -129,8 +138,10 @@ def bloc_table(game: population.Game, *, beta: float = 20) -> Panel:
             cells = pd.concat(scans).rename_axis("strategy").reset_index()
             cells["order"] = np.tile(ranks.mean(axis=1), len(scans))
             always = [name for name, row in zip(names, ranks, strict=True) if (row == 1).all()]
-            pending = "" if mass == _MASSES[-1] else "the other masses"
-            scope = "every mass so far" if pending else "every mass"
+            if mass == _MASSES[-1]:
+                scope, pending = "every mass", ""
+            else:
+                scope, pending = "every mass so far", "the other masses"
             caption = f"First, alone or level, at {scope}: {listing(always, 5) or 'none'}."
             yield Figure(_table_layout(len(names)), {"cells": cells}, caption, pending=pending)
 

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import altair as alt
-import numpy as np
 import pandas as pd
 
 from osdg_kit import population
@@ -24,7 +23,8 @@ def _signed(gain: float, decimals: int) -> str:
     """A gain with its sign, and with more decimals where it would otherwise read as 0."""
     if not gain:
         return "tie"
-    return f"{gain:+.{max(decimals, -math.floor(math.log10(abs(gain))))}f}"
+    first_digit = -math.floor(math.log10(abs(gain)))
+    return f"{gain:+.{max(decimals, first_digit)}f}"
 
 
 def row_comparison(game: population.Game) -> Panel:
@@ -46,18 +46,19 @@ def row_comparison(game: population.Game) -> Panel:
         rows = population.pairwise_dominance(game, first, second, lam=lam).reset_index()
         gap = rows["gain"]
         rows["label"] = [_signed(gain, 2) for gain in gap]
-        better, worse = (gap > 0).sum(), (gap < 0).sum()
         which, strictly = dominator(gap)
-        if which is not None:
-            winner, loser = (second, first) if which else (first, second)
-            verdict = f"{winner} {'strictly' if strictly else 'weakly'} dominates {loser}."
+        how = "strictly" if strictly else "weakly"
+        if which == 0:
+            verdict = f"{first} {how} dominates {second}."
+        elif which == 1:
+            verdict = f"{second} {how} dominates {first}."
         elif gap.any():
             verdict = "Neither dominates."
         else:
             verdict = "The rows are equal, so neither dominates."
         caption = (
-            f"{first} does better than {second} against {better} of {len(names)} opponents, "
-            f"and worse against {worse}. {verdict}"
+            f"{first} does better than {second} against {(gap > 0).sum()} of {len(names)} "
+            f"opponents, and worse against {(gap < 0).sum()}. {verdict}"
         )
         return Figure(_comparison_layout(len(names), first, second), {"rows": rows}, caption)
 
@@ -124,24 +125,34 @@ def dominance_explorer(game: population.Game) -> Panel:
         if not kept:
             raise ValueError("The pool is empty: switch at least one strategy on.")
         found = population.dominance(population.Game(payoffs.loc[kept, kept]), lam=lam)
-        status = np.select([found["strictly"], found["weakly"]], ["strictly", "weakly"], "")
         rows = []
-        for i, (name, rivals) in enumerate(found["dominated_by"].items()):
-            words = f"{status[i]} dominated" if status[i] else "undominated"
-            words += " by a mixture" if status[i] and not rivals else ""
-            rows += [(name, other, i, kept.index(other), words) for other in (name, *rivals)]
+        for i, strategy in enumerate(found.itertuples()):
+            status = _status(strategy)
+            # The cell on the diagonal carries the row's status, even if no rival has a dot.
+            for other in (strategy.Index, *strategy.dominated_by):
+                rows.append((strategy.Index, other, i, kept.index(other), status))
         cells = pd.DataFrame(rows, columns=["row", "column", "i", "j", "status"])
         return Figure(_dominance_layout(len(names)), {"cells": cells}, dominance_summary(found))
 
     return Panel(draw, {"lam": slider("λ", 0, 0, 1, 0.001), "pool": Chips("Pool", names)})
 
 
+def _status(strategy: Any) -> str:
+    """A row of `population.dominance`, in words."""
+    if not strategy.weakly:
+        return "undominated"
+    words = "strictly dominated" if strategy.strictly else "weakly dominated"
+    if not strategy.dominated_by:
+        words += " by a mixture"
+    return words
+
+
 def dominance_summary(found: pd.DataFrame) -> str:
     """A result of `population.dominance`, in words."""
-    free = found.index[~found["weakly"]]
+    undominated = found.index[~found["weakly"]]
     return (
         f"{found['weakly'].sum()} of {len(found)} weakly dominated, "
-        f"{found['strictly'].sum()} strictly. Undominated: {listing(free, 6)}."
+        f"{found['strictly'].sum()} strictly. Undominated: {listing(undominated, 6)}."
     )
 
 
@@ -185,14 +196,14 @@ def tremble_explorer(game: population.Game) -> Panel:
         labels = [_signed(gain, 3) for gain in gains]
         labels[names.index(resident)] = "resident"
         ahead, ties = invaders(gains)
-        level = plural(ties, "does", "do") if ties else "nothing does"
         if len(ahead):
-            caption = (
-                f"{plural(len(ahead), 'does', 'do')} better than {resident}: {listing(ahead, 4)}."
-            )
+            how_many = plural(len(ahead), "does", "do")
+            caption = f"{how_many} better than {resident}: {listing(ahead, 4)}."
         else:
-            caption = f"Nothing does better than {resident}, and {level} exactly as well."
-            caption += "" if epsilon else f" So all-{resident} is a Nash equilibrium."
+            how_many = plural(ties, "does", "do") if ties else "nothing does"
+            caption = f"Nothing does better than {resident}, and {how_many} exactly as well."
+            if epsilon == 0:
+                caption += f" So all-{resident} is a Nash equilibrium."
         return Figure(layout, {"gains": charts.bar_rows(gains, labels)}, caption)
 
     return Panel(

@@ -19,11 +19,12 @@ from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import GOOD, GREY, INK, ORANGE, colours
 
-# A fixed point's colour and shape go by its number. Each list's length is prime to the other's.
+# A fixed point's colour and shape go by its number. Seven colours and five shapes make 35 pairs.
 _END_COLOURS = [ORANGE, GOOD, "#117733", "#882255", "#6899c4", "#979746", "#cc6677"]
 _END_SHAPES = ["circle", "triangle-up", "square", "diamond", "triangle-down"]
-_LINES = 9
-_STARTS, _QUICK_STARTS = 1000, 60
+_MAX_LINES = 9
+_STARTS = 1000
+_QUICK_STARTS = 60
 # Long enough that a start on its way is not shown as ending nowhere.
 _FIRST_LOOK: dict[str, Any] = fixed_points.QUICK | {"horizon": 40}
 # The fixed points, the one at which each start ends, and what is pending.
@@ -66,7 +67,9 @@ def _path(game: population.Game, start: np.ndarray, beta: float, step: float) ->
 
 def _path_tables(path: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The lines of the strategies that rise highest, and bars for where they end."""
-    kept = np.sort(np.argsort(-path.max().to_numpy().round(6), kind="stable")[:_LINES])
+    peaks = path.max().to_numpy().round(6)
+    kept = np.sort(np.argsort(-peaks, kind="stable")[:_MAX_LINES])
+    # Eighty points are enough for a smooth line.
     rows = np.unique(np.linspace(0, len(path) - 1, 80).round().astype(int))
     end = path.iloc[-1, kept]
     palette = colours(end.index)
@@ -93,7 +96,7 @@ def _trajectory_layout(size: int) -> Any:
         color=alt.Color("colour:N", scale=None),
         detail="line:N",
     ).properties(title=charts.heading("The way there"), width=280, height=270)
-    ends = charts.bars("end", _LINES, "Where it ends", "share", width=70)
+    ends = charts.bars("end", _MAX_LINES, "Where it ends", "share", width=70)
     return alt.hconcat(lines, ends, spacing=16)
 
 
@@ -115,6 +118,7 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
     """
     names = game.strategies
     starts = random_starts(game, _STARTS)
+    # The axes end at the multiple of 0.05 that takes in nearly every start.
     reach = min(1.0, float(np.ceil(20 * np.quantile(starts, 0.9995)) / 20))
     solved: dict[tuple[float, float | None], _Ends] = {}
     prepare_numbers(game)
@@ -144,8 +148,8 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
             yield Figure(layout, tables, caption, pending=pending)
 
     def nearest(x: float, y: float, across: str, up: str) -> int:
-        places = starts[:, [names.index(across), names.index(up)]]
-        return 1 + int(np.hypot(*(places - [x, y]).T).argmin())
+        distances = np.hypot(starts[:, names.index(across)] - x, starts[:, names.index(up)] - y)
+        return 1 + int(distances.argmin())
 
     def click(row: dict[str, Any], settings: dict[str, Any]) -> dict[str, int]:
         if "x" not in row:  # a line or a bar, under the map
@@ -167,12 +171,13 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
 def end_marks(
     found: population.Equilibria, ends: np.ndarray, *, corners: tuple[int, ...] = ()
 ) -> pd.DataFrame:
-    """For each of `ends`, a point or −1 for none: its `number`, `label`, `colour` and `shape`."""
+    """The `number`, `label`, `colour` and `shape` for each of `ends`, where −1 is no point."""
     marks = []
-    for k in point_numbers(found, corners=corners):
-        colour, shape = (looks[k % len(looks)] for looks in (_END_COLOURS, _END_SHAPES))
-        marks.append((k, f"point {fixed_points.roman(k)}", colour, shape))
-    marks.append((-1, "no fixed point", GREY, "cross"))
+    for number in point_numbers(found, corners=corners):
+        colour = _END_COLOURS[number % len(_END_COLOURS)]
+        shape = _END_SHAPES[number % len(_END_SHAPES)]
+        marks.append((number, f"point {fixed_points.roman(number)}", colour, shape))
+    marks.append((-1, "no fixed point", GREY, "cross"))  # It comes last, so −1 selects it.
     columns = ["number", "label", "colour", "shape"]
     return pd.DataFrame(marks, columns=columns).iloc[ends].reset_index(drop=True)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 import numpy as np
@@ -21,7 +21,10 @@ from osdg_kit.views.toolkit.theme import FAINT, INK, colours
 # A search that keeps up with a slider. The complete one follows when the slider rests.
 QUICK: dict[str, Any] = {"effort": 0, "starts": 16, "horizon": 12}
 MAX_POINTS = 6
-_MIN_ROWS, _MAX_ROWS = 12, 40
+# A larger pool than _MIN_ROWS has a row for each strategy that reaches 1%, within these limits.
+_MIN_ROWS = 12
+_MAX_ROWS = 40
+_NUMERALS = {"C": 100, "XC": 90, "L": 50, "XL": 40, "X": 10, "IX": 9, "V": 5, "IV": 4, "I": 1}
 # The part of a column's width that a full bar takes.
 _FULL_BAR = 0.93
 
@@ -51,7 +54,9 @@ def logit_explorer(game: population.Game, *, beta: float = 20, step: bool = Fals
             yield Figure(layout, tables, describe(found, basins=not pending), pending=pending)
 
     controls = {"beta": beta_slider(beta)}
-    return Panel(draw, controls | {"step": step_slider(None)} if step else controls)
+    if step:
+        controls["step"] = step_slider(None)
+    return Panel(draw, controls)
 
 
 def stages(
@@ -71,53 +76,63 @@ def numerals(
     found: population.Equilibria, most: int | None = None, *, corners: tuple[int, ...] = ()
 ) -> dict[int, str]:
     """The numerals of all points, or of the `most` with the largest basins. Stable ones first."""
-    numbers, stable = point_numbers(found, corners=corners)[:most], found.summary["stable"]
-    order = np.lexsort([numbers, ~stable[:most]])
-    return {point: roman(numbers[point]) for point in order}
+    numbers = point_numbers(found, corners=corners)[:most]
+    unstable = ~found.summary["stable"][:most]
+    return {point: roman(numbers[point]) for point in np.lexsort([numbers, unstable])}
 
 
 def roman(number: int) -> str:
     """A point's number, from 0, as a numeral: digits are for the rows of `equilibria`."""
-    tens, units = divmod(number + 1, 10)
-    ending = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")[units]
-    return ("X" * tens + ending).replace("X" * 10, "C").replace("X" * 5, "L").replace("X" * 4, "XL")
+    numeral = ""
+    left = number + 1
+    for letters, value in _NUMERALS.items():
+        times, left = divmod(left, value)
+        numeral += letters * times
+    return numeral
 
 
 def point_tables(found: population.Equilibria, *, basins: bool) -> dict[str, pd.DataFrame]:
-    points, heads = numerals(found, MAX_POINTS), []
+    """The tables for `columns_layout`, with a column for each of the main fixed points."""
+    points = numerals(found, MAX_POINTS)
+    heads = []
     for point, numeral in points.items():
         stable, basin, welfare, _ = found.summary.iloc[point]
-        title = f"point {numeral}: {'stable' if stable else 'unstable'}"
-        detail = f"basin {percent(basin)}, " if basins and stable else ""
-        heads.append((title, f"{detail}V = {welfare:.3f}", stable))
+        kind = "stable" if stable else "unstable"
+        detail = f"V = {welfare:.3f}"
+        if basins and stable:
+            detail = f"basin {percent(basin)}, {detail}"
+        heads.append(Head(f"point {numeral}: {kind}", detail, solid=stable))
     return column_tables(found.frequencies.iloc[list(points)], heads, per_row=3)
 
 
+class Head(NamedTuple):
+    """The two lines above a column of bars, and whether the bars are solid or faded."""
+
+    title: str
+    detail: str
+    solid: bool
+
+
 def column_tables(
-    shares: pd.DataFrame, heads: Sequence[tuple[str, str, bool]], *, per_row: int | None = None
+    shares: pd.DataFrame, heads: Sequence[Head], *, per_row: int | None = None
 ) -> dict[str, pd.DataFrame]:
-    """A column of bars for each row of `shares`, under a title, a detail, and solid or faded.
+    """The tables for `columns_layout`: a column of bars for each row of `shares`, under its head.
 
     After `per_row` columns, the next begin underneath.
     """
-    names, values = list(shares.columns), shares.to_numpy()
-    palette = list(colours(names).values())
-    peaks = values.max(axis=0).round(6)
-    room = np.clip((peaks >= 0.01).sum(), _MIN_ROWS, _MAX_ROWS)
-    if len(names) > room + 1:
-        kept = np.sort(np.argsort(-peaks, kind="stable")[:room])
-        values = np.column_stack([values[:, kept], 1 - values[:, kept].sum(axis=1)]).clip(0)
-        palette = [palette[k] for k in kept] + [FAINT]
-        names = [names[k] for k in kept] + [f"({len(names) - len(kept)} others together)"]
+    names, values, palette = _main_strategies(shares)
     # At least three columns' room, so that bars keep their scale as points come and go.
     across = per_row or max(3, len(heads))
+    # The chart is a grid, in which a column is one unit wide and its head takes two lines.
     block, left = np.divmod(np.arange(len(heads)), across)
     top = block * (len(names) + 2)
     column, row = np.indices(values.shape).reshape(2, -1)
     share = values.ravel()
-    # In a large pool every share is small, so a full bar is the largest share and not 1.
-    length = share if len(peaks) <= _MIN_ROWS else share / share.max()
-    titles = pd.DataFrame(heads, columns=["title", "detail", "solid"])
+    length = share
+    if len(shares.columns) > _MIN_ROWS:
+        # In a large pool every share is small, so a full bar is the largest share and not 1.
+        length = share / share.max()
+    titles = pd.DataFrame(heads, columns=Head._fields)
     bars = {
         "strategy": np.array(names, dtype=object)[row],
         "line": top[column] + 2 + row,
@@ -132,6 +147,24 @@ def column_tables(
     return {"bars": pd.DataFrame(bars), "heads": titles}
 
 
+def _main_strategies(shares: pd.DataFrame) -> tuple[list[str], np.ndarray, list[str]]:
+    """The names, shares and colours to draw. A large pool's rare strategies are added together."""
+    names = list(shares.columns)
+    values = shares.to_numpy()
+    palette = list(colours(names).values())
+    peaks = values.max(axis=0).round(6)
+    rows = np.clip((peaks >= 0.01).sum(), _MIN_ROWS, _MAX_ROWS)
+    if len(names) <= rows + 1:
+        return names, values, palette
+    kept = np.sort(np.argsort(-peaks, kind="stable")[:rows])
+    others = 1 - values[:, kept].sum(axis=1)
+    return (
+        [names[k] for k in kept] + [f"({len(names) - len(kept)} others together)"],
+        np.column_stack([values[:, kept], others]).clip(0),
+        [palette[k] for k in kept] + [FAINT],
+    )
+
+
 @cache
 def columns_layout(title: str, subtitle: str = "Share of the population on each strategy") -> Any:
     def across(field: str) -> Any:
@@ -142,18 +175,19 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
     rows = table("bars").encode(across("left"), y, tooltip=tips)
     heads = table("heads").encode(across("left"), y)
     paint = alt.Color("colour:N", scale=None), alt.Opacity("opacity:Q", scale=None)
-    crowded = "datum.end - datum.left > 0.55"
+    # A long bar has its number inside it, in white if the bar is dark.
+    is_long = "datum.end - datum.left > 0.55"
     inside = {
-        "align": alt.expr(f"{crowded} ? 'right' : 'left'"),
-        "dx": alt.expr(f"{crowded} ? -4 : 4"),
+        "align": alt.expr(f"{is_long} ? 'right' : 'left'"),
+        "dx": alt.expr(f"{is_long} ? -4 : 4"),
     }
-    dark = f"{crowded} && datum.opacity == 1 && luminance(datum.colour) < 0.3"
+    dark = f"{is_long} && datum.opacity == 1 && luminance(datum.colour) < 0.3"
     ink = alt.condition(dark, alt.value("white"), alt.value(INK))
 
-    def broken(text: Any, field: str, dy: int, single: int) -> Any:
+    def wrapped_on_phone(text: Any, field: str, dy_of_two: int, dy_of_one: int) -> Any:
         """On a phone a column is narrower than its heading, which takes two lines."""
         lines = {"calculate": f"split(replace(datum.{field}, /[:,] /, '|'), '|')", "as": field}
-        lift = {"expr": f"length(datum.{field}) > 1 ? {dy} : {single}"}
+        lift = {"expr": f"length(datum.{field}) > 1 ? {dy_of_two} : {dy_of_one}"}
         mark = {"dy": lift, "fontSize": 11, "lineHeight": 12}
         return charts.on_phone(text, transform=[lines], mark=mark)
 
@@ -161,7 +195,8 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
     details = heads.mark_text(align="left", fontSize=12).encode(
         alt.Y("next_line:O", axis=None), alt.Text("detail:N")
     )
-    names, amounts = map(rows.transform_filter, ["datum.left == 0", "datum.share >= 0.005"])
+    names = rows.transform_filter("datum.left == 0")
+    amounts = rows.transform_filter("datum.share >= 0.005")
     return alt.layer(
         rows.mark_bar(color="#f4f4f4").encode(alt.X2("right:Q")),
         rows.mark_bar().encode(*paint, alt.X2("end:Q")),
@@ -172,8 +207,8 @@ def columns_layout(title: str, subtitle: str = "Share of the population on each 
         amounts.mark_text(**inside).encode(
             across("end"), alt.Text("share:Q", format=".2f"), color=ink
         ),
-        broken(titles, "title", -13, 3),
-        broken(details, "detail", -9, -4),
+        wrapped_on_phone(titles, "title", -13, 3),
+        wrapped_on_phone(details, "detail", -9, -4),
         heads.mark_point(opacity=0).encode(across("room")),
         title=charts.heading(title, subtitle),
     ).properties(width=450, height=alt.Step(21))
@@ -184,7 +219,9 @@ def leaders(shares: pd.Series, most: int = 3) -> str:
     values = shares.to_numpy().round(4)
     order = [k for k in np.argsort(-values, kind="stable") if values[k] >= values.max() / 5]
     named = ", ".join(f"{shares.index[k]} {values[k]:.2f}" for k in order[:most])
-    return named + (f" and {len(order) - most} more" if len(order) > most else "")
+    if len(order) > most:
+        named += f" and {len(order) - most} more"
+    return named
 
 
 def most_varied(game: population.Game, beta: float) -> list[str]:
@@ -196,23 +233,32 @@ def most_varied(game: population.Game, beta: float) -> list[str]:
 
 def share_scale(count: int) -> Any:
     """From 0 to 1, unless the pool is so large that every share would hug the axis."""
-    return alt.Scale(domain=[0, 1]) if count <= _MIN_ROWS else alt.Scale(zero=True)
+    if count <= _MIN_ROWS:
+        return alt.Scale(domain=[0, 1])
+    return alt.Scale(zero=True)
 
 
 def percent(share: float) -> str:
     """A whole percentage, which never rounds a part to nothing or to everything."""
-    return "<1%" if share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+    if share < 0.005:
+        return "<1%"
+    if 0.995 <= share < 1:
+        return ">99%"
+    return f"{share:.0%}"
 
 
 def describe(
     found: population.Equilibria, *, basins: bool, labels: Mapping[int, str] | None = None
 ) -> str:
-    """The fixed points in words. Without `basins`, only what a quick search can be held to.
+    """The fixed points in words. Without `basins`, it says only what a quick search can show.
 
-    `labels` has each point that is drawn, with its numeral or none: by default, as `point_tables`.
+    `labels` has each point that is drawn, with its numeral or "". By default these are the points
+    of `point_tables`.
     """
-    labels = numerals(found, MAX_POINTS) if labels is None else labels
-    total, stable = len(found.summary), found.summary["stable"]
+    if labels is None:
+        labels = numerals(found, MAX_POINTS)
+    total = len(found.summary)
+    stable = found.summary["stable"]
     dynamic = "the flow" if found.step is None else f"steps of {found.step:g}"
     lines = [f"{plural(total, 'fixed point')}, {stable.sum() or 'none'} stable under {dynamic}."]
     if len(labels) < total:
@@ -222,8 +268,11 @@ def describe(
     listed = [point for point in labels if stable[point]]
     for point in listed[:MAX_POINTS]:
         name = f"Point {labels[point]}" if labels[point] else "Stable"
-        basin = f" (basin {percent(found.summary.at[point, 'basin'])})" if basins else ""
-        lines.append(f"{name}{basin}: {leaders(found.frequencies.iloc[point])}.")
+        if basins:
+            name += f" (basin {percent(found.summary.at[point, 'basin'])})"
+        lines.append(f"{name}: {leaders(found.frequencies.iloc[point])}.")
     if len(listed) > MAX_POINTS:
         lines.append(f"And {plural(len(listed) - MAX_POINTS, 'more stable point')}.")
-    return "\n".join([*lines, *(found.notes if basins else ())])
+    if basins:
+        lines += found.notes
+    return "\n".join(lines)

@@ -13,6 +13,7 @@ from osdg_kit._core.text import plural
 from osdg_kit.population.numbering import prepare_numbers
 from osdg_kit.views.population.fixed_points import (
     QUICK,
+    Head,
     column_tables,
     columns_layout,
     describe,
@@ -57,17 +58,15 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
         for search, pending in ((QUICK, "the full search"), ({"starts": 400}, "")):
             found = population.equilibria(game, beta=beta, authors=authors, **search)
             stable = found.summary["stable"]
-            # A lone point has no numeral: it can turn smoothly from any one into any other.
-            points = numerals(found, min(stable.sum(), _MAX_DRAWN)) if stable.sum() > 1 else {0: ""}
-            heads = [
-                (
-                    f"λ = {kind:g}, mass {mass:.2f}",
-                    f"at point {name}" if name else "",
-                    stable[point],
-                )
-                for point, name in points.items()
-                for kind, mass in authors.items()
-            ]
+            # A lone point has no numeral, since it can turn smoothly from any one into any other.
+            points = {0: ""}
+            if stable.sum() > 1:
+                points = numerals(found, min(stable.sum(), _MAX_DRAWN))
+            heads = []
+            for point, numeral in points.items():
+                detail = f"at point {numeral}" if numeral else ""
+                for kind, mass in authors.items():
+                    heads.append(Head(f"λ = {kind:g}, mass {mass:.2f}", detail, stable[point]))
             tables = column_tables(found.by_type.loc[list(points)], heads, per_row=len(authors))
             caption = describe(found, basins=False, labels=points)
             yield Figure(layout, tables, caption, pending=pending)
@@ -110,15 +109,18 @@ def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
         # One cell comes first, to answer a slider at once, and then a row's worth at a time.
         for part in np.split(cells.index.to_numpy(), range(1, len(cells), _CELLS)):
             scan = scanned(tuple(masses[k] for k in part), lam, beta)
-            # By position, since a strategy may be named like one of the other columns.
-            cells.loc[part, "held"] = scan.iloc[:, names.index(strategy) - len(names)].to_numpy()
+            # The shares are the last columns. A strategy may be named like one of the others.
+            shares = scan.iloc[:, -len(names) :]
+            cells.loc[part, "held"] = shares[strategy].to_numpy()
             cells.loc[part, "stable"] = scan["stable_points"].to_numpy()
-            held, several = cells["held"], (cells["stable"] > 1).sum()
+            held = cells["held"]
             caption = f"With own-payoff authors alone, {strategy} can hold {held[0]:.2f}."
-            pending = "the rest of the map" if held.isna().any() else ""
-            if pending:
+            if held.isna().any():
+                pending = "the rest of the map"
                 caption += f" Cells marked ? are not solved yet: {held.isna().sum()} of them."
             else:
+                pending = ""
+                several = (cells["stable"] > 1).sum()
                 caption += (
                     f" It can hold 0.05 or more in {(held >= 0.05).sum()} of {len(held)} "
                     f"mixtures; {plural(several, 'has', 'have')} several stable points."

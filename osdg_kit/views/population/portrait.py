@@ -21,6 +21,7 @@ _CORNERS = np.array([[0.5, 3**0.5 / 2], [0, 0], [1, 0]])
 # Points are numbered by the nearest corner, so that changing the top one changes no numeral.
 _LEFT_RIGHT_TOP = (1, 2, 0)
 _SIDE = 13
+# The arrows stand on a triangular grid of populations.
 _GRID = np.array([(i, j, _SIDE - i - j) for i in range(_SIDE + 1) for j in range(_SIDE + 1 - i)])
 # Nudged off the axes of symmetry, from which a start would slide into an unstable point.
 _GRID = (_GRID + np.array([0.32, 0.33, 0.35])) / (_SIDE + 1)
@@ -70,7 +71,8 @@ def textbook_explorer() -> Panel:
     Panel
         With the controls `beta`, `step` and `name`.
     """
-    games = {name: g for name, g in population.textbook().items() if len(g.strategies) <= 3}
+    textbook = population.textbook()
+    games = {name: game for name, game in textbook.items() if len(game.strategies) <= 3}
 
     def draw(beta: float, step: float, name: str) -> Iterator[Figure]:
         return _portrait(games[name], beta, step or None)
@@ -80,11 +82,13 @@ def textbook_explorer() -> Panel:
 
 
 def _portrait(game: population.Game, beta: float, step: float | None) -> Iterator[Figure]:
-    three = len(game.strategies) == 3
-    picture, corners = (_triangle, _LEFT_RIGHT_TOP) if three else (_response_curve, (0, 1))
     for found, pending in stages(game, beta, step):
-        labels = numerals(found, corners=corners)
-        layout, tables = picture(game, found, not pending)
+        if len(game.strategies) == 3:
+            labels = numerals(found, corners=_LEFT_RIGHT_TOP)
+            layout, tables = _triangle(game, found, full=not pending)
+        else:
+            labels = numerals(found, corners=(0, 1))
+            layout, tables = _response_curve(game, found)
         stable = found.summary["stable"]
         tables["points"]["fill"] = np.where(stable, INK, "white")
         tables["points"]["numeral"] = pd.Series(labels).where(stable, "")
@@ -100,20 +104,21 @@ def _dot_marks(x: Any, y: Any) -> Any:
 
 
 def _triangle(
-    game: population.Game, found: population.Equilibria, full: bool
+    game: population.Game, found: population.Equilibria, *, full: bool
 ) -> tuple[Any, dict[str, pd.DataFrame]]:
     response = population.logit_response(game, _GRID, beta=found.beta).to_numpy()
     dx, dy = ((response - _GRID) @ _CORNERS).T
     arrows = pd.DataFrame(_GRID @ _CORNERS, columns=["x", "y"])
     arrows["angle"] = np.degrees(np.arctan2(dx, dy)) % 360
     arrows["colour"] = "#bbbbbb"
+    paths = []
     if full:
         ends = found.destinations(_GRID)
         arrows["colour"] = end_marks(found, ends, corners=_LEFT_RIGHT_TOP)["colour"]
-    paths = []
-    for number, start in enumerate(_PATH_STARTS if full else []):
-        path = population.trajectory(game, start, beta=found.beta, step=found.step, horizon=15)
-        paths += [(x, y, number, k) for k, (x, y) in enumerate(path.to_numpy() @ _CORNERS)]
+        for number, start in enumerate(_PATH_STARTS):
+            path = population.trajectory(game, start, beta=found.beta, step=found.step, horizon=15)
+            for order, (x, y) in enumerate(path.to_numpy() @ _CORNERS):
+                paths.append((x, y, number, order))
     tables = {
         "arrows": arrows,
         "paths": pd.DataFrame(paths, columns=["x", "y", "path", "order"]),
@@ -130,7 +135,8 @@ def _triangle_layout() -> Any:
     corners, arrows, paths = (table(name).encode(x, y) for name in ("corners", "arrows", "paths"))
     arrows = arrows.encode(alt.Angle("angle:Q", scale=None), alt.Color("colour:N", scale=None))
     paths = paths.encode(detail="path:N", order="order:Q")
-    names, outside = corners.encode(text="name:N"), alt.expr("datum.y > 0 ? -22 : 26")
+    names = corners.encode(text="name:N")
+    outside = alt.expr("datum.y > 0 ? -22 : 26")
     subtitle = f"Arrows of one colour end alike; grey ones never settle. {_KEY}"
     chart = alt.layer(
         corners.mark_line(interpolate="linear-closed", color=MUTED),
@@ -146,11 +152,12 @@ def _triangle_layout() -> Any:
 
 
 def _response_curve(
-    game: population.Game, found: population.Equilibria, _: bool
+    game: population.Game, found: population.Equilibria
 ) -> tuple[Any, dict[str, pd.DataFrame]]:
     x = np.linspace(0, 1, 201)
     y = population.logit_response(game, np.column_stack([x, 1 - x]), beta=found.beta).iloc[:, 0]
-    points = pd.DataFrame(found.frequencies.to_numpy()[:, [0, 0]], columns=["x", "y"])
+    fixed = found.frequencies.to_numpy()[:, 0]
+    points = pd.DataFrame({"x": fixed, "y": fixed})
     tables = {"curve": pd.DataFrame({"x": x, "y": y}), "points": points}
     return _response_layout(game.strategies[0]), tables
 

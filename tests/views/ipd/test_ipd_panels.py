@@ -8,8 +8,7 @@ import vl_convert
 from scipy.spatial.distance import pdist
 
 from osdg_kit import ipd, views
-from osdg_kit.views.ipd.placement import GAP
-from osdg_kit.views.ipd.space import _UNIT
+from osdg_kit.views.ipd.space import _UNIT, GAP
 
 PUBLISHED = ipd.load()
 CLASSICS = ipd.classics()
