@@ -8,12 +8,12 @@ The first reply ends the pause, so the earlier speed comes back at once.
 
 import math
 
-FIRST_GAP = 0.07  # seconds
+FIRST_GAP = 0.1  # seconds
 WIDEN = 1.75  # the gap, at a refusal
 NARROW = 0.84  # the gap, at a reply
-LENGTHEN = 3.5  # the pause, at each further refusal
-MAX_PAUSE = 16.0  # seconds
-TIME_TO_REFUSE = 1.0  # seconds within which a refusal usually comes back
+LENGTHEN = 2.4  # the pause, at each further refusal
+MAX_PAUSE = 14.0  # seconds
+TIME_TO_REFUSE = 0.4  # seconds within which a refusal usually comes back
 
 
 class Pace:
@@ -53,7 +53,8 @@ class Pace:
             return  # It set out before we last slowed down, so its refusal is no news.
         self.last_refusal = now
         if self._pause:
-            self._pause = min(self._pause * LENGTHEN, MAX_PAUSE)
+            longer = max(self._pause * LENGTHEN, TIME_TO_REFUSE)
+            self._pause = min(longer, MAX_PAUSE)
         else:
             self._gap = min(max(self._gap * WIDEN, FIRST_GAP), MAX_PAUSE)
             self._pause = self._gap
