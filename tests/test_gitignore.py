@@ -19,6 +19,8 @@ PRIVATE = [
     "tables.tex",
     "charts/leaderboard.svg",
     "marks.xlsx",
+    "marks.csv",
+    "marks-feedback/ada.html",
     "sets/1_dominance/autograder.zip",
     "submissions/ada.ipynb",
     "runs/class/run.json",
