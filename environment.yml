@@ -21,6 +21,8 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2
   - platformdirs>=3
+  - pylatexenc>=2.10
+  - python-calamine>=0.4
   - python-dotenv>=1
   - scipy>=1.13.1
   - tiktoken>=0.7

@@ -34,30 +34,28 @@ def progress_bar(
 
 def text(sentences: Sequence[str], table: pd.DataFrame) -> str:
     """Sentences, one a line, above a table."""
-    grid, omitted = _grid(table)
+    grid = _grid(table)
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in grid
-    ]
-    return "\n".join([*sentences, *lines, *omitted])
+    lines = list(sentences)
+    for name, *values in grid:
+        cells = [name.ljust(widths[0]), *map(str.rjust, values, widths[1:])]
+        lines.append("  ".join(cells))
+    if _is_cut_short(table):
+        lines.append(_part_shown(table))
+    return "\n".join(lines)
 
 
 def html(sentences: Sequence[str], table: pd.DataFrame) -> str:
     """The same as `text`, with every name kept from being read as markup or mathematics."""
-    grid, omitted = _grid(table)
-    rows = [
-        f"<tr><th>{escape(row[0])}</th>"
-        + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row[1:])
-        + "</tr>"
-        for row, tag in zip(grid, ["th"] + ["td"] * len(grid), strict=False)
-    ]
-    body = "".join(f"<thead>{row}</thead>" for row in rows[:1])
+    grid = _grid(table)
+    head = "".join(f"<thead>{_html_row(row, 'th')}</thead>" for row in grid[:1])
+    body = "".join(_html_row(row, "td") for row in grid[1:])
+    markup = f"<p>{'<br>'.join(map(escape, sentences))}</p>"
+    markup += f"<table>{head}<tbody>{body}</tbody></table>"
+    if _is_cut_short(table):
+        markup += f"<p>{_part_shown(table)}</p>"
     # JupyterLab typesets whatever lies between two dollar signs, unless each has its own element.
-    return (
-        f"<div><p>{'<br>'.join(map(escape, sentences))}</p>"
-        f"<table>{body}<tbody>{''.join(rows[1:])}</tbody></table>"
-        f"{''.join(f'<p>{line}</p>' for line in omitted)}</div>"
-    ).replace("$", "<span>$</span>")
+    return f"<div>{markup}</div>".replace("$", "<span>$</span>")
 
 
 def beside(facts: pd.DataFrame, frequencies: pd.DataFrame) -> pd.DataFrame:
@@ -71,16 +69,31 @@ def beside(facts: pd.DataFrame, frequencies: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([facts, frequencies.rename(columns=renamed)], axis="columns")
 
 
-def _grid(table: pd.DataFrame) -> tuple[list[list[str]], list[str]]:
+def _grid(table: pd.DataFrame) -> list[list[str]]:
+    """The part of a table that is shown, as text: first the headings, and then the rows."""
     if table.empty:
-        return [], []
+        return []
     shown = table.iloc[:MAX_ROWS, :MAX_COLUMNS]
     grid = [["", *map(str, shown.columns)]]
-    grid += [[str(name), *map(_cell, row)] for name, *row in shown.itertuples(name=None)]
-    if shown.shape == table.shape:
-        return grid, []
-    sizes = (*shown.shape, *table.shape)
-    return grid, ["Showing {} × {} of {:,} × {:,}.".format(*sizes)]
+    for name, *values in shown.itertuples(name=None):
+        grid.append([str(name), *map(_cell, values)])
+    return grid
+
+
+def _html_row(row: list[str], tag: str) -> str:
+    name, *values = map(escape, row)
+    cells = "".join(f"<{tag}>{value}</{tag}>" for value in values)
+    return f"<tr><th>{name}</th>{cells}</tr>"
+
+
+def _is_cut_short(table: pd.DataFrame) -> bool:
+    rows, columns = table.shape
+    return not table.empty and (rows > MAX_ROWS or columns > MAX_COLUMNS)
+
+
+def _part_shown(table: pd.DataFrame) -> str:
+    rows, columns = table.shape
+    return f"Showing {min(rows, MAX_ROWS)} × {min(columns, MAX_COLUMNS)} of {rows:,} × {columns:,}."
 
 
 def _cell(value: Any) -> str:

@@ -16,6 +16,8 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 # XML cannot hold these, and Excel holds no more than this in a cell.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LONGEST_CELL = 32_767
+# A path that ends like this was meant as a file, and not as a folder for CSVs.
+_OTHER_FORMATS = (".csv", ".tsv", ".xls", ".ods", ".pdf", ".zip")
 
 
 def write_file(path: str | os.PathLike[str], content: bytes) -> Path:
@@ -54,14 +56,7 @@ def write_tables(tables: Mapping[str, pd.DataFrame], path: str | os.PathLike[str
         return [write_file(target, _workbook(tables))]
     if target.suffix.lower() == ".tex":
         return [write_file(target, latex(tables).encode("utf-8", "replace"))]
-    if target.is_file() or target.suffix.lower() in (
-        ".csv",
-        ".tsv",
-        ".xls",
-        ".ods",
-        ".pdf",
-        ".zip",
-    ):
+    if target.is_file() or target.suffix.lower() in _OTHER_FORMATS:
         raise ValueError(
             f"Cannot put {len(tables)} tables in {target.name}. Name an .xlsx or a .tex file, "
             "or a folder for a CSV of each."
@@ -73,7 +68,9 @@ def write_tables(tables: Mapping[str, pd.DataFrame], path: str | os.PathLike[str
 
 def _csv(table: pd.DataFrame) -> bytes:
     def escaped(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+        if isinstance(value, str) and _FORMULA.match(value):
+            return f"'{value}"
+        return value
 
     safe = table.astype(object).map(escaped).rename(columns=escaped)
     # Excel takes a CSV for UTF-8 only if it starts with a byte-order mark.

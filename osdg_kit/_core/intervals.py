@@ -11,13 +11,17 @@ _CELLS = 2_000_000  # the most resampling weights held at once
 
 def wilson(successes: ArrayLike, trials: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The ends of Wilson's interval for a share; NaN where there was no trial."""
-    k, n = np.asarray(successes, float), np.asarray(trials, float)
+    k = np.asarray(successes, float)
+    n = np.asarray(trials, float)
     with np.errstate(invalid="ignore", divide="ignore"):
-        half = _Z * np.sqrt(k * (n - k) / n + _Z**2 / 4)
-    centre, size = k + _Z**2 / 2, n + _Z**2
-    low, high = (centre - half) / size, (centre + half) / size
+        half_width = _Z * np.sqrt(k * (n - k) / n + _Z**2 / 4)
+    centre = k + _Z**2 / 2
+    low = (centre - half_width) / (n + _Z**2)
+    high = (centre + half_width) / (n + _Z**2)
     # Rounding must not leave a share of exactly 0 or 1 outside its own interval.
-    return np.where((k == 0) & (n > 0), 0.0, low), np.where((k == n) & (n > 0), 1.0, high)
+    low = np.where((k == 0) & (n > 0), 0.0, low)
+    high = np.where((k == n) & (n > 0), 1.0, high)
+    return low, high
 
 
 def resampled_sums(units: ArrayLike, rng: np.random.Generator, draws: int = 1000) -> np.ndarray:

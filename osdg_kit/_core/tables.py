@@ -10,32 +10,36 @@ import os
 import re
 import statistics
 import unicodedata
-import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import chardet
 import pandas as pd
+import python_calamine as calamine
 
-from osdg_kit._core.text import listing, name_key
+from osdg_kit._core.text import listing, loose_key
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000
-MAX_COLUMNS = 2_000
 # An xlsx, docx or zip may unpack to this many times the limit on the file itself.
-_UNPACKED = 5
-# The header and the delimiter are looked for in this many rows that hold something.
-_TOP = 50
-# Given the choice of every encoding, the library takes some Spanish for Central European.
+_MAX_EXPANSION = 5
+# The header and the delimiter are looked for in this many rows at the top.
+_TOP_ROWS = 50
+# Given the choice of every encoding, chardet takes some Spanish for Central European.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _OTHER_SCRIPTS = ("cp1251", "cp1253", "cp1256", "cp932", "gb18030", "cp949")
+# How a zip (.xlsx, .ods) and an older Office file (.xls) begin.
+_ZIP = b"PK\x03\x04"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
-_Row = tuple[int, list[str]]
+# The rows that hold something, by their numbers.
+_Rows = dict[int, list[str]]
+_HeaderTest = Callable[[list[str]], bool]
 
 
 @dataclass(frozen=True)
@@ -82,10 +86,12 @@ def read_text(source: Source, *, encoding: str | None = None, max_bytes: int = M
 
 def encoding_of(file: File) -> str:
     """The likeliest encoding of a text file."""
+    allowed = list(_ENCODINGS)
     # Another script shows as whole words outside ASCII. One accent would make "Zoë" into "Zoл".
-    scripts = _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", file.data) else ()
+    if re.search(rb"[\x80-\xff]{4}", file.data):
+        allowed += _OTHER_SCRIPTS
     found = chardet.detect(
-        file.data, include_encodings=_ENCODINGS + scripts, max_bytes=MAX_BYTES, compat_names=False
+        file.data, include_encodings=allowed, max_bytes=MAX_BYTES, compat_names=False
     )
     return found["encoding"] or "utf-8"
 
@@ -96,233 +102,197 @@ def open_zip(file: File, *, max_bytes: int = MAX_BYTES) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(io.BytesIO(file.data))
     except zipfile.BadZipFile:
         raise ValueError(f"{file.name} is damaged, or is not what its name says.") from None
-    if sum(member.file_size for member in archive.infolist()) > (most := _UNPACKED * max_bytes):
-        raise ValueError(f"{file.name} unpacks to more than the limit of {most / 1e6:g} MB.")
+    limit = _MAX_EXPANSION * max_bytes
+    if sum(member.file_size for member in archive.infolist()) > limit:
+        raise ValueError(f"{file.name} unpacks to more than the limit of {limit / 1e6:g} MB.")
     return archive
 
 
 def read_table(
     source: Source,
     *,
-    expect: Iterable[str] | Callable[[list[str]], bool] = (),
+    expect: Iterable[str] | _HeaderTest = (),
     encoding: str | None = None,
     max_rows: int = MAX_ROWS,
     max_bytes: int = MAX_BYTES,
 ) -> pd.DataFrame:
-    """A CSV, TSV or xlsx as trimmed strings, indexed by the file's own row numbers.
+    """A CSV, a TSV or a workbook as trimmed strings, indexed by the file's own row numbers.
 
     The header is the first row with all the names in `expect` (or that it accepts, if it is a
     function), and failing that the first row as wide as the table. Empty rows and columns are
     dropped. Headings are as written: one may be empty, and two may be the same.
     """
     file = read_file(source, max_bytes=max_bytes)
-    is_header = expect if callable(expect) else _holding(expect)
-    workbook = is_workbook(file)
-    if workbook:
-        rows = _workbook_rows(file, is_header, max_rows, max_bytes)
-    elif file.data.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
-        raise ValueError(
-            f"{file.name} is in a format that cannot be read, or has a password. "
-            "Save it as .xlsx or CSV."
-        )
+    is_header = expect if callable(expect) else _row_with(expect)
+    if is_workbook(file):
+        rows = _workbook_rows(file, is_header, max_bytes)
     else:
         text = read_text(file, encoding=encoding, max_bytes=max_bytes)
-        rows = _text_rows(text, file.name, is_header, max_rows)
+        rows = _text_rows(text, file.name, is_header)
     if not rows:
         raise ValueError(f"{file.name} is empty.")
-    _add_corner(rows)
-    start = _header_position(rows, is_header)
-    header, body = rows[start][1], [row for row in rows[start + 1 :] if row[1] != rows[start][1]]
+
+    _add_missing_corner(rows)
+    header_row = _find_header(rows, is_header)
+    header = rows[header_row]
+    # Two exports that were pasted together repeat the header.
+    body = {row: cells for row, cells in rows.items() if row > header_row and cells != header}
     if len(body) > max_rows:
         raise ValueError(f"{file.name} has more than the limit of {max_rows:,} rows.")
-    if not workbook:
-        header = _fitted(header, body, file.name)
-    width = max([len(header), *(len(cells) for _, cells in body)])
-    table = pd.DataFrame(
-        [cells + [""] * (width - len(cells)) for _, cells in body],
-        index=pd.Index([number for number, _ in body], name="row", dtype=int),
-        columns=header + [""] * (width - len(header)),
-        dtype=object,
-    )
-    return table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
+    fitted = []
+    for row, cells in body.items():
+        if _width(cells) > len(header):
+            raise ValueError(
+                f"{file.name}, row {row}, has {_width(cells)} cells under {len(header)} headings. "
+                "Put double quotes round any cell that holds the delimiter."
+            )
+        padding = [""] * (len(header) - len(cells))
+        fitted.append(cells[: len(header)] + padding)
+
+    index = pd.Index(list(body), name="row", dtype=int)
+    table = pd.DataFrame(fitted, index=index, columns=header, dtype=object)
+    has_heading = table.columns != ""
+    has_values = (table != "").any().to_numpy()
+    return table.loc[:, has_heading | has_values]
 
 
 def is_workbook(file: File) -> bool:
-    """Whether a table is an xlsx, whatever it is called."""
-    return file.data.startswith(b"PK\x03\x04")
+    """Whether a table is an .xlsx, .xls or .ods file, whatever it is called."""
+    return file.data.startswith((_ZIP, _OLD_OFFICE))
 
 
 def has_columns(table: pd.DataFrame, names: Iterable[str]) -> bool:
     """Whether the table has all these columns, however their headings are spelt."""
-    return _holding(names)(list(table.columns))
+    return _row_with(names)(list(table.columns))
 
 
 def pick_columns(
     table: pd.DataFrame, required: Sequence[str], optional: Sequence[str] = (), *, where: str
 ) -> pd.DataFrame:
     """Just these columns, under these spellings; `where` names the table in a refusal."""
-    headings = [_squeezed(heading) for heading in table.columns]
-    if missing := [name for name in required if _squeezed(name) not in headings]:
+    headings = [loose_key(heading) for heading in table.columns]
+    positions = {}
+    for name in (*required, *optional):
+        if headings.count(loose_key(name)) > 1:
+            raise ValueError(f"{where} has more than one column {name!r}. Remove or rename one.")
+        if loose_key(name) in headings:
+            positions[name] = headings.index(loose_key(name))
+    missing = [name for name in required if name not in positions]
+    if missing:
         raise ValueError(
             f"{where} has no column {listing(map(repr, missing))}. "
             f"Its columns are {listing(map(repr, table.columns))}."
         )
-    names = [name for name in (*required, *optional) if _squeezed(name) in headings]
-    if twice := [name for name in names if headings.count(_squeezed(name)) > 1]:
-        raise ValueError(f"{where} has more than one column {twice[0]!r}. Remove or rename one.")
-    return table.iloc[:, [headings.index(_squeezed(n)) for n in names]].set_axis(names, axis=1)
+    return table.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
 
 
-def _squeezed(heading: object) -> str:
-    return name_key(heading, loose=True).replace(" ", "")
-
-
-def _holding(names: Iterable[str]) -> Callable[[list[str]], bool]:
-    wanted = {_squeezed(name) for name in names}
-    return lambda cells: bool(wanted) and wanted <= {_squeezed(cell) for cell in cells}
+def _row_with(headings: Iterable[str]) -> _HeaderTest:
+    """A test of whether a row has all these headings."""
+    wanted = set(map(loose_key, headings))
+    return lambda cells: bool(wanted) and wanted <= set(map(loose_key, cells))
 
 
 def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _filled(rows: Iterable[Iterable[str]], name: str, max_rows: int) -> Iterator[_Row]:
-    """The rows that hold something, trimmed and numbered."""
-    kept = 0
-    for number, row in enumerate(rows, 1):
+def _numbered(rows: Iterable[Iterable[str]]) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold something, trimmed, each with its number."""
+    for number, row in enumerate(rows, start=1):
         cells = [cell.strip() for cell in row]
-        if not any(cells):
-            continue
-        kept += 1
-        if kept > max_rows + _TOP:
-            raise ValueError(f"{name} has more than the limit of {max_rows:,} rows.")
-        if any(cells[MAX_COLUMNS:]):
-            raise ValueError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns.")
-        yield number, cells[:MAX_COLUMNS]
+        if any(cells):
+            yield number, cells
 
 
-def _reach(cells: list[str]) -> int:
-    return max(position for position, cell in enumerate(cells, 1) if cell)
+def _width(cells: list[str]) -> int:
+    """How many cells a row has, without the empty ones at its end."""
+    width = len(cells)
+    while not cells[width - 1]:
+        width -= 1
+    return width
 
 
-def _add_corner(rows: list[_Row]) -> None:
-    """R writes a square table with no heading above the names of its rows: give it one."""
-    for position, (_, cells) in enumerate(rows[:_TOP]):
-        below = [row for _, row in rows[position + 1 : position + MAX_COLUMNS]]
-        if cells[0] and max(map(_reach, below[:_TOP]), default=0) == _reach(cells) + 1:
-            names = {_squeezed(row[0]) for row in below}
-            if 2 * sum(_squeezed(cell) in names for cell in cells if cell) > _reach(cells):
+def _add_missing_corner(rows: _Rows) -> None:
+    """R writes a square table with no heading above the names of its rows. Give it one."""
+    for cells, below in pairwise(rows.values()):
+        if _width(cells) > 1:  # The rows before this one were a title.
+            if below[0] == cells[0] and _width(below) == _width(cells) + 1:
                 cells.insert(0, "")
-                return
-        if _reach(cells) > 2:
             return
 
 
-def _header_position(rows: list[_Row], is_header: Callable[[list[str]], bool]) -> int:
-    top = [cells for _, cells in rows[:_TOP]]
-    for position, cells in enumerate(top):
+def _find_header(rows: _Rows, is_header: _HeaderTest) -> int:
+    """The number of the header's row. A title may stand above it."""
+    top = dict(islice(rows.items(), _TOP_ROWS))
+    for number, cells in top.items():
         if is_header(cells):
-            return position
-    reaches = [_reach(cells) for cells in top]
-    usual = statistics.median_high(reaches)
-    return next(position for position, reach in enumerate(reaches) if reach >= usual)
+            return number
+    usual_width = statistics.median_high(map(_width, top.values()))
+    return next(number for number, cells in top.items() if _width(cells) >= usual_width)
 
 
-def _fitted(header: list[str], body: list[_Row], name: str) -> list[str]:
-    """The header of a text table, if no row spills past it."""
-    spilt = [row for row in body if any(row[1][len(header) :])]
-    if spilt:
-        number, cells = spilt[0]
-        raise ValueError(
-            f"{name}, row {number}, has {_reach(cells)} cells under {len(header)} headings. "
-            "Put double quotes round any cell that holds the delimiter."
-        )
-    return header
-
-
-def _split(text: str, delimiter: str, *, strict: bool = False, quotes: bool = True) -> Any:
+def _split(text: str, delimiter: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    return csv.reader(
-        io.StringIO(text),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=strict,
-        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
-    )
+    lines = io.StringIO(text)
+    return _numbered(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **dialect))
 
 
-def _delimiter(text: str, is_header: Callable[[list[str]], bool]) -> str:
-    """The delimiter that shows the header, and failing that cuts the most rows to one width."""
+def _delimiter(text: str, is_header: _HeaderTest) -> str:
+    """The delimiter that shows the header, and failing that cuts the most rows to one width.
+
+    `csv.Sniffer` will not do, since it gives up on a table with a few lines of notes above it.
+    """
 
     def fit(delimiter: str) -> tuple[bool, int]:
-        rows = (row for row in _split(text[:500_000], delimiter) if any(map(str.strip, row)))
-        cut = [row[:MAX_COLUMNS] for row in islice(rows, _TOP) if len(row) > 1]
-        return any(map(is_header, cut)), max(Counter(map(len, cut)).values(), default=0)
+        top = islice(_split(text[:500_000], delimiter), _TOP_ROWS)
+        cut_rows = [cells for _, cells in top if len(cells) > 1]
+        widths = Counter(map(len, cut_rows))
+        return any(map(is_header, cut_rows)), max(widths.values(), default=0)
 
     # On a tie the comma loses, since it is the likeliest to be part of a name or a number.
-    return max("\t;|,", key=fit) if re.search("[\t;|]", text) else ","
+    present = [delimiter for delimiter in "\t;|," if delimiter in text]
+    return max(present, key=fit, default=",")
 
 
-def _text_rows(
-    text: str, name: str, is_header: Callable[[list[str]], bool], max_rows: int
-) -> list[_Row]:
-    if hint := re.match(r'"?sep=([,;\t|])"?.*\n', text, re.IGNORECASE):  # Excel hides this line.
-        text, delimiter = text[hint.end() :], hint[1]
-    else:
-        delimiter = _delimiter(text, is_header)
-    rows: list[_Row] = []
+def _text_rows(text: str, name: str, is_header: _HeaderTest) -> _Rows:
+    delimiter = _delimiter(text, is_header)
+    rows: _Rows = {}
     try:
-        for row in _filled(_split(text, delimiter, strict=True), name, max_rows):
-            rows.append(row)
+        for number, cells in _split(text, delimiter, strict=True):
+            rows[number] = cells
     except csv.Error:
         if delimiter == "\t":  # Google Sheets writes TSV with no quoting at all.
-            return list(_filled(_split(text, delimiter, quotes=False), name, max_rows))
-        tidy = re.sub(rf'" +(?=[{delimiter}\n]|\Z)', '"', text)
-        if tidy != text:  # Typed by hand, with spaces after a closing quote.
-            return _text_rows(f"sep={delimiter}\n{tidy}", name, is_header, max_rows)
+            return dict(_split(text, delimiter, quoting=csv.QUOTE_NONE))
         raise ValueError(
-            f"{name}, row {rows[-1][0] + 1 if rows else 1}: a double quote does not close where "
-            'its cell ends. Inside a quoted cell, write each quote twice ("").'
+            f"{name}, row {max(rows, default=0) + 1}: a double quote does not close where its "
+            'cell ends. Inside a quoted cell, write each quote twice ("").'
         ) from None
     return rows
 
 
-def _workbook_rows(
-    file: File, is_header: Callable[[list[str]], bool], max_rows: int, max_bytes: int
-) -> list[_Row]:
+def _workbook_rows(file: File, is_header: _HeaderTest, max_bytes: int) -> _Rows:
     """The first visible sheet that shows the header, or else the fullest."""
-    from openpyxl import load_workbook
-
-    if "xl/workbook.xml" not in open_zip(file, max_bytes=max_bytes).namelist():
-        raise ValueError(f"{file.name} is not an Excel workbook. Save it as .xlsx or CSV.")
+    if file.data.startswith(_ZIP):
+        open_zip(file, max_bytes=max_bytes)  # This refuses one that unpacks to too much.
     sheets = []
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About styles, which do not matter here.
-        try:
-            book = load_workbook(io.BytesIO(file.data), read_only=True, data_only=True)
-            for sheet in book.worksheets:
-                if sheet.sheet_state != "visible":
-                    continue
-                sheet.reset_dimensions()  # Some exporters state a wrong size.
-                rows = list(_filled((map(_shown, r) for r in sheet.rows), file.name, max_rows))
-                if any(is_header(cells) for _, cells in rows[:_TOP]):
-                    return rows
-                sheets.append(rows)
-        except ValueError:
-            raise
-        except Exception as error:  # openpyxl has no error class of its own for a bad part.
-            raise ValueError(f"{file.name} is damaged ({error}). Export it again.") from None
-    return max(sheets, key=len, default=[])
+    try:
+        book = calamine.load_workbook(io.BytesIO(file.data))
+        for sheet in book.sheets_metadata:
+            if sheet.visible == calamine.SheetVisibleEnum.Visible:
+                values = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                sheets.append(dict(_numbered(map(_as_text, row) for row in values)))
+    except calamine.CalamineError:
+        raise ValueError(
+            f"{file.name} is damaged, has a password, or is not a workbook. "
+            "Save it as .xlsx or CSV."
+        ) from None
+    for rows in sheets:
+        if any(map(is_header, islice(rows.values(), _TOP_ROWS))):
+            return rows
+    return max(sheets, key=len, default={})
 
 
-def _shown(cell: Any) -> str:
-    """A workbook's cell as text."""
-    value = cell.value
-    if value is None:
-        return ""
-    if isinstance(value, str):
-        return _plain(value.replace("_x000D_", "\r"))
-    if isinstance(value, int | float) and not isinstance(value, bool) and value == int(value):
-        padded = re.fullmatch("0+", cell.number_format or "")
-        return str(int(value)).zfill(len(padded[0]) if padded else 0)
-    return str(value)
+def _as_text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return _plain(str(value))

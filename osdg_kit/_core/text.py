@@ -7,14 +7,18 @@ from collections.abc import Iterable
 
 def plural(number: int, one: str, many: str | None = None) -> str:
     """A number with its noun: "1 call", "2,000 calls"."""
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+    if number == 1:
+        return f"1 {one}"
+    return f"{number:,} {many or one + 's'}"
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Items in a sentence, cut short past `most`."""
     texts = [str(item) for item in items]
-    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
+    shown = ", ".join(texts[:most])
+    if len(texts) > most:
+        return f"{shown} and {len(texts) - most:,} more"
+    return shown
 
 
 def clean_name(name: object) -> str:
@@ -25,11 +29,18 @@ def clean_name(name: object) -> str:
 def name_key(name: object, *, loose: bool = False) -> str:
     """What two spellings of one name have in common: letter case and spacing do not count.
 
-    With `loose`, nor does punctuation. That finds a namesake or a heading, and is too
-    coarse to tell entries apart.
+    Two names in one pool or one table are the same if their keys are. With `loose`, punctuation
+    counts as a space. That finds a heading, or a name that comes from somewhere else.
 
     >>> name_key(" Anti-Exploiter "), name_key("anti_exploiter", loose=True)
     ('anti-exploiter', 'anti exploiter')
     """
     text = clean_name(name).casefold()
-    return " ".join(re.findall(r"[^\W_]+", text) if loose else text.split())
+    if loose:
+        return " ".join(re.findall(r"[^\W_]+", text))
+    return " ".join(text.split())
+
+
+def loose_key(name: object) -> str:
+    """The loose `name_key` without its spaces, so that "StartDate" is "start date" too."""
+    return name_key(name, loose=True).replace(" ", "")

@@ -68,7 +68,7 @@ def test_a_zip_that_is_not_one_run_is_refused_with_the_remedy(tmp_path, monkeypa
     flagged[flagged.index(b"PK\x01\x02") + 8] |= 1
     flagged[flagged.rindex(b"PK\x01\x02") + 8] |= 1
     (locked := tmp_path / "locked.zip").write_bytes(flagged)
-    causes = {several: "4 runs: dictator, ", none: "no run.json", cut: "not a zip", locked: "passw"}
+    causes = {several: "4 runs: dictator, ", none: "no run.json", cut: "damaged", locked: "passw"}
     for file, cause in causes.items():
         with pytest.raises(ValueError, match=f"{cause}.*Unzip it"):
             dictator.load(file)

@@ -97,10 +97,11 @@ def test_a_tournaments_tables_as_latex(tmp_path):
     ("name", "printed"),
     [
         (r"R&D_1 100% #$", r"R\&D\_1 100\% \#\$"),
-        (r"\input{x}", r"\textbackslash{}input\{x\}"),
-        ("^^5c~", r"\textasciicircum{}\textasciicircum{}5c\textasciitilde{}"),
-        ("[a] <b>|", r"{[}a] \textless{}b\textgreater{}\textbar{}"),
-        ("*a--b\n\nZoë β", r"{*}a-{}-b Zoë $\beta$"),
+        (r"\input{x}", r"{\textbackslash}input\{x\}"),
+        ("^^5c~", r"{\textasciicircum}{\textasciicircum}5c{\textasciitilde}"),
+        ("[a] <b>|", r"{[}a] \ensuremath{<}b\ensuremath{>}{\textbar}"),
+        ("*a--b\n\nZoë β", r"{*}a-{}-b Zo\"e \ensuremath{\beta}"),
+        ("Иван 王 Nguyễn", "Иван 王 Nguyễn"),
     ],
 )
 def test_a_name_stays_text_in_a_row_and_in_a_heading(name, printed, tmp_path):
