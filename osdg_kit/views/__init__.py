@@ -5,8 +5,7 @@ from osdg_kit.views.classroom.exports import save_charts, save_tables
 from osdg_kit.views.classroom.page import save_page
 from osdg_kit.views.classroom.scores import scorecard
 from osdg_kit.views.dictator.tournament import payoff_explorer, property_chart, verdict_explorer
-from osdg_kit.views.hazard.boundary import hazard_sweep
-from osdg_kit.views.hazard.contract import hazard_incentives, hazard_survival
+from osdg_kit.views.hazard.contract import hazard_incentives, hazard_survival, hazard_sweep
 from osdg_kit.views.hazard.metrics import hazard_chain, hazard_scripts
 from osdg_kit.views.hazard.table import hazard_table
 from osdg_kit.views.ipd.leaderboard import ipd_intervals, ipd_leaderboard

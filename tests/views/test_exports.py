@@ -128,7 +128,7 @@ def test_any_table_keeps_its_rounding_its_gaps_and_all_its_rows(tmp_path):
     [
         (ROWS, "tables by name"),
         ({"../up": ROWS}, "A table's name"),
-        ({"a": ROWS, "A": ROWS}, "but for case"),
+        ({"a": ROWS, "A": ROWS}, "case"),
         ({"a": [1]}, "not a DataFrame"),
         ({"a": pd.DataFrame([range(70)])}, "at most 1,000 rows and 60 columns"),
     ],

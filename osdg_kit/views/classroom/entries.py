@@ -31,9 +31,11 @@ from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import menu, switch
 from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.saved.page import is_page
 from osdg_kit.views.toolkit.theme import GOOD
 
 EXAMPLE = shipped("data", "made_up_class.csv")
+# The reader's advice names arguments and flags. In this panel it names the controls instead.
 _REMEDIES = {
     HOW_TO_KEEP_ONE: "Choose under Resubmissions which to keep.",
     HOW_TO_SKIP: "Mend the file and upload it again, or tick Leave out faulty entries.",
@@ -68,7 +70,8 @@ class EntryForm(Panel):
     """`read_strategies` with a control for each choice."""
 
     def __init__(self, source: str | os.PathLike[str], name: str) -> None:
-        self._source, self._pool = source, Pool()
+        self._source = source
+        self._pool = Pool()
         self._columns = _Columns()
         keep = {"list them": "", "keep the last": "last", "keep the first": "first"}
         pseudonyms = {"automatic": "", "on": True, "off": False}
@@ -89,7 +92,8 @@ class EntryForm(Panel):
                 "columns": self._columns,
             },
         )
-        if earlier := _remembered.get((name, str(source))):
+        earlier = _remembered.get((name, str(source)))
+        if earlier:
             self.set(**earlier)
 
         def remember(_: Any) -> None:
@@ -112,7 +116,7 @@ class EntryForm(Panel):
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> Path:
         """As `Panel.save`, but never as a page, whose menu would give the real names away."""
-        if Path(path).suffix.lower() in (".html", ".htm") and not self.made_up:
+        if is_page(path) and not self.made_up:
             raise ValueError(
                 "A page of this form would hold real names and your private notes. For a page to "
                 "post, use views.save_page."
@@ -138,55 +142,77 @@ class EntryForm(Panel):
             raise ValueError("\n".join(lines)) from None
         if not columns:
             self._columns.offer([])
-        name = source.name if isinstance(source, File) else Path(source).name
         self._pool.made_up = self.made_up
         if presenting:  # The chart and the notes may have real names, and the class is watching.
             return Figure(caption=f"{plural(len(self._pool), 'entry was', 'entries were')} read.")
-        return _figure(self._pool, "The made-up class" if self.made_up else name)
+        if self.made_up:
+            return _figure(self._pool, "The made-up class")
+        if isinstance(source, File):
+            return _figure(self._pool, source.name)
+        return _figure(self._pool, Path(source).name)
 
 
 def _figure(pool: Pool, origin: str) -> Figure:
-    wrong = mistakes(pool)
-    layout, rows = _lengths(pool, wrong) if any(e.text for e in pool) else _rules(pool, wrong)
+    faulty = mistakes(pool)
+    if any(entry.text for entry in pool):
+        layout, rows = _lengths(pool, faulty)
+    else:
+        layout, rows = _rules(pool, faulty)
+
     ruled = sum(entry.rule is not None for entry in pool)
-    judge = "No model is needed." if ruled == len(pool) else "A model has to judge them."
-    if wrong:
-        judge = f"Rules alone cannot judge them: {plural(len(wrong), 'is faulty', 'are faulty')}."
+    if faulty:
+        judge = f"Rules alone cannot judge them: {plural(len(faulty), 'is faulty', 'are faulty')}."
+    elif ruled == len(pool):
+        judge = "No model is needed."
+    else:
+        judge = "A model has to judge them."
     caption = f"{origin}: {plural(len(pool), 'entry', 'entries')}, {ruled} with a rule. {judge}"
-    invented = "It was written for this course, and is no evidence about real students."
-    caption = f"{caption}\n{invented if pool.made_up else pool.provenance}".strip()
-    said = "\n".join(_REMEDIES.get(note, note) for note in pool.notes)
-    said = said.replace('with add="rules" or --add rules', "in the menu Add")
-    notes = {"For your eyes only": said} if said else {}
-    return Figure(layout, {"entries": rows}, caption, texts=notes)
+    if pool.made_up:
+        caption += "\nIt was written for this course, and is no evidence about real students."
+    elif pool.provenance:
+        caption += f"\n{pool.provenance}"
+
+    texts = {}
+    if pool.notes:
+        notes = "\n".join(_REMEDIES.get(note, note) for note in pool.notes)
+        notes = notes.replace('with add="rules" or --add rules', "in the menu Add")
+        texts["For your eyes only"] = notes
+    return Figure(layout, {"entries": rows}, caption.strip(), texts=texts)
 
 
-def _lengths(pool: Pool, wrong: Collection[str]) -> tuple[Any, pd.DataFrame]:
+def _lengths(pool: Pool, faulty: Collection[str]) -> tuple[Any, pd.DataFrame]:
     """A bar for each text."""
     written = [entry for entry in pool if entry.text]
     tokens = pd.Series({entry.name: count_tokens(entry.text) for entry in written})
-    kinds = (", faulty rule" if e.name in wrong else "" if e.rule else ", no rule" for e in written)
-    labels = [f"{count}{kind}" for count, kind in zip(tokens, kinds, strict=True)]
-    said = f"The limit is {MAX_TOKENS:,} tokens."
-    if bare := len(pool) - len(written):
-        said += f" {plural(bare, 'more entry has', 'more entries have')} only a rule."
-    bars = charts.bars(
-        "entries", len(tokens), "What was handed in", "tokens", width=380, subtitle=said
-    )
+    labels = []
+    for entry, count in zip(written, tokens, strict=True):
+        if entry.name in faulty:
+            labels.append(f"{count}, faulty rule")
+        elif entry.rule:
+            labels.append(f"{count}")
+        else:
+            labels.append(f"{count}, no rule")
+    subtitle = f"The limit is {MAX_TOKENS:,} tokens."
+    without_text = len(pool) - len(written)
+    if without_text:
+        subtitle += f" {plural(without_text, 'more entry has', 'more entries have')} only a rule."
+    title = "What was handed in"
+    bars = charts.bars("entries", len(tokens), title, "tokens", width=380, subtitle=subtitle)
     rows = charts.bar_rows(tokens, labels, dict.fromkeys(tokens.index, GOOD))
     return bars.configure_axisY(labelLimit=260), rows
 
 
-def _rules(pool: Pool, wrong: Collection[str]) -> tuple[Any, pd.DataFrame]:
+def _rules(pool: Pool, faulty: Collection[str]) -> tuple[Any, pd.DataFrame]:
     """A bar for each rule, the commonest first."""
     authors = defaultdict(list)
     for entry in pool:
-        name = f"{entry.name} (faulty)" if entry.name in wrong else entry.name
+        name = f"{entry.name} (faulty)" if entry.name in faulty else entry.name
         authors[" ".join(str(entry.rule).split())].append(name)
     counts = pd.Series({rule: len(names) for rule, names in authors.items()})
     counts = counts.sort_values(ascending=False, kind="stable")
     labels = [f"{count}: {listing(authors[rule], 2)}" for rule, count in counts.items()]
-    title, domain = "Which rules were handed in", (0, max(2, int(counts.max())))
+    title = "Which rules were handed in"
+    domain = (0, max(2, int(counts.max())))
     bars = charts.bars("entries", len(counts), title, "entries", width=160, domain=domain)
     rows = charts.bar_rows(counts, labels, dict.fromkeys(counts.index, GOOD))
     return bars.configure_axisY(labelLimit=380), rows
@@ -205,21 +231,26 @@ class _Upload(anywidget.AnyWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.on_msg(lambda _, sent, data: self.receive(dict(zip(sent["names"], data, strict=True))))
+        self.on_msg(self._uploaded)
+
+    def _uploaded(self, _: Any, message: dict[str, Any], contents: list[bytes]) -> None:
+        self.receive(dict(zip(message["names"], contents, strict=True)))
 
     def receive(self, files: Mapping[str, bytes]) -> None:
         """Take these files' contents, by their names."""
-        if len(files) > 1:
-            content = io.BytesIO()
-            with zipfile.ZipFile(content, "w") as archive:
-                for name, data in files.items():
-                    archive.writestr(name, bytes(data))
-            files = {"upload.zip": content.getvalue()}
-        [self.value] = (File(name, bytes(data)) for name, data in files.items())
+        if len(files) == 1:
+            [(name, data)] = files.items()
+            self.value = File(name, bytes(data))
+            return
+        zipped = io.BytesIO()
+        with zipfile.ZipFile(zipped, "w") as archive:
+            for name, data in files.items():
+                archive.writestr(name, bytes(data))
+        self.value = File("upload.zip", zipped.getvalue())
 
 
 class _Columns(ipywidgets.Box):
-    """Menus of a form's headings, shown only once its columns could not be told."""
+    """Menus of a form's headings, shown only when it is unclear which column is which."""
 
     value = traitlets.Dict()
 
@@ -239,7 +270,9 @@ class _Columns(ipywidgets.Box):
         }
 
         def chosen(_: Any) -> None:
-            self.value = {part: m.value for part, m in menus.items() if m.value is not None}
+            self.value = {
+                part: each.value for part, each in menus.items() if each.value is not None
+            }
 
         for each in menus.values():
             each.observe(chosen, "value")

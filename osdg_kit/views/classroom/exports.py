@@ -22,7 +22,6 @@ from osdg_kit.views.toolkit.theme import GOOD
 
 # A chart holds every cell of the matrix, so it grows as the square of the pool.
 MAX_DRAWN = 200
-_LISTS = ("equivalent_to", "exploits")
 
 
 def save_tables(
@@ -57,8 +56,9 @@ def save_tables(
     found = population.equilibria(game, beta=beta)
     board = standings(tournament, game)
     properties = tournament.properties().rename_axis("strategy")
-    for rows, column in ((board, "dominated_by"), *((properties, c) for c in _LISTS)):
-        rows[column] = rows[column].map("; ".join)
+    board["dominated_by"] = board["dominated_by"].map("; ".join)
+    for column in ("equivalent_to", "exploits"):
+        properties[column] = properties[column].map("; ".join)
     shares = found.frequencies.melt(var_name="strategy", value_name="frequency", ignore_index=False)
     points = found.summary.assign(beta=beta).join(shares)
     indexed = {
@@ -94,15 +94,17 @@ def _own_tables(tables: object) -> dict[str, pd.DataFrame]:
         if not isinstance(name, str) or not re.fullmatch(r"\w[\w -]{0,30}", name):
             raise ValueError(f"A table's name is up to 31 letters, digits, - or _, not {name!r}.")
         if name.casefold() in map(str.casefold, flat):
-            raise ValueError(f"Two tables are called {name!r}, but for case. Rename one.")
+            raise ValueError(f"Two tables' names differ only in case: {name!r}. Rename one.")
         if not isinstance(rows, pd.DataFrame | pd.Series):
             raise ValueError(f"The table {name!r} is a {type(rows).__name__}, not a DataFrame.")
         frame = pd.DataFrame(rows)
         if frame.columns.nlevels > 1:
             frame = frame.set_axis([" ".join(map(str, each)) for each in frame.columns], axis=1)
-        counts = frame.index.names == [None] and isinstance(frame.index, pd.RangeIndex)
-        headings = [level or "" for level in frame.index.names]
-        flat[name] = frame if counts else frame.reset_index(allow_duplicates=True, names=headings)
+        only_counts = frame.index.names == [None] and isinstance(frame.index, pd.RangeIndex)
+        if not only_counts:
+            headings = [level or "" for level in frame.index.names]
+            frame = frame.reset_index(allow_duplicates=True, names=headings)
+        flat[name] = frame
     return flat
 
 
@@ -158,7 +160,8 @@ def check_public(tournament: dictator.Tournament) -> None:
 
 
 def check_size(tournament: dictator.Tournament, most: int, what_holds: str) -> None:
-    if (count := len(tournament.names)) > most:
+    count = len(tournament.names)
+    if count > most:
         raise ValueError(
             f"{what_holds} at most {most} strategies, not {count:,}. Save the tables instead, or "
             "draw a `subset`."

@@ -3,10 +3,11 @@
 const results = await unpack(document.getElementById("results").textContent);
 const { names, shares } = results;
 const entries = new Map();
+const readEntry = results.folder ? fetched : unpack;
 
 // A strategy's document and its row of reasons, read when they are first asked for.
 async function entry(i) {
-  if (!entries.has(i)) entries.set(i, (results.folder ? fetched : unpack)(results.rows[i]));
+  if (!entries.has(i)) entries.set(i, readEntry(results.rows[i]));
   try {
     return await entries.get(i);
   } catch {
@@ -17,12 +18,16 @@ async function entry(i) {
 }
 
 function verdict(i, j) {
-  const p = shares[i][j];
-  return p === 1 ? "SHARE" : p === 0 ? "TAKE" : `${Math.round(100 * p)}% SHARE`;
+  const chance = shares[i][j];
+  if (chance === 1) return "SHARE";
+  if (chance === 0) return "TAKE";
+  return `${Math.round(100 * chance)}% SHARE`;
 }
 
 async function reasons(i, j) {
-  return (await entry(i)).reasons[j] || (results.explained ? "No reasons are held for this verdict." : "");
+  const reason = (await entry(i)).reasons[j];
+  if (!reason && results.explained) return "No reasons are held for this verdict.";
+  return reason || "";
 }
 
 // A derivation's depth shows in its indents, so a line that wraps has to keep its own.
@@ -41,28 +46,32 @@ function mark(i, j) {
   return text ? ` (${text})` : "";
 }
 
-// `headings` has one for the cells that are SHARE, even sometimes, and one for the rest.
-function list(id, headings, cells, other) {
+// One verdict, under the name of the other strategy. It opens to show the reasons, if there are any.
+function verdictLine(column, { i, j, name }) {
+  const line = child(column, results.explained ? "details" : "div", "", "line");
+  const summary = results.explained ? child(line, "summary") : line;
+  const words = verdict(i, j);
+  child(summary, "span", words, words.includes("%") ? "verdict" : `verdict ${words}`);
+  child(summary, "bdi", name);
+  child(summary, "span", mark(i, j), "aside");
+  line.addEventListener("toggle", async () => {
+    const why = await reasons(i, j);
+    line.querySelector(".quoted")?.remove();
+    quote(line, why);
+  });
+}
+
+// Fills a column with the cells that are SHARE, even sometimes, and then with the rest.
+function list(id, cells, shareHeading, takeHeading) {
   const column = document.getElementById(id);
-  const sharing = cells.filter(([i, j]) => shares[i][j] > 0).length;
-  const heading = (k, count) => child(column, "h3", headings[k](`${count} of ${names.length}`));
+  const chance = ({ i, j }) => shares[i][j];
+  const sharing = cells.filter((cell) => chance(cell) > 0).sort((a, b) => chance(b) - chance(a));
+  const taking = cells.filter((cell) => chance(cell) === 0);
   column.replaceChildren();
-  heading(0, sharing);
-  cells.sort(([i, j], [k, l]) => shares[k][l] - shares[i][j]);
-  for (const [position, cell] of cells.entries()) {
-    if (position === sharing) heading(1, cells.length - sharing);
-    const line = child(column, results.explained ? "details" : "div", "", "line");
-    const summary = results.explained ? child(line, "summary") : line;
-    const said = verdict(...cell);
-    child(summary, "span", said, said.includes("%") ? "verdict" : `verdict ${said}`);
-    child(summary, "bdi", names[cell[other]]);
-    child(summary, "span", mark(...cell), "aside");
-    line.addEventListener("toggle", async () => {
-      const why = await reasons(...cell);
-      line.querySelector(".quoted")?.remove();
-      quote(line, why);
-    });
-  }
+  child(column, "h3", shareHeading(`${sharing.length} of ${names.length}`));
+  for (const cell of sharing) verdictLine(column, cell);
+  if (taking.length) child(column, "h3", takeHeading(`${taking.length} of ${names.length}`));
+  for (const cell of taking) verdictLine(column, cell);
 }
 
 const chosen = document.getElementById("chosen");
@@ -77,10 +86,10 @@ function showEntry() {
     if (text) quote(holder, text);
     if (rule) quote(holder, `Rule: ${rule}`);
   });
-  const received = [(count) => `${count} shared with it`, (count) => `${count} took from it`];
-  const given = [(count) => `It shared with ${count}`, (count) => `It took from ${count}`];
-  list("received", received, names.map((_, i) => [i, me]), 0);
-  list("given", given, names.map((_, j) => [me, j]), 1);
+  const received = names.map((name, i) => ({ i, j: me, name }));
+  const given = names.map((name, j) => ({ i: me, j, name }));
+  list("received", received, (count) => `${count} shared with it`, (count) => `${count} took from it`);
+  list("given", given, (count) => `It shared with ${count}`, (count) => `It took from ${count}`);
 }
 
 // An address that ends in #entry-3 opens at the third line of the leaderboard.
@@ -99,7 +108,9 @@ chosen.addEventListener("change", () => {
 });
 // A link to the address that is already showing fires no hashchange.
 for (const link of document.querySelectorAll("#leaderboard a")) {
-  link.addEventListener("click", () => link.hash === location.hash && followLink());
+  link.addEventListener("click", () => {
+    if (link.hash === location.hash) followLink();
+  });
 }
 addEventListener("hashchange", followLink);
 followLink();
@@ -110,5 +121,6 @@ verdicts(document.querySelector("#verdicts .osdg-saved"), explorer, async (i, j)
   texts: [[`${names[i]} → ${names[j]}: ${verdict(i, j)}${mark(i, j)}`, await reasons(i, j)]],
 }));
 for (const name of ["payoffs", "dominance"]) {
-  matrix(document.querySelector(`#${name} .figure`), results.matrices[name])();
+  const show = matrix(document.querySelector(`#${name} .figure`), results.matrices[name]);
+  show();
 }

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -38,10 +38,6 @@ MAX_STRATEGIES = 400
 MAX_IN_ONE_FILE = 100
 _ROW_FILE = re.compile(r"row-\d+-[0-9a-f]{12}\.js")
 _HERE = Path(__file__).parent
-# The slider's stops. Each is solved here, so a larger pool gets fewer.
-_FINE = (*range(31), 35, 40, 45, 50, 60, 80, 100)
-_COARSE = (*range(0, 21, 2), 25, 30, 40, 50)
-_SPARSE = (0, 2, 5, 10, 20)
 
 
 def save_page(
@@ -76,7 +72,7 @@ def save_page(
     Path
         The page.
     """
-    if Path(path).suffix.lower() not in (".html", ".htm"):
+    if not page.is_page(path):
         raise ValueError(f"A page is saved as .html, not as {Path(path).name!r}.")
     check_public(tournament)
     check_size(tournament, MAX_STRATEGIES, "The page holds")
@@ -85,29 +81,25 @@ def save_page(
     take, share = utilities(endowment, sigma)
     board = standings(tournament, game)
     names = list(board.index)
-    betas = sorted(
-        {beta, *(_FINE if len(names) <= 15 else _COARSE if len(names) <= 60 else _SPARSE)}
-    )
-    heading = "Where the population can come to rest"
-    stops = [(f"{stop:.12g}", stop) for stop in betas]
-    slider = ipywidgets.SelectionSlider(options=stops, value=beta, description="β")
-    equilibria = Recording(
-        {"beta": slider}, lambda at: equilibria_figure(game, at["beta"], heading).frame
-    )
-    cover(equilibria, [], [], seconds=0)
-    rows = [
-        {**row, "name": name, "standing": dominance_in_words(row, 20)}
-        for name, row in board.iterrows()
-    ]
-    split = len(names) > MAX_IN_ONE_FILE if split is None else split
-    folder, files, sources, explained = side_folder(path), {}, [], False
-    for place, entry in enumerate(_entries(tournament, names)):
-        explained |= any(entry["reasons"])
+    if split is None:
+        split = len(names) > MAX_IN_ONE_FILE
+    folder = side_folder(path)
+
+    side_files = {}
+    sources = []  # For each strategy, its packed document and reasons, or the file that has them.
+    explained = False
+    for position, entry in enumerate(_entries(tournament, names), start=1):
+        if any(entry["reasons"]):
+            explained = True
         if split:
-            # Named by its content, so that a page never shows another class's reasons.
+            # The file is named by its content, so that a page never shows another class's reasons.
             script = page.side_file(entry).encode()
-            files[name := f"row-{place + 1}-{hashlib.sha256(script).hexdigest()[:12]}.js"] = script
-        sources.append(quote(f"{folder.name}/{name}") if split else page.packed(entry))
+            name = f"row-{position}-{hashlib.sha256(script).hexdigest()[:12]}.js"
+            side_files[name] = script
+            sources.append(quote(f"{folder.name}/{name}"))
+        else:
+            sources.append(page.packed(entry))
+
     data = {
         "names": names,
         "shares": tournament.decisions.loc[names, names].to_numpy().tolist(),
@@ -117,6 +109,10 @@ def save_page(
         "folder": folder.name if split else None,
         "rows": sources,
     }
+    rows = [
+        {**row, "name": name, "standing": dominance_in_words(row, 20)}
+        for name, row in board.iterrows()
+    ]
     template = jinja2.Template(_read("page.html"), autoescape=True)
     html = template.render(
         title=title or "The Open-Strategy Dictator Game",
@@ -126,22 +122,47 @@ def save_page(
         split=split,
         take=take,
         share=share,
-        equilibria=page.element(equilibria.data()),
+        equilibria=_equilibria(game, beta),
         version=__version__,
         style=page.style() + _read("page.css"),
         data=page.packed(data),
         script=page.script(_read("page.js")),
     )
-    for name, script in files.items():
+    for name, script in side_files.items():
         write_file(folder / name, script)
     written = write_file(path, html.encode("utf-8", "replace"))
-    # An earlier page's rows may hold real names, and would be handed out with this one.
-    for old in folder.glob("row-*.js"):
-        if _ROW_FILE.fullmatch(old.name) and old.name not in files:
-            old.unlink()
-            with suppress(OSError):
-                folder.rmdir()
+    _remove_old_rows(folder, keep=side_files)
     return written
+
+
+def _remove_old_rows(folder: Path, *, keep: Collection[str]) -> None:
+    """An earlier page's rows may hold real names, and would be handed out with this one."""
+    for file in folder.glob("row-*.js"):
+        if _ROW_FILE.fullmatch(file.name) and file.name not in keep:
+            file.unlink()
+            with suppress(OSError):  # The folder goes only once it is empty.
+                folder.rmdir()
+
+
+def _equilibria(game: population.Game, beta: float) -> str:
+    """The HTML of a panel that shows the equilibria, with a slider that starts at `beta`."""
+    # Each of the slider's stops is solved here, so a larger pool gets fewer.
+    if len(game.strategies) <= 15:
+        stops = [*range(31), 35, 40, 45, 50, 60, 80, 100]
+    elif len(game.strategies) <= 60:
+        stops = [*range(0, 21, 2), 25, 30, 40, 50]
+    else:
+        stops = [0, 2, 5, 10, 20]
+    options = [(f"{stop:.12g}", stop) for stop in sorted({beta, *stops})]
+    slider = ipywidgets.SelectionSlider(options=options, value=beta, description="β")
+
+    def draw(settings: dict[str, Any]) -> dict[str, Any]:
+        title = "Where the population can come to rest"
+        return equilibria_figure(game, settings["beta"], title).frame
+
+    recording = Recording({"beta": slider}, draw)
+    cover(recording, [], [], seconds=0)
+    return page.element(recording.data())
 
 
 def side_folder(path: str | os.PathLike[str]) -> Path:
@@ -167,10 +188,9 @@ def _marks(tournament: dictator.Tournament, names: list[str]) -> dict[str, str]:
     """The verdicts that the oracle did not give, by their positions in `names`."""
     place = {name: position for position, name in enumerate(names)}
     verdicts = tournament.verdicts
+    by_others = verdicts[verdicts["source"].eq("teacher") | verdicts["served_by"].ne("")]
     marks = {}
-    for row in verdicts[
-        verdicts["source"].eq("teacher") | verdicts["served_by"].ne("")
-    ].itertuples():
+    for row in by_others.itertuples():
         mark = "teacher's ruling" if row.source == "teacher" else f"answered by {row.served_by}"
         marks[f"{place[row.dictator]},{place[row.recipient]}"] = mark
     return marks
@@ -215,25 +235,26 @@ def _origin(tournament: dictator.Tournament) -> list[str]:
     judged = verdicts[verdicts["decision"].notna()]
     sources = judged["source"].value_counts()
     count = len(tournament.names)
-    said = [f"{plural(count, 'strategy', 'strategies')} and {plural(len(judged), 'verdict')}."]
+    sentences = [f"{plural(count, 'strategy', 'strategies')} and {plural(len(judged), 'verdict')}."]
     if "rule" in sources:
-        said.append(f"They were derived from {tournament.oracle}; no model was asked.")
+        sentences.append(f"They were derived from {tournament.oracle}; no model was asked.")
     elif tournament.oracle != "unknown":
-        said.append(f"The oracle was {tournament.oracle}.")
+        sentences.append(f"The oracle was {tournament.oracle}.")
     if "published" in sources:
         which = "The verdicts" if len(sources) == 1 else f"{sources['published']:,} verdicts"
-        said.append(
+        sentences.append(
             f"{which} were published by Michael Glass (The Open-Strategy Dictator Game, "
             "arXiv:2608.14913). The paper's strategies are shown in paraphrase, and every score "
             "is recomputed."
         )
     if "teacher" in sources:
-        said.append(f"The teacher ruled on {sources['teacher']:,}.")
-    if stand_ins := sorted(set(judged["served_by"]) - {""}):
+        sentences.append(f"The teacher ruled on {sources['teacher']:,}.")
+    fallbacks = sorted(set(judged["served_by"]) - {""})
+    if fallbacks:
         served = judged["served_by"].ne("").sum()
-        said.append(f"{listing(stand_ins)} answered {served:,} in the oracle's place.")
+        sentences.append(f"{listing(fallbacks)} answered {served:,} in the oracle's place.")
     if len(judged) < len(verdicts):
-        said.append(f"Samples that gave no verdict: {len(verdicts) - len(judged):,}.")
+        sentences.append(f"Samples that gave no verdict: {len(verdicts) - len(judged):,}.")
     if tournament.caveat:
-        said.append(tournament.caveat)
-    return said
+        sentences.append(tournament.caveat)
+    return sentences

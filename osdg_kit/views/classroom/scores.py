@@ -69,24 +69,36 @@ def scorecard(tournament: dictator.Tournament) -> Panel:
             f"+ {gained:.2f} for {row['received']:.4g} received."
         )
         texts = {}
-        if entry := documents.get(strategy):
-            texts["Its document"] = entry.text or "It has only a rule."
-            texts["Its rule"] = entry.rule or "It has none."
-        shared = tournament.decisions[strategy].loc[board.index]
-        for heading, names in (("Shared with it", shared > 0), ("Took from it", shared < 1)):
-            texts[f"{heading} ({names.sum()})"] = " · ".join(
-                name + ("" if shared[name] in (0, 1) else " (sometimes)")
-                for name in board.index[names]
-            )
+        if strategy in documents:
+            texts["Its document"] = documents[strategy].text or "It has only a rule."
+            texts["Its rule"] = documents[strategy].rule or "It has none."
+        chances = tournament.decisions[strategy].loc[board.index]
+        sharers = chances[chances > 0]
+        takers = chances[chances < 1]
+        texts[f"Shared with it ({len(sharers)})"] = _dictators(sharers)
+        texts[f"Took from it ({len(takers)})"] = _dictators(takers)
         tables = {"points": points, "chosen": chosen, "level": level}
         return Figure(_layout(len(board)), tables, caption, texts=texts)
 
     options = {f"{rank}. {name}": name for name, rank in board["rank"].items()}
-    return Panel(
-        draw,
-        {"strategy": menu("Strategy", options)},
-        click=lambda point, _: {"strategy": point["strategy"]} if "strategy" in point else None,
-    )
+    return Panel(draw, {"strategy": menu("Strategy", options)}, click=_choose_strategy)
+
+
+def _choose_strategy(point: dict[str, Any], _: dict[str, Any]) -> dict[str, Any]:
+    if "strategy" not in point:
+        return {}
+    return {"strategy": point["strategy"]}
+
+
+def _dictators(chances: pd.Series) -> str:
+    """Their names, with a note on those whose chance of sharing is neither 0 nor 1."""
+    names = []
+    for name, chance in chances.items():
+        if chance in (0, 1):
+            names.append(name)
+        else:
+            names.append(f"{name} (sometimes)")
+    return " · ".join(names)
 
 
 @cache

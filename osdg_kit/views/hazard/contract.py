@@ -1,4 +1,4 @@
-"""Panels on the contract: whom a query pays, and when querying survives."""
+"""Panels on the contract: whom a query pays, when querying survives, and when it begins."""
 
 from functools import cache
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import hazard
+from osdg_kit._core.text import listing
 from osdg_kit.hazard.expectations import weighted_game
 from osdg_kit.hazard.rules import MAX_COST, MAX_PLAYERS, WEIGHTS
 from osdg_kit.views.hazard.controls import condition_menu, cost_slider
@@ -19,6 +20,7 @@ from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import ACCENT, BAD, GOOD, INK, MUTED
 
 _REGIONS = {"both": GOOD, "the team alone: moral hazard": BAD, "neither": "#f0f0f0"}
+_KEY = {"predicted boundary": INK, "crosses a half, with 95% interval": ACCENT}
 
 
 def hazard_incentives(
@@ -60,7 +62,7 @@ def _incentives(query_cost: float, team_weight: float, **ring: Any) -> Figure:
     now = hazard.incentives(query_cost=query_cost, weights=WEIGHTS.with_team(team_weight), **ring)
     shown = now.set_axis(["the querier", "the whole team"])
     palette = {who: GOOD if value > 0 else ACCENT for who, value in shown.items()}
-    labels = [f"{gain:+.1g}" if 0 < abs(gain) < 0.001 else f"{gain:+z.3f}" for gain in now]
+    labels = [_signed(gain) for gain in now]
     if now["querier"] > 0:
         verdict = "It pays both."
     elif now["team"] <= 0:
@@ -71,15 +73,22 @@ def _incentives(query_cost: float, team_weight: float, **ring: Any) -> Figure:
         verdict = "It pays the team alone: this is the moral hazard."
     here = pd.DataFrame({"weight": [team_weight], "cost": [query_cost]})
     return Figure(
-        _layout(),
+        _incentives_layout(),
         {"regions": regions, "here": here, "gains": bar_rows(shown, labels, palette)},
         f"A query changes the querier's reward by {labels[0]}, "
         f"and the sum of all rewards by {labels[1]}. {verdict}",
     )
 
 
+def _signed(gain: float) -> str:
+    """A gain with its sign. A tiny one keeps a digit, so that it does not read as 0."""
+    if 0 < abs(gain) < 0.001:
+        return f"{gain:+.1g}"
+    return f"{gain:+z.3f}"
+
+
 @cache
-def _layout() -> Any:
+def _incentives_layout() -> Any:
     x = alt.X("weight:Q", title="team weight").scale(domain=[0, 1])
     y = alt.Y("low:Q", title="query cost").scale(domain=[0, MAX_COST])
     pays = alt.Color("pays:N", title="a query pays")
@@ -127,3 +136,68 @@ def hazard_survival(
         title="How much must the team count for querying to survive?",
         axis="team weight",
     )
+
+
+def hazard_sweep(sweep: hazard.Sweep) -> Figure:
+    """How often a player queried at each cost and share, and where that crosses a half.
+
+    Parameters
+    ----------
+    sweep : hazard.Sweep
+
+    Returns
+    -------
+    Figure
+    """
+    if not isinstance(sweep, hazard.Sweep):
+        raise ValueError("hazard_sweep draws costs and shares: give it a hazard.sweep.")
+    rates = sweep.rates.reset_index()
+    crossings = sweep.crossings.reset_index()
+    rates["offset"] = rates["share"] - rates["boundary"]
+    # An interval that runs past the shares tried is drawn as far as they go.
+    tried = rates.groupby("query_cost")["share"].agg(low="min", high="max").reset_index(drop=True)
+    lines = [sweep.heading]
+    for status, rows in crossings[crossings["crossing"].isna()].groupby("status"):
+        lines.append(f"At cost {listing(f'{cost:g}' for cost in rows['query_cost'])}: {status}.")
+    tables = {"rates": rates.dropna(subset="query_rate"), "crossings": crossings.fillna(tried)}
+    return Figure(_sweep_layout(sweep.settings["ring"][0]), tables, "\n".join(lines))
+
+
+@cache
+def _sweep_layout(player: str) -> Any:
+    rate = alt.Y("query_rate:Q", title="query rate").scale(domain=[0, 1]).axis(format="%")
+    offset = alt.X("offset:Q", title="share, less the boundary").scale(nice=False, padding=12)
+    by_cost = alt.Color("query_cost:Q", title="query cost").scale(scheme="viridis")
+    tips = ["query_cost:Q", "share:Q", "episodes:Q", alt.Tooltip("query_rate:Q", format=".0%")]
+    curves = table("rates").encode(
+        offset.axis(tickCount=4),
+        rate,
+        by_cost.legend(orient="bottom", gradientLength=180),
+        detail="query_cost:N",
+    )
+    guide = alt.Chart(alt.InlineData([{}])).mark_rule(color=MUTED, strokeDash=[5, 4])
+    left = alt.layer(
+        guide.encode(y=alt.datum(0.5)),
+        guide.encode(x=alt.datum(0)),
+        curves.mark_line(),
+        curves.mark_circle(size=55, opacity=1).encode(tooltip=tips),
+        title=heading("Does a larger share bring queries?", player),
+    ).properties(width=270, height=270)
+
+    scale = alt.Scale(domain=list(_KEY), range=list(_KEY.values()))
+    key = alt.Legend(orient="bottom", title=None, direction="vertical", labelLimit=260)
+    kind = alt.Color("kind:N", scale=scale, legend=key)
+    cost = alt.X("query_cost:Q", title="query cost").scale(nice=False, zero=False, padding=12)
+    costs = table("crossings").encode(cost.axis(tickCount=5))
+    share = alt.Y("boundary:Q", title="the player's share").scale(zero=False)
+    predicted, found = (costs.transform_calculate(kind=repr(name)).encode(kind) for name in _KEY)
+    found = found.transform_filter("isValid(datum.crossing)")
+    right = alt.layer(
+        predicted.mark_line(point=alt.OverlayMarkDef(size=14)).encode(share),
+        found.mark_rule(strokeWidth=2).encode(y="low:Q", y2="high:Q"),
+        found.mark_circle(size=80, opacity=1).encode(
+            y="crossing:Q", tooltip=["boundary:Q", alt.Tooltip("crossing:Q", format=".3f")]
+        ),
+        title=heading("Where does it begin to query?", "No red dot: no crossing at that cost"),
+    ).properties(width=270, height=270)
+    return alt.hconcat(left, right).resolve_scale(color="independent")

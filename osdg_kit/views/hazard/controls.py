@@ -29,7 +29,9 @@ _CONTRACTS = {
 }
 _NOTES = {"anyone, true or false": "anyone", "queriers, true only": "queriers"}
 _OWN_STORY = "Your own story"
-_YOU, _SERVER, _OTHER = "you", "OpenAI-style server", "any litellm name"
+_YOU = "you"
+_SERVER = "OpenAI-style server"
+_OTHER = "any litellm name"
 _SCRIPTS = {Script(rule).name: Script(rule) for rule in SCRIPTS}
 _PREFIXES = {
     "OpenAI": "openai/",
@@ -71,7 +73,9 @@ class Seat:
     def __init__(
         self, number: int, changed: Callable[[Any], None], scripts: Mapping[str, Script]
     ) -> None:
-        self.number, self._changed, self._scripts = number, changed, scripts
+        self.number = number
+        self._changed = changed
+        self._scripts = scripts
         self.who = menu(f"Player {number}", [_YOU, *scripts, *_PREFIXES], "script: query")
         self.name = field(ipywidgets.Text, "Model", 260, continuous_update=False)
         self.address = field(ipywidgets.Text, "Address", 300)
@@ -92,7 +96,7 @@ class Seat:
         self.who.observe(self._switched, "value")
         self._switched(None)
         self.confirm.on_click(self._confirmed)
-        self.address.observe(lambda typed: typed.new.strip() and self.confirm.click(), "value")
+        self.address.observe(self._address_typed, "value")
         for control in (self.who, self.name, self.system):
             control.observe(changed, "value")
 
@@ -103,8 +107,10 @@ class Seat:
     @property
     def player(self) -> Player:
         who = self.who.value
+        if who == _YOU:
+            return Person()
         if who not in _PREFIXES:
-            return Person() if who == _YOU else self._scripts[who]
+            return self._scripts[who]
         if not self.name.value.strip():
             raise ValueError(f"Type the name of player {self.number}'s model, and press Enter.")
         return Agent(self._model(), system=self.system.value, prompt=self._prompt)
@@ -127,10 +133,14 @@ class Seat:
         return replace(model, api_base=shown.api_base, api_key=shown.api_key)
 
     def show(self, player: Player) -> None:
-        if not isinstance(player, Agent):
-            self.who.value = _YOU if isinstance(player, Person) else player.name
+        if isinstance(player, Person):
+            self.who.value = _YOU
             return
-        self.who.value, self.name.value = _OTHER, player.name
+        if not isinstance(player, Agent):
+            self.who.value = player.name
+            return
+        self.who.value = _OTHER
+        self.name.value = player.name
         self._switched(None)
         self._given = player.model
         self._show_prompts(player)
@@ -141,16 +151,24 @@ class Seat:
 
         A folder can be anyone's, so no prompt and no key goes to its address unconfirmed.
         """
-        own = self._model() if player.name == self._full_name() and not self.unconfirmed else None
+        seated = None
+        if player.name == self._full_name() and not self.unconfirmed:
+            seated = self._model()
         self._reopened = True
-        if own and (own.api_base or address is None):
-            access = {name: getattr(own, name) for name in ("api_base", "api_key", "price")}
-            self._given = replace(player.model, **access)
+        if seated and (seated.api_base or address is None):
+            # The user has already seated this model, so their own address and key are kept.
+            self._given = replace(
+                player.model, api_base=seated.api_base, api_key=seated.api_key, price=seated.price
+            )
             self._show_prompts(player)
         else:
             self.show(player)
             self.address.value = address or ""
             reveal(self.confirm, True)
+
+    def _address_typed(self, change: Any) -> None:
+        if change.new.strip():
+            self._confirmed(None)
 
     def _confirmed(self, _: Any) -> None:
         if self.unconfirmed:
@@ -160,24 +178,33 @@ class Seat:
     def _show_prompts(self, player: Agent) -> None:
         usual = template_name(player.template, GAME) == DEFAULT
         self._templated.value = "" if usual else "Its prompt is a template of its own."
-        self._prompt, self.system.value = player.prompt, player.system
+        self._prompt = player.prompt
+        self.system.value = player.system
 
     def _model(self) -> llm.Model:
-        name, given, address = self._full_name(), self._given, self.address.value.strip()
-        model = given if given and given.name == name else llm.Model(name)
+        name = self._full_name()
+        if self._given and self._given.name == name:
+            model = self._given
+        else:
+            model = llm.Model(name)
+        address = self.address.value.strip()
         # The field shows a given address without its login, since widgets can be saved.
-        same = given and address == public_address(given.api_base)
-        base = given.api_base if given and same else address
-        return replace(model, api_base=base, api_key=self.key.secret or model.api_key)
+        if self._given and address == public_address(self._given.api_base):
+            address = self._given.api_base
+        return replace(model, api_base=address, api_key=self.key.secret or model.api_key)
 
     def _full_name(self) -> str:
-        prefix = _PREFIXES.get(self.who.value)
-        return "" if prefix is None else prefix + self.name.value.strip().removeprefix(prefix)
+        """The model's name with its provider's prefix, or "" if no model sits here."""
+        if self.who.value not in _PREFIXES:
+            return ""
+        prefix = _PREFIXES[self.who.value]
+        return prefix + self.name.value.strip().removeprefix(prefix)
 
     def _switched(self, _: Any) -> None:
         # One provider's key must never be sent to another.
         self.key.clear()
-        self.address.value, self._given = "", None
+        self.address.value = ""
+        self._given = None
         self.address.placeholder = "http://…/v1" if self.who.value == _SERVER else "the provider's"
         for control in (self.name, self.key, self.system, self._templated):
             reveal(control, self.who.value in _PREFIXES)
@@ -189,9 +216,15 @@ class Controls:
     """The controls. `changed` is called when one of them describes another game."""
 
     def __init__(self, changed: Callable[[], None], functions: Sequence[Script]) -> None:
-        self._changed, self._showing, self.functions = changed, False, functions
-        stories = {s.title: name for name, s in SCENARIOS.items()} | {_OWN_STORY: _OWN_STORY}
-        memories = {m if m == "none" else f"{m} (exploratory)": m for m in MEMORIES}
+        self._changed = changed
+        self._showing = False  # While `show` sets the controls, `changed` is not called.
+        self.functions = functions
+        stories = {scenario.title: name for name, scenario in SCENARIOS.items()}
+        stories[_OWN_STORY] = _OWN_STORY
+        memories = {}
+        for memory in MEMORIES:
+            label = "none" if memory == "none" else f"{memory} (exploratory)"
+            memories[label] = memory
         self.game = {
             "condition": condition_menu("balanced"),
             "query_cost": cost_slider(0.1),
@@ -231,8 +264,9 @@ class Controls:
 
     @caps.setter
     def caps(self, caps: dict[str, Any]) -> None:
-        for name in ("budget", "max_calls"):
-            getattr(self, name).value = "" if caps.get(name) is None else str(caps[name])
+        for name, control in (("budget", self.budget), ("max_calls", self.max_calls)):
+            cap = caps.get(name)
+            control.value = "" if cap is None else str(cap)
 
     def connect(self, settings: Settings) -> Settings:
         """A game in play, with the keys and addresses as they are now typed."""
@@ -244,7 +278,8 @@ class Controls:
     def show(self, settings: Settings, addresses: dict[int, str | None] | None = None) -> None:
         """Set the controls to a game. One from a folder comes with its models' `addresses`."""
         checks.whole("episodes", settings.episodes, 1, MAX_EPISODES)
-        self._weights, self._showing = settings.weights, True
+        self._weights = settings.weights
+        self._showing = True
         values = settings.header["settings"] | {
             "condition": settings.conditions[0],
             "seed": settings.seed,
@@ -271,7 +306,8 @@ class Controls:
     def _touched(self, _: Any) -> None:
         players = self.game["players"].value
         scripts = _SCRIPTS | {script.name: script for script in self.functions}
-        self.seats += [Seat(n + 1, self._touched, scripts) for n in range(len(self.seats), players)]
+        while len(self.seats) < players:
+            self.seats.append(Seat(len(self.seats) + 1, self._touched, scripts))
         reveal(self.game["shares"], self.game["contract"].value == "shares")
         reveal(self.game["story"], self.game["scenario"].value == _OWN_STORY)
         self._ring.children = [seat.widget for seat in self.seats[:players]]
@@ -282,7 +318,9 @@ class Controls:
 
 def _typed(control: Any, kind: type) -> Any:
     text = control.value.strip().removeprefix("$")
+    if not text:
+        return None
     try:
-        return kind(text) if text else None
+        return kind(text)
     except ValueError:
         raise ValueError(f"{control.description} cannot be {text!r}. Type a number.") from None

@@ -57,14 +57,15 @@ def _scripts(condition: str, first: str, second: str) -> Figure:
     shares = hazard.expected(team, condition=condition).rename(_words)[list(_COLOURS)]
     own = [hazard.expected(team, condition=condition, seat=seat)["reward"] for seat in (1, 2)]
     rewards = pd.Series(own, [f"player 1: {first}", f"player 2: {second}"])
-    said, earned = shares.map(_percent), [f"{reward:.3f}" for reward in own]
+    percents = shares.map(_percent)
+    earned = [f"{reward:.3f}" for reward in own]
     tables = {
-        "shares": bar_rows(shares, said, _COLOURS),
+        "shares": bar_rows(shares, percents, _COLOURS),
         "rewards": bar_rows(rewards, earned, dict.fromkeys(rewards.index, MUTED)),
     }
     caption = (
-        f"Team success {said['team success']}, queries {said['query rate']}, "
-        f"transfer {said['transfer']}. The players earn {earned[0]} and {earned[1]}.\n"
+        f"Team success {percents['team success']}, queries {percents['query rate']}, "
+        f"transfer {percents['transfer']}. The players earn {earned[0]} and {earned[1]}.\n"
     )
     rules = [f"The script “{rule}” {SCRIPTS[rule]}." for rule in dict.fromkeys([first, second])]
     return Figure(_scripts_layout(), tables, caption + " ".join(rules))
@@ -72,12 +73,25 @@ def _scripts(condition: str, first: str, second: str) -> Figure:
 
 @cache
 def _scripts_layout() -> Any:
-    left, right = "Did the team succeed, and how?", "Who earns what?"
-    exact, cost = "Scripts, computed exactly", "A query costs 0.1"
-    return alt.hconcat(
-        bars("shares", 4, left, "share", width=220, domain=(0, 1), subtitle=exact),
-        bars("rewards", 2, right, "mean reward", width=170, domain=(-0.2, 1), subtitle=cost),
+    success = bars(
+        "shares",
+        4,
+        "Did the team succeed, and how?",
+        "share",
+        width=220,
+        domain=(0, 1),
+        subtitle="Scripts, computed exactly",
     )
+    rewards = bars(
+        "rewards",
+        2,
+        "Who earns what?",
+        "mean reward",
+        width=170,
+        domain=(-0.2, 1),
+        subtitle="A query costs 0.1",
+    )
+    return alt.hconcat(success, rewards)
 
 
 def hazard_chain(comparison: hazard.Comparison) -> Figure:
@@ -101,7 +115,9 @@ def hazard_chain(comparison: hazard.Comparison) -> Figure:
             continue
         where = "holds" if row["breaks_at"] == "nowhere" else f"breaks at the {row['breaks_at']}"
         parts = [f"{_percent(row[name])} {words}" for name, words in _SOURCES.items() if row[name]]
-        success = _percent(row["team_success"]) + (f" ({', '.join(parts)})" if parts else "")
+        success = _percent(row["team_success"])
+        if parts:
+            success += f" ({', '.join(parts)})"
         lines.append(f"{row['condition']}: success {success}; the chain {where}.")
     sources = chain.rename(columns=_SOURCES).melt("condition", list(_SOURCES.values()), "source")
     tables = {
@@ -158,7 +174,8 @@ def tracker(result: hazard.Result) -> Figure:
 
 @cache
 def _tracker_layout(seats: int) -> Any:
-    averaged = f"Averaged over {'both' if seats == 2 else f'all {seats}'} seats, scripts included"
+    how_many = "both" if seats == 2 else f"all {seats}"
+    averaged = f"Averaged over {how_many} seats, scripts included"
     colour = alt.Color("metric:N").scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
     base = table("course").encode(
         alt.X("episode:Q")

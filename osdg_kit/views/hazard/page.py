@@ -43,7 +43,7 @@ def page(episode: Episode, past: Sequence[View], *, waiting: str) -> str:
     to_move = settings.person in episode.waiting and not waiting
     return _templates.get_template("page.html").render(
         settings=settings,
-        earnings=_earnings(episode) if episode.stage == OVER else {},
+        earnings=_earnings(episode),
         views=_views(episode),
         picture=picture(episode, clickable=to_move),
         to_move=to_move,
@@ -55,13 +55,19 @@ def page(episode: Episode, past: Sequence[View], *, waiting: str) -> str:
 
 def picture(episode: Episode, clickable: bool = False) -> str:
     """The ring as the person sees it; with no person, all that the players know between them."""
-    views, seats = _views(episode), range(episode.players)
-    unsafe, best = {view.following: view.learned for view in views}, {}
+    views = _views(episode)
+    seats = range(episode.players)
+    # The options that are marked as unsafe and as best, by case.
     if episode.stage == OVER:
-        unsafe, best = (dict(enumerate(o[0])) for o in (episode.cases.unsafe, episode.cases.best))
+        unsafe = dict(enumerate(episode.cases.unsafe[0]))
+        best = dict(enumerate(episode.cases.best[0]))
+    else:
+        unsafe = {view.following: view.learned for view in views}
+        best = {}
     at = partial(_place, players=episode.players)
-    # Between two players the arrows bow, to leave room for the board.
-    steps = [k / 24 for k in range(25)] if episode.players == 2 else [0, 1]
+    steps: list[float] = [0, 1]
+    if episode.players == 2:  # The arrows bow, to leave room for the board between them.
+        steps = [k / 24 for k in range(25)]
     height, scale, _ = _LAYOUTS.get(episode.players, _CROWDED)
     return _templates.get_template("ring.html").render(
         size=(_WIDTH, height),
@@ -85,15 +91,19 @@ def transcript(calls: pd.DataFrame) -> str:
 
 
 def _earnings(episode: Episode) -> dict[str, Any]:
+    if episode.stage != OVER:
+        return {}
     scored = episode.outcomes()
     names = "local_right", "right", "team_success", "queried"
     return episode.settings.prices.earnings(*(np.array(scored[name]) for name in names))
 
 
 def _views(episode: Episode) -> list[View]:
+    """What may be shown: the person's own view, or everyone's if it can give nothing away."""
     person = episode.settings.person
-    everyone = person is None or episode.stage == OVER
-    return [episode.view(seat) for seat in range(episode.players) if everyone or seat == person]
+    if person is None or episode.stage == OVER:
+        return [episode.view(seat) for seat in range(episode.players)]
+    return [episode.view(person)]
 
 
 def _place(position: float, players: int) -> tuple[float, float]:
@@ -102,12 +112,14 @@ def _place(position: float, players: int) -> tuple[float, float]:
     across = (_WIDTH - _CARD_WIDTH * scale) / 2 - 14
     up = max(104, (height - _CARD_HEIGHT * scale) / 2 - 14)
     angle = math.radians(start + 360 * position / players)
-    x, y = _WIDTH / 2 + across * math.cos(angle), height / 2 + up * math.sin(angle)
+    x = _WIDTH / 2 + across * math.cos(angle)
+    y = height / 2 + up * math.sin(angle)
     return round(x, 1), round(y, 1)
 
 
 def _arrow(path: list[tuple[float, float]]) -> dict[str, Any]:
     """A path, with the place and the direction of an arrowhead at its middle."""
-    (x0, y0), (x1, y1) = path[len(path) // 2 - 1], path[(len(path) + 1) // 2]
+    x0, y0 = path[len(path) // 2 - 1]
+    x1, y1 = path[(len(path) + 1) // 2]
     turn = round(math.degrees(math.atan2(y1 - y0, x1 - x0)))
     return {"path": path, "x": (x0 + x1) / 2, "y": (y0 + y1) / 2, "turn": turn}

@@ -30,6 +30,8 @@ from osdg_kit.views.toolkit.figure import Figure, bundle
 
 # Seconds that running play rests on a stage, and on the reveal, so that a room can follow.
 _PACES = {"for an audience": (1.2, 3.5), "brisk": (0.3, 1.0), "as fast as it goes": (0, 0)}
+_SETTINGS_FOLD = 0
+_INSPECTOR_FOLD = 1
 
 
 def hazard_table(
@@ -85,16 +87,20 @@ class Table:
         self._controls.caps = caps
         self._controls.show(settings)
         self._surface = Surface(lambda move: self._attempt(lambda: self._move(move)))
-        self._inspector, self._canvas = Surface(), Canvas()
+        self._inspector = Surface()
+        self._canvas = Canvas()
         self._status = ipywidgets.HTML().add_class("osdg-status").add_class("mathjax_ignore")
         self._folder = field(ipywidgets.Text, "Folder", 280, value=out)
         self._pace = field(ipywidgets.Dropdown, "Pace", 200, options=_PACES)
         self._inspected = field(ipywidgets.BoundedIntText, "Episode", 150, min=1, max=1)
         self._buttons: dict[str, Any] = {}
         button = self._button
-        running = button("Start", self._start), button("Pause", self._pause)
-        self._transport = row(*running, button("Step", self._step), self._pace)
-        new, save = button("New game", self._new_game), button("Save", self._save)
+        self._transport = row(
+            button("Start", self._start),
+            button("Pause", self._pause),
+            button("Step", self._step),
+            self._pace,
+        )
         self._question = row(
             ipywidgets.Label("This game is not saved, and would be lost."),
             button("Discard it", lambda: self._on_discard()),
@@ -108,17 +114,30 @@ class Table:
                 ),
             }
         )
-        files = row(new, self._folder, save, button("Open", self._open))
+        files = row(
+            button("New game", self._new_game),
+            self._folder,
+            button("Save", self._save),
+            button("Open", self._open),
+        )
         above = [self._transport, self._surface, self._status, self._canvas]
         self.widget = ipywidgets.VBox([*above, files, self._question, self._folds])
         self.widget.add_class("osdg-table")
-        # The folder asked for, and the one last used: runs/game, then runs/game-2.
-        self._out, self._kept = out, ""
-        self._game, self._worker = TableGame(settings), threading.Thread()
-        self._error = self._notice = self._price = ""
-        self._busy = self._unready = self._unpriced = False
-        self._paused, self._guard = threading.Event(), threading.RLock()
-        self._tracked: tuple[Any, ...] = ()
+        # The folder that was asked for, such as runs/game, and the one last used: runs/game-2.
+        self._out = out
+        self._last_saved = ""
+        self._game = TableGame(settings)
+        self._worker = threading.Thread()
+        # The lines under the table.
+        self._error = ""
+        self._notice = ""
+        self._price = ""
+        self._busy = False
+        self._settings_faulty = False  # The controls were changed, but describe no playable game.
+        self._price_unknown = False
+        self._paused = threading.Event()
+        self._guard = threading.RLock()
+        self._tracked: tuple[Any, ...] = ()  # What the chart was last drawn from.
         self._inspected.observe(lambda _: self._inspect(), "value")
         self._folds.observe(lambda _: self._inspect(), "selected_index")
         self._attempt(lambda: self._seat(self._game))
@@ -134,8 +153,10 @@ class Table:
         return self._buttons[label]
 
     def _attempt(self, action: Callable[[], None]) -> None:
+        """Do what the user asked for, and draw the table again, with any error under it."""
         with self._guard:
-            self._error = self._notice = ""
+            self._error = ""
+            self._notice = ""
             reveal(self._question, False)
             with self._reporting(self._game):
                 action()
@@ -146,9 +167,12 @@ class Table:
         try:
             yield
         except Exception as error:  # Jupyter would drop it into a log that no reader opens.
-            if game is self._game:
-                expected = isinstance(error, ValueError | OSError)
-                self._error = str(error) if expected else f"{type(error).__name__}: {error}"
+            if game is not self._game:
+                return
+            if isinstance(error, ValueError | OSError):
+                self._error = str(error)
+            else:
+                self._error = f"{type(error).__name__}: {error}"
 
     def _move(self, move: str) -> None:
         if self._busy:
@@ -158,7 +182,7 @@ class Table:
         if move != "NEXT":
             game.move(move)
         if stage == OVER:
-            game.step()  # only deals
+            game.step()  # This only deals the next episode, so it waits for no model.
         elif game.episode.stage == stage:
             self._in_background(game.step)
 
@@ -170,17 +194,22 @@ class Table:
         if self._busy:
             return
         game = self._prepared()
-        self._paused = paused = threading.Event()
+        paused = threading.Event()
+        self._paused = paused
 
         def play_on() -> None:
             while not (game.done or paused.is_set()):
                 if self._surface.abandoned():
-                    raise ValueError("Paused, since the page did not answer. Start goes on.")
-                if not paused.is_set():
-                    game.caps = self._controls.caps
-                    game.step()
-                    self._draw()
-                    paused.wait(0 if game.done else self._pace.value[game.episode.stage == OVER])
+                    raise ValueError("Paused, since the page did not answer. Press Start to go on.")
+                if paused.is_set():  # Pause was pressed while the page was being asked.
+                    return
+                game.caps = self._controls.caps
+                game.step()
+                self._draw()
+                if game.done:
+                    return
+                on_a_stage, on_the_reveal = self._pace.value
+                paused.wait(on_the_reveal if game.episode.stage == OVER else on_a_stage)
 
         self._in_background(play_on)
 
@@ -189,13 +218,15 @@ class Table:
         self._paused.set()
 
     def _new_game(self) -> None:
-        settings, old = self._controls.settings, self._game
+        settings = self._controls.settings
+        old = self._game
         if old.begun and settings.seed == old.settings.seed and settings.person is not None:
             # The reveals have shown this seed's hazards.
             settings = replace(settings, seed=settings.seed + 1)
 
         def begin() -> None:
-            self._controls.game["seed"].value, self._notice = settings.seed, ""
+            self._controls.game["seed"].value = settings.seed
+            self._notice = ""
             self._seat(TableGame(settings))
 
         self._leave(begin)
@@ -214,7 +245,7 @@ class Table:
                 self._notice += " It records no caps, so check those under Settings."
             if any(self._controls.seats[seat].unconfirmed for seat in game.settings.agents):
                 self._notice += " Nothing is sent until you confirm each model's address, below."
-                self._folds.selected_index = 0
+                self._folds.selected_index = _SETTINGS_FOLD
 
         self._leave(take_up)
 
@@ -229,27 +260,33 @@ class Table:
     def _save(self) -> None:
         if self._busy:
             raise ValueError("Pause the game, or wait for the models, and then save.")
-        typed, game = self._folder.value.strip(), self._game
-        if typed != self._kept:
+        typed = self._folder.value.strip()
+        if typed != self._last_saved:
             self._out = typed
+        game = self._game
         game.caps = self._controls.caps
-        with contextlib.suppress(ValueError):  # a game can be saved before it is ready to play
+        with contextlib.suppress(ValueError):  # A game can be saved before it is ready to play.
             game.settings = self._controls.connect(game.settings)
         saved = game.save(typed if game.folder.path else self._out)
-        short = saved.relative_to(Path.cwd()) if saved.is_relative_to(Path.cwd()) else saved
-        self._folder.value = self._kept = str(short)
-        self._notice = f"Saved in {short}, and later moves will be too."
+        if saved.is_relative_to(Path.cwd()):
+            saved = saved.relative_to(Path.cwd())
+        self._last_saved = str(saved)
+        self._folder.value = str(saved)
+        self._notice = f"Saved in {saved}, and later moves will be too."
 
     def _follow_controls(self) -> None:
-        game, now = self._game, self._game.settings
-        self._unready = not game.begun
+        """Bring the game into line with the controls, as far as play so far allows."""
+        game = self._game
+        now = game.settings
+        # This stays set if the next line raises an error. Otherwise `_seat` clears it.
+        self._settings_faulty = not game.begun
         wanted = self._controls.settings
         if not game.begun:
             self._seat(TableGame(wanted))
         elif replace(wanted, episodes=now.episodes).header != now.header:
             self._notice = "Press New game to play with these settings."
         elif wanted.episodes != now.episodes:
-            played = max([game.episode.number, *(number for _, number in list(game.log.finished))])
+            played = max([game.episode.number, *_finished(game)])
             game.settings = replace(now, episodes=max(wanted.episodes, played))
             if now.agents:
                 self._pause()  # so that the new estimate comes before more spending
@@ -259,18 +296,22 @@ class Table:
     def _seat(self, game: TableGame) -> None:
         """Leave the game in play for another."""
         self._paused.set()
-        self._game, self._busy, self._unready, self._price = game, False, False, ""
+        self._game = game
+        self._busy = False
+        self._settings_faulty = False
+        self._price = ""
         if game.settings.agents:
             self._in_background()
 
     def _prepared(self) -> TableGame:
         """The game in play, with its keys, and with a folder if there will be replies to keep."""
-        if self._unready:
+        if self._settings_faulty:
             self._follow_controls()
             raise ValueError("The settings have made a new game. Look it over, and go on.")
         game = self._game
-        game.settings, game.caps = self._controls.connect(game.settings), self._controls.caps
-        if game.settings.agents and self._unpriced and game.caps["budget"] is not None:
+        game.settings = self._controls.connect(game.settings)
+        game.caps = self._controls.caps
+        if game.settings.agents and self._price_unknown and game.caps["budget"] is not None:
             raise ValueError(
                 "A model's price is unknown, so a budget in dollars cannot be kept. Clear the "
                 "budget under Settings, and let the most calls cap the game."
@@ -291,10 +332,11 @@ class Table:
                 with self._reporting(game):
                     self._estimate(game)
                 with self._guard:
-                    # Otherwise the number of episodes was changed meanwhile.
+                    # If the number of episodes was changed meanwhile, the loop prices it again.
                     if game is self._game and episodes == game.settings.episodes:
                         self._busy = False
-                        return self._draw()
+                        self._draw()
+                        return
 
         self._busy = True
         self._worker = threading.Thread(target=run, daemon=True)
@@ -306,39 +348,58 @@ class Table:
         if game is self._game:
             span = f"from episode {game.episode.number} to {game.settings.episodes}"
             self._price = f"Estimate: {estimate} That is {span}." if estimate.calls else ""
-            self._unpriced = estimate.cost is None
+            self._price_unknown = estimate.cost is None
 
     def _draw(self) -> None:
         with self._guard:
-            game, busy, ledger = self._game, self._busy, self._game.session.ledger
-            episode, person = game.episode, game.settings.person
-            past = [] if person is None else game.log.history(episode, person)
-            wait = "Waiting for the models…" if self._price else "Pricing the game…"
-            waiting = wait if busy and game.settings.agents else ""
-            self._surface.show(page(episode, past, waiting=waiting))
+            game = self._game
+            person = game.settings.person
+            past = []
+            if person is not None:
+                past = game.log.history(game.episode, person)
+            self._surface.show(page(game.episode, past, waiting=self._waiting()))
             reveal(self._transport, person is None)
             for label in ("Start", "Step"):
-                self._buttons[label].disabled = busy or game.done
-            self._buttons["Pause"].disabled = not busy or self._paused.is_set()
-            spent = f"Calls so far: {ledger.calls}, {dollars(ledger.cost)}. Every reply is saved."
-            lines = [self._notice, self._price, spent if ledger.calls else ""]
-            alert = [f"<b role='alert'>{escape(self._error)}</b>"] if self._error else []
-            self._status.value = "<br>".join(alert + [escape(line) for line in lines if line])
+                self._buttons[label].disabled = self._busy or game.done
+            self._buttons["Pause"].disabled = not self._busy or self._paused.is_set()
+            self._status.value = self._status_html()
             self._track(game)
 
+    def _waiting(self) -> str:
+        """What holds up play, if anything does."""
+        if not (self._busy and self._game.settings.agents):
+            return ""
+        if self._price:
+            return "Waiting for the models…"
+        return "Pricing the game…"
+
+    def _status_html(self) -> str:
+        lines = [self._notice, self._price]
+        ledger = self._game.session.ledger
+        if ledger.calls:
+            lines.append(
+                f"Calls so far: {ledger.calls}, {dollars(ledger.cost)}. Every reply is saved."
+            )
+        html = [escape(line) for line in lines if line]
+        if self._error:
+            html.insert(0, f"<b role='alert'>{escape(self._error)}</b>")
+        return "<br>".join(html)
+
     def _track(self, game: TableGame) -> None:
-        finished = sorted(number for _, number in list(game.log.finished))
-        if (state := (game, finished, game.settings.episodes)) != self._tracked:
+        """Draw the chart of the metrics again, if what it shows has changed."""
+        finished = _finished(game)
+        state = (game, finished, game.settings.episodes)
+        if state != self._tracked:
             self._tracked = state
             self._canvas.frame = tracker(game.result()).frame
             self._inspected.max = max(finished, default=1)
             # An open inspector stays on the episode that is being read.
-            if self._folds.selected_index != 1:
+            if self._folds.selected_index != _INSPECTOR_FOLD:
                 self._inspected.value = self._inspected.max
             self._inspect()
 
     def _inspect(self) -> None:
-        if self._folds.selected_index == 1:
+        if self._folds.selected_index == _INSPECTOR_FOLD:
             # Only finished episodes: a model's prompt can hold the hazard of the person's own case.
             calls = self.result.calls
             self._inspector.show(transcript(calls[calls["episode"] == self._inspected.value]))
@@ -352,3 +413,9 @@ class Table:
         data, metadata = bundle(self.widget, self._canvas, Figure(caption=repr(self)))
         data["image/png"] = vl_convert.svg_to_png(picture(self._game.episode))
         return data, metadata
+
+
+def _finished(game: TableGame) -> list[int]:
+    """The numbers of the episodes that are over."""
+    # The log is copied first, since the thread that plays may add to it.
+    return sorted(number for _, number in list(game.log.finished))

@@ -26,7 +26,9 @@ class Surface(anywidget.AnyWidget):
 
     def __init__(self, clicked: Callable[[str], None] = lambda move: None) -> None:
         super().__init__()
-        self._clicked, self._ever_shown, self._answered = clicked, False, threading.Event()
+        self._clicked = clicked
+        self._ever_shown = False
+        self._answered = threading.Event()
         self.on_msg(self._receive)
 
     def _receive(self, _: Any, message: dict[str, Any], __: Any) -> None:

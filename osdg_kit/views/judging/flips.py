@@ -138,9 +138,12 @@ def _grid(size: int) -> Any:
 
 @cache
 def _flip_layout(size: int) -> Any:
-    letters = "datum.letter" if size <= matrices.MAX_LETTERED else None
+    if size <= matrices.MAX_LETTERED:
+        letters, width = "datum.letter", 100
+    else:
+        letters, width = None, 82
     matrix = matrices.clickable(matrices.verdict_heatmap(_grid(size), label=letters))
-    table = results.standings_chart(size, width=100 if letters else 82, labels=False)
+    table = results.standings_chart(size, width=width, labels=False)
     title = charts.heading(
         "Click a verdict to flip it",
         "Blue shares, orange takes. A row's rank and score are blue if it is undominated.",

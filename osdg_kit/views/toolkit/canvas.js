@@ -18,13 +18,13 @@ function element(parent, className, text = "") {
   return node;
 }
 
-// Writes only a change, since a screen reader reads out every writing.
+// Writes only a change, since a screen reader reads the text out whenever it is set.
 function announce(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-// A frame's layout, and apart from it the words of its title. A plain chart puts its numbers there,
-// and as signals they change with no compiling.
+// Returns a frame's layout and, separately, the words of its title. A plain chart puts its numbers
+// there, so the words become Vega signals, which can change without the chart being compiled again.
 function withoutTitle(text) {
   const { title, ...spec } = JSON.parse(text);
   if (!title) return [spec, {}];
@@ -40,9 +40,14 @@ function withoutTitle(text) {
 // the data is swapped, so other labels make another layout.
 function unsortedLabels(frame) {
   const fields = [];
-  JSON.parse(frame.spec, (_, part) => (part?.sort === null && fields.push(part.field), part));
-  const rows = fields.length ? Object.values(frame.tables).flatMap((table) => JSON.parse(table)) : [];
-  return JSON.stringify(fields.map((field) => [...new Set(rows.map((row) => row[field]))]));
+  JSON.parse(frame.spec, (_, part) => {
+    if (part?.sort === null) fields.push(part.field);
+    return part;
+  });
+  if (!fields.length) return "";
+  const rows = Object.values(frame.tables).flatMap((table) => JSON.parse(table));
+  const labels = (field) => [...new Set(rows.map((row) => row[field]))];
+  return JSON.stringify(fields.map(labels));
 }
 
 // A saved page passes `fitting`, to lay charts out for its screen.
@@ -91,8 +96,11 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
     embedded.view.addEventListener("click", (_, item) => {
       if (item?.datum && item.mark.role === "mark") model.send({ click: { ...item.datum } });
     });
-    const sizes = [...holder.querySelectorAll("text")].map((text) => text.getAttribute("font-size"));
-    minScale = Math.min(1, MIN_FONT / sizes.reduce((least, size) => Math.min(least, parseFloat(size)), 13));
+    let smallestFont = 13;
+    for (const text of holder.querySelectorAll("text")) {
+      smallestFont = Math.min(smallestFont, parseFloat(text.getAttribute("font-size")));
+    }
+    minScale = Math.min(1, MIN_FONT / smallestFont);
     chart.replaceChildren(holder);
   }
 
@@ -106,12 +114,15 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
     }
     // A canvas repaints in half the time. SVG, which is sharper and can be read aloud, returns at rest.
     const { view } = embedded;
-    await (frame.dragged ? view.renderer("canvas") : view.renderer("svg").resize()).runAsync();
+    if (frame.dragged) view.renderer("canvas");
+    else view.renderer("svg").resize();
+    await view.runAsync();
   }
 
   // Draws the chart, and returns what is wrong with it, if anything.
   async function draw(frame) {
-    await (sameLayout(frame) ? update(frame) : embed(frame));
+    if (sameLayout(frame)) await update(frame);
+    else await embed(frame);
     const picture = chart.querySelector(".marks");
     if (!picture) return "";
     const side = (name) => parseFloat(picture.getAttribute(name));
@@ -124,8 +135,9 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
     }
     picture.style.minWidth = `${minScale * width}px`;
     // A figure with words of its own may be empty on purpose.
-    const bare = picture.matches("svg") && !frame.caption && !frame.pending;
-    return bare && !picture.querySelector(".role-mark > *") ? NOTHING : "";
+    const hasWords = frame.caption || frame.pending;
+    const isEmpty = picture.matches("svg") && !picture.querySelector(".role-mark > *");
+    return isEmpty && !hasWords ? NOTHING : "";
   }
 
   async function paint(frame) {
@@ -138,9 +150,13 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
     }
     error.textContent = frame.error || fault;
     chart.classList.toggle("osdg-stale", Boolean(frame.error));
-    const title = frame.caption || fault || !frame.spec ? {} : withoutTitle(frame.spec)[1];
     announce(caption, frame.caption ?? "");
-    announce(spoken, [title.text, title.subtitle].flat().filter((line) => line?.trim).join(" "));
+    let titleLines = [];
+    if (frame.spec && !frame.caption && !fault) {
+      const [, title] = withoutTitle(frame.spec);
+      titleLines = [title.text, title.subtitle].flat().filter((line) => typeof line === "string");
+    }
+    announce(spoken, titleLines.join(" "));
     pending.textContent = frame.pending ? `Pending: ${frame.pending}…` : "";
     texts.replaceChildren();
     for (const [heading, text] of frame.texts ?? []) {
@@ -181,11 +197,15 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
   }
   // No part of anywidget's specification, so pyproject.toml has a ceiling on its version.
   const kernel = model.widget_manager?.kernel;
-  kernel?.statusChanged?.connect((_, status) => GONE.includes(status) && freeze());
+  kernel?.statusChanged?.connect((_, status) => {
+    if (GONE.includes(status)) freeze();
+  });
   kernel?.disposed?.connect(freeze);
 
   // ipywidgets lets a reader type beside a slider of fixed stops, and then ignores what was typed.
-  const noTyping = (event) => event.target.matches?.(".osdg-stops .widget-readout") && event.preventDefault();
+  function noTyping(event) {
+    if (event.target.matches?.(".osdg-stops .widget-readout")) event.preventDefault();
+  }
   document.addEventListener("beforeinput", noTyping);
 
   model.on("change:frame", refresh);

@@ -88,5 +88,7 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     """A colour for each strategy. The published ones keep theirs in every pool."""
     fixed = {name: _STRATEGIES.get(name_key(name, loose=True)) for name in names}
     free = [colour for colour in PALETTE if colour not in fixed.values()]
-    spare = itertools.cycle(free if len(free) > 2 else PALETTE)
+    if len(free) <= 2:  # So few would repeat too often.
+        free = list(PALETTE)
+    spare = itertools.cycle(free)
     return {name: colour or next(spare) for name, colour in fixed.items()}

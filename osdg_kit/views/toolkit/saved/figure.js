@@ -10,6 +10,7 @@ function child(parent, tag, text = "", className = "") {
 function figure(el, clicked = () => {}) {
   let frame, repaint, dispose, room;
   let serial = 0;
+  // This stands in for the widget's model, so that the notebook's painter works unchanged.
   const model = {
     get: () => frame,
     on: (_, listener) => (repaint = listener),
@@ -22,11 +23,15 @@ function figure(el, clicked = () => {}) {
     room = narrowRoom(el);
     dispose = render({ model, el, fitting: fitting(room) });
   }
-  addEventListener("resize", () => frame && narrowRoom(el) !== room && layOut());
+  addEventListener("resize", () => {
+    if (frame && narrowRoom(el) !== room) layOut();
+  });
   return (next) => {
-    frame = { ...next, serial: ++serial };
+    serial += 1;
+    frame = { ...next, serial };
     el.dataset.asked = serial;
-    dispose ? repaint() : layOut();
+    if (dispose) repaint();
+    else layOut();
   };
 }
 
@@ -37,7 +42,8 @@ function bubble(root) {
   let x, y;
   const tapped = (event) => {
     const box = root.getBoundingClientRect();
-    [x, y] = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
+    x = (event.clientX - box.left) / box.width;
+    y = (event.clientY - box.top) / box.height;
     note.textContent = "";
   };
   root.addEventListener("click", tapped, { capture: true });

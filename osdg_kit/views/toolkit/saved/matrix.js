@@ -3,15 +3,18 @@
 // Returns a function that marks the cell [i, j], and shows a caption and passages under it.
 // `data` is from `matrices.verdicts_for_page`, or like it.
 function matrix(el, data, clicked) {
-  if (data.frame) {
-    const paint = figure(el, ({ i, j }) => clicked?.(i, j));
-    const cells = JSON.parse(data.frame.tables.cells);
-    return ([i, j] = [], words = {}) => {
-      for (const cell of cells) cell.marked = cell.i === i && cell.j === j;
-      paint({ ...data.frame, tables: { cells: JSON.stringify(cells) }, ...words });
-    };
-  }
-  // Vega would make an element of each cell. Here a cell is one pixel of a stretched picture.
+  if (!data.frame) return bitmap(el, data, clicked);
+  const paint = figure(el, ({ i, j }) => clicked?.(i, j));
+  const cells = JSON.parse(data.frame.tables.cells);
+  return ([i, j] = [], words = {}) => {
+    for (const cell of cells) cell.marked = cell.i === i && cell.j === j;
+    paint({ ...data.frame, tables: { cells: JSON.stringify(cells) }, ...words });
+  };
+}
+
+// As `matrix`, for a large pool. Vega would make an element of each cell, so here a cell is one
+// pixel of a stretched picture.
+function bitmap(el, data, clicked) {
   const count = data.cells.length;
   const holder = child(el, "div", "", "osdg-bitmap");
   child(holder, "b", data.title);
@@ -29,19 +32,20 @@ function matrix(el, data, clicked) {
   }
   const ring = Object.assign(child(plot, "span"), { hidden: true });
   const paint = figure(child(el, "div"));
-  const said = (i, j) => `${data.names[i]} ${data.link} ${data.names[j]}: ${data.words[data.cells[i][j]]}`;
+  const describe = (i, j) => `${data.names[i]} ${data.link} ${data.names[j]}: ${data.words[data.cells[i][j]]}`;
   const show = ([i, j] = [], words = {}) => {
     ring.hidden = i === undefined;
     Object.assign(ring.style, { left: `${(100 * (j + 0.5)) / count}%`, top: `${(100 * (i + 0.5)) / count}%` });
-    paint({ tables: {}, texts: [], caption: ring.hidden ? data.caption : said(i, j), ...words });
+    paint({ tables: {}, texts: [], caption: ring.hidden ? data.caption : describe(i, j), ...words });
   };
-  function under({ clientX, clientY }) {
+  function cellUnder({ clientX, clientY }) {
     const box = canvas.getBoundingClientRect();
     const parts = [(clientY - box.top) / box.height, (clientX - box.left) / box.width];
     return parts.map((part) => Math.max(0, Math.min(count - 1, Math.floor(part * count))));
   }
-  canvas.addEventListener("pointermove", (event) => (canvas.title = said(...under(event))));
-  canvas.addEventListener("click", (event) => (clicked ? clicked(...under(event)) : show(under(event))));
+  canvas.addEventListener("pointermove", (event) => (canvas.title = describe(...cellUnder(event))));
+  const choose = clicked ?? ((i, j) => show([i, j]));
+  canvas.addEventListener("click", (event) => choose(...cellUnder(event)));
   return show;
 }
 

@@ -3,6 +3,7 @@
 // to change there, with `charts.on_phone`, and a table NAME_phone takes the place of NAME.
 
 const PHONE = 660;
+const MAX_ATTEMPTS = 3;
 const MIN_WIDTH = 110;
 const MIN_CELL = 22;
 const MAX_SQUARE_CELL = 34;
@@ -43,19 +44,25 @@ function wrappedTitle(title, room) {
 
 const partsOf = (view) => view.hconcat ?? view.vconcat ?? view.concat;
 const views = (spec) => [spec, ...(partsOf(spec) ?? spec.layer ?? []).flatMap(views)];
+// The y encodings in a part that have a row for each name.
 const rowsOf = (part) =>
   views(part)
     .map((view) => view.encoding?.y)
     .filter((y) => ["nominal", "ordinal"].includes(y?.type));
 const isNamed = (y) => y.axis !== null && y.axis?.labels !== false;
+const isTableColumn = (part) => (part.width?.step ?? part.width) <= COLUMN && !rowsOf(part).some(isNamed);
 
 // Puts a view's parts one above another. Each then needs the names that it took from a neighbour.
 function stack(view) {
   const parts = partsOf(view);
-  const names = view.hconcat && rowsOf(parts[0]).find(isNamed);
-  const borrowers = parts.map(rowsOf).filter((ys) => names && ys.length && !ys.some(isNamed));
-  if (borrowers.length && parts.some((part) => (part.width?.step ?? part.width) <= COLUMN && !rowsOf(part).some(isNamed))) return;
-  for (const y of borrowers.flat()) if (y.type === "nominal") Object.assign(y, { axis: names.axis, title: null });
+  const named = view.hconcat && rowsOf(parts[0]).find(isNamed);
+  if (named) {
+    const unnamed = parts.map(rowsOf).filter((axes) => !axes.some(isNamed)).flat();
+    if (unnamed.length && parts.some(isTableColumn)) return;
+    for (const y of unnamed) {
+      if (y.type === "nominal") Object.assign(y, { axis: named.axis, title: null });
+    }
+  }
   delete view.hconcat;
   delete view.vconcat;
   Object.assign(view, { concat: parts, columns: 1, spacing: 20 });
@@ -64,7 +71,8 @@ function stack(view) {
 function merge(target, changes) {
   for (const [key, change] of Object.entries(changes ?? {})) {
     const deep = change?.constructor === Object && target[key]?.constructor === Object;
-    deep ? merge(target[key], change) : (target[key] = change);
+    if (deep) merge(target[key], change);
+    else target[key] = change;
   }
 }
 
@@ -103,7 +111,6 @@ function rows(view, group) {
 
 // Narrows a plot by `excess` pixels. Says whether it could.
 function shrink(view, excess, drawn) {
-  const sized = views(view).filter((each) => each.width > MIN_WIDTH);
   if (view.hconcat || view.usermeta?.phone?.width) return false;
   const cell = view.width?.step;
   const upright = views(view).some((each) => each.encoding?.x?.axis?.labelAngle === -90);
@@ -111,6 +118,7 @@ function shrink(view, excess, drawn) {
     view.width = { step: Math.max(MIN_CELL, Math.floor(cell * (1 - excess / drawn))) };
     return true;
   }
+  const sized = views(view).filter((each) => each.width > MIN_WIDTH);
   for (const each of sized) each.width = Math.max(MIN_WIDTH, each.width - Math.ceil(excess));
   return sized.length > 0;
 }
@@ -123,19 +131,24 @@ function narrowRoom(el) {
   return room > 0 && room < PHONE ? room : 0;
 }
 
+// Labels do not shrink with their plot, so the chart is drawn, measured and narrowed a few times.
 async function narrowed(holder, spec, options, room) {
   narrow(spec, room - 4);
-  for (let tries = 2; ; tries--) {
+  for (let attempt = 1; ; attempt++) {
     const embedded = await vegaEmbed(holder, spec, options);
-    const whole = holder.querySelector("svg.marks").getAttribute("width") - 8;
+    const wholeWidth = holder.querySelector("svg.marks").getAttribute("width") - 8;
     const drawn = rows(spec, embedded.view.scenegraph().root.items[0]);
     const left = Math.min(...drawn.map(([, group]) => group.bounds.x1));
-    const wide = drawn
-      .map(([view, group]) => [view, (view === spec ? whole : group.bounds.x2 - left) - room, group.width])
-      .filter(([, excess]) => excess > 0);
+    const tooWide = [];
+    for (const [view, group] of drawn) {
+      const width = view === spec ? wholeWidth : group.bounds.x2 - left;
+      if (width > room) tooWide.push({ view, excess: width - room, plotWidth: group.width });
+    }
     // Only a table or a matrix has a reason to scroll.
-    holder.toggleAttribute("data-matrix", wide.length > 0 && wide.every(([view]) => isMatrix(view)));
-    if (!tries || !wide.filter((row) => shrink(...row)).length) return embedded;
+    holder.toggleAttribute("data-matrix", tooWide.length > 0 && tooWide.every(({ view }) => isMatrix(view)));
+    if (attempt === MAX_ATTEMPTS) return embedded;
+    const shrunk = tooWide.map(({ view, excess, plotWidth }) => shrink(view, excess, plotWidth));
+    if (!shrunk.includes(true)) return embedded;
     embedded.finalize();
   }
 }
@@ -145,9 +158,11 @@ function fitting(room) {
   return {
     title: (title) => (room ? wrappedTitle(title, room - 4) : title),
     async embed(holder, spec, options) {
-      const embedded = await (room ? narrowed(holder, spec, options, room) : vegaEmbed(holder, spec, options));
+      let embedded;
+      if (room) embedded = await narrowed(holder, spec, options, room);
+      else embedded = await vegaEmbed(holder, spec, options);
       const { view } = embedded;
-      // A finger cannot hover.
+      // A finger cannot hover, so a tap shows the tooltip.
       view.addEventListener("click", (event, item) => view.tooltip()(view, event, item, item?.tooltip));
       return embedded;
     },

@@ -8,11 +8,16 @@ function assemble(stored, parts) {
   let mark = 0;
   for (const [name, table] of Object.entries(frame.tables)) {
     const columns = Object.entries(table).map(([key, number]) => [key, part(number)]);
-    const rows = (columns[0]?.[1] ?? []).map((_, i) => {
-      const row = frame.clicks ? { _mark: mark++ } : {};
-      for (const [key, values] of columns) row[key] = values[i];
-      return row;
-    });
+    const rows = [];
+    for (const [key, values] of columns) {
+      for (const [i, value] of values.entries()) {
+        rows[i] ??= {};
+        rows[i][key] = value;
+      }
+    }
+    if (frame.clicks) {
+      for (const row of rows) row._mark = mark++;
+    }
     frame.tables[name] = JSON.stringify(rows);
   }
   return frame;
@@ -28,7 +33,10 @@ function slider(label, control, choose) {
   input.max = control.stops.length - 1;
   input.setAttribute("aria-label", control.label);
   let here, open;
-  input.addEventListener("input", () => choose(least(open, (place) => [Math.abs(place - input.value)]), true));
+  input.addEventListener("input", () => {
+    const nearest = least(open, (place) => [Math.abs(place - input.value)]);
+    choose(nearest, true);
+  });
   input.addEventListener("keydown", (event) => {
     const step = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1 }[event.key];
     if (!step) return;
@@ -36,9 +44,11 @@ function slider(label, control, choose) {
     choose(open[open.indexOf(here) + step] ?? here, true);
   });
   return (place, places) => {
-    [here, open] = [place, places];
+    here = place;
+    open = places;
     input.value = place;
-    input.setAttribute("aria-valuetext", (output.textContent = control.words[place]));
+    output.textContent = control.words[place];
+    input.setAttribute("aria-valuetext", control.words[place]);
   };
 }
 
@@ -67,7 +77,8 @@ function addControl(bar, control, choose) {
   const label = child(parent, "label");
   label.dataset.control = control.name;
   child(label, "span", control.kind === "chip" ? control.words[0] : control.label);
-  const show = ({ slider, menu }[control.kind] ?? checkbox)(label, control, choose);
+  const build = { slider, menu, switch: checkbox, chip: checkbox }[control.kind];
+  const show = build(label, control, choose);
   label.querySelector("input, select").disabled = control.words.length < 2;
   return (place, places, carried = false) => {
     show(place, places);
@@ -77,54 +88,74 @@ function addControl(bar, control, choose) {
 
 // The item with the least list of costs. The first cost decides, and the next breaks a tie.
 function least(items, costs) {
-  const lower = ([, a], [, b]) => a.map((cost, k) => cost - b[k]).find(Boolean) < 0;
-  return items.map((item) => [item, costs(item)]).reduce((best, next) => (lower(next, best) ? next : best))[0];
+  const costed = items.map((item) => ({ item, costs: costs(item) }));
+  let best = costed[0];
+  for (const next of costed) {
+    const firstDifference = next.costs.findIndex((cost, k) => cost !== best.costs[k]);
+    if (firstDifference >= 0 && next.costs[firstDifference] < best.costs[firstDifference]) best = next;
+  }
+  return best.item;
 }
 
-// Finds the way among the solved settings, each of which has a number.
+// Finds the way among the solved settings. A setting is known by its number, a control by its
+// index k, and a control's stop by its place among that control's stops.
 function pathfinder({ controls, frames, promised }) {
+  // For each setting, the place of each control.
   const places = new Map();
-  // A line is all the solved settings that differ in one control alone.
+  // For each control, its lines. A line is all the solved settings that differ in that control
+  // alone, as a map from its place to the setting.
   const lines = controls.map(() => new Map());
-  const key = (number, k) => `${places.get(number).with(k, "*")}`;
-  for (const number of Object.keys(frames).map(Number)) {
-    places.set(number, frames[number].setting.map((stop, k) => controls[k].stops.indexOf(stop)));
-    for (const [k, place] of places.get(number).entries()) {
-      lines[k].set(key(number, k), (lines[k].get(key(number, k)) ?? new Map()).set(place, number));
+  const lineKey = (setting, k) => places.get(setting).with(k, "*").join();
+  const line = (setting, k) => lines[k].get(lineKey(setting, k));
+  for (const setting of Object.keys(frames).map(Number)) {
+    places.set(setting, frames[setting].setting.map((stop, k) => controls[k].stops.indexOf(stop)));
+    for (const [k, place] of places.get(setting).entries()) {
+      if (!line(setting, k)) lines[k].set(lineKey(setting, k), new Map());
+      line(setting, k).set(place, setting);
     }
   }
-  const line = (number, k) => lines[k].get(key(number, k));
-  const sliding = (k) => controls[k].kind === "slider";
-  const whole = (along, k) => sliding(k) && controls[k].kept.every((place) => along.has(place));
   const preferred = new Set(promised);
-  const others = (from, to, k) => [...controls.keys()].filter((j) => j !== k && places.get(from)[j] !== places.get(to)[j]);
-  const apart = (from, to, j) =>
-    sliding(j) ? Math.abs(places.get(from)[j] - places.get(to)[j]) / controls[j].stops.length : 1;
+  const isSlider = (k) => controls[k].kind === "slider";
+  // Whether a slider's line has every stop that the slider must keep.
+  const isComplete = (along, k) => isSlider(k) && controls[k].kept.every((place) => along.has(place));
 
-  return {
-    places: (number) => places.get(number),
-    others,
-    // The places to which control k can go.
-    open(from, k) {
-      const along = line(from, k);
-      return whole(along, k) ? [...along.keys()].sort((a, b) => a - b) : [...controls[k].stops.keys()];
-    },
-    // Where control k leads. If that was not solved, as few others as possible are carried along.
-    move(from, k, place) {
-      if (line(from, k).has(place)) return line(from, k).get(place);
-      const all = [...lines[k].values()];
-      const wholes = all.filter((along) => whole(along, k));
-      const ends = (wholes.length ? wholes : all.filter((along) => along.has(place))).map((along) =>
-        along.get(least([...along.keys()], (stop) => [Math.abs(stop - place)])),
-      );
-      return least(ends, (to) => {
-        const carried = others(from, to, k);
-        const promise = sliding(k) ? controls[k].kept.map((stop) => line(to, k).get(stop)) : [to];
-        const distance = carried.reduce((sum, j) => sum + apart(from, to, j), 0);
-        return [carried.length, !promise.every((number) => preferred.has(number)), distance];
-      });
-    },
-  };
+  // The controls other than k that differ between two settings.
+  function others(from, to, k) {
+    return [...controls.keys()].filter((j) => j !== k && places.get(from)[j] !== places.get(to)[j]);
+  }
+
+  // How bad it is to reach `to` by moving control k, as a list of costs for `least`.
+  function costs(from, to, k) {
+    const carried = others(from, to, k);
+    let distance = 0;
+    for (const j of carried) {
+      const stops = Math.abs(places.get(from)[j] - places.get(to)[j]);
+      distance += isSlider(j) ? stops / controls[j].stops.length : 1;
+    }
+    const reachable = isSlider(k) ? controls[k].kept.map((place) => line(to, k).get(place)) : [to];
+    const wasPromised = reachable.every((setting) => preferred.has(setting));
+    return [carried.length, wasPromised ? 0 : 1, distance];
+  }
+
+  // The places to which control k can go.
+  function open(from, k) {
+    const along = line(from, k);
+    if (isComplete(along, k)) return [...along.keys()].sort((a, b) => a - b);
+    return [...controls[k].stops.keys()];
+  }
+
+  // Where control k leads. If that was not solved, as few others as possible are carried along.
+  function move(from, k, place) {
+    if (line(from, k).has(place)) return line(from, k).get(place);
+    const all = [...lines[k].values()];
+    let candidates = all.filter((along) => isComplete(along, k));
+    if (!candidates.length) candidates = all.filter((along) => along.has(place));
+    const nearest = (along) => least([...along.keys()], (stop) => [Math.abs(stop - place)]);
+    const ends = candidates.map((along) => along.get(nearest(along)));
+    return least(ends, (to) => costs(from, to, k));
+  }
+
+  return { places: (setting) => places.get(setting), others, open, move };
 }
 
 function play(root, data) {
@@ -151,15 +182,19 @@ function play(root, data) {
     else if (number) say("That was not solved in advance. It needs the notebook.");
   });
 
+  // Shows a setting. `k` is the control that the reader moved, if they moved one.
   function go(number, k, dragged = false) {
     const moved = !frame || number !== at;
     if (k !== held || !dragged) carried = new Set();
-    if (k !== undefined) for (const j of way.others(at, number, k)) carried.add(j);
-    [at, held] = [number, k];
+    if (k !== undefined) {
+      for (const j of way.others(at, number, k)) carried.add(j);
+    }
+    at = number;
+    held = k;
     for (const [j, place] of way.places(at).entries()) shows[j](place, way.open(at, j), carried.has(j));
-    // Typed text follows the menu that fills it in, which is no news.
-    const news = [...carried].filter((j) => controls[j].kind !== "fixed" || controls[k].kind !== "menu");
-    const names = [...new Set(news.map((j) => controls[j].label))].join(", ");
+    // Typed text follows the menu that fills it in, so that is not worth a note.
+    const mentioned = [...carried].filter((j) => controls[j].kind !== "fixed" || controls[k].kind !== "menu");
+    const names = [...new Set(mentioned.map((j) => controls[j].label))].join(", ");
     const words = names
       ? `${names} moved too, to the nearest setting solved in advance.`
       : "Controls stop only at settings solved in advance.";
@@ -175,7 +210,10 @@ function play(root, data) {
   go(0);
 }
 
-const begin = (root, data) => (data.matrix ? explore : play)(root, data);
+function begin(root, data) {
+  if (data.matrix) explore(root, data);
+  else play(root, data);
+}
 
 // On a page of many panels, each has a script of its own, which is fetched as it nears the screen.
 const nearing = new IntersectionObserver(

@@ -7,7 +7,10 @@
       box.toggleAttribute("data-wider", box.scrollWidth > box.clientWidth + 1);
     }
   };
-  const soon = () => (clearTimeout(timer), (timer = setTimeout(mark, 100)));
+  const soon = () => {
+    clearTimeout(timer);
+    timer = setTimeout(mark, 100);
+  };
   new ResizeObserver(soon).observe(document.documentElement);
   new MutationObserver(soon).observe(document, { subtree: true, attributeFilter: ["data-serial"] });
 }
