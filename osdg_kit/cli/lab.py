@@ -49,13 +49,16 @@ def environment(run: str | None) -> dict[str, str]:
     dictator.load(run)
     # A kernel starts in its notebook's folder, where a relative path means something else.
     path = Path(run).expanduser()
-    return os.environ | {"OSDG_RUN": str(path.resolve()) if path.exists() else run}
+    if path.exists():
+        run = str(path.resolve())
+    return os.environ | {"OSDG_RUN": run}
 
 
 def split_flags(flags: str) -> list[str]:
     """Flags for another program, split as a shell would, but with a Windows path left whole."""
     words = shlex.shlex(flags, posix=True)
-    words.whitespace_split, words.commenters = True, ""
+    words.whitespace_split = True
+    words.commenters = ""
     if os.name != "posix" or not re.search(r"\\[ \"']", flags):
         words.escape = ""
     return list(words)

@@ -52,9 +52,15 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
 def add_prompt(parser: argparse.ArgumentParser, game: str) -> None:
     """Add `--prompt`, which gives a shipped template's name, a Path or None."""
     names = list(prompt_files(game))
+
+    def name_or_file(given: str) -> str | Path:
+        if given in names:
+            return given
+        return Path(given)
+
     parser.add_argument(
         "--prompt",
-        type=lambda given: given if given in names else Path(given),
+        type=name_or_file,
         metavar="NAME|FILE",
         help=f"{', '.join(names)} or a Jinja template (default: the folder's own, else default)",
     )

@@ -45,7 +45,9 @@ def _present(args: argparse.Namespace) -> int:
 
     env = environment(args.run) | {PRESENTING: "1"}
     target = _target(args.notebook, args.folder)
-    folder = target if target.is_dir() else target.parent
+    folder = target
+    if not target.is_dir():
+        folder = target.parent
     # Without --show_tracebacks, a cell's refusal would not say what is wrong.
     flags = ["--show_tracebacks=True", *_WITHOUT_PREPARATION, *split_flags(args.voila)]
     return serve(["osdg_kit.cli.presenter", str(target), *flags], folder, env)
@@ -53,7 +55,8 @@ def _present(args: argparse.Namespace) -> int:
 
 def _target(wanted: str | None, folder: str | None) -> Path:
     """The notebook, or the course's folder, as the absolute path that Voilà needs."""
-    if wanted and (path := Path(wanted).expanduser()).suffix == ".ipynb" and path.is_file():
+    path = Path(wanted or "").expanduser()
+    if path.suffix == ".ipynb" and path.is_file():
         return path.resolve()
     course = place_course(folder)
     if wanted is None:

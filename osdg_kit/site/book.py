@@ -57,7 +57,8 @@ def build(
     lectures: Sequence[Lecture], scratch: Path, repository: str | None, on_run: bool
 ) -> tuple[Path, str]:
     """Make the site under `scratch`. Returns its folder, and Sphinx's warnings."""
-    source, site = scratch / "source", scratch / "html"
+    source = scratch / "source"
+    site = scratch / "html"
     whole = len(lectures) == len(list(shipped("notebooks").glob("[0-9][0-9]_*.ipynb")))
     index, pictures = front(lectures, on_run, manual=whole)
     files = {"index.md": index}
@@ -74,7 +75,8 @@ def build(
     files["static/panels.js"] = f'(() => {{"use strict";\n{page.script()}\n}})();\n'
     files["static/signs.js"] = page.read("signs.js")
     for name, text in files.items():
-        text = _linked(text, lectures) if name.endswith(".md") else text
+        if name.endswith(".md"):
+            text = _linked(text, lectures)
         write_file(source / name, text.encode("utf-8", "replace"))
     warnings = io.StringIO()
     with patch_docutils(), docutils_namespace():
@@ -86,11 +88,14 @@ def build(
 def _linked(markdown: str, lectures: Sequence[Lecture]) -> str:
     """Links to notebooks lead to their lectures. One to a lecture that is left out becomes text."""
     built = {lecture.path.stem for lecture in lectures}
-    return re.sub(
-        r"\[([^][]*)\]\(([\w./]*(\d\d_\w+))\.ipynb\)",
-        lambda link: f"[{link[1]}]({link[2]}.md)" if link[3] in built else link[1],
-        markdown,
-    )
+
+    def to_lecture(link: re.Match[str]) -> str:
+        words, path, stem = link.groups()
+        if stem in built:
+            return f"[{words}]({path}.md)"
+        return words
+
+    return re.sub(r"\[([^][]*)\]\(([\w./]*(\d\d_\w+))\.ipynb\)", to_lecture, markdown)
 
 
 def _manual(source: Path) -> dict[str, str]:
@@ -119,10 +124,10 @@ def _manual_contents() -> str:
         sections[caption] = [f"docs/{folder}/{file.stem}" for file in pages]
     sections["API"] = [f"api/{name}" for name in _PACKAGES]
     sections["About"] = ["Install <README>", "CHANGELOG", "data/README", "CONTRIBUTING"]
-    return "".join(
-        "\n".join(["\n```{toctree}", f":caption: {caption}", ":hidden:", "", *entries, "```\n"])
-        for caption, entries in sections.items()
-    )
+    lines = []
+    for caption, entries in sections.items():
+        lines += ["", "```{toctree}", f":caption: {caption}", ":hidden:", "", *entries, "```"]
+    return "\n".join(lines) + "\n"
 
 
 def _lecture(lecture: Lecture, repository: str | None) -> dict[str, str]:

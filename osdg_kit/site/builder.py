@@ -15,11 +15,9 @@ from osdg_kit import dictator
 from osdg_kit._core.checks import number
 from osdg_kit.llm.keys import load_env_file
 from osdg_kit.site import book, hosting
-from osdg_kit.site.cache import Cache
-from osdg_kit.site.folder import MANIFEST, check_ours, publish
-from osdg_kit.site.inputs import watch_inputs
+from osdg_kit.site.cache import Cache, watch_inputs
 from osdg_kit.site.lectures import Lecture, lecture
-from osdg_kit.site.privacy import SCRATCH, check
+from osdg_kit.site.publishing import MANIFEST, SCRATCH, check, check_ours, publish
 from osdg_kit.site.shell import shell
 
 _MAX_WORKERS = 8
@@ -31,16 +29,20 @@ def build(
     """Write the site of these notebooks into `folder`. It is untouched if the build fails."""
     check_ours(folder)
     seconds = number("--seconds", seconds, 0)
-    repository = repository and hosting.repository_name(repository)
+    if repository:
+        repository = hosting.repository_name(repository)
     if run:
-        dictator.load(run).game()
+        dictator.load(run).game()  # A run that cannot be shown is refused before the long wait.
     load_env_file()  # so that its keys are known, and looked for
     workers = min(os.cpu_count() or 1, _MAX_WORKERS)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
-    # A class's lectures are not kept, since they hold its names and texts.
-    cache = None if run else Cache(notebooks, seconds)
-    kept = map(cache.get, notebooks) if cache and (folder / MANIFEST).exists() else ()
-    lectures = list(filter(None, kept))
+    cache = None
+    if not run:  # A class's lectures are not kept, since they hold its names and texts.
+        cache = Cache(notebooks, seconds)
+    lectures = []
+    if cache and (folder / MANIFEST).exists():
+        kept = [cache.get(path) for path in notebooks]
+        lectures = [each for each in kept if each is not None]
     changed = [path for path in notebooks if path not in {each.path for each in lectures}]
     # The workers already fill the cores, and none may open a window.
     with patch.dict(os.environ, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MPLBACKEND="agg"):
@@ -55,7 +57,8 @@ def build(
         finally:
             pool.shutdown(cancel_futures=True)
     _say("Making the pages.")
-    if warnings := assemble(lectures, folder, repository, bool(run)):
+    warnings = assemble(lectures, folder, repository, bool(run))
+    if warnings:
         _say(warnings)
 
 
@@ -76,16 +79,25 @@ def assemble(
 def _lecture(path: Path, run: str | None, seconds: float) -> tuple[Lecture, list[str]]:
     """The lecture, and what it read of the user's. Each call has a process of its own."""
     with tempfile.TemporaryDirectory(prefix=SCRATCH, ignore_cleanup_errors=True) as scratch:
-        # The notebooks show the run's path and write beside it, so they get a copy.
-        if run and (original := Path(run).expanduser()).exists():
-            run = "class" if original.is_dir() else f"class{original.suffix}"
-            copy = shutil.copytree if original.is_dir() else shutil.copyfile
-            copy(original, Path(scratch, run))
         os.environ.pop("OSDG_RUN", None)
-        os.environ.update({"OSDG_RUN": run} if run else {})
+        if run:
+            os.environ["OSDG_RUN"] = _copy_of_run(run, Path(scratch))
         with chdir(scratch), shell() as execute:
             inputs = watch_inputs(scratch, path)
             return lecture(path, execute, seconds, _say), list(inputs)
+
+
+def _copy_of_run(run: str, scratch: Path) -> str:
+    """The notebooks show the run's path and write beside it, so they get a copy."""
+    original = Path(run).expanduser()
+    if not original.exists():
+        return run  # It is the name of a published oracle.
+    if original.is_dir():
+        shutil.copytree(original, scratch / "class")
+        return "class"
+    name = f"class{original.suffix}"
+    shutil.copyfile(original, scratch / name)
+    return name
 
 
 def _say(message: str) -> None:

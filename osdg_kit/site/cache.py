@@ -4,10 +4,13 @@ import glob
 import hashlib
 import importlib.metadata
 import mimetypes
+import os
 import pickle
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -15,30 +18,28 @@ from osdg_kit._core.files import write_file
 from osdg_kit._core.resources import shipped
 from osdg_kit.site.lectures import Lecture
 
+_SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/usr")
+
 
 class Cache:
     """For one value of `--seconds`, and the package, data and libraries that are installed."""
 
     def __init__(self, notebooks: Iterable[Path], seconds: float) -> None:
         folder = platformdirs.user_cache_path("osdg-kit", appauthor=False) / "lectures"
-        sources = (
-            file for top in (Path(__file__).parents[1], shipped("data")) for file in top.rglob("*")
-        )
-        libraries = sorted(
-            f"{each.name} {each.version}" for each in importlib.metadata.distributions()
-        )
-        common = _digest(
-            f"{seconds} {libraries}", (file for file in sources if file.suffix != ".pyc")
-        )
+        installed = [*Path(__file__).parents[1].rglob("*"), *shipped("data").rglob("*")]
+        sources = [file for file in installed if file.suffix != ".pyc"]
+        libraries = [f"{each.name} {each.version}" for each in importlib.metadata.distributions()]
+        common = _digest(f"{seconds} {sorted(libraries)}", sources)
         self._files = {}
         for path in notebooks:
-            beside = path.parent.rglob("*")
-            pictures = (f for f in beside if str(mimetypes.guess_type(f)[0]).startswith("image/"))
+            pictures = [file for file in path.parent.rglob("*") if _is_picture(file)]
             self._files[path] = folder / f"{path.stem}.{_digest(common, [path, *pictures])}"
 
     def get(self, path: Path) -> Lecture | None:
         file = self._files[path]
-        return pickle.loads(file.read_bytes()) if file.exists() else None
+        if not file.exists():
+            return None
+        return pickle.loads(file.read_bytes())
 
     def put(self, lecture: Lecture) -> None:
         file = self._files[lecture.path]
@@ -48,8 +49,43 @@ class Cache:
             write_file(file, pickle.dumps(lecture))
 
 
+def _is_picture(file: Path) -> bool:
+    kind, _ = mimetypes.guess_type(file)
+    return kind is not None and kind.startswith("image/")
+
+
 def _digest(text: str, files: Iterable[Path]) -> str:
     digest = hashlib.sha256(text.encode())
     for file in sorted(filter(Path.is_file, files)):
         digest.update(bytes(file) + file.read_bytes())
     return digest.hexdigest()[:32]
+
+
+def watch_inputs(scratch: str, notebook: Path) -> list[str]:
+    """A list that, for the rest of this process, gains each outside file or address that is used.
+
+    The notebook, the package, its data and the libraries are not outside, since the cache knows
+    when those change.
+    """
+    package = [Path(__file__).parents[1], shipped("data")]
+    cache = platformdirs.user_cache_path("osdg-kit", appauthor=False)
+    others = [scratch, sys.prefix, sys.base_prefix, *_SYSTEM]
+    known = [notebook, *package, cache, *map(Path, others)]
+    inside = [place.resolve() for place in known]
+    inputs: list[str] = []
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("tempfile.mkdtemp", "tempfile.mkstemp"):
+            inside.append(Path(os.fsdecode(arguments[0])).resolve())
+        if event in ("socket.connect", "sqlite3.connect"):
+            inputs.append(event)
+        if event in ("open", "os.listdir", "os.scandir") and isinstance(arguments[0], str | Path):
+            # Python lists the folders on its own path at every import.
+            if os.fspath(arguments[0]) in sys.path:
+                return
+            path = Path(arguments[0]).resolve()
+            if not any(path.is_relative_to(folder) for folder in inside):
+                inputs.append(str(path))
+
+    sys.addaudithook(note)
+    return inputs

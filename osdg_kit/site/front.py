@@ -1,17 +1,21 @@
 """The site's first page: a question with its panel, the routes in, and the lectures by part."""
 
+import base64
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import altair as alt
 import ipywidgets
 import jinja2
+import nbformat
 import pandas as pd
 
 from osdg_kit import dictator
+from osdg_kit._core.resources import shipped
 from osdg_kit._core.text import plural
 from osdg_kit.site.lectures import Lecture
-from osdg_kit.site.parts import START, parts
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel, recording
 from osdg_kit.views.toolkit.saved.coverage import SECONDS, cover
@@ -19,6 +23,9 @@ from osdg_kit.views.toolkit.saved.page import element
 from osdg_kit.views.toolkit.theme import colours
 
 _CAST = ["Selfish", "Generous", "Mirror"]
+START = "00_start_here"
+_PART = re.compile(r"\*\*([IVX]+\. .+?)\.?\*\*(.*)")
+_ROW = re.compile(r"\| \[(.+?)\]\((\w+)\.ipynb\) \|([^|]*)\|(?:.*\(attachment:(.+?)\))?")
 
 
 def front(lectures: Sequence[Lecture], on_run: bool, manual: bool) -> tuple[str, dict[str, bytes]]:
@@ -40,12 +47,15 @@ def front(lectures: Sequence[Lecture], on_run: bool, manual: bool) -> tuple[str,
 
 def opening_panel() -> Panel:
     """What a newcomer earns in a room of a hundred, who are each Mirror or Generous."""
-    payoffs, layout = dictator.load().game().payoffs.loc[_CAST], _layout()
+    payoffs = dictator.load().game().payoffs.loc[_CAST]
+    layout = _layout()
 
     def draw(mirrors: int) -> Figure:
         room = pd.DataFrame({"strategy": ["Mirror"] * mirrors + ["Generous"] * (100 - mirrors)})
         earned = payoffs[room["strategy"]].mean(axis=1).rename_axis("strategy")
-        verdict = "Taking" if earned["Selfish"] > earned["Mirror"] else "Sharing"
+        verdict = "Sharing"
+        if earned["Selfish"] > earned["Mirror"]:
+            verdict = "Taking"
         tables = {
             "room": room.assign(x=room.index // 4, y=room.index % 4),
             "earned": earned.reset_index(name="points"),
@@ -73,3 +83,51 @@ def _layout() -> alt.VConcatChart:
         title="The room, and what you would earn in it",
         spacing=16,
     )
+
+
+@dataclass
+class Entry:
+    stem: str
+    name: str
+    question: str = ""
+    picture: bytes = b""
+
+
+@dataclass
+class Part:
+    title: str
+    line: str = ""
+    entries: list[Entry] = field(default_factory=list)
+
+
+def parts(lectures: Sequence[Lecture]) -> list[Part]:
+    """The parts that hold any of these lectures. Those in no table of 00 make a last part."""
+    unlisted = {each.path.stem: each for each in lectures if each.path.stem != START}
+    found = _parts_in_notebook_00()
+    for part in found:
+        part.entries = [entry for entry in part.entries if entry.stem in unlisted]
+        for entry in part.entries:
+            unlisted.pop(entry.stem, None)
+    # These get no picture, since the outputs stored in a reader's notebook may be private.
+    rest = [Entry(stem, lecture.title) for stem, lecture in unlisted.items()]
+    found.append(Part("More lectures", entries=rest))
+    return [part for part in found if part.entries]
+
+
+def _parts_in_notebook_00() -> list[Part]:
+    notebook = shipped("notebooks") / f"{START}.ipynb"
+    if not notebook.exists():
+        return []
+    found: list[Part] = []
+    for cell in nbformat.read(notebook, as_version=4).cells:
+        for line in cell.source.splitlines():
+            heading = _PART.match(line)
+            row = _ROW.match(line)
+            if heading:
+                title, description = heading.groups()
+                found.append(Part(title, description.strip()))
+            elif row and found:
+                name, stem, question, attachment = row.groups()
+                png = cell.get("attachments", {}).get(attachment, {}).get("image/png", "")
+                found[-1].entries.append(Entry(stem, name, question.strip(), base64.b64decode(png)))
+    return found

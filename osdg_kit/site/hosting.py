@@ -10,7 +10,7 @@ COLAB_BRANCH = "colab"
 
 
 def repository_name(address: str) -> str:
-    """ "OWNER/NAME", from the address of a repository on GitHub."""
+    """The OWNER/NAME in the address of a repository on GitHub."""
     found = re.fullmatch(r"https://github\.com/([\w-]+/[\w.-]+?)(\.git)?/?", address)
     if not found:
         # Not quoted back, since an address can hold a token.
@@ -24,7 +24,8 @@ def download(path: Path, install_from: str | None = None) -> str:
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.outputs, cell.execution_count = [], None
+            cell.outputs = []
+            cell.execution_count = None
     if install_from:
         source = (
             "# If Colab then asks to restart the session, do so, and run all again.\n"

@@ -17,7 +17,7 @@ import nbformat
 
 from osdg_kit._core.text import plural
 from osdg_kit.site import outputs
-from osdg_kit.site.privacy import check
+from osdg_kit.site.publishing import check
 from osdg_kit.site.shell import Execute, no_models
 from osdg_kit.site.things_to_try import Item, follow, needs_python
 from osdg_kit.views.dictator.tournament import VerdictExplorer
@@ -48,17 +48,24 @@ class Lecture:
     def title(self) -> str:
         """Its opening heading, or else the notebook's name."""
         heading = re.match(r"# (.+)", "".join(self.blocks[:1]))
-        return heading[1] if heading else self.path.stem
+        if heading:
+            return heading[1]
+        return self.path.stem
 
     def write(self, markdown: str, attachments: dict[str, dict[str, str]]) -> None:
         """Add a Markdown cell, with the pictures that are pasted into it or lie beside it."""
 
         def copied(link: re.Match[str]) -> str:
             source = unquote(link[2])
-            kind, file = mimetypes.guess_type(source)[0] or "", self.path.parent / source
-            if pasted := attachments.get(source.removeprefix("attachment:")):
+            kind = mimetypes.guess_type(source)[0] or ""
+            file = self.path.parent / source
+            pasted = attachments.get(source.removeprefix("attachment:"))
+            if pasted:
                 kind, text = next(iter(pasted.items()))
-                content = text.encode() if text.startswith("<") else base64.b64decode(text)
+                if text.startswith("<"):  # An SVG is attached as it is.
+                    content = text.encode()
+                else:
+                    content = base64.b64decode(text)
             elif kind.startswith("image/") and os.path.isfile(file):
                 content = file.read_bytes()
             else:
@@ -109,17 +116,33 @@ def lecture(
             for value in values:
                 if isinstance(value, Panel | Figure | alt.TopLevelMixin):
                     # At once, since a later cell may change the names that the panel uses.
-                    lists = _lists_after(cells, number)
-                    asked = [item for items in lists.values() for item in items]
-                    data, works = _solve(value, asked, seconds)
-                    for place, items in lists.items():
-                        possible[place], works = works[: len(items)], works[len(items) :]
-                    made.play(data)
-                    count = len(data["frames"]) if "frames" in data else len(data["rows"]) ** 2
-                    say(f"{path.stem}: chart {len(made.scripts)}, {plural(count, 'setting')}")
+                    possible |= _add_chart(made, value, _lists_after(cells, number), seconds, say)
                 else:
                     made.include(outputs.output(value))
     return made
+
+
+def _add_chart(
+    made: Lecture,
+    chart: Any,
+    lists: dict[int, list[Item]],
+    seconds: float,
+    say: Callable[[str], None],
+) -> dict[int, list[bool]]:
+    """Add a chart to the page. Returns, for each of its lists, the items that can be done there."""
+    asked = [item for items in lists.values() for item in items]
+    data, works = _solve(chart, asked, seconds)
+    made.play(data)
+    if "frames" in data:
+        settings = len(data["frames"])
+    else:
+        settings = len(data["rows"]) ** 2
+    say(f"{made.path.stem}: chart {len(made.scripts)}, {plural(settings, 'setting')}")
+    possible = {}
+    for place, items in lists.items():
+        possible[place] = works[: len(items)]
+        works = works[len(items) :]
+    return possible
 
 
 def _code(cell: Any) -> str:
@@ -127,9 +150,11 @@ def _code(cell: Any) -> str:
     fenced = f"``````python\n{cell.source}\n``````"
     if not cell.metadata.get("jupyter", {}).get("source_hidden"):
         return fenced
+    summary = "Code"
     comment = re.match(r"# (.+)", cell.source)
-    summary = f"<summary>{escape(comment[1]) if comment else 'Code'}</summary>"
-    return f'<details class="osdg-folded">{summary}\n\n{fenced}\n\n</details>'
+    if comment:
+        summary = escape(comment[1])
+    return f'<details class="osdg-folded"><summary>{summary}</summary>\n\n{fenced}\n\n</details>'
 
 
 def _lists_after(cells: Sequence[Any], number: int) -> dict[int, list[Item]]:
@@ -138,7 +163,8 @@ def _lists_after(cells: Sequence[Any], number: int) -> dict[int, list[Item]]:
     for place, cell in enumerate(cells[number + 1 :], number + 1):
         if any("image/png" in output.get("data", ()) for output in cell.get("outputs", ())):
             break
-        if items := cell.metadata.get("things_to_try"):
+        items = cell.metadata.get("things_to_try")
+        if items:
             lists[place] = items
     return lists
 
@@ -148,16 +174,20 @@ def _solve(chart: Any, items: list[Item], seconds: float) -> tuple[dict[str, Any
     if isinstance(chart, VerdictExplorer):
         return chart.every_cell(), [not needs_python(item) for item in items]
     if not isinstance(chart, Panel):
-        figure = chart if isinstance(chart, Figure) else from_chart(chart)
+        figure = chart
+        if not isinstance(figure, Figure):
+            figure = from_chart(chart)
         chart = Panel(lambda: figure, {})
     with recording(chart) as solved:
         routes = follow(solved, items)
-        walks = [walk for route in routes if route for walk in route.walks]
-        cover(solved, walks, [drag for route in routes if route for drag in route.drags], seconds)
-    return solved.data(), [
-        route is not None and all(walk[-1] in solved.frames for walk in route.walks)
-        for route in routes
-    ]
+        followed = [route for route in routes if route is not None]
+        walks = [walk for route in followed for walk in route.walks]
+        drags = [drag for route in followed for drag in route.drags]
+        cover(solved, walks, drags, seconds)
+    works = []
+    for route in routes:
+        works.append(route is not None and all(walk[-1] in solved.frames for walk in route.walks))
+    return solved.data(), works
 
 
 def _marked(cell: Any, possible: list[bool] | None, on_class: bool) -> str:
@@ -165,12 +195,16 @@ def _marked(cell: Any, possible: list[bool] | None, on_class: bool) -> str:
     before, heading, after = cell.source.partition(_LIST)
     items = cell.metadata.get("things_to_try", [])
     # A heading goes on ", in the paper's pool" if the items are about that pool.
-    pool = re.match(r", in (.+)", after) if on_class else None
+    pool = re.match(r", in (.+)", after)
     notes = []
     for item, works in zip(items, possible or [False] * len(items), strict=True):
-        about = [f"about {pool[1]}"] if pool else []
-        stuck = needs_python(item) if pool else not works
-        notes.append(about + ["needs the notebook"] * stuck)
+        badges = []
+        if on_class and pool:
+            badges.append(f"about {pool[1]}")
+            works = not needs_python(item)
+        if not works:
+            badges.append("needs the notebook")
+        notes.append(badges)
     left = iter(notes)
 
     def mark(number: re.Match[str]) -> str:

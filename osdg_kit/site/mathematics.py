@@ -19,9 +19,12 @@ _UNSHOWN = re.compile(r"\\(?:begin|end)\{equation\*?\}|\\label\{[^}]*\}|\\no(?:n
 
 @cache
 def typeset(latex: str, in_line: bool) -> str:
-    ziamath.config.svg2, ziamath.config.precision = False, 2  # paths, with no ids to collide
+    ziamath.config.svg2 = False  # It then draws plain paths, with no ids that could collide.
+    ziamath.config.precision = 2
     formula = ziamath.Latex(latex, size=_SIZE, inline=in_line, color="currentColor")
-    drop = f' style="vertical-align: {formula.getyofst():.1f}px"' if in_line else ""
+    drop = ""
+    if in_line:
+        drop = f' style="vertical-align: {formula.getyofst():.1f}px"'
     picture = formula.svg().replace("<svg", f'<svg aria-hidden="true"{drop}', 1)
     return f'{picture}<span class="visually-hidden">{convert(latex)}</span>'
 

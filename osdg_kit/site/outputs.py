@@ -35,25 +35,41 @@ def output(value: Any) -> str:
     if isinstance(value, Printed):
         return f'<pre class="osdg-output">{escape(value)}</pre>'
     data, _ = DisplayFormatter().format(value)
-    words, widget = escape(data.get("text/plain", "")), WIDGET_VIEW in data
-    kind = next((kind for kind in _PICTURES * widget + _KINDS if data.get(kind)), "text/plain")
+    if WIDGET_VIEW not in data:
+        return _best_form(data, _KINDS, "osdg-picture")
+    still = _best_form(data, _PICTURES + _KINDS, "osdg-still")
+    return needs_notebook("Here it is a picture.") + still
+
+
+def _best_form(data: dict[str, Any], kinds: tuple[str, ...], picture_class: str) -> str:
+    """An output as HTML, from the first of these kinds that it offers."""
+    words = escape(data.get("text/plain", ""))
+    kind = next((kind for kind in kinds if data.get(kind)), "text/plain")
+    if kind == "text/plain":
+        return f'<pre class="osdg-output">{words}</pre>'
+    content = data[kind]
     if kind in _PICTURES:
-        content = data[kind].encode() if kind == "image/svg+xml" else data[kind]
-        letters = content if isinstance(content, str) else base64.b64encode(content).decode()
-        picture = f'<img alt="{words}" src="data:{kind};base64,{letters}">'
-        shown = f'<div class="{"osdg-still" if widget else "osdg-picture"}">{picture}</div>'
-    elif kind == "text/plain":
-        shown = f'<pre class="osdg-output">{words}</pre>'
-    else:
-        html = data[kind] if kind == "text/html" else _rendered(data[kind])
-        shown = f'<div class="osdg-output" tabindex="0">{html}</div>'
-    return needs_notebook("Here it is a picture.") + shown if widget else shown
+        if kind == "image/svg+xml":
+            content = content.encode()
+        if isinstance(content, bytes):  # Any other picture that is text is in base 64 already.
+            content = base64.b64encode(content).decode()
+        picture = f'<img alt="{words}" src="data:{kind};base64,{content}">'
+        return f'<div class="{picture_class}">{picture}</div>'
+    if kind != "text/html":
+        content = _rendered(content)
+    return f'<div class="osdg-output" tabindex="0">{content}</div>'
 
 
 def _rendered(markdown: str) -> str:
-    # Not left to Sphinx, which would obey a directive in a student's text.
+    def inline(renderer: Any, tokens: Any, place: int, *_: Any) -> str:
+        return mathematics.inline(tokens[place].content)
+
+    def displayed(renderer: Any, tokens: Any, place: int, *_: Any) -> str:
+        return mathematics.displayed(tokens[place].content)
+
+    # This is not left to Sphinx, which would obey a directive in a student's text.
     parser = MarkdownIt("js-default").use(dollarmath_plugin, double_inline=True).use(amsmath_plugin)
-    parser.add_render_rule("math_inline", lambda _, t, k, *__: mathematics.inline(t[k].content))
+    parser.add_render_rule("math_inline", inline)
     for name in ("math_inline_double", "math_block", "amsmath"):
-        parser.add_render_rule(name, lambda _, t, k, *__: mathematics.displayed(t[k].content))
+        parser.add_render_rule(name, displayed)
     return parser.render(markdown)

@@ -30,7 +30,8 @@ def shell() -> Iterator[Execute]:
     printed = io.StringIO()
 
     def flush() -> None:
-        if text := printed.getvalue().strip("\n"):
+        text = printed.getvalue().strip("\n")
+        if text:
             outputs.append(Printed(text))
         printed.seek(0)
         printed.truncate()
@@ -46,7 +47,8 @@ def shell() -> Iterator[Execute]:
             ipython.run_cell(source).raise_error()
         flush()
         # As in a notebook, a cell ends by showing the Matplotlib figures that it began.
-        if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot = sys.modules.get("matplotlib.pyplot")
+        if pyplot:
             for figure in map(pyplot.figure, pyplot.get_fignums()):
                 outputs.append(Image(print_figure(figure)))
                 pyplot.close(figure)

@@ -24,7 +24,8 @@ def follow(recording: Recording, items: Iterable[Item]) -> list[Route | None]:
     at = recording.start
     for item in items:
         try:
-            routes.append(route := _route(recording, at, item))
+            route = _route(recording, at, item)
+            routes.append(route)
             at = route.walks[-1][-1]
         except (ValueError, LookupError):
             routes.append(None)
@@ -41,19 +42,26 @@ def _route(recording: Recording, at: Setting, item: Item) -> Route:
     offered = {each.name for each in recording.dimensions if each.kind != "fixed"}
     if needs_python(item) or any(step.get("set", {}).keys() - offered for step in item):
         raise ValueError("The item needs Python.")
-    route, moved = Route(), set()
+    route = Route()
+    moved = set()
     for step in item:
-        first = recording.start if step.get("reset") else at
-        at = recording.changed(first, values := step.get("set", {}))
+        first = at
+        if step.get("reset"):
+            first = recording.start
+        values = step.get("set", {})
+        at = recording.changed(first, values)
         route.walks.append([first, at])
         for place, each in enumerate(recording.dimensions):
             if each.kind == "slider" and each.name in values:
                 # An item that names two values is about what happens between them.
-                notches = each.notches(first[place], at[place]) if place in moved else []
+                notches = []
+                if place in moved:
+                    notches = each.notches(first[place], at[place])
                 route.drags.append(Drag(at, place, notches))
                 moved.add(place)
         if "click" in step:
             # A click that names no one mark, such as one on a region, could land anywhere.
             ends = [end for row, end in recording.marks(at) if step["click"].items() <= row.items()]
-            route.walks.append([at := ends.pop()])
+            at = ends.pop()
+            route.walks.append([at])
     return route

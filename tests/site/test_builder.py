@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 
 from osdg_kit import dictator, views
 from osdg_kit.cli import main
-from osdg_kit.site import builder, cache, folder, hosting
+from osdg_kit.site import builder, cache, hosting, publishing
 from osdg_kit.site.builder import assemble
 from osdg_kit.site.lectures import Lecture, _solve, lecture
 from osdg_kit.site.shell import shell
@@ -147,16 +147,16 @@ def test_a_rebuild_replaces_its_own_files_and_no_others(tmp_path):
         return tmp_path / name
 
     site = tmp_path / "site"
-    folder.publish(built("first", "index.html", "old.html"), site)
+    publishing.publish(built("first", "index.html", "old.html"), site)
     (site / "CNAME").write_text("mine", encoding="utf-8")
     (tmp_path / "outside").touch()
-    with (site / folder.MANIFEST).open("a", encoding="utf-8") as manifest:
+    with (site / publishing.MANIFEST).open("a", encoding="utf-8") as manifest:
         manifest.write("\n../outside")
-    folder.publish(built("second", "index.html"), site)
+    publishing.publish(built("second", "index.html"), site)
     with pytest.raises(ValueError, match=r"would replace your own .*CNAME"):
-        folder.publish(built("third", "index.html", "CNAME"), site)
+        publishing.publish(built("third", "index.html", "CNAME"), site)
     kept = {file.name: file.read_text(encoding="utf-8") for file in site.iterdir()}
-    assert kept == {"CNAME": "mine", "index.html": "second", folder.MANIFEST: "index.html"}
+    assert kept == {"CNAME": "mine", "index.html": "second", publishing.MANIFEST: "index.html"}
     assert (tmp_path / "outside").exists()
 
 
@@ -220,7 +220,7 @@ def test_a_rebuild_runs_only_what_has_changed(tmp_path, monkeypatch):
         return list(ran)
 
     site.mkdir()
-    for file in (one, two, site / folder.MANIFEST):
+    for file in (one, two, site / publishing.MANIFEST):
         file.touch()
     assert runs() == paths
     assert runs() == []

@@ -14,9 +14,8 @@ from playwright.sync_api import expect
 
 from osdg_kit.site import book
 from osdg_kit.site.builder import assemble
-from osdg_kit.site.front import front, opening_panel
+from osdg_kit.site.front import front, opening_panel, parts
 from osdg_kit.site.lectures import Lecture
-from osdg_kit.site.parts import parts
 from tests.browser import chromium
 from tests.notebooks.course import COURSE, cells
 from tests.site.screens import SCREENS, faults, show_all
