@@ -8,9 +8,10 @@ from osdg_kit._core.runs import Run
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.class_entries import privacy
 from osdg_kit.dictator.class_entries.memory import ADDED, Memory, added_to, own_entries
-from osdg_kit.dictator.class_entries.pool import Pool, Reading
+from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.class_entries.privacy import Senders
 from osdg_kit.dictator.class_entries.submissions import (
+    Reading,
     Submission,
     by_name,
     check_rules,
@@ -48,15 +49,18 @@ def assemble(reading: Reading, memory: Memory) -> Pool:
     notes = list(reading.notes)
     reading = _with_remembered_settings(reading, memory, notes)
     hidden = reading.pseudonyms
-    if hidden is None and any(each.named_after_person for each in reading.submissions):
+    if hidden is None and reading.named_after_people:
         hidden = True
         notes.append(NAMED_AFTER_PEOPLE)
-    add = reading.add if reading.add in ADDED else None
-    added = ADDED[add]() if add else []
+    add = None
+    added = []
+    if reading.add in ADDED:
+        add = reading.add
+        added = ADDED[add]()
 
-    groups = by_name(reading.submissions, reading.where, bool(hidden))
-    kept = choose(groups, reading.resubmissions, reading.skip_bad, reading.where, notes)
-    kept = _beside(kept, added, notes)
+    groups = by_name(reading, bool(hidden))
+    kept = choose(groups, reading, notes)
+    kept = _renamed_to_avoid(added, kept, notes)
     kept = check_rules(kept, added, reading.skip_bad, notes)
     notes += shared_senders(kept)
 
@@ -65,10 +69,12 @@ def assemble(reading: Reading, memory: Memory) -> Pool:
     if hidden or memory.pseudonyms:
         pseudonyms = _pseudonyms(_first_entries(kept, groups, added), memory)
     pool = _cleaned(kept, reading, pseudonyms, bool(hidden), added, notes)
-    pool.reading, pool.notes, pool.columns = reading, notes, reading.columns
+    pool.reading = reading
+    pool.notes = notes
+    pool.columns = reading.columns
     pool.memory = replace(memory, pseudonyms=hidden, add=add)
     if hidden:
-        pool.memory = replace(pool.memory, **memory.with_owners(pseudonyms))
+        pool.memory = pool.memory.with_owners(pseudonyms)
     return pool
 
 
@@ -79,11 +85,12 @@ def leaving_out(
     entries: list[Strategy] | None = None,
 ) -> Pool:
     """The pool without `names`; or else without `entries`; or else as the folder had it."""
+    handed_in = {entry.name: whole.forms_of(entry)[0] for entry in whole}
     if names is None and entries is not None:
         unwanted = set(map(_identity, entries))
-        names = [e.name for e in whole if _identity(whole.forms_of(e)[0]) in unwanted]
+        names = [name for name, entry in handed_in.items() if _identity(entry) in unwanted]
     if names is None:
-        names = [e.name for e in whole if _was_left_out(whole.forms_of(e), memory)]
+        names = [entry.name for entry in whole if _was_left_out(whole.forms_of(entry), memory)]
         if not names:
             whole.memory = replace(whole.memory, left_out={})
             return whole
@@ -93,7 +100,7 @@ def leaving_out(
         )
     pool = whole.without(names)
     playing = {entry.name for entry in pool}
-    left_out = {e.name: _wording(whole.forms_of(e)[0]) for e in whole if e.name not in playing}
+    left_out = {name: _wording(entry) for name, entry in handed_in.items() if name not in playing}
     pool.memory = replace(pool.memory, left_out=left_out)
     return pool
 
@@ -108,7 +115,7 @@ def _wording(entry: Strategy) -> str:
 
 
 def _identity(entry: Strategy) -> Strategy:
-    """An entry as it was before `_beside` could rename it."""
+    """An entry as it was before `_renamed_to_avoid` could rename it."""
     return replace(entry, name=entry.name.removesuffix(" (class)"))
 
 
@@ -117,7 +124,7 @@ def _with_remembered_settings(reading: Reading, memory: Memory, notes: list[str]
         reading = replace(reading, pseudonyms=memory.pseudonyms)
         if memory.pseudonyms:
             notes.append("Pseudonyms are on, as in the last run.")
-        elif any(each.named_after_person for each in reading.submissions):
+        elif reading.named_after_people:
             notes.append("Pseudonyms are off, as in the last run, so the real names are shown.")
     if reading.add is None and memory.add is not None:
         reading = replace(reading, add=memory.add)
@@ -125,7 +132,9 @@ def _with_remembered_settings(reading: Reading, memory: Memory, notes: list[str]
     return reading
 
 
-def _beside(kept: list[Submission], added: list[Strategy], notes: list[str]) -> list[Submission]:
+def _renamed_to_avoid(
+    added: list[Strategy], kept: list[Submission], notes: list[str]
+) -> list[Submission]:
     """The submissions, renamed where an added strategy, which rules may quote, has the name."""
     taken = {name_key(strategy.name) for strategy in added}
     renamed = []
@@ -173,26 +182,27 @@ def _cleaned(
 ) -> Pool:
     """The entries without addresses and senders' names, and under pseudonyms if `hidden`."""
     handed_in = [submission.entry for submission in kept]
-    named = [privacy.without_addresses_in(entry) for entry in handed_in]
-    disguised = [privacy.without_addresses_in(e) for e in privacy.disguised(handed_in, pseudonyms)]
+    named = list(map(privacy.without_addresses_in, handed_in))
+    disguised = list(map(privacy.without_addresses_in, privacy.disguised(handed_in, pseudonyms)))
+    # A folder may hold the entries either way, so both are made. See `Pool.forms`.
     named_unsigned = _unsigned(named, kept, reading, added, hidden=False)
     disguised_unsigned = named_unsigned
     if pseudonyms:
         disguised_unsigned = _unsigned(disguised, kept, reading, added, hidden=True)
-    signed, entries = named, named_unsigned
-    if hidden:
-        signed, entries = disguised, disguised_unsigned
+    signed = disguised if hidden else named
+    entries = disguised_unsigned if hidden else named_unsigned
 
     for submission, entry in zip(kept, named, strict=True):
         if entry != submission.entry:
             notes.append(f"{submission} held an e-mail address, which was removed.")
-    if changed := [each for each, a, b in zip(kept, signed, entries, strict=True) if a != b]:
+    changed = [each for each, old, new in zip(kept, signed, entries, strict=True) if old != new]
+    if changed:
         notes.append(f"A sender's name was removed from the text of {listing(changed)}.")
-    if hidden:
-        notes += _names_left(kept, entries, pseudonyms)
 
     playing = list(entries)
-    if hidden:  # The order of a class list would give the names away.
+    if hidden:
+        notes += _names_left(kept, entries, pseudonyms)
+        # The order of a class list would give the names away.
         playing.sort(key=lambda entry: entry.name)
     pool = Pool(check_pool(playing + added))
     every_form = zip(handed_in, named, named_unsigned, disguised, disguised_unsigned, strict=True)
@@ -242,18 +252,18 @@ def _names_left(
 def _list_as_in(given: Pool, memory: Memory) -> Pool:
     """A list that was made or changed in Python. It is the whole pool, so nothing is added."""
     entries = check_pool(given)
-    refused = given.reading is not None and given.reading.pseudonyms is False
+    switched_off = given.reading is not None and given.reading.pseudonyms is False
     pool = Pool(entries)
     pool.originals = dict(given.originals)
     pool.forms |= given.forms
     pool.notes = list(given.notes)
     pool.made_up = given.made_up
     pool.memory = memory
-    if memory.pseudonyms and not refused:
+    if memory.pseudonyms and not switched_off:
         _disguise_newcomers(pool, memory)
 
     hidden = memory.pseudonyms
-    if refused:
+    if switched_off:
         hidden = False
     elif pool.originals or privacy.are_under_pseudonyms(own_entries(entries)):
         hidden = True
@@ -278,10 +288,11 @@ def _disguise_newcomers(pool: Pool, memory: Memory) -> None:
         return
     in_use = {entry.name: "" for entry in pool if entry not in exposed}
     pseudonyms = _pseudonyms(exposed, replace(memory, owners=in_use | memory.owners))
-    for old, new in zip(list(pool), privacy.disguised(pool, pseudonyms), strict=True):
+    disguised = privacy.disguised(pool, pseudonyms)
+    for old, new in zip(pool, disguised, strict=True):
         pool.forms[new.name] = [*pool.forms_of(old), new]
         if old in exposed:
             pool.originals[new.name] = old
             pool.notes.append(f"The folder is under pseudonyms, so {old.name} is {new.name}.")
-    pool[:] = privacy.disguised(pool, pseudonyms)
-    pool.memory = replace(memory, **memory.with_owners(pseudonyms))
+    pool[:] = disguised
+    pool.memory = memory.with_owners(pseudonyms)

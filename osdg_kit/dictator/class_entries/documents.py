@@ -7,10 +7,11 @@ import unicodedata
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from osdg_kit._core import tables
@@ -19,7 +20,7 @@ from osdg_kit.dictator.class_entries.submissions import MAX_BYTES, MAX_SUBMISSIO
 from osdg_kit.dictator.game.strategy import Strategy
 
 DOCUMENTS = (".md", ".markdown", ".txt", ".docx")
-FORMS = (".csv", ".tsv", ".xlsx")
+FORMS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 # Probably someone's entry, so never passed over in silence.
 _UNREADABLE = (".pdf", ".doc", ".odt", ".rtf", ".pages", ".gdoc")
 _CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini", re.IGNORECASE)
@@ -53,16 +54,19 @@ class Member:
 
 def folder_members(folder: Path) -> list[Member]:
     """The files in a folder and below it, apart from those of runs kept there."""
-
-    def walk() -> Iterator[Member]:
-        for parent, folders, files in os.walk(folder):
-            is_run = "run.json" in files and Path(parent) != folder
-            folders[:] = [name for name in folders if not is_run and not _CLUTTER.fullmatch(name)]
-            for path in (Path(parent, name) for name in files if not is_run):
-                read = partial(tables.read_file, path, max_bytes=MAX_BYTES)
-                yield Member(PurePosixPath(path.relative_to(folder).as_posix()), read)
-
-    return _listed(walk(), str(folder))
+    members = []
+    for parent, subfolders, files in os.walk(folder):
+        if "run.json" in files and Path(parent) != folder:
+            subfolders.clear()
+            continue
+        subfolders[:] = filterfalse(_CLUTTER.fullmatch, list(subfolders))
+        for name in filterfalse(_CLUTTER.fullmatch, files):
+            path = Path(parent, name)
+            read = partial(tables.read_file, path, max_bytes=MAX_BYTES)
+            members.append(Member(PurePosixPath(path.relative_to(folder).as_posix()), read))
+        if len(members) > MAX_SUBMISSIONS:
+            break  # It is no class's folder, and may be a whole disk.
+    return _listed(members, str(folder))
 
 
 def zip_members(file: tables.File) -> list[Member]:
@@ -83,7 +87,7 @@ def zip_members(file: tables.File) -> list[Member]:
 
         return Member(PurePosixPath(name), read)
 
-    return _listed((member(i) for i in archive.infolist() if not i.is_dir()), file.name)
+    return _listed([member(info) for info in archive.infolist() if not info.is_dir()], file.name)
 
 
 def is_entry(member: Member) -> bool:
@@ -95,41 +99,51 @@ def is_entry(member: Member) -> bool:
 def read_documents(members: list[Member], encoding: str | None) -> list[Submission]:
     """A submission for each file; one that cannot be read says why."""
     paths = [member.path for member in members]
-    names = _telling_names(paths)
+    names = _distinct_names(paths)
+    named_by_folder = names != [path.stem for path in paths]
     folders = defaultdict(set)
     for name, path in zip(names, paths, strict=True):
         folders[name_key(name)].add(path.parent)
-    submissions: list[Submission] = []
-    size = 0
-    by_folder = names != [path.stem for path in paths]
     on_receipts = _names_on_receipts(members, encoding)
-    for member, path, name in zip(members, paths, names, strict=True):
-        text, fault = "", None
+
+    submissions = []
+    size = 0
+    for member, name in zip(members, names, strict=True):
+        text = ""
+        fault = None
         try:
             text = _text(member, encoding)
         except ValueError as error:
             fault = f"cannot be read. {str(error).rstrip('.')}"
-        if (size := size + len(text)) > MAX_BYTES:
+        size += len(text)
+        if size > MAX_BYTES:
             raise ValueError(f"The documents hold more than the limit of {MAX_BYTES / 1e6:g} MB.")
-        site = _course_site(path)
-        # One name in two folders may be two students.
-        folder = str(path.parent) if len(folders[name_key(name)]) > 1 else ""
-        name = clean_name(site.get("name") or name)
-        sender, sent = site.get("sender", folder), site.get("sent", "").replace("-", "")
-        submission = Submission(str(path), Strategy(name, text), sender, sent, fault)
+
+        site = _course_site(member.path)
+        entry = Strategy(clean_name(site.get("name", name)), text)
+        submission = Submission(str(member.path), entry, fault=fault)
         if site:
-            person = on_receipts.get(sender, name)
-            submission = replace(submission, person=person, named_after_person=True)
-        elif by_folder:  # Other sites make a folder for each student.
-            submission = replace(submission, named_after_person=True)
-        submissions.append(submission)
-    # A site writes a receipt, or an empty page, for a student who attached a file.
-    attached = {(s.sender, s.sent) for s in submissions if s.fault or s.entry.text.strip()}
-    return [
-        s
-        for s in submissions
-        if s.fault or s.entry.text.strip() or not s.sender or (s.sender, s.sent) not in attached
-    ]
+            submission = replace(
+                submission,
+                sender=site["sender"],
+                sent=site.get("sent", "").replace("-", ""),
+                person=on_receipts.get(site["sender"], entry.name),
+            )
+        elif len(folders[name_key(name)]) > 1:  # One name in two folders may be two students.
+            submission = replace(submission, sender=str(member.path.parent))
+        # Other sites than those make a folder for each student.
+        submissions.append(replace(submission, named_after_person=bool(site) or named_by_folder))
+    return _without_receipts(submissions)
+
+
+def _without_receipts(submissions: list[Submission]) -> list[Submission]:
+    """Drop the receipt, or the empty page, that a site writes beside an attached file."""
+
+    def is_blank(submission: Submission) -> bool:
+        return not submission.fault and not submission.entry.text.strip()
+
+    attempts = {(s.sender, s.sent) for s in submissions if s.sender and not is_blank(s)}
+    return [s for s in submissions if not (is_blank(s) and (s.sender, s.sent) in attempts)]
 
 
 def _course_site(path: PurePosixPath) -> dict[str, str]:
@@ -155,22 +169,27 @@ def _names_on_receipts(members: list[Member], encoding: str | None) -> dict[str,
     return names
 
 
-def _telling_names(paths: list[PurePosixPath]) -> list[str]:
+def _distinct_names(paths: list[PurePosixPath]) -> list[str]:
     """The files' stems; or, if each has a folder, the level of folder that tells most apart."""
-    levels = [[path.stem for path in paths]]
+    choices = [[path.stem for path in paths]]
     if len({path.parent for path in paths}) == len(paths):
-        for up in range(2, max(len(path.parts) for path in paths) + 1):
-            levels.append([p.parts[-up] if len(p.parts) >= up else p.stem for p in paths])
-    return max(levels, key=lambda names: len(set(map(name_key, names))))
+        for level in range(max(len(path.parents) for path in paths) - 1):
+            choices.append([_folder_above(path, level) for path in paths])
+    return max(choices, key=lambda names: len(set(map(name_key, names))))
 
 
-def _listed(members: Iterator[Member], where: str) -> list[Member]:
-    kept = []
-    for member in members:
-        if not any(_CLUTTER.fullmatch(part) for part in member.path.parts):
-            kept.append(member)
-        if len(kept) > MAX_SUBMISSIONS:
-            raise ValueError(f"{where} has more than the limit of {MAX_SUBMISSIONS:,} files.")
+def _folder_above(path: PurePosixPath, level: int) -> str:
+    """The name of a file's folder, of that one's folder, and so on. At the top, its own stem."""
+    if level < len(path.parents) - 1:
+        return path.parents[level].name
+    return path.stem
+
+
+def _listed(members: list[Member], where: str) -> list[Member]:
+    """The files in order, without those that an operating system or an editor leaves."""
+    kept = [each for each in members if not any(map(_CLUTTER.fullmatch, each.path.parts))]
+    if len(kept) > MAX_SUBMISSIONS:
+        raise ValueError(f"{where} has more than the limit of {MAX_SUBMISSIONS:,} files.")
     return sorted(kept, key=lambda member: str(member.path.with_suffix("")).casefold())
 
 
@@ -182,8 +201,11 @@ def _text(member: Member, encoding: str | None) -> str:
         return _word_text(file)
     text = tables.read_text(file, encoding=encoding, max_bytes=MAX_BYTES)
     if _RECEIPT.search(member.path.name):
-        return _page_text(typed[1]) if (typed := _RECEIPT_FIELD.search(text)) else ""
-    return _page_text(text) if member.suffix == ".html" else text
+        typed = _RECEIPT_FIELD.search(text)
+        return _page_text(typed[1]) if typed else ""
+    if member.suffix == ".html":
+        return _page_text(text)
+    return text
 
 
 def _page_text(markup: str) -> str:

@@ -1,86 +1,153 @@
-"""Submissions from a form's export: a row each."""
+"""Submissions from a form's export: which column holds which part, and an entry from each row."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Literal
 
 import pandas as pd
 
 from osdg_kit._core import tables
-from osdg_kit._core.text import name_key
-from osdg_kit.dictator.class_entries.columns import (
-    TIME,
-    find_columns,
-    holds_a_persons_name,
-    is_header,
-    is_heading,
-    mostly,
-    whose_names,
-)
-from osdg_kit.dictator.class_entries.pool import Pool
+from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.class_entries.privacy import ADDRESS
-from osdg_kit.dictator.class_entries.submissions import MAX_BYTES, MAX_SUBMISSIONS, Submission
+from osdg_kit.dictator.class_entries.submissions import (
+    MAX_BYTES,
+    MAX_SUBMISSIONS,
+    Reading,
+    Submission,
+)
 from osdg_kit.dictator.game.strategy import Strategy
 
 _SENT = ("timestamp", "completion time", "submitted", "submitted at", "enddate", "end date")
+# Qualtrics and SurveyMonkey write these in the last row of their headers.
+_SURVEY_CODE = re.compile(r'\{"ImportId".*|Open-Ended Response')
+_RULE = re.compile(r"(not )?\(?shares\(", re.IGNORECASE)
+
+# The headings that the teacher's page recommends, which win over every other.
+_RECOMMENDED = {"name": "strategy name", "rule": "rule optional", "text": "your strategy"}
+_THING = "(strategy|entry|team|group|player)"
+_YOUR = "((what is|what s|enter|write|paste|type|describe) )?((your|the|a) )?"
+# For each part of an entry, the headings that can mean it, surest first. A strategy's own name
+# comes before "Name", which Microsoft Forms fills with the name of whoever signed in.
+_HEADINGS = {
+    "name": (
+        rf".*\b({_THING} (s )?(name|title|called)|name (of |for )?((your|the|this) )?{_THING})\b.*",
+        rf"{_YOUR}(nickname|alias|pseudonym|display name|team|name ?\d)",
+        r"(what is |what s |enter )?your (full )?name",
+        r"((full|student|student s) )?name",
+        r"student|player|author|entry|strategy",
+    ),
+    "rule": (rf"{_YOUR}(optional )?({_THING} )?(as a )?rule( .*)?",),
+    "text": (
+        rf"{_YOUR}({_THING} )?(text|document)",
+        rf"{_YOUR}strategy( description)?|(enter|write|paste|type|describe) your strategy .*",
+        rf".*\bstrategy\b.*|{_YOUR}(text|document) .*",
+        rf"{_YOUR}(description|answer|response|submission|policy|prompt)",
+    ),
+}
+# Headings that ask for a name made up for the game, and headings that ask for a person's.
+_CHOSEN = re.compile(r"\b(strategy|entry|team|group|nickname|alias|pseudonym|display name)\b")
+_PERSON = re.compile(
+    rf"{_YOUR}((full|real|first|given|middle|last|family|student|student s) name|surname|forename"
+    r"|student|author|e ?mail( address)?)|(what is |what s |enter )?your name"
+)
+_PLAIN_NAME = re.compile(r"name ?\d?")
+# A heading's rank is its place in those lists. One that was named or recommended comes first.
+_CERTAIN = -1
+# From this place on in the list for the text, a heading is only a hint.
+_FIRST_HINT = 2
+# What a form or a teacher adds about an entry, which is never the entry.
+_ABOUT = re.compile(
+    r"^(points|feedback|score|grade|marks?|comments?|why|how (confident|sure))\b"
+    r"|\b(feedback|score|link|url|id)$|\bconsent\b|^(may|can) we\b|^(i|do you) agree\b"
+)
+# "3. ", "Q3 - ", or a quiz's "503: ".
+_NUMBER = re.compile(r"^\s*(q(uestion)?\s*)?\d+[a-z]?\b[\s.:)\-–]*(?=\w)", re.IGNORECASE)
+# A date in figures, or anything with a year and a time of day.
+_TIME = re.compile(r"(?=.{6,60}$)(\d{1,4}([-/.] ?)\d\d?\2\d\d?.*|(?=.*\b20\d\d).*\d:\d\d.*)")
+_SENTENCE = re.compile(r".*[.!]|.{60,}", re.DOTALL)
+# Answers that are no document: a number, a tick, a link, a file's name, an address, a time.
+_NOT_PROSE = re.compile(
+    rf"{_TIME.pattern}|{ADDRESS.pattern}|[\d.,%/ ]+|yes|no|true|false|(i )?(agree|consent)\.?"
+    r"|https?://\S+|\S+\.(docx?|pdf|txt|md)",
+    re.IGNORECASE,
+)
 
 
-def read_form(
-    file: tables.File, given: Mapping[str, str | None], encoding: str | None, pool: Pool
-) -> list[Submission]:
-    """The rows of a form. `pool` gets the columns that were used, and any notes."""
-    expect = partial(is_header, given=given)
+def read_form(file: tables.File, given: Mapping[str, str | None], encoding: str | None) -> Reading:
+    """A submission for each row. `given` has the headings that the user named, by part."""
+    expect = partial(_is_header, given=given)
     table = tables.read_table(
         file, expect=expect, encoding=encoding, max_rows=MAX_SUBMISSIONS, max_bytes=MAX_BYTES
     )
-    more = _header_rows(table)
-    pool.notes += [f"Row {row} was read as part of the header." for row in table.index[:more]]
-    table = table.iloc[more:]
+    skipped = _further_header_rows(table)
+    notes = [f"Row {row} was read as part of the header." for row in table.index[:skipped]]
+    table = table.iloc[skipped:]
     if table.empty:
         raise ValueError(f"{file.name} has a header but no entries.")
-    guess = "" if encoding or tables.is_workbook(file) else tables.encoding_of(file)
-    if guess and not guess.startswith(("ascii", "utf")):
-        pool.notes.append(
-            f"{file.name} does not state its encoding, and was read as {guess}. If any letters "
-            "look wrong, name it with encoding= (--encoding), or save the file as UTF-8."
-        )
-    columns = find_columns(table, given, file.name)
-    pool.columns = {part: table.columns[columns[part]] for part in given if part in columns}
-    parts = {part: table.iloc[:, position] for part, position in columns.items()}
+    if not encoding and not tables.is_workbook(file):
+        guess = tables.encoding_of(file)
+        if not guess.startswith(("ascii", "utf")):
+            notes.append(
+                f"{file.name} does not state its encoding, and was read as {guess}. If any letters "
+                "look wrong, name it with encoding= (--encoding), or save the file as UTF-8."
+            )
+
+    columns = _find_columns(table, given, file.name)
+    parts = {part: table.iloc[:, columns[part]] for part in given if part in columns}
     others = [table.iloc[:, i] for i in range(table.shape[1]) if i not in columns.values()]
     if "rule" not in parts and given["rule"] is None:
-        pool.notes += [
-            f"The column {column.name!r} seems to hold rules, and was not read. Name it with "
-            "rule= (--rule-column)."
-            for column in others
-            if column.str.match(r"(?i)(not )?\(?shares\(").any()
-        ]
-    senders = [column for column in others if any(map(ADDRESS.fullmatch, column))]
-    senders.sort(key=lambda column: column.nunique() == 1)  # The teacher's tells no one apart.
-    times = [column for column in others if name_key(column.name) in _SENT or mostly(column, TIME)]
-    times.sort(key=lambda c: (name_key(c.name) not in _SENT, not c.str.contains(":").any()))
-    blank = pd.Series("", table.index)
-    name, text, rule = (parts.get(part, blank) for part in ("name", "text", "rule"))
-    sender, sent = [*senders, blank][0].str.casefold(), [*times, blank][0]
-    about_people = [column for column in others if holds_a_persons_name(str(column.name))]
-    people = {row: _person([column[row] for column in about_people]) for row in table.index}
-    personal = _named_after_people(name, people, has_other_columns=bool(others))
-    return [
-        Submission(
-            f"row {row}",
-            Strategy(name[row], text[row], rule[row] or None),
-            sender[row] if ADDRESS.fullmatch(sender[row]) else "",
-            sent[row],
+        for column in others:
+            if any(map(_RULE.match, column)):
+                notes.append(
+                    f"The column {column.name!r} seems to hold rules, and was not read. Name it "
+                    "with rule= (--rule-column)."
+                )
+    headings = {part: str(column.name) for part, column in parts.items()}
+    return Reading(file.name, _submissions(parts, others), notes, headings)
+
+
+def _submissions(parts: Mapping[str, pd.Series], others: list[pd.Series]) -> list[Submission]:
+    """The entries in `parts`, each with what the `others` columns say of who sent it and when."""
+    names = parts["name"]
+    blank = pd.Series("", names.index)
+    texts = parts.get("text", blank)
+    rules = parts.get("rule", blank)
+
+    with_addresses = [column for column in others if any(map(ADDRESS.fullmatch, column))]
+    # A column that has the teacher's address in every row tells nobody apart.
+    senders = min(with_addresses, key=lambda column: column.nunique() == 1, default=blank)
+    times = _times_sent(others, default=blank)
+    about_people = [column for column in others if _holds_a_persons_name(str(column.name))]
+    people = {row: _person([column[row] for column in about_people]) for row in names.index}
+    named_after_people = _named_after_people(names, people, has_other_columns=bool(others))
+
+    submissions = []
+    for row in names.index:
+        sender = senders[row].casefold()
+        submission = Submission(
+            place=f"row {row}",
+            entry=Strategy(names[row], texts[row], rules[row] or None),
+            sender=sender if ADDRESS.fullmatch(sender) else "",
+            sent=times[row],
             person=people[row],
-            named_after_person=personal,
+            named_after_person=named_after_people,
         )
-        for row in table.index
-    ]
+        submissions.append(submission)
+    return submissions
+
+
+def _times_sent(columns: list[pd.Series], default: pd.Series) -> pd.Series:
+    """The column that says when each row was sent: by its heading, or else by its values."""
+    headed = [column for column in columns if name_key(column.name) in _SENT]
+    candidates = headed or [column for column in columns if _mostly(column, _TIME)]
+    # One with the time of day is better than one of dates alone.
+    return max(candidates, key=lambda column: column.str.contains(":").any(), default=default)
 
 
 def _named_after_people(names: pd.Series, people: dict[int, str], has_other_columns: bool) -> bool:
     """Whether the entries' names have to be taken for people's. `people` has each row's sender."""
-    asked_for = whose_names(str(names.name))
+    asked_for = _whose_names(str(names.name))
     if asked_for != "unclear":
         return asked_for == "people"
     # A form's export always has more columns. A table of nothing but entries was typed by hand.
@@ -102,17 +169,173 @@ def _person(cells: list[str]) -> str:
     return " ".join(dict.fromkeys(words))
 
 
-def _header_rows(table: pd.DataFrame) -> int:
-    """How many more rows of header a survey tool wrote: the questions, their codes, their kinds."""
-    for count in (2, 1):
-        cells = table.iloc[count - 1 : count].to_numpy().ravel()
-        codes = any(c.startswith('{"ImportId"') or c == "Open-Ended Response" for c in cells)
-        questions = all(any(is_heading(part, c) for c in cells) for part in ("name", "text"))
-        # Words, such as "Start Date", above every column of times.
-        above = [c for i, c in enumerate(cells) if mostly(table.iloc[count:, i], TIME)]
-        labels = above and all(
-            re.search(r"\w", cell) and not re.search(r"\d", cell) for cell in above
-        )
-        if codes or (count == 1 and (questions or labels)):
-            return count
+def _further_header_rows(table: pd.DataFrame) -> int:
+    """How many more rows of header a survey tool wrote: the questions, and then their codes."""
+    if table.empty:
+        return 0
+    if len(table) > 1 and any(map(_SURVEY_CODE.fullmatch, table.iloc[1])):
+        return 2
+    cells = list(table.iloc[0])
+    has_codes = any(map(_SURVEY_CODE.fullmatch, cells))
+    asks_name = any(_is_heading("name", cell) for cell in cells)
+    asks_text = any(_is_heading("text", cell) for cell in cells)
+    # In any language, a header has words such as "Start Date" above the columns of times.
+    above_times = [cell for i, cell in enumerate(cells) if _mostly(table.iloc[1:, i], _TIME)]
+    has_labels = bool(above_times) and all(map(_is_label, above_times))
+    if has_codes or (asks_name and asks_text) or has_labels:
+        return 1
     return 0
+
+
+def _is_label(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not any(map(str.isdigit, cell))
+
+
+class ColumnsUnclear(ValueError):
+    """A form whose columns have to be named; `columns` lists them."""
+
+    def __init__(self, trouble: str, columns: Sequence[str]) -> None:
+        super().__init__(trouble, columns)
+        self.trouble, self.columns = trouble, list(columns)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.trouble} Its columns are {listing(map(repr, self.columns), 40)}. Say which is "
+            "which with name=, text= and rule= (on the command line, --name-column, "
+            "--text-column and --rule-column)."
+        )
+
+
+def _is_header(cells: Sequence[str], given: Mapping[str, str | None]) -> bool:
+    """Whether a row has a heading for the names, and another for the texts or the rules."""
+    short = [cell for cell in cells if len(cell) < 300]
+    fitting = {}
+    for part in _HEADINGS:
+        fitting[part] = {cell for cell in short if _rank(part, cell, given[part]) is not None}
+    names = fitting["name"]
+    contents = fitting["text"] | fitting["rule"]
+    # "Strategy" fits both, and one cell cannot be both.
+    return bool(names and contents) and len(names | contents) > 1
+
+
+def _is_heading(part: str, cell: str) -> bool:
+    """Whether a cell reads like one of the surest headings for `part`."""
+    rank = _rank(part, cell, None)
+    return rank is not None and rank < _FIRST_HINT
+
+
+def _whose_names(heading: str) -> Literal["chosen", "people", "unclear"]:
+    """What the heading above the entries' names asks for. "Name" alone does not say."""
+    if _CHOSEN.search(_plain(heading)):
+        return "chosen"
+    if _PERSON.fullmatch(_plain(heading)):
+        return "people"
+    return "unclear"
+
+
+def _holds_a_persons_name(heading: str) -> bool:
+    """Whether a column that is no part of the entry has its sender's name, or a part of it."""
+    plain = _plain(heading)
+    if "mail" in plain:
+        return False
+    return bool(_PERSON.fullmatch(plain) or _PLAIN_NAME.fullmatch(plain))
+
+
+def _mostly(column: pd.Series, pattern: re.Pattern[str]) -> bool:
+    """Whether most of a column's answers are of one kind."""
+    answers = [cell for cell in column if cell]
+    return 2 * sum(bool(pattern.fullmatch(cell)) for cell in answers) > len(answers)
+
+
+def _find_columns(
+    table: pd.DataFrame, given: Mapping[str, str | None], where: str
+) -> dict[str, int]:
+    """The position of each part's column. `given` holds the headings that the user named."""
+    headings = list(table.columns)
+    columns: dict[str, int] = {}
+    # The columns that the user named are taken first.
+    for part in sorted(_HEADINGS, key=lambda part: given[part] is None):
+        free = {i: table.iloc[:, i] for i in range(len(headings)) if i not in columns.values()}
+        found = _likeliest(part, free, given[part])
+        if len(found) > 1:
+            rivals = " or ".join(repr(headings[i]) for i in found)
+            raise ColumnsUnclear(f"{where} could have each entry's {part} in {rivals}.", headings)
+        if found:
+            columns[part] = found[0]
+        elif given[part]:
+            raise ColumnsUnclear(f"{where} has no column {given[part]!r}.", headings)
+    if "name" not in columns:
+        raise ColumnsUnclear(f"{where} has no column that is plainly each entry's name.", headings)
+    if len(columns) == 1:
+        trouble = f"{where} has no column that is plainly each entry's text or rule."
+        raise ColumnsUnclear(trouble, headings)
+    return columns
+
+
+def _likeliest(part: str, columns: Mapping[int, pd.Series], given: str | None) -> list[int]:
+    """The positions of the columns whose headings fit `part` best. Several mean a doubt."""
+    exact = [position for position, column in columns.items() if given and column.name == given]
+    if len(exact) == 1:
+        return exact
+    ranks = {}
+    for position, column in columns.items():
+        rank = _rank(part, str(column.name), given)
+        if rank == _CERTAIN or (rank is not None and _could_hold(part, column)):
+            ranks[position] = rank
+    if not ranks:
+        return []
+    # A column that nobody filled in counts only if its heading is certain, or it has no rival.
+    filled = {i: rank for i, rank in ranks.items() if rank == _CERTAIN or columns[i].any()}
+    ranks = filled or ranks
+    best = min(ranks.values())
+    found = [position for position in ranks if ranks[position] == best]
+    found = [position for position in found if columns[position].any()] or found[:1]
+
+    if part == "text" and best >= _FIRST_HINT:
+        # A hint is not enough if another column has longer answers.
+        longest = max(_count_words(columns[position]) for position in found)
+        for position, column in columns.items():
+            is_about_entry = _ABOUT.search(_plain(str(column.name)))
+            if not is_about_entry and _could_hold(part, column) and _count_words(column) > longest:
+                found.append(position)
+    return found
+
+
+def _rank(part: str, heading: str, given: str | None) -> int | None:
+    """How well a heading fits `part`: the lower the better, and None if it does not fit."""
+    if given is not None:
+        if given and _unnumbered(heading) == _unnumbered(given):
+            return _CERTAIN
+        return None
+    if _unnumbered(heading) == _RECOMMENDED[part]:
+        return _CERTAIN
+    plain = _plain(heading)
+    if _ABOUT.search(plain):
+        return None
+    for rank, pattern in enumerate(_HEADINGS[part]):
+        if re.fullmatch(pattern, plain):
+            return rank
+    return None
+
+
+def _could_hold(part: str, column: pd.Series) -> bool:
+    """Whether a column's answers are of the right kind for `part`."""
+    if part == "text":
+        return not _mostly(column, _NOT_PROSE)
+    # "Strategy" can head the names or the documents, and sentences are not names.
+    if part == "name" and _plain(str(column.name)) == "strategy" and _mostly(column, _SENTENCE):
+        return False
+    return part == "rule" or bool(column.any())
+
+
+def _count_words(column: pd.Series) -> int:
+    return sum(len(cell.split()) for cell in column)
+
+
+def _unnumbered(heading: str) -> str:
+    return name_key(_NUMBER.sub("", heading), loose=True)
+
+
+def _plain(heading: str) -> str:
+    """A heading without its number, and without the help text that follows a bracket."""
+    return _unnumbered(heading.partition("(")[0])

@@ -4,7 +4,7 @@ import contextlib
 import hmac
 import re
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -66,9 +66,13 @@ class Memory:
             stored = run.header["reading"]
             if stored["add"] not in (None, *ADDED):
                 raise ValueError(f"it adds the unknown strategies {stored['add']!r}")
-            left_out, owners = dict(stored["left_out"]), dict(stored["owners"])
             return cls(
-                stored["pseudonyms"], stored["add"], left_out, owners, stored["computer"], names
+                pseudonyms=stored["pseudonyms"],
+                add=stored["add"],
+                left_out=dict(stored["left_out"]),
+                owners=dict(stored["owners"]),
+                computer=stored["computer"],
+                names=names,
             )
 
     def as_json(self) -> dict[str, Any]:
@@ -98,17 +102,17 @@ class Memory:
 
     def reserved(self) -> set[str]:
         """The pseudonyms that no newcomer may draw."""
-        if self.computer == fingerprints([""])[""]:
+        if self.computer == _this_computer():
             return set(self.owners)
         # Without the secret nobody is recognised. Each entry then draws its own pseudonym again.
         return set(self.owners) - {*self.names, *self.left_out}
 
-    def with_owners(self, pseudonyms: dict[str, str]) -> dict[str, Any]:
-        """The fields `owners` and `computer`, once these real names have these pseudonyms."""
+    def with_owners(self, pseudonyms: dict[str, str]) -> "Memory":
+        """The memory once these real names have these pseudonyms."""
         owners = {name: "" for name in self.names if is_pseudonym(name)} | self.owners
         for name, owner in fingerprints(list(pseudonyms)).items():
             owners[pseudonyms[name]] = owner
-        return {"owners": owners, "computer": fingerprints([""])[""]}
+        return replace(self, owners=owners, computer=_this_computer())
 
 
 def stored_entries(run: Run) -> list[Strategy]:
@@ -145,6 +149,10 @@ def fingerprints(names: list[str]) -> dict[str, str]:
         spelling = name_key(name).removesuffix(" (class)").encode(errors="replace")
         found[name] = hmac.new(secret, spelling, "sha256").hexdigest()[:16]
     return found
+
+
+def _this_computer() -> str:
+    return fingerprints([""])[""]
 
 
 # It serves as the secret until the process ends, if none can be kept on disk.

@@ -2,27 +2,12 @@
 
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass
 
 from osdg_kit._core.checks import one_of
 from osdg_kit.dictator.class_entries.memory import Memory
 from osdg_kit.dictator.class_entries.privacy import Senders, with_pseudonyms
-from osdg_kit.dictator.class_entries.submissions import Submission
+from osdg_kit.dictator.class_entries.submissions import Reading
 from osdg_kit.dictator.game.strategy import Strategy
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What a file held, and how the caller asked for it to be read. None is a setting left out."""
-
-    where: str
-    submissions: list[Submission]
-    notes: list[str]
-    columns: dict[str, str]
-    resubmissions: str | None
-    skip_bad: bool
-    pseudonyms: bool | None
-    add: str | None
 
 
 class Pool(list[Strategy]):
@@ -64,8 +49,10 @@ class Pool(list[Strategy]):
     @property
     def provenance(self) -> str:
         """Which columns were read, in a sentence; empty if the entries were documents."""
+        if not self.columns:
+            return ""
         used = ", ".join(f"{part}s from {heading!r}" for part, heading in self.columns.items())
-        return f"Read {used}." if used else ""
+        return f"Read {used}."
 
     def shown_names(self) -> dict[str, str]:
         """The name that each entry plays under, by that name and by its real one."""

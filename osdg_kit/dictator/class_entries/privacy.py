@@ -1,9 +1,10 @@
 """Keep addresses and real names out of everything downstream of the reading."""
 
+import functools
 import hashlib
-import itertools
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from osdg_kit._core.text import name_key
@@ -14,7 +15,6 @@ ADDRESS = re.compile(r"[\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^
 # Between the words of a name, as a person or a file name spells it.
 _GAP = re.compile(r"[\s_.-]+")
 
-_COMMON = {"the", "share", "take"}
 
 _COLOUR_WORDS = """Amber Ashen Azure Beige Bronze Cedar Cherry Cobalt Copper Coral Crimson Dusky
 Ebony Emerald Flint Garnet Golden Hazel Indigo Ivory Jade Lemon Lilac Maple Misty Mossy Navy
@@ -46,7 +46,9 @@ Span = tuple[int, int]
 
 def without_addresses(text: str) -> str:
     """`text` with each e-mail address taken out."""
-    return ADDRESS.sub("[address removed]", text) if "@" in text else text
+    if "@" not in text:
+        return text  # This is much quicker than the search.
+    return ADDRESS.sub("[address removed]", text)
 
 
 def without_addresses_in(entry: Strategy) -> Strategy:
@@ -108,32 +110,39 @@ def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[St
         return list(entries)
     by_key = {name_key(name, loose=True): pseudonym for name, pseudonym in pseudonyms.items()}
     by_key |= {name_key(name): pseudonym for name, pseudonym in pseudonyms.items()}
+
     names = sorted(pseudonyms, key=len, reverse=True)
-    every = "|".join(map(re.escape, names))
     # A text that says "Always share" must go on saying so, even if that is an entry's name.
-    unmistakable = [name for name in names if not reads_as_prose(name)]
-    signatures = "|".join(map(re.escape, unmistakable)) or "(?!)"
-    several = (words for name in unmistakable if len(words := _GAP.split(name.strip(" _.-"))) > 1)
-    long = "|".join(_GAP.pattern.join(map(re.escape, words)) for words in several) or "(?!)"
-    quoted = rf"([\"'“‘])({every})(?=[\"'”’])"
-    signed = rf"^([^\w\n]{{0,8}}(?:(?:name|by|from|author):? +)?)({signatures})(?=[^\w\n]{{0,8}}$)"
+    unmistakable = [name for name in names if not _reads_as_prose(name)]
+    of_several_words = []
+    for name in unmistakable:
+        words = _GAP.split(name.strip(" _.-"))
+        if len(words) > 1:
+            of_several_words.append(_GAP.pattern.join(map(re.escape, words)))
+    # Each pattern has two groups: what comes before the name, and the name.
+    quoted = rf"([\"'“‘])({_any_of(map(re.escape, names))})(?=[\"'”’])"
+    signature = _any_of(map(re.escape, unmistakable))
+    signed = rf"^([^\w\n]{{0,8}}(?:(?:name|by|from|author):? +)?)({signature})(?=[^\w\n]{{0,8}}$)"
+    anywhere = rf"()(?<!\w)({_any_of(of_several_words)})(?!\w)"
+    in_text = re.compile(f"{quoted}|{signed}|{anywhere}", re.IGNORECASE | re.MULTILINE)
+    in_rule = re.compile(quoted, re.IGNORECASE)
 
-    def replaced(text: str, *patterns: str) -> str:
-        def swap(match: re.Match[str]) -> str:
-            before, name = (group for group in match.groups() if group is not None)
-            loosely = by_key.get(name_key(name, loose=True), name)
-            return before + by_key.get(name_key(name), loosely)
+    def swap(match: re.Match[str]) -> str:
+        before, name = (group for group in match.groups() if group is not None)
+        pseudonym = by_key.get(name_key(name)) or by_key.get(name_key(name, loose=True), name)
+        return before + pseudonym
 
-        return re.sub("|".join(patterns), swap, text, flags=re.IGNORECASE | re.MULTILINE)
+    hidden = []
+    for entry in entries:
+        name = by_key.get(name_key(entry.name), entry.name)
+        rule = entry.rule and in_rule.sub(swap, entry.rule)
+        hidden.append(Strategy(name, in_text.sub(swap, entry.text), rule))
+    return hidden
 
-    return [
-        Strategy(
-            by_key.get(name_key(entry.name), entry.name),
-            replaced(entry.text, quoted, signed, rf"()(?<!\w)({long})(?!\w)"),
-            entry.rule and replaced(entry.rule, quoted),
-        )
-        for entry in entries
-    ]
+
+def _any_of(patterns: Iterable[str]) -> str:
+    """A pattern that matches any of these, and matches nothing if there are none."""
+    return "|".join(patterns) or "(?!)"
 
 
 def with_pseudonyms(note: str, pseudonyms: Mapping[str, str], spared: Iterable[str]) -> str:
@@ -152,32 +161,38 @@ class NameSearch:
     """
 
     def __init__(self, pseudonyms: Mapping[str, str], texts: Iterable[str] = ()) -> None:
-        self._hidden = re.compile("|".join(map(re.escape, pseudonyms.values())) or "(?!)")
-        self._names = {name: _words(name.casefold()) for name in pseudonyms}
+        self._pseudonym = re.compile(_any_of(map(re.escape, pseudonyms.values())))
+        self._names = list(pseudonyms)
+        self._names_with = defaultdict(list)  # by each word of theirs
+        self._caseless_parts = []
+        for name in pseudonyms:
+            for word in _parts(name):
+                self._names_with[word].append(name)
+            for part in re.findall(r"[^\W\d_A-Za-z]{2,}", _folded(name)):
+                if part == part.upper():
+                    self._caseless_parts.append((part, name))
         # A team's name can be made of ordinary words, which the class also writes in lower case.
-        lower = {word for text in texts for word in _words(text) if word.islower()}
-        self._ordinary = lower | _COMMON
+        words = set(WORD.findall("\n".join(texts)))
+        self._ordinary = {_folded(word) for word in words if word.islower()}
 
     def left_in(self, text: str, author: str = "") -> list[str]:
         """The real names of which `text` may hold a part."""
-        words = _words(self._hidden.sub(" ", text))
-        line = f" {' '.join(words).casefold()} "
-        proper = {word.casefold() for word in words if word[0].isupper() and word[1:]} - _COMMON
-        rare = proper - self._ordinary
-        return [
-            name
-            for name, parts in self._names.items()
-            if (parts[1:] and f" {' '.join(parts)} " in line)
-            or not (proper if name == author else rare).isdisjoint(parts)
-            or any(part[1:] and part == part.upper() and part in line for part in parts)
-        ]
+        words = WORD.findall(self._pseudonym.sub(" ", text))
+        letters = [_folded(word) for word in words]
+        spaced = f" {' '.join(letters)} "
+        unspaced = "".join(letters)
+        capitalised = {_folded(word) for word in words if word[0].isupper() and len(word) > 1}
+        capitalised -= {"the", *_MOVES}
 
-
-def _words(text: str) -> list[str]:
-    """The words of a text, without accents. A change of script ends a word too."""
-    bare = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    runs = itertools.groupby(bare, lambda c: (c.isalpha(), c.lower() == c.upper()))
-    return ["".join(letters) for (alphabetic, _), letters in runs if alphabetic]
+        found = {name for part, name in self._caseless_parts if part in unspaced}
+        for word in self._names_with.keys() & letters:
+            for name in self._names_with[word]:
+                parts = _parts(name)
+                is_whole = len(parts) > 1 and f" {' '.join(parts)} " in spaced
+                is_part = word in capitalised and (name == author or word not in self._ordinary)
+                if is_whole or is_part:
+                    found.add(name)
+        return [name for name in self._names if name in found]
 
 
 class Senders:
@@ -189,6 +204,7 @@ class Senders:
 
     def __init__(self, names: Iterable[str], spared: Iterable[str] = ()) -> None:
         self._spellings = {spelling for name in names for spelling in _spellings(name)}
+        self._beginnings = {each[:end] for each in self._spellings for end in range(len(each))}
         self._spared = list(spared)
 
     def removed_from(self, text: str, authors: Iterable[str] = ()) -> str:
@@ -203,6 +219,8 @@ class Senders:
         found = list(self._whole_names(text, words))
         for author in authors:
             found += _parts_of_name(text, words, author)
+        if not found:
+            return text
         spared = []
         for name in self._spared:
             if name in text:
@@ -213,6 +231,8 @@ class Senders:
     def _whole_names(self, text: str, words: list[re.Match[str]]) -> Iterator[Span]:
         for position, first in enumerate(words):
             letters = _folded(first[0])
+            if letters not in self._beginnings:
+                continue
             previous = first
             for last in words[position + 1 : position + MAX_WORDS_IN_A_NAME]:
                 if not _BETWEEN_WORDS.fullmatch(text, previous.end(), last.start()):
@@ -222,7 +242,7 @@ class Senders:
                 if letters not in self._spellings:
                     continue
                 # Do So is a name, and "do so" is not.
-                is_prose = last[0].islower() and reads_as_prose(text[first.start() : last.end()])
+                is_prose = last[0].islower() and _reads_as_prose(text[first.start() : last.end()])
                 if not is_prose:
                     yield first.start(), last.end()
 
@@ -265,7 +285,7 @@ def _spellings(name: str) -> list[str]:
     return ["".join(parts[cut:] + parts[:cut]) for cut in range(len(parts))]
 
 
-def reads_as_prose(name: str) -> bool:
+def _reads_as_prose(name: str) -> bool:
     """Whether a name, such as "Always Share" or "Do So", could be part of an instruction."""
     parts = set(_parts(name))
     return bool(parts & _MOVES) or parts <= _ORDINARY
@@ -275,6 +295,7 @@ def _parts(name: str) -> list[str]:
     return [_folded(word) for word in WORD.findall(name)]
 
 
+@functools.lru_cache(maxsize=50_000)
 def _folded(word: str) -> str:
     """A word in lower case and without accents."""
     decomposed = unicodedata.normalize("NFKD", word.casefold())

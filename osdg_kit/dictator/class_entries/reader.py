@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from osdg_kit._core import tables
@@ -13,8 +14,8 @@ from osdg_kit.dictator.class_entries import documents
 from osdg_kit.dictator.class_entries.assembly import assemble, leaving_out
 from osdg_kit.dictator.class_entries.forms import read_form
 from osdg_kit.dictator.class_entries.memory import ADDED, Memory
-from osdg_kit.dictator.class_entries.pool import Pool, Reading
-from osdg_kit.dictator.class_entries.submissions import MAX_BYTES, Submission
+from osdg_kit.dictator.class_entries.pool import Pool
+from osdg_kit.dictator.class_entries.submissions import MAX_BYTES, Reading
 from osdg_kit.dictator.game.strategy import check_count
 from osdg_kit.dictator.game.tournament import GAME
 
@@ -44,7 +45,7 @@ def read_strategies(
     Parameters
     ----------
     source : path
-        A form's export (CSV, TSV, xlsx), or a folder or zip of documents.
+        A form's export (CSV, TSV or a workbook), or a folder or zip of documents.
     name, text, rule : str, optional
         Column headings, needed only where they cannot be told; "" says that there is none.
     resubmissions : {"first", "last"}, optional
@@ -78,11 +79,9 @@ def read_strategies(
     if add is not None:
         one_of("set of strategies to add", add, [*ADDED, "nothing"])
     memory = Memory.of(peek_run(out, {"game": GAME}))
-    found = Pool()
-    columns = {"name": name, "text": text, "rule": rule}
-    where, submissions = _submissions(source, columns, encoding, found)
-    reading = Reading(
-        where, submissions, found.notes, found.columns, resubmissions, skip_bad, pseudonyms, add
+    reading = _read(source, {"name": name, "text": text, "rule": rule}, encoding)
+    reading = replace(
+        reading, resubmissions=resubmissions, skip_bad=skip_bad, pseudonyms=pseudonyms, add=add
     )
     pool = leaving_out(assemble(reading, memory), memory)
     if pool.notes:
@@ -90,30 +89,41 @@ def read_strategies(
     return pool
 
 
-def _submissions(
-    source: tables.Source, columns: Mapping[str, str | None], encoding: str | None, pool: Pool
-) -> tuple[str, list[Submission]]:
-    """What to call the source, and everything in it."""
+def _read(
+    source: tables.Source, headings: Mapping[str, str | None], encoding: str | None
+) -> Reading:
+    """Everything in a form, a document, a folder or a zip."""
     if not isinstance(source, tables.File) and Path(source).expanduser().is_dir():
-        where, members = str(source), documents.folder_members(Path(source).expanduser())
+        where = str(source)
+        members = documents.folder_members(Path(source).expanduser())
     else:
         file = tables.read_file(source, max_bytes=MAX_BYTES)
-        where, members = file.name, [documents.Member(PurePosixPath(file.name), lambda: file)]
-        if members[0].suffix == ".zip":
+        where = file.name
+        member = documents.Member(PurePosixPath(file.name), lambda: file)
+        if member.suffix == ".zip":
             members = documents.zip_members(file)
-        elif members[0].suffix == ".txt":
-            # Excel's "Unicode Text" is a TSV under this name.
-            if len(re.findall(r"\S\t", tables.read_text(file, encoding=encoding))) > 1:
-                return where, read_form(file, columns, encoding, pool)
-        elif not documents.is_entry(members[0]):
-            return where, read_form(file, columns, encoding, pool)
+        elif _is_form(member, encoding):
+            return read_form(file, headings, encoding)
+        else:
+            members = [member]
+
     entries = [member for member in members if documents.is_entry(member)]
-    forms = [member for member in members if member.suffix in documents.FORMS]
-    if not entries and len(forms) == 1:  # Google Forms hands its CSV over in a zip.
-        return forms[0].path.name, read_form(forms[0].read(), columns, encoding, pool)
     if not entries:
+        forms = [member for member in members if member.suffix in documents.FORMS]
+        if len(forms) == 1:  # Google Forms hands its CSV over in a zip.
+            return read_form(forms[0].read(), headings, encoding)
         raise ValueError(f"{where} has no .md, .txt or .docx documents, so the pool is empty.")
-    if others := [member.path for member in members if not documents.is_entry(member)]:
-        pool.notes.append(f"Not read as entries: {listing(others)}.")
     check_count(len(entries), where)
-    return where, documents.read_documents(entries, encoding)
+    notes = []
+    others = [member.path for member in members if not documents.is_entry(member)]
+    if others:
+        notes.append(f"Not read as entries: {listing(others)}.")
+    return Reading(where, documents.read_documents(entries, encoding), notes)
+
+
+def _is_form(member: documents.Member, encoding: str | None) -> bool:
+    """Whether a file that was given by itself is a table of entries, and not one entry."""
+    if member.suffix == ".txt":  # Excel's "Unicode Text" is a TSV under this name.
+        text = tables.read_text(member.read(), encoding=encoding)
+        return len(re.findall(r"\S\t", text)) > 1
+    return not documents.is_entry(member)

@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -36,12 +35,12 @@ HOW_TO_SKIP = (
 class Submission:
     """An entry and where it came from. Only the entry goes any further than the reading."""
 
-    place: str
+    place: str  # its row or its file
     entry: Strategy
-    sender: str = ""
-    sent: str = ""
+    sender: str = ""  # an address, an account or a folder
+    sent: str = ""  # the time, as it was written
     fault: str | None = None
-    undated: bool = False
+    time_is_unclear: bool = False
     # The name of whoever sent it, where a course site or another column of the form gives it.
     person: str = ""
     named_after_person: bool = False
@@ -61,37 +60,64 @@ class Submission:
         return without_addresses(self.entry.name[:400])[:60]
 
     def __str__(self) -> str:
-        return f"{self.place} ({self.shown})" if self.shown else self.place
+        if not self.shown:
+            return self.place
+        return f"{self.place} ({self.shown})"
 
 
-def by_name(submissions: list[Submission], where: str, pseudonyms: bool) -> list[list[Submission]]:
+@dataclass(frozen=True)
+class Reading:
+    """What a file held, and how the caller asked for it to be read. None is a setting left out."""
+
+    where: str
+    submissions: list[Submission]
+    notes: list[str]
+    columns: dict[str, str] = field(default_factory=dict)
+    resubmissions: str | None = None
+    skip_bad: bool = False
+    pseudonyms: bool | None = None
+    add: str | None = None
+
+    @property
+    def named_after_people(self) -> bool:
+        """Whether some entry seems to have its sender's name."""
+        return any(each.named_after_person for each in self.submissions)
+
+
+def by_name(reading: Reading, pseudonyms: bool) -> list[list[Submission]]:
     """Everything sent under each name, oldest first, tidied and marked with any fault."""
     groups = defaultdict(list)
-    for submission in submissions:
-        entry = _tidied(submission.entry)
-        groups[name_key(entry.name) or submission.place].append(replace(submission, entry=entry))
-    check_count(len(groups), where)
-    # One date that can be read only one way shows how to read them all.
-    dates = [d for each in submissions if (d := re.match(r"(\d\d?)([-/.]) ?(\d\d?)", each.sent))]
-    dayfirst = {True for d in dates if int(d[1]) > 12 or d[2] == "."}
-    dayfirst |= {False for d in dates if int(d[3]) > 12}
-    readings = dayfirst or {False, bool(dates)}
-    return [
-        [replace(each, fault=_fault(each, pseudonyms)) for each in _oldest_first(group, readings)]
-        for group in groups.values()
-    ]
+    for submission in reading.submissions:
+        tidied = replace(submission, entry=_tidied(submission.entry))
+        groups[name_key(tidied.entry.name) or tidied.place].append(tidied)
+    check_count(len(groups), reading.where)
+    day_first = _day_first(reading.submissions)
+    checked = []
+    for group in groups.values():
+        in_order = _oldest_first(group, day_first)
+        checked.append([replace(each, fault=_fault(each, pseudonyms)) for each in in_order])
+    return checked
 
 
-def choose(
-    groups: Iterable[list[Submission]], keep: str | None, skip: bool, where: str, notes: list[str]
-) -> list[Submission]:
+def choose(groups: list[list[Submission]], reading: Reading, notes: list[str]) -> list[Submission]:
     """One sound submission under each name, or a refusal that lists every problem."""
-    kept, problems, remedies = [], [], set()
+    keep = reading.resubmissions
+    kept = []
+    problems = []
+    remedies = set()
     for group in groups:
-        rivals = [each for each in group if not (skip and each.fault)]
-        choice = rivals[0 if keep == "first" else -1] if rivals else None
+        rivals = []
+        for submission in group:
+            if submission.fault and reading.skip_bad:
+                notes.append(f"Left out: {submission} {submission.fault}.")
+            else:
+                rivals.append(submission)
+        if not rivals:
+            continue
+
         places = listing(each.place for each in rivals)
-        if len({each.sender for each in rivals} - {""}) > 1:
+        senders = {each.sender for each in rivals if each.sender}
+        if len(senders) > 1:
             problems.append(
                 f"{places}: different senders chose the name {rivals[0].shown!r}. "
                 "Rename one, or delete the one that is out of date."
@@ -99,21 +125,24 @@ def choose(
         elif len(rivals) > 1 and keep is None:
             problems.append(f"{places}: more than one entry is named {rivals[0].shown!r}.")
             remedies.add(HOW_TO_KEEP_ONE)
-        for submission in group:
-            if submission.fault and skip:
-                notes.append(f"Left out: {submission} {submission.fault}.")
-            elif submission.fault and (submission is choice or keep is None):
+
+        choice = rivals[0] if keep == "first" else rivals[-1]
+        kept.append(choice)
+        for submission in rivals:
+            if submission.fault and (submission is choice or keep is None):
                 problems.append(f"{submission} {submission.fault}.")
                 remedies.add(HOW_TO_SKIP)
-            elif choice and submission is not choice:
-                why = " By row order: the times are unclear." if submission.undated else ""
-                notes.append(f"Left out: {submission}, in favour of {choice.place}.{why}")
-        if choice:
-            kept.append(choice)
-    if problems or not kept:
-        lines = [f"  {line}" for line in problems or notes]
-        trouble = "cannot be used as it is" if problems else "has no entry that can be used"
-        raise ValueError("\n".join([f"{where} {trouble}:", *lines, *sorted(remedies)]))
+            elif submission is not choice:
+                note = f"Left out: {submission}, in favour of {choice.place}."
+                if submission.time_is_unclear:
+                    note += " That goes by the order of the rows, since the times are unclear."
+                notes.append(note)
+
+    if problems:
+        refusal = "\n  ".join([f"{reading.where} cannot be used as it is:", *problems])
+        raise ValueError("\n".join([refusal, *sorted(remedies)]))
+    if not kept:
+        raise ValueError("\n  ".join([f"{reading.where} has no entry that can be used:", *notes]))
     return kept
 
 
@@ -126,14 +155,17 @@ def check_rules(
     """
     wrong = mistakes([each.entry for each in kept] + added)
     faulty = [each for each in kept if each.entry.name in wrong]
-    by_rules = all(each.entry.rule for each in kept) and 2 * len(faulty) <= len(kept)
-    if dropped := [each for each in faulty if skip and (by_rules or not each.entry.text)]:
-        notes += [f"Left out: {s} has a faulty rule. {wrong[s.entry.name]}" for s in dropped]
-        if len(dropped) == len(kept):
+    judged_by_rules = all(each.entry.rule for each in kept) and len(faulty) <= len(kept) / 2
+    dropped = [each for each in faulty if judged_by_rules or not each.entry.text]
+    if skip and dropped:
+        for each in dropped:
+            notes.append(f"Left out: {each} has a faulty rule. {wrong[each.entry.name]}")
+        rest = [each for each in kept if each not in dropped]
+        if not rest:
             raise ValueError("\n".join(["No entry can be used:", *notes]))
-        # Other rules may have quoted these.
-        return check_rules([each for each in kept if each not in dropped], added, skip, notes)
-    notes += [f"{s} has a rule that `resolve` will refuse: {wrong[s.entry.name]}" for s in faulty]
+        return check_rules(rest, added, skip, notes)  # Other rules may have quoted those.
+    for each in faulty:
+        notes.append(f"{each} has a rule that `resolve` will refuse: {wrong[each.entry.name]}")
     return kept
 
 
@@ -150,44 +182,71 @@ def shared_senders(kept: list[Submission]) -> list[str]:
 
 
 def _tidied(entry: Strategy) -> Strategy:
-    """Without what cannot be seen, so that saving a file again does not buy its verdicts again."""
+    name = " ".join(_visible(entry.name).split())
+    rule = _visible(entry.rule or "")
+    if _NO_RULE.fullmatch(rule):
+        return Strategy(name, _visible(entry.text))
+    return Strategy(name, _visible(entry.text), rule)
 
-    def tidy(text: str) -> str:
-        visible = _INVISIBLE.sub("", text).replace("\xa0", " ")
-        text = "\n".join(line.rstrip() for line in visible.splitlines()).strip()
-        return "" if _DASH.fullmatch(text) else text
 
-    name, text, rule = map(tidy, (entry.name, entry.text, entry.rule or ""))
-    return Strategy(" ".join(name.split()), text, None if _NO_RULE.fullmatch(rule) else rule)
+def _visible(text: str) -> str:
+    """A text without what cannot be seen, so that saving it again does not count as an edit."""
+    text = _INVISIBLE.sub("", text).replace("\xa0", " ")
+    text = "\n".join(line.rstrip() for line in text.splitlines()).strip()
+    if _DASH.fullmatch(text):
+        return ""
+    return text
 
 
 def _fault(submission: Submission, pseudonyms: bool) -> str | None:
     entry = submission.entry
-    if fault := submission.fault or fault_of(entry):
+    fault = submission.fault or fault_of(entry)
+    if fault:
         return fault
     if not pseudonyms and ADDRESS.search(entry.name):
         return "has an e-mail address for a name, which pseudonyms=True (--pseudonyms) replaces"
-    if not entry.text and (wrong := mistakes([entry], quoted=False)):
-        return f"has only a rule, and it cannot be read: {wrong[entry.name].rstrip('.')}"
+    if not entry.text:
+        mistake = mistakes([entry], quoted=False).get(entry.name)
+        if mistake:
+            return f"has only a rule, and it cannot be read: {mistake.rstrip('.')}"
     return None
 
 
-def _oldest_first(group: list[Submission], readings: set[bool]) -> list[Submission]:
+def _day_first(submissions: list[Submission]) -> set[bool]:
+    """Whether the dates have the day before the month. Both answers, if they could have either."""
+    matches = (re.match(r"(\d\d?)([-/.]) ?(\d\d?)", each.sent) for each in submissions)
+    dates = [match.groups() for match in matches if match]
+    if not dates:
+        return {False}  # They start with the year, or have the month in words.
+    # One date that can be read only one way shows how to read them all.
+    answers = set()
+    for first, separator, second in dates:
+        if int(first) > 12 or separator == ".":
+            answers.add(True)
+        if int(second) > 12:
+            answers.add(False)
+    return answers or {True, False}
+
+
+def _oldest_first(group: list[Submission], day_first: set[bool]) -> list[Submission]:
     """Submissions by their timestamps, since a sheet may have been sorted.
 
-    They stay in the order of the rows unless all the `readings`, day first or not, agree.
+    They stay in the order of the rows unless every way of reading the dates gives one order.
     """
     if len(group) == 1:
         return group
     if all(re.fullmatch(r"\d{5}([.,]\d+)?", each.sent) for each in group):  # Excel's day numbers
         return sorted(group, key=lambda each: float(each.sent.replace(",", ".")))
-    # Without the zone, which they share, and with "p. m." as a parser expects it.
+    unsorted = [replace(each, time_is_unclear=bool(each.sent)) for each in group]
+    # pandas needs them without the time zone, which they share, and with "p. m." as "pm".
     stamps = [re.sub(r" (?![AP]M)[A-Z]{2,5}([+-][\d:]+)?$", "", each.sent) for each in group]
     stamps = [re.sub(r"([ap])\.\s?m\.", r"\1m", stamp) for stamp in stamps]
     orders = set()
-    for dayfirst in readings:
+    for dayfirst in day_first:
         times = pd.to_datetime(stamps, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
-        orders.add(() if times.hasnans else tuple(times.argsort(kind="stable")))
-    if (order := orders.pop()) and not orders:
-        return [group[position] for position in order]
-    return [replace(each, undated=bool(each.sent)) for each in group]
+        if times.hasnans:
+            return unsorted
+        orders.add(tuple(times.argsort(kind="stable")))
+    if len(orders) > 1:
+        return unsorted
+    return [group[position] for position in orders.pop()]

@@ -20,7 +20,7 @@ from osdg_kit._core.tables import File, Source
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.class_entries import documents
 from osdg_kit.dictator.class_entries.assembly import NAMED_AFTER_PEOPLE
-from osdg_kit.dictator.class_entries.columns import ColumnsUnclear
+from osdg_kit.dictator.class_entries.forms import ColumnsUnclear
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.class_entries.reader import IntakeNote, read_strategies
 from osdg_kit.dictator.class_entries.submissions import HOW_TO_KEEP_ONE, HOW_TO_SKIP
