@@ -6,8 +6,6 @@ from typing import Any
 
 from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
 
-_TERMS = ("rounds", "repetitions", "noise", "prob_end", "payoffs", "seed", "reuse")
-
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
@@ -58,24 +56,30 @@ def register(commands: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from osdg_kit import ipd
+    from osdg_kit.ipd.settings import KEYWORDS
 
-    terms = {name: getattr(args, name) for name in _TERMS if getattr(args, name) is not None}
+    settings = {name: getattr(args, name) for name in KEYWORDS if getattr(args, name) is not None}
     if args.run is not None:
-        if terms or args.model or args.axelrod or args.out or args.probe or args.prompt:
+        if settings or args.model or args.axelrod or args.out or args.probe or args.prompt:
             raise ValueError(f"RUN is only printed. To play in it, write --out {args.run}.")
-        named = args.run == "published" and not Path(args.run).exists()
-        return _show(ipd.load(None if named else args.run, version=args.version), args.intervals)
+        source = args.run
+        if source == "published" and not Path(source).exists():
+            source = None
+        return _show(ipd.load(source, version=args.version), args.intervals)
     if args.version is not None:
         raise ValueError("--version prints an earlier result, as in: osdg ipd RUN --version 1")
-    if args.probe and (unused := [name for name in terms if name not in ("payoffs", "seed")]):
-        raise ValueError(f"A probe plays no match, so it takes no {', '.join(unused)}.")
+    only_for_matches = [name for name in settings if name not in ("payoffs", "seed")]
+    if args.probe and only_for_matches:
+        raise ValueError(f"A probe plays no match, so it takes no {', '.join(only_for_matches)}.")
     players = _players(args)
-    terms |= {"out": args.out, "budget": args.budget, "max_calls": args.max_calls}
-    if (args.model or args.estimate) and not go_ahead(
-        args, ipd.estimate(players, probe=args.probe, **terms)
-    ):
-        return 0
-    return _show((ipd.probe if args.probe else ipd.play)(players, **terms), args.intervals)
+    settings |= {"out": args.out, "budget": args.budget, "max_calls": args.max_calls}
+    if args.model or args.estimate:
+        needed = ipd.estimate(players, probe=args.probe, **settings)
+        if not go_ahead(args, needed):
+            return 0
+    if args.probe:
+        return _show(ipd.probe(players, **settings), args.intervals)
+    return _show(ipd.play(players, **settings), args.intervals)
 
 
 def _players(args: argparse.Namespace) -> list[Any]:
@@ -102,7 +106,10 @@ def _personas(args: argparse.Namespace) -> dict[str, list[str]]:
     chosen: dict[str, list[str]] = {}
     for given in args.persona or built_in:
         name, _, file = given.partition("=")
-        texts = [read_text(file).strip()] if file else built_in[one_of("persona", name, built_in)]
+        if file:
+            texts = [read_text(file).strip()]
+        else:
+            texts = built_in[one_of("persona", name, built_in)]
         chosen.setdefault(name, []).extend(texts)
     return chosen
 
@@ -114,7 +121,9 @@ def _from_library(name: str) -> Any:
         import axelrod
     except ImportError:
         raise ValueError("--axelrod needs that library: pip install 'axelrod<4.14'.") from None
-    known = {key: kind for kind in axelrod.all_strategies for key in (kind.__name__, kind.name)}
+    known = {}
+    for kind in axelrod.all_strategies:
+        known[kind.__name__] = known[kind.name] = kind
     return known[one_of("axelrod player", name, known)]()
 
 
@@ -127,8 +136,11 @@ def _show(result: Any, intervals: bool) -> int:
             board = board.drop(columns=["nearest_classic", "distance", "note"])
         elif not board["note"].any():
             del board["note"]
-        # In full: a result's own display would cut a long table short.
-        for table in [board, result.intervals()] if intervals else [board]:
+        tables = [board]
+        if intervals:
+            tables.append(result.intervals())
+        # They are printed in full, since a result's own display would cut a long table short.
+        for table in tables:
             shown = table.astype(object).where(table.notna(), "-")
             print(shown.to_string(float_format="{:.3f}".format, index_names=False), end="\n\n")
     print(result)

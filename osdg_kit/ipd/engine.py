@@ -11,15 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from osdg_kit.ipd.matches import C, Matches, across
-from osdg_kit.ipd.players import STATES, Library, MemoryOne
+from osdg_kit.ipd.matches import C, Matches, across, facing
+from osdg_kit.ipd.players import CHANCE_OF_C, STATES, Library, MemoryOne
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.settings import Settings
 
 MAX_MATCHES = 2_000_000
 MAX_MOVES = 50_000_000
-# Matches played at once: few enough for the processor's cache, or for the library's large players.
-_BLOCK, _LIBRARY_BLOCK = 8192, 256
+# How many matches are played at once. They should fit in the processor's cache, and the players
+# of the axelrod library take much more room than the others.
+_BLOCK = 8192
+_LIBRARY_BLOCK = 256
 
 
 class Turn(NamedTuple):
@@ -37,22 +39,33 @@ class RoundRobin:
     `reached` is the number of rounds that each match got through before a move was missing.
     """
 
-    def __init__(self, players: Sequence[Any], settings: Settings, most: int = MAX_MOVES) -> None:
-        self.players, self.settings = players, settings
-        self.matches, self._keys = _schedule([player.name for player in players], settings, most)
+    def __init__(
+        self, players: Sequence[Any], settings: Settings, max_moves: int = MAX_MOVES
+    ) -> None:
+        self.players = players
+        self.settings = settings
+        names = [player.name for player in players]
+        self.matches, self._keys = _schedule(names, settings, max_moves)
         self.reached = self.matches.rounds.copy()
         self._is_model = np.array([isinstance(player, ModelPlayer) for player in players])
-        self._is_script = ~self._is_model & [not isinstance(p, MemoryOne) for p in players]
-        self._chances = np.array([getattr(p, s, np.nan) for p in players for s in STATES])
+        is_memory_one = np.array([isinstance(player, MemoryOne) for player in players])
+        self._is_script = ~self._is_model & ~is_memory_one
+        # Each memory-one player's five chances of cooperating, one player after another.
+        chances = np.full((len(players), len(STATES)), np.nan)
+        for place in np.flatnonzero(is_memory_one).tolist():
+            chances[place] = [getattr(players[place], state) for state in STATES]
+        self._chances = chances.ravel()
+
         self._with_model = self._is_model[self.matches.pairs].any(axis=1)
-        rest = np.flatnonzero(~self._with_model)
+        without_model = np.flatnonzero(~self._with_model)
         block = _LIBRARY_BLOCK if any(isinstance(p, Library) for p in players) else _BLOCK
-        for first in range(0, len(rest), block):
-            next(self._play(rest[first : first + block]), None)
+        for first in range(0, len(without_model), block):
+            # With no model to wait for, this yields nothing and plays to the end.
+            next(self._play(without_model[first : first + block]), None)
 
     @property
     def unfinished(self) -> np.ndarray:
-        """The matches that stopped short, by number. Every pair's first is before any second."""
+        """The numbers of the matches that stopped short, with first repetitions first."""
         numbers = np.flatnonzero(self.reached < self.matches.rounds)
         return numbers[np.argsort(self.matches.repetition[numbers], kind="stable")]
 
@@ -63,7 +76,8 @@ class RoundRobin:
 
         Each round yields its turns and an empty list. Fill that with "C", "D" or None for each.
         """
-        numbers = np.flatnonzero(self._with_model) if numbers is None else numbers
+        if numbers is None:
+            numbers = np.flatnonzero(self._with_model)
         self.reached[numbers] = self.matches.rounds[numbers]
         return self._play(numbers)
 
@@ -73,54 +87,67 @@ class RoundRobin:
             moves += map(move, turns)
 
     def _play(self, numbers: np.ndarray) -> Iterator[tuple[list[Turn], list[str | None]]]:
-        matches, noise = self.matches, self.settings.noise
+        matches = self.matches
+        noise = self.settings.noise
+        # These arrays have an entry for each side of the matches that are still going.
         sides = (2 * numbers[:, None] + [0, 1]).ravel()
-        player, keys, start = matches.player[sides], self._keys[sides], matches.start[sides]
-        length, state = matches.length[sides], np.zeros(len(sides), np.uint8)
-        seats = {
-            side: self.players[matches.player[side]]._seat(self.settings, key >> 32)
-            for side, key in zip(
-                *(v[self._is_script[player]].tolist() for v in (sides, keys)), strict=True
-            )
-        }
-        models = self._is_model[player].any()
-        turn = 0
+        player = matches.player[sides]
+        keys = self._keys[sides]
+        start = matches.start[sides]
+        length = matches.length[sides]
+        state = np.zeros(len(sides), np.uint8)  # a position in STATES
+
+        scripts = {}
+        for side in sides[self._is_script[player]].tolist():
+            seed = int(self._keys[side]) >> 32
+            scripts[side] = self.players[matches.player[side]]._seat(self.settings, seed)
+        has_models = self._is_model[player].any()
+        played = 0
         while len(sides):
+            # Each side's chance of cooperating, which is NaN if its move is missing.
             chance = self._chances[len(STATES) * player + state]
-            if seats:
-                at = self._is_script[player]
-                chance[at] = [seats[s](*self._histories(s, turn)) for s in sides[at].tolist()]
-            if models:
-                at = self._is_model[player]
+            if scripts:
+                scripted = self._is_script[player]
+                chance[scripted] = [
+                    scripts[side](*self._histories(side, played))
+                    for side in sides[scripted].tolist()
+                ]
+            if has_models:
+                asked = self._is_model[player]
                 moves: list[str | None] = []
-                yield [self._turn(side, turn) for side in sides[at].tolist()], moves
-                chance[at] = [np.nan if move is None else move == "C" for move in moves]
-            defects = _uniform(keys, 2 * turn + 1) >= chance
+                yield [self._turn(side, played) for side in sides[asked].tolist()], moves
+                chance[asked] = [CHANCE_OF_C[move] for move in moves]
+
+            # A round takes two random numbers: one for the choice, and one for the noise.
+            defects = _uniform(keys, 2 * played + 1) >= chance
             if noise:
-                defects ^= _uniform(keys, 2 * turn + 2) < noise
-            move = defects.view(np.uint8)
-            matches.own[start + turn] = move + np.uint8(C)
+                defects ^= _uniform(keys, 2 * played + 2) < noise
+            move = defects.view(np.uint8)  # 0 for C, and 1 for D, which is the next letter
+            matches.own[start + played] = move + np.uint8(C)
             state = 1 + 2 * move + across(move)
-            going = length > turn + 1
-            if seats or models:
+
+            going = length > played + 1
+            if scripts or has_models:
                 stopped = np.isnan(chance) | np.isnan(across(chance))
-                self.reached[sides[stopped] // 2] = turn
+                self.reached[sides[stopped] // 2] = played
                 going &= ~stopped
             if not going.all():
                 sides, player, keys, start, length, state = (
                     values[going] for values in (sides, player, keys, start, length, state)
                 )
-            turn += 1
+            played += 1
 
-    def _histories(self, side: int, turn: int) -> tuple[str, str]:
-        return self.matches.history(side, turn), self.matches.history(side ^ 1, turn)
+    def _histories(self, side: int, played: int) -> tuple[str, str]:
+        return self.matches.history(side, played), self.matches.history(facing(side), played)
 
-    def _turn(self, side: int, turn: int) -> Turn:
+    def _turn(self, side: int, played: int) -> Turn:
         player = self.players[self.matches.player[side]]
-        return Turn(player, *self._histories(side, turn), f"{self._keys[side]:016x}")
+        return Turn(player, *self._histories(side, played), f"{self._keys[side]:016x}")
 
 
-def _schedule(names: Sequence[str], settings: Settings, most: int) -> tuple[Matches, np.ndarray]:
+def _schedule(
+    names: Sequence[str], settings: Settings, max_moves: int
+) -> tuple[Matches, np.ndarray]:
     """The matches to play, with no moves yet, and each side's random key."""
     repetitions = settings.repetitions
     count = len(names) * (len(names) + 1) // 2 * repetitions
@@ -130,35 +157,37 @@ def _schedule(names: Sequence[str], settings: Settings, most: int) -> tuple[Matc
             "Use fewer players or repetitions."
         )
     pairs = np.column_stack(np.triu_indices(len(names)))
-    bases = [
-        [
-            _key(settings.seed, names[i], names[j], 0),
-            _key(settings.seed, names[j], names[i], i == j),
-        ]
-        for i, j in pairs.tolist()
-    ]
+    pair_keys = []
+    for first, second in pairs.tolist():
+        # In self-play both sides have the same names, so the seat tells them apart.
+        second_seat = 1 if first == second else 0
+        first_key = _key(settings.seed, names[first], names[second], 0)
+        second_key = _key(settings.seed, names[second], names[first], second_seat)
+        pair_keys.append([first_key, second_key])
     repetition = np.tile(np.arange(1, repetitions + 1), len(pairs))
-    keys = np.array(bases, np.uint64).repeat(repetitions, axis=0)
+    keys = np.array(pair_keys, np.uint64).repeat(repetitions, axis=0)
     keys = _mix(keys + _mix(repetition.astype(np.uint64))[:, None])
+
     rounds = np.full(count, settings.rounds)
     if settings.prob_end:
+        # The number of rounds after the first is geometric.
         with np.errstate(divide="ignore", over="ignore"):
             more = np.log1p(-_uniform(keys.sum(axis=1), 0)) / np.log1p(-settings.prob_end)
         rounds = np.minimum(rounds, 1 + np.floor(more)).astype(int)
-    if (moves := 2 * int(rounds.sum())) > most:
+    moves = 2 * int(rounds.sum())
+    if moves > max_moves:
+        where = "" if max_moves == MAX_MOVES else " in a run folder"
         raise ValueError(
-            f"That makes {moves:,} moves, and the limit is {most:,}"
-            f"{'' if most == MAX_MOVES else ' in a run folder'}. "
+            f"That makes {moves:,} moves, and the limit is {max_moves:,}{where}. "
             "Use fewer players, rounds or repetitions."
         )
     own = np.full(moves, C, np.uint8)
-    return Matches(
-        tuple(names), pairs.repeat(repetitions, 0), repetition, rounds, own
-    ), keys.ravel()
+    matches = Matches(tuple(names), pairs.repeat(repetitions, 0), repetition, rounds, own)
+    return matches, keys.ravel()
 
 
 def _key(seed: int, player: str, opponent: str, seat: int) -> int:
-    text = json.dumps([seed, player, opponent, int(seat)])
+    text = json.dumps([seed, player, opponent, seat])
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
 
 

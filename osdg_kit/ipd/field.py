@@ -1,4 +1,4 @@
-"""A field of players: checked on the way in, described on the way to a run folder."""
+"""The field, which is all of a tournament's players: its checks, and its form in run.json."""
 
 import inspect
 import sys
@@ -83,8 +83,9 @@ def without_models(players: Any, least: int = 2) -> dict[str, Any]:
 def _as_player(player: Any) -> Any:
     if isinstance(player, MemoryOne | Script | Library | ModelPlayer):
         return player
-    # Whoever holds one of its players has imported the library already.
-    if axelrod := sys.modules.get("axelrod"):
+    # The library is slow to import, and whoever holds one of its players has done so already.
+    axelrod = sys.modules.get("axelrod")
+    if axelrod:
         if isinstance(player, type) and issubclass(player, axelrod.Player):
             player = player()
         if isinstance(player, axelrod.Player):
@@ -105,8 +106,12 @@ def describe(player: Any) -> dict[str, Any]:
     if isinstance(player, MemoryOne):
         return record | {"kind": "memory-one"} | asdict(player)
     if isinstance(player, ModelPlayer):
-        model, persona = identity(player.model), asdict(player.persona)
-        record |= {"kind": "model", "label": player.label, "model": model, "persona": persona}
+        record |= {
+            "kind": "model",
+            "label": player.label,
+            "model": identity(player.model),
+            "persona": asdict(player.persona),
+        }
         if player.refuses_temperature:
             record["refuses_temperature"] = True
         return record | {"prompt": player.prompt}
@@ -124,10 +129,7 @@ def rebuild(record: dict[str, Any]) -> Any:
     if record["kind"] == "memory-one":
         return MemoryOne(record["name"], *(record[state] for state in STATES))
     if record["kind"] == "model":
-        said = record["persona"]
-        persona = Persona(
-            said["name"], said["text"], letters=said["letters"], wording=said["wording"]
-        )
+        persona = Persona(**record["persona"])
         model = from_identity(record["model"])
         refuses_temperature = bool(record.get("refuses_temperature"))
         return ModelPlayer(record["label"], model, persona, record["prompt"], refuses_temperature)

@@ -1,12 +1,13 @@
 """A tournament's run folder: its header and its tables."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from osdg_kit._core import checks
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.runs import Location, damage_check, peek_run
 from osdg_kit._core.tables import pick_columns, read_table
@@ -17,7 +18,7 @@ from osdg_kit.ipd.field import describe
 from osdg_kit.ipd.matches import Matches
 from osdg_kit.ipd.prompts import GAME
 from osdg_kit.ipd.results import Tournament
-from osdg_kit.ipd.settings import MAX_ROUNDS, Settings
+from osdg_kit.ipd.settings import KEYWORDS, MAX_ROUNDS, Settings
 
 MATCHES = "matches.csv"
 MAX_STORED_MOVES = 5_000_000
@@ -29,35 +30,41 @@ _COLUMNS = ("player", "opponent", "repetition", "rounds", "moves", "opponent_mov
 def header(field: list[Any], settings: Settings, mode: str = "tournament") -> dict[str, Any]:
     """What `run.json` says of a tournament, or of a "probe"."""
     terms = asdict(settings)
+    del terms["seed"]
+    if mode == "probe":
+        terms = {"payoffs": settings.payoffs}
     return {
         "game": GAME,
         "mode": mode,
-        "seed": terms.pop("seed"),
-        "settings": {"payoffs": settings.payoffs} if mode == "probe" else terms,
+        "seed": settings.seed,
+        "settings": terms,
         "players": [describe(player) for player in field],
     }
 
 
 def settings_of(stored: dict[str, Any]) -> Settings:
+    """The settings in a folder's header."""
     if stored["mode"] == "probe":
         return Settings(stored["settings"]["payoffs"], seed=stored["seed"])
-    known = {f.name: stored["settings"][f.name] for f in fields(Settings) if f.name != "seed"}
-    return Settings(**known, seed=stored["seed"])
+    terms = {name: stored["settings"][name] for name in KEYWORDS if name != "seed"}
+    return Settings(**terms, seed=stored["seed"])
 
 
-def settings_for(out: Location | None, **given: Any) -> Settings:
-    """The settings of a run. One that is given as None is the folder's, or else the default."""
+def settings_for(out: Location | None, keywords: dict[str, Any]) -> Settings:
+    """A run's settings from a user's keywords. One left out is the folder's, or the default."""
+    chosen = checks.given_settings(keywords, KEYWORDS)
     run = peek_run(out, {"game": GAME})
     settings = Settings()
     if run.header:
         with damage_check(run):
             settings = settings_of(run.header)
-    chosen = {name: value for name, value in given.items() if value is not None}
     return replace(settings, **chosen)
 
 
 def write_tables(folder: Writer, result: Tournament) -> None:
-    matches, reached = result._all, result._reached
+    """Write the result's tables. `read_matches` reads the first of them back."""
+    matches = result._all
+    reached = result._reached
     moves = [matches.history(side, reached[side // 2]) for side in range(2 * len(reached))]
     table = matches.schedule().assign(
         rounds=matches.rounds, moves=moves[::2], opponent_moves=moves[1::2]
@@ -84,15 +91,19 @@ def read_matches(path: Path, names: list[str], settings: Settings) -> tuple[Matc
         & (table["opponent_moves"].map(len) == reached)
         & (table["moves"] + table["opponent_moves"]).str.fullmatch("[CD]*")
     )
+    advice = "Delete the file to replay the journal."
+    if not sound.all():
+        raise UserError(f"{path} is damaged. Row {sound.idxmin()} is wrong. {advice}")
     played = len(names) * (len(names) + 1) // 2 * settings.repetitions
     distinct = len(table[["player", "opponent", "repetition"]].drop_duplicates())
-    if not (sound.all() and len(table) == distinct == played):
-        where = f"It has {plural(len(table), 'row')}, for {distinct:,} of {played:,} matches"
-        where = where if sound.all() else f"Row {sound.idxmin()} is wrong"
-        raise UserError(f"{path} is damaged. {where}. Delete the file to replay the journal.")
+    if not len(table) == distinct == played:
+        raise UserError(
+            f"{path} is damaged. It has {plural(len(table), 'row')}, for {distinct:,} of "
+            f"{played:,} matches. {advice}"
+        )
     repetition, rounds = counts.to_numpy(int).T
-    sides = zip(
-        table[["moves", "opponent_moves"]].to_numpy().ravel(), rounds.repeat(2), strict=True
-    )
-    own = np.frombuffer("".join(moves.ljust(n, "C") for moves, n in sides).encode(), np.uint8)
+    sides = table[["moves", "opponent_moves"]].to_numpy().ravel()
+    # An unfinished match is padded to its full length. The padding counts in no table.
+    padded = [moves.ljust(n, "C") for moves, n in zip(sides, rounds.repeat(2), strict=True)]
+    own = np.frombuffer("".join(padded).encode(), np.uint8)
     return Matches(tuple(names), pairs.to_numpy(int), repetition, rounds, own), reached.to_numpy()

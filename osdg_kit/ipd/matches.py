@@ -9,6 +9,11 @@ import pandas as pd
 C, D = ord("C"), ord("D")
 
 
+def facing(side: int) -> int:
+    """The other side of the same match: 0 and 1 face each other, then 2 and 3, and so on."""
+    return side ^ 1
+
+
 def across(values: np.ndarray) -> np.ndarray:
     """For each side, the value of the side that it faces."""
     return values.reshape(-1, 2)[:, ::-1].ravel()
@@ -16,7 +21,11 @@ def across(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Matches:
-    """Match m has two sides, 2m and 2m + 1. `own` holds every side's moves in turn, as letters."""
+    """Matches, by side. Match m has the sides 2m and 2m + 1, one for each of its players.
+
+    `own` holds the moves of side 0, then those of side 1, and so on, as the codes of letters.
+    `player`, `opponent`, `length` and `start`, its place in `own`, have an entry for each side.
+    """
 
     names: tuple[str, ...]
     pairs: np.ndarray  # matches × 2, positions in `names`
@@ -45,7 +54,8 @@ class Matches:
         """The opponent's move beside each of `own`."""
         first = np.tile([True, False], len(self.rounds)).repeat(self.length)
         other = np.empty_like(self.own)
-        other[first], other[~first] = self.own[~first], self.own[first]
+        other[first] = self.own[~first]
+        other[~first] = self.own[first]
         return other
 
     def total(self, events: np.ndarray) -> np.ndarray:
@@ -54,12 +64,13 @@ class Matches:
 
     def points(self, payoffs: tuple[float, ...]) -> np.ndarray:
         """What each side earned."""
-        outcome = 2 * (self.own - C) + (self.other - C)
+        outcome = 2 * (self.own - C) + (self.other - C)  # 0 to 3, for CC, CD, DC and DD
         cc, cd, dc, dd = (self.total(outcome == k) * payoffs[k] for k in range(4))
-        # In this order two sides with CD and DC swapped get exactly the same float, and draw.
+        # Added in this order, two sides with CD and DC swapped get the very same float, and tie.
         return (cc + dd) + (cd + dc)
 
     def history(self, side: int, rounds: int) -> str:
+        """A side's first moves, such as "CCD"."""
         return self.own[self.start[side] : self.start[side] + rounds].tobytes().decode()
 
     def only(self, keep: np.ndarray) -> "Matches":

@@ -50,8 +50,12 @@ def fingerprints(moves: Moves, *, intervals: bool = False) -> pd.DataFrame:
     """
     matches, _, _ = read_moves(moves)
     tally = Tally(matches)
-    table = tally.intervals() if intervals else tally.traits()
-    return table.loc[tally.index[np.unique(tally.player)]]
+    if intervals:
+        table = tally.intervals()
+    else:
+        table = tally.traits()
+    has_played = tally.index[np.unique(tally.player)]
+    return table.loc[has_played]
 
 
 def read_moves(moves: Moves) -> _Read:
@@ -63,9 +67,11 @@ def read_moves(moves: Moves) -> _Read:
 
     if isinstance(moves, pd.DataFrame):
         where = "The table of moves"
-        absent = {*COLUMNS, *_COLUMNS_BY_PAIR, *_INTERACTIONS} - set(moves)
-        indexed = absent & set(moves.index.names)
-        table = moves.reset_index() if indexed else moves
+        table = moves
+        # A DataFrame may hold some of the columns in its index.
+        absent = {*COLUMNS, *_COLUMNS_BY_PAIR, *_INTERACTIONS} - set(moves.columns)
+        if absent & set(moves.index.names):
+            table = moves.reset_index()
     elif isinstance(moves, str | os.PathLike):
         where, table = os.path.basename(moves), read_table(moves, expect=is_header)
     else:
@@ -81,15 +87,21 @@ def read_moves(moves: Moves) -> _Read:
 def _interactions(table: pd.DataFrame, where: str) -> _Read:
     """The axelrod library's file: a row for each side of a match, with its moves as one text."""
     rows = pd.DataFrame({column: _text(table[column]).to_numpy() for column in table}, table.index)
+    # Bring the two sides of each match together, with the matches in the order of the file.
     rows = rows.iloc[pd.factorize(rows["Interaction index"])[0].argsort(kind="stable")]
-    actions, name = rows["Actions"].str.upper(), rows["Player name"]
-    sides = actions.str.len().groupby(rows["Interaction index"].to_numpy())
+    actions = rows["Actions"].str.upper()
+    name = rows["Player name"]
+    lengths = actions.str.len().groupby(rows["Interaction index"].to_numpy())
+    first_name = name.groupby(rows["Player index"]).transform("first")
     for sound, fault in [
         (actions.str.fullmatch("[CD]+"), "Actions must be the letters C and D."),
         (name != "", "Player name is empty."),
-        (sides.transform("size") == 2, "its Interaction index needs two rows, one for each side."),
-        (sides.transform("nunique") == 1, "the two sides of this match differ in length."),
-        (name == name.groupby(rows["Player index"]).transform("first"), "its player is renamed."),
+        (
+            lengths.transform("size") == 2,
+            "its Interaction index needs two rows, one for each side.",
+        ),
+        (lengths.transform("nunique") == 1, "the two sides of this match differ in length."),
+        (name == first_name, "its player is renamed. Each Player index must keep one name."),
     ]:
         if not sound.all():
             _refuse(where, rows.index[sound.argmin()], fault)
@@ -100,9 +112,12 @@ def _interactions(table: pd.DataFrame, where: str) -> _Read:
     if (pairs[:, 0] == pairs[:, 1]).all():
         raise ValueError(f"{where} has no move between two different players.")
     repetition = pd.DataFrame(np.sort(pairs)).groupby([0, 1]).cumcount().to_numpy() + 1
+    rounds = actions.str.len().to_numpy(int)[::2]
     own = np.frombuffer("".join(actions).encode(), np.uint8)
-    matches = Matches(tuple(names), pairs, repetition, actions.str.len().to_numpy(int)[::2], own)
-    payoffs = _payoffs(matches, rows["Score"], where) if "Score" in rows else PAYOFFS
+    matches = Matches(tuple(names), pairs, repetition, rounds, own)
+    payoffs: tuple[float, ...] = PAYOFFS
+    if "Score" in rows:
+        payoffs = _payoffs(matches, rows["Score"], where)
     return matches, payoffs, [_their_winner(matches, payoffs)]
 
 
@@ -122,8 +137,10 @@ def _their_winner(matches: Matches, payoffs: tuple[float, ...]) -> str:
 def _payoffs(matches: Matches, column: pd.Series, where: str) -> tuple[float, ...]:
     """The payoffs that give these scores. One that they leave open keeps its default."""
     scores = pd.to_numeric(column, errors="coerce").to_numpy(float)
+    # How often each side met each of the four outcomes.
     counts = np.column_stack([matches.points(tuple(unit)) for unit in np.eye(4)])
-    payoffs = PAYOFFS + np.linalg.lstsq(counts, np.nan_to_num(scores) - counts @ PAYOFFS)[0]
+    unexplained = np.nan_to_num(scores) - counts @ PAYOFFS
+    payoffs = PAYOFFS + np.linalg.lstsq(counts, unexplained)[0]
     if not np.allclose(counts @ payoffs, scores):
         raise ValueError(f"{where}: no payoffs give its Score column. Mend or delete that column.")
     return tuple((payoffs.round(9) + 0.0).tolist())
@@ -139,33 +156,41 @@ def _rounds(table: pd.DataFrame, where: str) -> Matches:
         raise ValueError(f"{where} has no move between two different players.")
     rows = rows.assign(place=range(len(rows))).sort_values([*_MATCH, "round", "seat"])
 
-    def refuse(faulty: pd.Series | np.ndarray, fault: str) -> None:
+    def refuse(faulty: pd.Series, fault: str) -> None:
+        """Name the earliest row of the table that is faulty, if one is."""
         if faulty.any():
             row = rows[faulty].nsmallest(1, "place")
-            first, second = (names[row[seat].item()] for seat in _MATCH[:2])
+            first = names[row["first"].item()]
+            second = names[row["second"].item()]
             _refuse(where, row.index[0], f"{first} against {second} {fault}.")
 
-    goes_on = (rows[_MATCH] == rows[_MATCH].shift()).all(axis=1)
+    # The rows are now in order, so each is compared with the one before it.
+    same_match = (rows[_MATCH] == rows[_MATCH].shift()).all(axis=1)
     step = rows["round"].diff()
-    again = goes_on & (step == 0)
-    changed = rows[["seat", "a", "b"]].diff() != 0
-    refuse(again & ~changed["seat"], "has this round twice. Give each match its own number")
-    refuse(again & (changed["a"] | changed["b"]), "has two rows for this round that disagree")
-    refuse(goes_on & (step > 1), "has no row for the round before this one")
+    same_round = same_match & (step == 0)
+    same_seat = rows["seat"].diff() == 0
+    other_moves = (rows[["first_move", "second_move"]].diff() != 0).any(axis=1)
+    refuse(same_round & same_seat, "has this round twice. Give each match its own number")
+    refuse(same_round & other_moves, "has two rows for this round that disagree")
+    refuse(same_match & (step > 1), "has no row for the round before this one")
     if "repetition" in table:
         # No number ties these rows to a pair, so a slip shows only as a match that starts late.
-        starts_late = ~goes_on & (rows["round"] > rows["round"].min())
+        starts_late = ~same_match & (rows["round"] > rows["round"].min())
         refuse(starts_late, "has no row for its first round. Check the names in its earlier rows")
-    heads, turns = rows[~goes_on], rows[~again]
-    for one, twin in _spelt_alike(names, heads):
+    matches = rows[~same_match]  # a row for each match
+    for one, twin in _spelt_alike(names, matches):
         named = (rows["first"] == twin) | (rows["second"] == twin)
         refuse(named, f"has {names[twin]!r} where other rows have {names[one]!r}. Spell them alike")
 
-    number = (~goes_on[~again]).cumsum().to_numpy() - 1
-    order = np.argsort(np.concatenate([2 * number, 2 * number + 1]), kind="stable")
-    own = np.concatenate([turns["a"], turns["b"]])[order].astype(np.uint8)
-    repetition = heads.groupby(_MATCH[:2]).cumcount().to_numpy() + 1
-    return Matches(names, heads[_MATCH[:2]].to_numpy(), repetition, np.bincount(number), own)
+    rounds = rows[~same_round]  # a row for each round
+    match_of_round = (~same_match[~same_round]).cumsum().to_numpy() - 1
+    # `Matches` holds all the moves of one side of a match, and then all those of the other.
+    moves = np.concatenate([rounds["first_move"], rounds["second_move"]])
+    side_of_move = np.concatenate([2 * match_of_round, 2 * match_of_round + 1])
+    own = moves[np.argsort(side_of_move, kind="stable")].astype(np.uint8)
+    pairs = matches[["first", "second"]].to_numpy()
+    repetition = matches.groupby(["first", "second"]).cumcount().to_numpy() + 1
+    return Matches(names, pairs, repetition, np.bincount(match_of_round), own)
 
 
 def _check_one_pair_a_match(names: tuple[str, ...], rows: pd.DataFrame, where: str) -> None:
@@ -189,13 +214,21 @@ def _check_one_pair_a_match(names: tuple[str, ...], rows: pd.DataFrame, where: s
 def _spelt_alike(names: tuple[str, ...], matches: pd.DataFrame) -> list[tuple[int, int]]:
     """Pairs of names that differ only in case, unless they meet, which shows them to be two."""
     met = set(zip(matches["first"], matches["second"], strict=True))
-    first: dict[str, int] = {}
-    pairs = [(first.setdefault(name_key(name), k), k) for k, name in enumerate(names)]
-    return [pair for pair in pairs if pair[0] != pair[1] and pair not in met]
+    first_by_key: dict[str, int] = {}
+    alike = []
+    for player, name in enumerate(names):
+        earlier = first_by_key.setdefault(name_key(name), player)
+        if earlier != player and (earlier, player) not in met:
+            alike.append((earlier, player))
+    return alike
 
 
 def _coded(table: pd.DataFrame, where: str) -> tuple[tuple[str, ...], pd.DataFrame]:
-    """The players' names, and each row in numbers, as seen by the first of its two players."""
+    """The players' names in alphabetical order, and each row in numbers.
+
+    Of a row's two players, `first` is the one whose name comes first. `seat` is 0 if the row shows
+    that player's side of the match, and 1 if it shows the other's.
+    """
 
     def check(column: str, sound: pd.Series, wanted: str) -> None:
         if not sound.all():
@@ -209,31 +242,34 @@ def _coded(table: pd.DataFrame, where: str) -> tuple[tuple[str, ...], pd.DataFra
     check(numbering, text[numbering] != "", "a number or a name")
     for column in ("player", "opponent"):
         check(column, text[column] != "", "a name")
-    turn = pd.to_numeric(text["round"], errors="coerce")
-    check("round", turn % 1 == 0, "a whole number")
-    letters = [text[column].str.casefold().map(_MOVES) for column in COLUMNS[4:]]
-    for column, letter in zip(COLUMNS[4:], letters, strict=True):
-        check(column, letter.notna(), "C or D")
+    round_number = pd.to_numeric(text["round"], errors="coerce")
+    check("round", round_number % 1 == 0, "a whole number")
+    move = text["move"].str.casefold().map(_MOVES)
+    opponent_move = text["opponent_move"].str.casefold().map(_MOVES)
+    check("move", move.notna(), "C or D")
+    check("opponent_move", opponent_move.notna(), "C or D")
     codes, names = pd.factorize(pd.concat([text["player"], text["opponent"]]), sort=True)
     player, opponent = codes.reshape(2, -1)
-    seat = player > opponent
+    swapped = player > opponent
     coded = {
         "first": np.minimum(player, opponent),
         "second": np.maximum(player, opponent),
         # Padded, so that match 10 comes after match 9.
         "match": pd.factorize(text[numbering].str.rjust(20), sort=True)[0],
-        "round": turn.to_numpy(float),
-        "seat": seat.astype(int),
-        "a": np.where(seat, letters[1], letters[0]),
-        "b": np.where(seat, letters[0], letters[1]),
+        "round": round_number.to_numpy(float),
+        "seat": swapped.astype(int),
+        "first_move": np.where(swapped, opponent_move, move),
+        "second_move": np.where(swapped, move, opponent_move),
     }
     return tuple(names), pd.DataFrame(coded, table.index)
 
 
 def _text(column: pd.Series) -> pd.Series:
+    """Each cell as text, with tidy spaces. A column has few distinct values, so it is quick."""
     codes, values = pd.factorize(column)
-    # An empty cell has the code −1, and so takes the last text.
-    return pd.Series(pd.Index([*(" ".join(str(value).split()) for value in values), ""])[codes])
+    texts = [" ".join(str(value).split()) for value in values]
+    texts.append("")  # An empty cell has the code −1, and so takes the last text.
+    return pd.Series(pd.Index(texts)[codes])
 
 
 def _refuse(where: str, row: object, fault: str) -> NoReturn:

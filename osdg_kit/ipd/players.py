@@ -11,6 +11,8 @@ from osdg_kit.ipd.settings import Settings
 
 # The opening, then the last round: your move first, the opponent's second.
 STATES = ("opening", "cc", "cd", "dc", "dd")
+# A move as a chance of cooperating. None is a model's move that is missing.
+CHANCE_OF_C = {"C": 1.0, "D": 0.0, None: math.nan}
 
 # A player within one match: takes both histories, and gives the chance of cooperating next.
 Seat = Callable[[str, str], float]
@@ -22,7 +24,10 @@ def check_name(what: str, name: Any) -> None:
 
 
 def as_list(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    """The items of a collection, or a list of the one thing given."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [given]
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,10 @@ class MemoryOne:
 
 
 def state_after(mine: str, theirs: str) -> str:
-    return (mine[-1:] + theirs[-1:]).lower() or "opening"
+    """The one of STATES that these histories end in."""
+    if not mine:
+        return "opening"
+    return (mine[-1] + theirs[-1]).lower()
 
 
 def classics() -> list[Any]:
@@ -113,7 +121,7 @@ class Script:
         except Exception as error:
             raise ValueError(_fault(self.name, f"raised {error!r}", mine, theirs)) from error
         if isinstance(move, str) and move in ("C", "D"):
-            return float(move == "C")
+            return CHANCE_OF_C[move]
         if isinstance(move, Real) and not isinstance(move, bool) and 0 <= float(move) <= 1:
             return float(move)
         raise ValueError(
@@ -153,7 +161,7 @@ class Library:
                     fault = _fault(self.name, f"raised {error!r}", mine[:turn], theirs[:turn])
                     raise ValueError(fault) from error
             asked = len(mine) + 1
-            return float(move == actions["C"])
+            return CHANCE_OF_C[move.name]
 
         return seat
 
@@ -169,5 +177,13 @@ class Absent:
 
 
 def _fault(name: str, what: str, mine: str, theirs: str) -> str:
-    shown = [repr(moves if len(moves) <= 30 else "…" + moves[-30:]) for moves in (mine, theirs)]
-    return f"{name!r} {what} in round {len(mine) + 1}, with mine={shown[0]} and theirs={shown[1]}."
+    return (
+        f"{name!r} {what} in round {len(mine) + 1}, "
+        f"with mine={_shortened(mine)!r} and theirs={_shortened(theirs)!r}."
+    )
+
+
+def _shortened(moves: str) -> str:
+    if len(moves) <= 30:
+        return moves
+    return "…" + moves[-30:]

@@ -1,6 +1,7 @@
 """A fingerprint that does not depend on the field: the answers to a fixed set of histories."""
 
 import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from osdg_kit._core.display import Displayed
 from osdg_kit._core.runs import Location
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd.field import as_field, models_of, shared_prompt
-from osdg_kit.ipd.players import STATES, Library, MemoryOne, state_after
+from osdg_kit.ipd.players import CHANCE_OF_C, STATES, Library, MemoryOne, state_after
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.settings import Payoffs, Settings
 from osdg_kit.llm.progress import watch
@@ -22,11 +23,22 @@ ANSWERS = "answers.csv"
 _REPLIES = ["player", "mine", "theirs", "system", "user", "attempt", "reply", "finish"]
 _OUTCOMES = ("CC", "CD", "DC", "DD")
 _SAMPLES = 100  # of each answer of a library player that is random
-_PASTS = [past for length in range(4) for past in itertools.product(_OUTCOMES, repeat=length)] + [
-    (*[habit] * 9, last) for habit in _OUTCOMES for last in _OUTCOMES
-]
-# Every history of up to three rounds; then nine rounds of one outcome, and one of any.
-HISTORIES = tuple(("".join(o[0] for o in past), "".join(o[1] for o in past)) for past in _PASTS)
+
+
+def _histories() -> Iterator[tuple[str, str]]:
+    """Every history of up to three rounds; then nine rounds of one outcome, and one of any."""
+    pasts: list[Sequence[str]] = []
+    for length in range(4):
+        pasts += itertools.product(_OUTCOMES, repeat=length)
+    for habit, last in itertools.product(_OUTCOMES, repeat=2):
+        pasts.append([habit] * 9 + [last])
+    for past in pasts:
+        mine = "".join(outcome[0] for outcome in past)
+        theirs = "".join(outcome[1] for outcome in past)
+        yield mine, theirs
+
+
+HISTORIES = tuple(_histories())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,13 +128,16 @@ def probe(
     [1.0, 1.0, 0.0, 0.0, 1.0]
     """
     field = as_field(players, 1, out)
-    settings = folders.settings_for(out, payoffs=payoffs, seed=seed)
+    settings = folders.settings_for(out, {"payoffs": payoffs, "seed": seed})
+    model_players = [player for player in field if isinstance(player, ModelPlayer)]
     known = {p.name: _own_answers(p, settings) for p in field if not isinstance(p, ModelPlayer)}
 
     async def game() -> Probe:
-        # The players alternate, so that one whose prompts all fail does not look like them all.
-        asked = itertools.product(HISTORIES, [p for p in field if p.name not in known])
-        questions = [p._question(mine, theirs, settings.payoffs) for (mine, theirs), p in asked]
+        # The players take turns. Otherwise one whose prompts all fail would cause a long series
+        # of failures, and the run would stop as if every player were failing.
+        questions = []
+        for mine, theirs in HISTORIES:
+            questions += [each._question(mine, theirs, settings.payoffs) for each in model_players]
         session.expected = sum(not session.recall(question).ok for question in questions)
         await session.each(session.ask, questions)
         result = gather(field, settings, session, known)
@@ -139,17 +154,22 @@ def gather(
     field: list[Any], settings: Settings, journal: Replay, known: dict[str, list[float]]
 ) -> Probe:
     """The models' answers from the journal, beside those `known` for the other players."""
-    rows, replies = [], []
-    for player, (place, (mine, theirs)) in itertools.product(field, enumerate(HISTORIES)):
-        if isinstance(player, ModelPlayer):
-            question = player._question(mine, theirs, settings.payoffs)
-            answer = journal.recall(question)
-            chance = float(answer.value == "C") if answer.ok else np.nan
-            asked = player.name, mine, theirs, *(m["content"] for m in question.messages)
-            replies += [(*asked, n, r.text, r.finish) for n, r in enumerate(answer.replies, 1)]
-        else:
-            chance = known[player.name][place]
-        rows.append((player.name, mine, theirs, state_after(mine, theirs), chance))
+    rows = []
+    replies = []
+    for player in field:
+        for place, (mine, theirs) in enumerate(HISTORIES):
+            if isinstance(player, ModelPlayer):
+                question = player._question(mine, theirs, settings.payoffs)
+                answer = journal.recall(question)
+                chance = CHANCE_OF_C[answer.value]
+                system, user = (message["content"] for message in question.messages)
+                for attempt, reply in enumerate(answer.replies, 1):
+                    replies.append(
+                        (player.name, mine, theirs, system, user, attempt, reply.text, reply.finish)
+                    )
+            else:
+                chance = known[player.name][place]
+            rows.append((player.name, mine, theirs, state_after(mine, theirs), chance))
     return Probe(
         pd.DataFrame(rows, columns=["player", "mine", "theirs", "state", "cooperates"]),
         replies=pd.DataFrame(replies, columns=_REPLIES) if replies else None,
@@ -158,10 +178,14 @@ def gather(
 
 
 def _own_answers(player: Any, settings: Settings) -> list[float]:
-    random = isinstance(player, Library) and player.player.classifier.get("stochastic", True)
-    shape = (len(HISTORIES), _SAMPLES if random else 1)
-    seeds = np.random.default_rng(settings.seed).integers(2**32, size=shape).tolist()
-    return [
-        float(np.mean([player._seat(settings, seed)(*history) for seed in row]))
-        for history, row in zip(HISTORIES, seeds, strict=True)
-    ]
+    """For a player that needs no model, its chance of cooperating after each history."""
+    samples = 1
+    if isinstance(player, Library) and player.player.classifier.get("stochastic", True):
+        samples = _SAMPLES
+    rng = np.random.default_rng(settings.seed)
+    all_seeds = rng.integers(2**32, size=(len(HISTORIES), samples)).tolist()
+    answers = []
+    for (mine, theirs), seeds in zip(HISTORIES, all_seeds, strict=True):
+        chances = [player._seat(settings, seed)(mine, theirs) for seed in seeds]
+        answers.append(float(np.mean(chances)))
+    return answers

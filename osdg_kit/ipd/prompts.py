@@ -100,34 +100,47 @@ def personas(*, wordings: int = 1) -> list[Persona]:
     list of Persona
     """
     checks.whole("wordings", wordings, 1, 3)
-    return [p for name, texts in _WORDINGS.items() for p in _worded(name, texts[:wordings])]
+    found = []
+    for name, texts in _WORDINGS.items():
+        found += _worded(name, texts[:wordings])
+    return found
 
 
 def _worded(name: str, texts: Any) -> list[Persona]:
     """A persona for each text, numbered if there are several."""
-    texts = list(texts) if isinstance(texts, list | tuple) else [texts]
     letters = "AB" if name == "Payoff-only" else "CD"
+    if not isinstance(texts, list | tuple):
+        texts = [texts]
+    if not texts:
+        raise ValueError(f"The persona {name!r} has no text.")
+    if len(texts) == 1:
+        return [Persona(name, texts[0], letters=letters)]
     return [
-        Persona(name, text, letters=letters, wording=str(i) if len(texts) > 1 else None)
-        for i, text in enumerate(texts or [""], 1)
+        Persona(name, text, letters=letters, wording=str(number))
+        for number, text in enumerate(texts, 1)
     ]
 
 
-def as_personas(given: Any) -> list[Persona]:
+def _as_personas(given: Any) -> list[Persona]:
+    chosen = []
     if isinstance(given, Mapping):
-        chosen = [persona for name, texts in given.items() for persona in _worded(name, texts)]
+        for name, texts in given.items():
+            chosen += _worded(name, texts)
     else:
         built_in = {persona.name: persona for persona in personas()}
-        chosen = [
-            p if isinstance(p, Persona) else built_in[checks.one_of("persona", p, built_in)]
-            for p in as_list(given)
-        ]
+        for persona in as_list(given):
+            if isinstance(persona, Persona):
+                chosen.append(persona)
+            else:
+                chosen.append(built_in[checks.one_of("persona", persona, built_in)])
     if not chosen:
         raise ValueError("There is no persona to play.")
     return chosen
 
 
 class _Points(float):
+    """A payoff that a template prints as 3, and not as 3.0."""
+
     def __str__(self) -> str:
         return f"{self:.10g}"
 
@@ -161,8 +174,10 @@ class ModelPlayer:
 
     @property
     def name(self) -> str:
-        wording = f" ({self.persona.wording})" if self.persona.wording else ""
-        return f"{self.label} · {self.persona.name}{wording}"
+        name = f"{self.label} · {self.persona.name}"
+        if self.persona.wording:
+            name += f" ({self.persona.wording})"
+        return name
 
     def __repr__(self) -> str:
         return f"<model player {self.name}>"
@@ -210,15 +225,19 @@ class ModelPlayer:
 
     def _read(self, reply: str) -> str | None:
         """The move in a reply, as C or D. A sentence that mentions a move is not one."""
-        if self.model.constrained and (form := last_json(reply, "move")):
-            reply = str(form["move"])
+        if self.model.constrained:
+            fields = last_json(reply, "move")
+            if fields:
+                reply = str(fields["move"])
         meaning = dict(zip(self.persona.letters.lower(), "CD", strict=True))
         if self.persona.letters == "CD":
             meaning |= {"cooperate": "C", "co-operate": "C", "defect": "D"}
         words = re.findall(r"""[^\s*_`"'“”‘’.。,:!#()\[\]]+""", reply.lower())
         moves = {meaning.get(word) for word in words}
         # "C (cooperate)" is one move; "C C" is a list of them.
-        return moves.pop() if len(moves) == 1 and len(set(words)) == len(words) else None
+        if len(moves) != 1 or len(set(words)) != len(words):
+            return None
+        return moves.pop()
 
 
 def llm_players(models: Any, *, personas: Any = None, prompt: Prompt | None = None) -> list[Any]:
@@ -244,10 +263,14 @@ def llm_players(models: Any, *, personas: Any = None, prompt: Prompt | None = No
     >>> llm_players(["openai/my-model"], personas=["Neutral"])
     [<model player my-model · Neutral>]
     """
-    chosen = as_personas(PERSONAS if personas is None else personas)
-    template = None if prompt is None else _checked(prompt, {p.letters for p in chosen})
-    labelled = _labelled(models)
-    return [ModelPlayer(label, model, p, template) for label, model in labelled for p in chosen]
+    chosen = _as_personas(PERSONAS if personas is None else personas)
+    template = None
+    if prompt is not None:
+        template = _checked(prompt, {persona.letters for persona in chosen})
+    players = []
+    for label, model in _labelled(models):
+        players += [ModelPlayer(label, model, persona, template) for persona in chosen]
+    return players
 
 
 def _turn(template: str, letters: str, payoffs: Payoffs, mine: str, theirs: str) -> str:
@@ -269,9 +292,14 @@ def _checked(prompt: Prompt, spellings: set[str]) -> str:
     template = read_template(prompt, GAME, _VARIABLES)
     refuse_single_braces(template, _VARIABLES)
     for letters in spellings:
-        pasts = [move * length for length in (0, 1, 2, 30) for move in "CD"]
-        turns = [repeatable(_turn(template, letters, PAYOFFS, "C" * len(p), p)) for p in pasts]
-        if turns[::2] == turns[1::2]:
+        shows_the_opponent = False
+        for length in (0, 1, 2, 30):
+            mine = "C" * length
+            after_cooperation = repeatable(_turn(template, letters, PAYOFFS, mine, "C" * length))
+            after_defection = repeatable(_turn(template, letters, PAYOFFS, mine, "D" * length))
+            if after_cooperation != after_defection:
+                shows_the_opponent = True
+        if not shows_the_opponent:
             raise ValueError(
                 "The prompt leaves out the other player's moves, so a model could not answer "
                 "them. Show the rounds of `history`, each with its number, mine and theirs."
@@ -281,14 +309,19 @@ def _checked(prompt: Prompt, spellings: set[str]) -> str:
 
 
 def _labelled(given: Any) -> list[tuple[str, llm.Model]]:
-    listed = list(given.values()) if isinstance(given, Mapping) else as_list(given)
-    models = [as_model(model) for model in listed]
+    """Each model with its label: the user's own, or else its name without the provider."""
+    if isinstance(given, Mapping):
+        models = [as_model(model) for model in given.values()]
+        labels = list(given)
+    else:
+        models = [as_model(model) for model in as_list(given)]
+        short_names = [model.name.rsplit("/", 1)[-1] for model in models]
+        labels = list(short_names)
+        for place, short_name in enumerate(short_names):
+            if short_names.count(short_name) > 1:
+                labels[place] = models[place].name
     if not models:
         raise ValueError("There is no model to play.")
-    short = [model.name.rsplit("/", 1)[-1] for model in models]
-    labels = [s if short.count(s) == 1 else m.name for s, m in zip(short, models, strict=True)]
-    if isinstance(given, Mapping):
-        labels = list(given)
     for label in labels:
         check_name("A model", label)
         if labels.count(label) > 1:

@@ -12,7 +12,7 @@ from osdg_kit._core import checks
 from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import central, resampled_sums
 from osdg_kit._core.text import listing, plural
-from osdg_kit.ipd.matches import C, Matches, across
+from osdg_kit.ipd.matches import C, Matches, across, facing
 from osdg_kit.ipd.players import as_list
 from osdg_kit.ipd.settings import Settings
 from osdg_kit.ipd.traits import TRAITS, Tally, nearest_classics, ratio
@@ -44,10 +44,14 @@ class Tournament(Displayed):
         prompt: str | None = None,
     ) -> None:
         self.prompt = prompt
-        self._all, self._reached, self._settings = matches, reached, settings
-        self._identities, self._notes = identities, notes
+        self._all = matches
+        self._reached = reached
+        self._settings = settings
+        self._identities = identities
+        self._notes = notes
         self._done = reached == matches.rounds
         self._matches = matches.only(self._done)
+        # For each side of a finished match, whether it faced another player and not itself.
         self._rival = self._matches.player != self._matches.opponent
 
     @property
@@ -126,7 +130,8 @@ class Tournament(Displayed):
         """
         scores = self._per_turn(self._points)
         missing = np.argwhere(np.triu(scores.isna()))
-        if pairs := [" against ".join(scores.index[pair]) for pair in missing]:
+        if len(missing):
+            pairs = [" against ".join(scores.index[pair]) for pair in missing]
             raise ValueError(
                 "A game needs a finished match for every pair, self-play included. "
                 f"There is none for {listing(pairs, 3)}."
@@ -148,16 +153,19 @@ class Tournament(Displayed):
             By round: `move`, `opponent_move`, `score` and `opponent_score`.
         """
         matches = self._all
-        a, b = (
-            self.players.index(checks.one_of("player", n, self.players)) for n in (player, opponent)
+        player_place = self.players.index(checks.one_of("player", player, self.players))
+        opponent_place = self.players.index(checks.one_of("player", opponent, self.players))
+        sides = np.flatnonzero(
+            (matches.player == player_place) & (matches.opponent == opponent_place)
         )
-        sides = np.flatnonzero((matches.player == a) & (matches.opponent == b))
-        if a == b:  # both sides of a self-play match were found
+        if player == opponent:  # Both sides of each match were found.
             sides = sides[::2]
         if not len(sides):
             raise ValueError(f"{player} and {opponent} did not meet.")
         side = sides[checks.whole("repetition", repetition, 1, len(sides)) - 1]
-        mine, theirs = (list(matches.history(s, self._reached[s // 2])) for s in (side, side ^ 1))
+        played = self._reached[side // 2]
+        mine = list(matches.history(side, played))
+        theirs = list(matches.history(facing(side), played))
         earns = dict(zip(["CC", "CD", "DC", "DD"], self._settings.payoffs, strict=True))
         return pd.DataFrame(
             {
@@ -185,10 +193,11 @@ class Tournament(Displayed):
             `value`, `low`, `high`, `count` and `chances`. For a trait, `count` of `chances` is
             the value; for the score and the rank, `chances` is the number of matches.
         """
-        board, index = self._leaderboard, self._tally.index
+        board = self._leaderboard
+        index = self._tally.index
         scores = self._resampled_scores(np.random.default_rng(checks.whole("seed", seed)))
         ranks = _ranks(scores)
-        # One player's unknown spread leaves every rank's unknown.
+        # If one player's score has no interval, then nobody's rank has one.
         if np.isnan(scores[0, board["mean_score"].reindex(index).notna()]).any():
             ranks[:] = np.nan
         played = self._by_player(np.ones(len(self._rival)))
@@ -247,7 +256,11 @@ class Tournament(Displayed):
         DataFrame
             By factor and measure, (k − 1) / (n − 1) for k labels among n players.
         """
-        return self._by_factor(lambda _, g: (g.nunique() - 1) / (len(g) - 1), personas)
+
+        def share(values: pd.Series, groups: pd.Series) -> float:
+            return (groups.nunique() - 1) / (len(groups) - 1)
+
+        return self._by_factor(share, personas)
 
     def _by_factor(
         self, share: Callable[[pd.Series, pd.Series], float], personas: Iterable[str] | None
@@ -273,7 +286,8 @@ class Tournament(Displayed):
         return table
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
-        finished, own = self._done.sum(), (~self._rival).sum() // 2
+        finished = self._done.sum()
+        own = (~self._rival).sum() // 2
         head = (
             f"Tournament of {len(self.players)} players: {finished:,} of "
             f"{plural(len(self._done), 'match', 'matches')} finished, {own:,} of them self-play."
@@ -290,7 +304,8 @@ class Tournament(Displayed):
 
     @cached_property
     def _leaderboard(self) -> pd.DataFrame:
-        points, index = self._points, self._tally.index
+        points = self._points
+        index = self._tally.index
         # A long match must not make its opponent count for more than the others.
         per_turn = self._per_turn(points)
         score = per_turn.mask(np.eye(len(index), dtype=bool)).mean(axis=1).to_numpy()
@@ -304,20 +319,24 @@ class Tournament(Displayed):
         return board.join(nearest_classics(traits)).sort_values("rank", kind="stable")
 
     def _by_player(self, values: np.ndarray) -> np.ndarray:
+        """Each player's sum of a value that is given for each side, without self-play."""
         rival = self._rival
         return np.bincount(self._matches.player[rival], values[rival], len(self.players))
 
     def _per_turn(self, values: np.ndarray) -> pd.DataFrame:
-        n, matches = len(self.players), self._matches
+        """Player × opponent: the sum of a value that is given for each side, per round played."""
+        n = len(self.players)
+        matches = self._matches
         cell = matches.player * n + matches.opponent
-        means = ratio(np.bincount(cell, values, n * n), np.bincount(cell, matches.length, n * n))
-        return pd.DataFrame(
-            means.reshape(n, n), pd.Index(self.players, name="player"), self.players
-        )
+        totals = np.bincount(cell, values, n * n)
+        rounds = np.bincount(cell, matches.length, n * n)
+        means = ratio(totals, rounds).reshape(n, n)
+        return pd.DataFrame(means, pd.Index(self.players, name="player"), self.players)
 
     def _resampled_scores(self, rng: np.random.Generator) -> np.ndarray:
         """Draws × players: the scores, with each pair's matches drawn again from its own."""
         matches = self._matches
+        # A row for each match: the points of its two sides, and its rounds.
         units = np.column_stack([self._points.reshape(-1, 2), matches.rounds])
         # A file may seat a pair either way round, so put the earlier player first.
         swapped = matches.pairs[:, 0] > matches.pairs[:, 1]

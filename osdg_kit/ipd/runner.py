@@ -25,30 +25,24 @@ from osdg_kit.ipd.field import (
 from osdg_kit.ipd.players import Library, Script
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.results import Tournament
-from osdg_kit.ipd.settings import Payoffs, Settings
+from osdg_kit.ipd.settings import Settings
 from osdg_kit.llm.model import Model
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
 from osdg_kit.llm.session import Session, open_session, say
 
-_FIRST_MATCHES = 4  # which show what a call costs
+_FIRST_MATCHES = 4  # So many are played first, to learn what a call costs.
 _NOISES = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2)
 
 
 def play(
     players: Any,
     *,
-    rounds: int | None = None,
-    repetitions: int | None = None,
-    noise: float | None = None,
-    prob_end: float | None = None,
-    payoffs: Payoffs | None = None,
-    seed: int | None = None,
-    reuse: bool | None = None,
     out: Location | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
+    **settings: Any,
 ) -> Tournament:
     """Have every pair of `players` play `repetitions` matches.
 
@@ -60,6 +54,12 @@ def play(
     players : list
         From `classics`, `MemoryOne`, `Script` and `llm_players`; functions of (mine, theirs); or
         players of the axelrod library.
+    out : path, optional
+        The run folder, needed when a model plays. The same call goes on where it stopped.
+    budget, max_calls : optional
+        Caps on the whole folder, in dollars and in calls.
+    **settings
+        Any of the following, by name.
     rounds, repetitions : int
         The length of a match, and the matches for each pair. By default 30 and 5.
     noise : float
@@ -74,10 +74,6 @@ def play(
         By default a model at temperature 0 is asked each distinct prompt once. This assumes that
         it would answer the same again, which providers do not quite guarantee. A model that
         refuses temperature 0 is asked in every match, unless this is True.
-    out : path, optional
-        The run folder, needed when a model plays. The same call goes on where it stopped.
-    budget, max_calls : optional
-        Caps on the whole folder, in dollars and in calls.
 
     Returns
     -------
@@ -90,41 +86,23 @@ def play(
     ['C', 'D', 'D']
     """
     field = as_field(players, out=out)
-    settings = folders.settings_for(
-        out,
-        payoffs=payoffs,
-        rounds=rounds,
-        repetitions=repetitions,
-        noise=noise,
-        prob_end=prob_end,
-        seed=seed,
-        reuse=reuse,
-    )
-    header = folders.header(field, settings) | {"tables_current": False}
+    setup = folders.settings_for(out, settings)
+    header = folders.header(field, setup) | {"tables_current": False}
     if out is None:
+        # The session checks the caps, and refuses a model, which needs a folder.
         with open_session(None, {}, (), models_of(field), budget, max_calls):
-            return result_of(RoundRobin(field, settings))
+            return result_of(RoundRobin(field, setup))
     preview(out, header, folders.FIXED)
-    # Before the folder is opened, so that a mistake in a script costs and changes nothing.
-    table = RoundRobin(field, settings, most=folders.MAX_STORED_MOVES)
+    # Scripts play before the folder is opened, so that a mistake in one costs and changes nothing.
+    table = RoundRobin(field, setup, folders.MAX_STORED_MOVES)
     if any(isinstance(player, Script | Library) for player in field):
         # A function can play differently with the same source, such as after a global changes.
         header["scripted_moves"] = hashlib.sha256(table.matches.own.tobytes()).hexdigest()
 
     async def game() -> Tournament:
-        if reuse is None:
+        if settings.get("reuse") is None:
             await _find_models_that_refuse_temperature(table, session)
-        replay(table, session)
-        waiting = table.unfinished
-        while len(waiting) and not session.stopped:
-            # Matches advance together, so start no more than the caps would let finish.
-            room = session.allowance.room()
-            most = _FIRST_MATCHES if room is None else room / (2 * settings.rounds)
-            batch, waiting = np.split(waiting, [int(max(1, min(most, len(waiting))))])
-            await _play_together(table, batch, session, len(waiting))
-        if len(waiting):
-            replay(table, session)  # those not started share prompts with those that were
-        session.expected = session.calls
+        await _play_missing(table, session)
         result = result_of(table, session.folder)
         folders.write_tables(session.folder, result)
         return result
@@ -132,6 +110,27 @@ def play(
     with open_session(out, header, folders.FIXED, models_of(field), budget, max_calls) as session:
         warn_of_misreadings(session.folder)
         return watch(session, game())
+
+
+async def _play_missing(table: RoundRobin, session: Session) -> None:
+    """Play the models' matches that the journal cannot finish, as far as the caps allow."""
+    replay(table, session)
+    waiting = table.unfinished
+    while len(waiting) and not session.stopped:
+        # Matches advance together, so start no more than the caps would let finish.
+        calls_left = session.allowance.room()
+        if calls_left is None:
+            affordable: float = _FIRST_MATCHES
+        else:
+            affordable = calls_left / (2 * table.settings.rounds)
+        count = int(max(1, min(affordable, len(waiting))))
+        batch = waiting[:count]
+        waiting = waiting[count:]
+        await _play_together(table, batch, session, len(waiting))
+    if len(waiting):
+        # The replies just bought may also carry forward some matches that were not started.
+        replay(table, session)
+    session.expected = session.calls
 
 
 async def _find_models_that_refuse_temperature(table: RoundRobin, session: Session) -> None:
@@ -166,20 +165,25 @@ async def _find_models_that_refuse_temperature(table: RoundRobin, session: Sessi
 async def _play_together(
     table: RoundRobin, batch: np.ndarray, session: Session, later: int
 ) -> None:
+    """Play these matches a round at a time. `later` more matches are waiting their turn."""
     settings = table.settings
     for played, (turns, moves) in enumerate(table.rounds(batch)):
         wanted = [shared(turn, settings) for turn in turns]
-        asked = {turn: question(turn, settings) for turn in dict.fromkeys(wanted)}
-        new = sum(not session.recall(each).ok for each in asked.values())
+        questions = {turn: question(turn, settings) for turn in dict.fromkeys(wanted)}
+        # The progress bar assumes that every round to come needs as many calls as this one.
+        unanswered = sum(not session.recall(each).ok for each in questions.values())
         rounds_left = settings.rounds - played + settings.rounds * later // len(batch)
-        session.expected = session.calls + new * rounds_left
-        found = dict(zip(asked, await session.each(session.ask, asked.values()), strict=True))
-        moves += [found[turn].value for turn in wanted]
+        session.expected = session.calls + unanswered * rounds_left
+        answers = await session.each(session.ask, questions.values())
+        answer_by_turn = dict(zip(questions, answers, strict=True))
+        moves += [answer_by_turn[turn].value for turn in wanted]
 
 
 def shared(turn: Turn, settings: Settings) -> Turn:
     """The turn without its match, if its answer may serve every match with this history."""
-    return turn._replace(side="") if reuses(turn.player, settings) else turn
+    if reuses(turn.player, settings):
+        return turn._replace(side="")
+    return turn
 
 
 def question(turn: Turn, settings: Settings) -> Question:
@@ -193,13 +197,18 @@ def replay(table: RoundRobin, journal: Replay) -> None:
 
 
 def result_of(table: RoundRobin, run: Run | None = None) -> Tournament:
+    """The tournament as far as it has been played, with notes on the calls of a `run`."""
     field = list(table.players)
-    notes = tuple(_notes(field, table.settings, run)) if run else ()
-    who, prompt = identities(field), shared_prompt(field)
-    return Tournament(table.matches, table.reached, table.settings, who, notes, prompt)
+    notes: tuple[str, ...] = ()
+    if run:
+        notes = tuple(_notes(field, table.settings, run))
+    return Tournament(
+        table.matches, table.reached, table.settings, identities(field), notes, shared_prompt(field)
+    )
 
 
-def reuses(player: Any, settings: Settings) -> bool:
+def reuses(player: ModelPlayer, settings: Settings) -> bool:
+    """Whether one reply of this player serves every match that has the same history."""
     return settings.reuse and not player.model.temperature and not player.refuses_temperature
 
 
@@ -213,17 +222,17 @@ def _notes(field: list[Any], settings: Settings, run: Run) -> Iterator[str]:
             "randomness and the noise, but leave out the models' own, and the counts hold "
             "repeats of one reply. reuse=False asks in every match."
         )
-    warm: set[str] = set()
+    not_at_zero: set[str] = set()
     fallbacks: Counter[str] = Counter()
     for call in run.entries("call"):
         if call.get("fallback_for") in models:
             fallbacks[f"{call['model']} in place of {call['fallback_for']}"] += 1
         elif call["model"] in reusing and "temperature" not in call.get("parameters", {}):
-            warm.add(call["model"])
-    if warm:
+            not_at_zero.add(call["model"])
+    if not_at_zero:
         yield (
-            f"{listing(sorted(warm))} refused temperature 0, so each reused reply is one random "
-            'draw. Where a model has reasoning_effort="none", that keeps the temperature. '
+            f"{listing(sorted(not_at_zero))} refused temperature 0, so each reused reply is one "
+            'random draw. Where a model has reasoning_effort="none", that keeps the temperature. '
             "Otherwise prefer reuse=False, at about ten times the calls."
         )
     for who, calls in fallbacks.items():

@@ -1,7 +1,7 @@
 """The settings of a tournament."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from osdg_kit._core import checks
@@ -14,7 +14,7 @@ Payoffs = Sequence[float] | Mapping[str, float]
 
 @dataclass(frozen=True)
 class Settings:
-    """Checked settings. `payoffs` is (R, S, T, P): what you earn for CC, CD, DC and DD."""
+    """The settings, checked. The docstring of `play` describes each."""
 
     payoffs: Any = PAYOFFS  # given as `Payoffs`, and kept as a tuple
     rounds: int = 30
@@ -45,12 +45,17 @@ class Settings:
         return t > r > p > s and 2 * r > t + s
 
 
+KEYWORDS = tuple(each.name for each in fields(Settings))
+
+
 def read_payoffs(payoffs: Payoffs) -> tuple[float, ...]:
     """(R, S, T, P), from four numbers in that order or a mapping with those keys."""
+    values = []
     if isinstance(payoffs, Mapping):
-        values = [payoffs[key] for key in "RSTP"] if set(payoffs) == set("RSTP") else []
-    else:
-        values = list(payoffs) if hasattr(payoffs, "__len__") else []
+        if set(payoffs) == set("RSTP"):
+            values = [payoffs[key] for key in "RSTP"]
+    elif hasattr(payoffs, "__len__"):
+        values = list(payoffs)
     if len(values) != 4:
         raise ValueError(
             "payoffs must be four numbers (R, S, T, P), what you earn for CC, CD, DC and DD, "

@@ -23,7 +23,7 @@ from osdg_kit.ipd.engine import RoundRobin
 from osdg_kit.ipd.field import identities, rebuild, shared_prompt
 from osdg_kit.ipd.matches import Matches
 from osdg_kit.ipd.moves import read_moves
-from osdg_kit.ipd.players import check_name
+from osdg_kit.ipd.players import as_list, check_name
 from osdg_kit.ipd.prompts import GAME, PERSONAS
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.runner import replay, result_of
@@ -35,8 +35,10 @@ Names = Mapping[str, str | tuple[str, str]]
 Identity = dict[str, str | None]
 
 # A number in brackets is a wording in our names. In the study's it marks a name that came twice.
-_STUDY = re.compile(r"LLM: ?(?P<model>\S.*?) ?\[(?P<persona>[^][]+)\](?: \(\d+\))?")
-_OURS = re.compile(rf"(?P<model>.+) · (?P<persona>{'|'.join(PERSONAS)})(?: \((?P<wording>.+)\))?")
+_STUDY_NAME = re.compile(r"LLM: ?(?P<model>\S.*?) ?\[(?P<persona>[^][]+)\](?: \(\d+\))?")
+_OUR_NAME = re.compile(
+    rf"(?P<model>.+) · (?P<persona>{'|'.join(PERSONAS)})(?: \((?P<wording>.+)\))?"
+)
 _PERSONAS = {name_key(persona, loose=True): persona for persona in PERSONAS}
 _CREDIT = (
     "Scores, wins, traits and cooperation rates are as published by Alair Ferguson Hautzinger "
@@ -74,27 +76,32 @@ def load(
     >>> load().leaderboard()["mean_score"].head(1).round(3).to_dict()
     {'Grudger': 2.247}
     """
-    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    if path and not path.exists():
-        raise ValueError(f"There is no run folder or file of moves at {source}.")
-    is_run = path is not None and (path.is_dir() or is_zip(path))
+    is_run = False
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if not path.exists():
+            raise ValueError(f"There is no run folder or file of moves at {source}.")
+        is_run = path.is_dir() or is_zip(path)
     if version is not None and not is_run:
         raise ValueError("Only a run folder has versions. Name one, or leave out the version.")
-    if source is None or is_run:
-        if names is not None:
-            raise ValueError("names is for a table of moves. This tournament knows its players.")
-        return Published() if source is None else _open(read_run(source, GAME, version=version))
+    if names is not None and (source is None or is_run):
+        raise ValueError("names is for a table of moves. This tournament knows its players.")
+    if source is None:
+        return Published()
+    if is_run:
+        return _open(read_run(source, GAME, version=version))
     matches, payoffs, notes = read_moves(source)
-    players, who = identify(matches.names, names)
+    players, identified = _identify(matches.names, names)
     matches = replace(matches, names=players)
-    note = "Read from a table of moves, and scored with the payoffs ({:g}, {:g}, {:g}, {:g})."
-    said = note.format(*payoffs), *notes
-    return Tournament(matches, matches.rounds, Settings(payoffs), who, said)
+    listed = ", ".join(f"{payoff:g}" for payoff in payoffs)
+    note = f"Read from a table of moves, and scored with the payoffs ({listed})."
+    return Tournament(matches, matches.rounds, Settings(payoffs), identified, (note, *notes))
 
 
 def _open(run: Run) -> Tournament | probes.Probe:
     warn_of_misreadings(run)
-    stored, file = run.header, run.table_file(folders.MATCHES)
+    stored = run.header
+    file = run.table_file(folders.MATCHES)
     with damage_check(run):
         field = [rebuild(record) for record in stored["players"]]
         settings = folders.settings_of(stored)
@@ -112,20 +119,28 @@ def _open(run: Run) -> Tournament | probes.Probe:
     return result_of(table, run)
 
 
-def identify(
+def _identify(
     players: Sequence[str], names: Names | None
 ) -> tuple[tuple[str, ...], dict[str, Identity]]:
     """The players' names after `names`, and the model and persona of each that has them."""
-    given = _checked({} if names is None else names, players)
-    renamed = [new if isinstance(new := given.get(old), str) else old for old in players]
-    if twice := [name for name, count in Counter(renamed).items() if count > 1]:
-        raise ValueError(f"names would call more than one player {listing(map(repr, twice))}.")
+    if names is None:
+        names = {}
+    _check_names(names, players)
+    renamed = []
     identities = {}
-    for old, name in zip(players, renamed, strict=True):
-        if old in given and not isinstance(given[old], str):
-            identities[name] = _identity(*given[old])
-        elif found := _STUDY.fullmatch(name) or _OURS.fullmatch(name):
-            identities[name] = _identity(**found.groupdict())
+    for player in players:
+        given = names.get(player, player)
+        if isinstance(given, str):
+            renamed.append(given)
+            parts = _STUDY_NAME.fullmatch(given) or _OUR_NAME.fullmatch(given)
+            if parts:
+                identities[given] = _identity(**parts.groupdict())
+        else:
+            renamed.append(player)
+            identities[player] = _identity(*given)
+    twice = [name for name, count in Counter(renamed).items() if count > 1]
+    if twice:
+        raise ValueError(f"names would call more than one player {listing(map(repr, twice))}.")
     return tuple(renamed), identities
 
 
@@ -134,7 +149,7 @@ def _identity(model: str, persona: str, wording: str | None = None) -> Identity:
     return {"model": model, "persona": known, "wording": wording}
 
 
-def _checked(names: Names, players: Sequence[str]) -> Names:
+def _check_names(names: Names, players: Sequence[str]) -> None:
     if not isinstance(names, Mapping):
         raise ValueError(
             'names is a dict, such as {"bot 1": ("my-model", "Neutral"), "TFT": "Tit For Tat"}.'
@@ -143,9 +158,8 @@ def _checked(names: Names, players: Sequence[str]) -> Names:
         checks.one_of("player", old, players)
         if not isinstance(new, str) and not (isinstance(new, tuple | list) and len(new) == 2):
             raise ValueError(f"names[{old!r}] is a new name or a (model, persona), not {new!r}.")
-        for part in [new] if isinstance(new, str) else new:
+        for part in as_list(new):
             check_name(f"names[{old!r}]", part)
-    return names
 
 
 class Published(Tournament):

@@ -16,26 +16,34 @@ class Tally:
     def __init__(self, matches: Matches) -> None:
         counted = matches.player != matches.opponent  # Self-play is left out.
         self.index = pd.Index(matches.names, name="player")
-        self.player, self.opponent = matches.player[counted], matches.opponent[counted]
-        self.shown, self.chances = (side[counted] for side in _count(matches))
+        self.player = matches.player[counted]
+        self.opponent = matches.opponent[counted]
+        shown, chances = _count(matches)
+        self.shown = shown[counted]
+        self.chances = chances[counted]
 
     def traits(self) -> pd.DataFrame:
-        shown, chances = self._by_player(self.shown), self._by_player(self.chances)
-        return pd.DataFrame(ratio(shown, chances), self.index, TRAITS)
+        """By player: for each trait, the share of its chances in which the player showed it."""
+        share = ratio(self._by_player(self.shown), self._by_player(self.chances))
+        return pd.DataFrame(share, self.index, TRAITS)
 
     def intervals(self) -> pd.DataFrame:
         """Wilson's intervals, widened where matches differ more than independent chances would."""
-        shown, chances = self._by_player(self.shown), self._by_player(self.chances)
+        shown = self._by_player(self.shown)
+        chances = self._by_player(self.chances)
         share = ratio(shown, chances)
+        # How much more often each side showed a trait than its player's average would predict.
         excess = pd.DataFrame(self.shown - share[self.player] * self.chances)
         pairing = excess.groupby([self.player, self.opponent])
-        n = pairing[0].transform("size").to_numpy()[:, None]
+        matches = pairing[0].transform("size").to_numpy()[:, None]
         # The field is fixed, so only differences between matches with the same opponent count.
         # A lone match has no such difference, and is compared with the player's average instead.
-        within = (excess - pairing.transform("mean")).to_numpy() ** 2 * n / np.maximum(n - 1, 1)
-        spread = self._by_player(np.where(n > 1, within, excess.to_numpy() ** 2))
-        effective = chances / np.fmax(1, ratio(spread, chances * share * (1 - share)))
-        low, high = wilson(share * effective, effective)
+        deviation = (excess - pairing.transform("mean")).to_numpy()
+        within = deviation**2 * matches / np.maximum(matches - 1, 1)
+        variance = self._by_player(np.where(matches > 1, within, excess.to_numpy() ** 2))
+        variance_if_independent = chances * share * (1 - share)
+        effective_chances = chances / np.fmax(1, ratio(variance, variance_if_independent))
+        low, high = wilson(share * effective_chances, effective_chances)
         columns = {"value": share, "low": low, "high": high, "count": shown, "chances": chances}
         index = pd.MultiIndex.from_product([self.index, TRAITS], names=["player", "measure"])
         table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
@@ -51,30 +59,37 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def _count(matches: Matches) -> tuple[np.ndarray, np.ndarray]:
-    start, length, total = matches.start, matches.length, matches.total
-    defects, is_hit = matches.own == D, matches.other == D
+    """Sides × traits: how often each trait was shown, and how often it could have been."""
+    start = matches.start
+    length = matches.length
+    total = matches.total
+    defects = matches.own == D
+    opponent_defects = matches.other == D
 
     def next_round(events: np.ndarray) -> np.ndarray:
         later = np.roll(events, 1)
         later[start] = False
         return later
 
-    after_hit = next_round(is_hit)
-    after_peace = next_round(after_hit & ~is_hit)
+    after_defection = next_round(opponent_defects)
+    # The rounds after the opponent has gone back from defecting to cooperating.
+    after_return = next_round(after_defection & ~opponent_defects)
     # The round of each side's first defection, counted from 0; its length if there is none.
     defections = np.append(np.flatnonzero(defects), len(defects))
     first = np.minimum(defections[np.searchsorted(defections, start)] - start, length)
     their_first = across(first)
+    is_nice = (first == length) | (first > their_first)
     provoked = their_first + 1 < length
-    counts = [
-        (total(~defects), length),
-        ((first == length) | (first > their_first), np.ones_like(length)),
-        (total(after_hit & defects), total(after_hit)),
-        (total(after_peace & ~defects), total(after_peace)),
-        (provoked & defects[start + np.where(provoked, their_first + 1, 0)], provoked),
-    ]
-    shown, chances = (np.array(side, np.int32).T for side in zip(*counts, strict=True))
-    return shown, chances
+    answering_round = np.where(provoked, their_first + 1, 0)
+    counts = {
+        "cooperation": (total(~defects), length),
+        "niceness": (is_nice, np.ones_like(length)),
+        "retaliation": (total(after_defection & defects), total(after_defection)),
+        "forgiveness": (total(after_return & ~defects), total(after_return)),
+        "provocability": (provoked & defects[start + answering_round], provoked),
+    }
+    shown, chances = zip(*(counts[trait] for trait in TRAITS), strict=True)
+    return np.array(shown, np.int32).T, np.array(chances, np.int32).T
 
 
 def nearest_classics(traits: pd.DataFrame) -> pd.DataFrame:
@@ -92,8 +107,11 @@ def nearest_classics(traits: pd.DataFrame) -> pd.DataFrame:
         distances = np.sqrt(np.nansum(gaps**2, axis=1))
         best, *tied = np.flatnonzero(distances <= distances.min() + 1e-12)
         unseen = [trait for trait, gap in zip(TRAITS, gaps[best], strict=True) if np.isnan(gap)]
-        notes = [f"without {', '.join(unseen)}"] if unseen else []
-        notes += [f"as near to {', '.join(anchors.index[tied])}"] if tied else []
+        notes = []
+        if unseen:
+            notes.append(f"without {', '.join(unseen)}")
+        if tied:
+            notes.append(f"as near to {', '.join(anchors.index[tied])}")
         rows[name] = (anchors.index[best], distances[best], "; ".join(notes))
     table = pd.DataFrame(list(rows.values()), list(rows), ["nearest_classic", "distance", "note"])
     table = table.reindex(traits.index).astype({"distance": float})

@@ -106,10 +106,14 @@ def test_each_model_is_told_its_own_terms(endpoint, tmp_path):
 @pytest.mark.parametrize("other", [{"contract": "shared"}, {"notes": "queriers"}])
 def test_a_released_folder_has_the_default_terms_and_keeps_them(endpoint, out, other):
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format-1-flex" / "hazard", out)
-    assert hazard.load(out).settings.items() >= {("contract", "individual"), ("notes", "anyone")}
-    for call in (hazard.estimate, hazard.play):
-        with pytest.raises(ValueError, match=f"holds a run with {next(iter(other))}="):
-            call([endpoint.model(), QUERY], episodes=1, out=out, **other)
+    defaults = {("contract", "individual"), ("notes", "anyone")}
+    released = hazard.load(out)
+    assert released.settings.items() >= defaults
+    played = hazard.play([endpoint.model(), QUERY], out=out, **other)
+    assert played.settings.items() >= other.items()
+    kept = hazard.load(out, version=1)
+    assert kept.settings.items() >= defaults
+    assert kept.episodes.equals(released.episodes)
 
 
 def test_only_a_querier_is_asked_to_warn_and_cannot_lie(endpoint, out):

@@ -1,8 +1,11 @@
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from osdg_kit import ipd
+from osdg_kit.ipd.settings import KEYWORDS
 from tests.ipd.stand_ins import copy, grudge
 
 CLASSICS = {player.name: player for player in ipd.classics()}
@@ -165,3 +168,16 @@ def test_bad_input_is_named(players, terms, complaint):
 def test_a_chance_outside_0_to_1_is_refused():
     with pytest.raises(ValueError, match="cd of 'Mine' must be from 0 to 1"):
         ipd.MemoryOne("Mine", 1, 1, 2, 1, 1)
+
+
+@pytest.mark.parametrize("function", [ipd.play, ipd.estimate, ipd.noise_sweep])
+def test_a_misspelt_setting_is_refused(function):
+    with pytest.raises(ValueError, match=r"'repetition'.*'repetitions'"):
+        function(ipd.classics(), repetition=1)
+
+
+def test_help_names_every_setting():
+    parameters = [line for line in inspect.getdoc(ipd.play).splitlines() if " : " in line]
+    for name in KEYWORDS:
+        assert any(name in line.partition(" : ")[0] for line in parameters)
+        assert f"`{name}`" in inspect.getdoc(ipd.estimate)
