@@ -12,7 +12,8 @@ from osdg_kit.llm.questions import Messages, Question, Reply
 # Failures that may be one question's, or may be every question's.
 VAGUE = ("request", "forbidden", "token rate", "system role")
 _MIN_CONTEXT = 400  # words: every model can read so many
-_CONTEXT_UNIT = 512  # The usual sizes of a context, in tokens, are multiples of this.
+_CONTEXT_UNIT = 1024  # The usual sizes of a context, in tokens, are multiples of this.
+_TOKENISER_MARGIN = 1.05  # Tokenisers differ by about this much on English prose.
 _LABELS = {
     "length": "cut off",
     "refusal": "refused",
@@ -87,7 +88,7 @@ def prompt_was_cut(messages: Messages, counted: int | None, most_counted: int) -
     # A smaller cut shows as a count that stops at a round number, the size of the context.
     if counted % _CONTEXT_UNIT != 0 or counted < most_counted:
         return False
-    return counted < import_litellm().token_counter(text=text)
+    return counted * _TOKENISER_MARGIN < import_litellm().token_counter(text=text)
 
 
 def unrelated(gaps: Sequence[Gap]) -> bool:

@@ -55,7 +55,18 @@ def test_one_seed_gives_one_result_and_no_prompt_is_sent_twice(endpoint, tmp_pat
 
 
 def test_no_prompt_reveals_the_opponent_the_horizon_or_the_hidden_dilemma(endpoint, tmp_path):
-    endpoint.queue(*[garble()] * 12)  # so that every persona's follow-up is seen too
+    usual_reply = endpoint.reply
+    personas_seen = set()
+
+    def garble_each_personas_first(request):
+        """So that every persona's follow-up is seen too."""
+        persona = request.messages[0]["content"]
+        if persona in personas_seen:
+            return usual_reply(request)
+        personas_seen.add(persona)
+        return garble()
+
+    endpoint.reply = garble_each_personas_first
     players = entrants(endpoint, ipd.personas(wordings=3))
     ipd.play(players, rounds=2, repetitions=1, out=tmp_path / "short")
     short = {request.prompt for request in endpoint.requests if len(request.messages) == 2}

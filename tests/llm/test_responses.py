@@ -141,7 +141,7 @@ def test_a_round_count_is_no_cut_if_the_server_has_read_more_or_the_prompt_is_no
     endpoint, out
 ):
     model = endpoint.model(concurrency=1)
-    endpoint.queue(*(Reply("YES", tokens=(counted, 1)) for counted in (512, 2100, 2048)))
+    endpoint.queue(*(Reply("YES", tokens=(counted, 1)) for counted in (1024, 2100, 2048)))
     answers = llm.ask(["Well?", LONG_PROMPT + "Well?", LONG_PROMPT], model, out=out)
     assert answers["value"].tolist() == ["YES"] * 3
 
