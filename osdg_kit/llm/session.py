@@ -71,11 +71,20 @@ def open_session(
         with contextlib.closing(session.allowance) as allowance:
             if models:
                 allowance.open()
-            # A price counts for earlier calls even if this run turns out to need no new ones.
-            for model in session.models:
-                if model.price is not None:
-                    allowance.learn_price(model.name, model.price)
+            _record_prices(session)
             yield session
+
+
+def _record_prices(session: "Session") -> None:
+    """Keep the prices that the user gave, so that a run that forgets one is still capped."""
+    prices = dict(session.folder.header.get("prices", {}))
+    for model in session.models:
+        if model.price is not None:
+            prices[model.name] = list(model.price)
+            # It counts for earlier calls too, even if this run turns out to need no new ones.
+            session.allowance.learn_price(model.name, model.price)
+    if prices != session.folder.header.get("prices", {}):
+        session.folder.update(prices=prices)
 
 
 class Session(Replay):
@@ -465,6 +474,8 @@ class Session(Replay):
                 found = await asyncio.to_thread(lambda: [Provider(each) for each in wanted])
                 for provider in found:
                     provider.require_key()
+                    if provider.price is None:
+                        provider.price = self._stored_price(provider.model)
                     if provider.price is not None:
                         self.allowance.learn_price(provider.model.name, provider.price)
                     for notice in provider.notices(budgeted=self.allowance.counts_dollars):
@@ -473,6 +484,10 @@ class Session(Replay):
                 self.allowance.require_countable(unpriced)
                 self._providers |= {provider.model: provider for provider in found}
         return self._providers[model]
+
+    def _stored_price(self, model: Model) -> tuple[float, float] | None:
+        stored = self.folder.header.get("prices", {}).get(model.name)
+        return Model(model.name, price=stored).price  # This checks it.
 
     def _write(self, kind: str, **fields: Any) -> Entry:
         # Remembered first: the journal keeps a line that it cannot write, and raises.

@@ -66,6 +66,12 @@ def test_a_priced_run_with_no_cap_stops_at_five_dollars_and_says_how_to_go_on(
     assert answered(ask(endpoint.model("openai/free", price=(0, 0)), range(3))) == 3
 
 
+def test_a_price_that_is_left_out_comes_from_the_folder_so_the_default_cap_holds(endpoint, ask):
+    endpoint.reply = lambda request: Reply("YES", tokens=(1, 100))
+    ask(endpoint.model(**DEAR), range(2))
+    assert answered(ask(endpoint.model(max_tokens=100), range(35))) == 5
+
+
 def test_the_default_cap_counts_what_a_provider_says_that_an_unlisted_model_cost(endpoint, ask):
     endpoint.reply = lambda request: Reply("YES", cost=1.0)
     assert answered(ask(endpoint.model("openrouter/new/one", concurrency=1), range(9))) == 5
