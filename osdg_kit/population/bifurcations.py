@@ -21,7 +21,7 @@ from osdg_kit.population.solver.response import Family, Response
 _LINE_TOLERANCE = 5e-4
 _COLUMNS = ("branch", "segment", "stable", "welfare", "kind")
 # The settings at a value of the parameter.
-_At = Callable[[float], Settings]
+_SettingsAt = Callable[[float], Settings]
 # Nodes, each with what is known of it.
 _Rows = list[tuple[Node, dict[str, Any]]]
 
@@ -77,12 +77,14 @@ class Branches(display.Displayed):
         return dynamics.describe(self.step)
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
+        searched = f"Searched for at {self.slices} values of {self.parameter}"
+        if self.complete:
+            searched += "; the indices sum to 1 at each"
         sentences = [
             f"{plural(self.curves['branch'].nunique(), 'branch', 'branches')} for "
             f"{self.parameter} from {self.span[0]:g} to {self.span[1]:g}, with "
             f"{plural(len(self.bifurcations), 'bifurcation')} under {self.dynamic}.",
-            f"Searched for at {self.slices} values of {self.parameter}"
-            f"{'; the indices sum to 1 at each' if self.complete else ''}.",
+            f"{searched}.",
             *self.notes,
         ]
         return sentences, self.bifurcations[[self.parameter, "kind", "branch", "welfare"]]
@@ -190,40 +192,19 @@ def branches_along(
 
 
 def _diagram(
-    family: Family, at: _At, name: str, step: float | None, seed: int, effort: int
+    family: Family, at: _SettingsAt, name: str, step: float | None, seed: int, effort: int
 ) -> Branches:
     step = dynamics.checked_step(step)
     found = trace_curves(family, step=step, seed=seed, effort=effort, name=name)
-    curves = [min(curve, curve[::-1], key=lambda c: _place(c[0])) for curve in found.curves]
-    curves.sort(key=lambda curve: (min(map(_place, curve)), _place(curve[0])))
-
-    segments = []
-    events: list[tuple[Node, int]] = []
-    for branch, curve in enumerate(curves):
-        first = 0
-        for stable, arcs in groupby(stable_arcs(curve)):
-            last = first + len(list(arcs))
-            segments.append((branch, stable, _thinned(family, curve[first : last + 1])))
-            first = last
-        for node in curve:
-            met = node.kind == BRANCH_POINT and any(same(node.x, seen.x) for seen, _ in events)
-            if node.kind and not met:
-                events.append((node, branch))
-    events.sort(key=lambda event: _place(event[0]))
-
-    rows: _Rows = [
-        (node, {"branch": branch, "segment": segment, "stable": stable})
-        for segment, (branch, stable, nodes) in enumerate(segments)
-        for node in nodes
-    ]
+    curves = _in_order(found.curves)
     columns = {"branch": int, "segment": int, name: float, "stable": bool, "welfare": float}
-    facts, frequencies = _tables(family, at, name, rows, columns)
-    rows = [(node, {"kind": node.kind, "branch": branch}) for node, branch in events]
+    facts, frequencies = _tables(family, at, name, _drawn_nodes(family, curves), columns)
     columns = {name: float, "kind": str, "branch": int, "welfare": float}
+    bifurcations = _tables(family, at, name, _bifurcation_nodes(curves), columns)
     return Branches(
         curves=display.beside(facts, frequencies),
         frequencies=frequencies,
-        bifurcations=display.beside(*_tables(family, at, name, rows, columns)),
+        bifurcations=display.beside(*bifurcations),
         parameter=name,
         span=(family.low, family.high),
         step=step,
@@ -233,13 +214,49 @@ def _diagram(
     )
 
 
+def _in_order(curves: list[list[Node]]) -> list[list[Node]]:
+    """The curves, each starting from its lower end, with the one that reaches lowest first."""
+    turned = []
+    for curve in curves:
+        if _place(curve[-1]) < _place(curve[0]):
+            curve = curve[::-1]
+        turned.append(curve)
+    return sorted(turned, key=lambda curve: (min(map(_place, curve)), _place(curve[0])))
+
+
+def _drawn_nodes(family: Family, curves: list[list[Node]]) -> _Rows:
+    """The nodes to draw. A new segment begins wherever a curve's stability changes."""
+    rows: _Rows = []
+    segment = 0
+    for branch, curve in enumerate(curves):
+        first = 0
+        for stable, arcs in groupby(stable_arcs(curve)):
+            last = first + len(list(arcs))
+            for node in _thinned(family, curve[first : last + 1]):
+                rows.append((node, {"branch": branch, "segment": segment, "stable": stable}))
+            first = last
+            segment += 1
+    return rows
+
+
+def _bifurcation_nodes(curves: list[list[Node]]) -> _Rows:
+    """The bifurcations, in order. A branch point lies on several curves, but is listed once."""
+    rows: _Rows = []
+    for branch, curve in enumerate(curves):
+        for node in curve:
+            listed = node.kind == BRANCH_POINT and any(same(node.x, seen.x) for seen, _ in rows)
+            if node.kind and not listed:
+                rows.append((node, {"kind": node.kind, "branch": branch}))
+    return sorted(rows, key=lambda row: _place(row[0]))
+
+
 def _place(node: Node) -> tuple[float, ...]:
     """A sort key that rounding errors do not disturb."""
     return (round(node.x[-1], 5), *-node.x[:-1].round(3))
 
 
 def _tables(
-    family: Family, at: _At, name: str, rows: _Rows, columns: dict[str, type]
+    family: Family, at: _SettingsAt, name: str, rows: _Rows, columns: dict[str, type]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The facts of each node, with its parameter and its welfare, and the frequencies there."""
     facts, frequencies = [], []
@@ -266,12 +283,14 @@ def _thinned(family: Family, nodes: list[Node]) -> list[Node]:
     path = np.column_stack([path, across, path[:, :-1] ** 2])
     kept = {0, len(nodes) - 1} | {k for k, node in enumerate(nodes) if node.kind}
     pieces = list(pairwise(sorted(kept)))
-    for first, last in pieces:  # which grows as pieces are split
+    for first, last in pieces:  # The list grows as pieces are split.
         if last - first < 2:
             continue
-        chord, offsets = path[last] - path[first], path[first:last] - path[first]
-        shares = (offsets @ chord / max(chord @ chord, 1e-30)).clip(0, 1)
-        strays = np.abs(offsets - shares[:, None] * chord).max(axis=1)
+        chord = path[last] - path[first]
+        offsets = path[first:last] - path[first]
+        # How far along the chord each node lies, and how far it strays from it.
+        along = (offsets @ chord / max(chord @ chord, 1e-30)).clip(0, 1)
+        strays = np.abs(offsets - along[:, None] * chord).max(axis=1)
         if strays.max() > _LINE_TOLERANCE:
             split = first + int(strays.argmax())
             kept.add(split)

@@ -65,7 +65,9 @@ def bloc_scan(
     n = len(matrix_of(game))
     if isinstance(candidates, str) or not isinstance(candidates, Iterable | None):
         raise ValueError(f"candidates must be a list of strategies, not {candidates!r}.")
-    names = game.strategies if candidates is None else list(dict.fromkeys(candidates))
+    names = game.strategies
+    if candidates is not None:
+        names = list(dict.fromkeys(candidates))
     if not names:
         raise ValueError("candidates is empty.")
     setting = Settings.of_scan(game, beta, authors, names, mass)
@@ -73,12 +75,13 @@ def bloc_scan(
     tie = checks.number("tie", tie, 0)
 
     def welfares(others: np.ndarray, cases: np.ndarray) -> np.ndarray:
+        """Two rows: the welfare of the whole population, and that of those outside the bloc."""
         others = others / others.sum(axis=0, dtype=float)
         return np.array([setting.welfare(setting.whole(others, cases)), setting.welfare(others)])
 
     catalogue = Catalogue(setting.response)
-    # Only stable points matter here. In a large game the corners lead to those that the
-    # starts would miss, for far less than a search.
+    # Only stable points matter here. In a large game, starting from the corners finds those that
+    # the random starts would miss, at a far lower cost than a search.
     search_effort = effort - 1 if n > MAX_ENUMERATED else effort
     if search_effort > 0:
         for case in range(len(names)):
@@ -96,15 +99,17 @@ def bloc_scan(
     stable = catalogue.margins(step) > 0
     rows = []
     for case in range(len(names)):
-        own = np.flatnonzero((catalogue.cases == case) & stable)
-        own = own[np.lexsort([-at_points[0, own], -basins[own]])]
-        reached = basins[own].sum()
-        welfare, others = (
-            at_points[:, own[0]] if reached else settled.averages[:, cases == case].mean(axis=1)
-        )
-        span = np.append(at_points[0, own], welfare)
+        points = np.flatnonzero((catalogue.cases == case) & stable)
+        # The largest basin comes first, and the highest welfare breaks a tie.
+        points = points[np.lexsort([-at_points[0, points], -basins[points]])]
+        time_average = basins[points].sum() == 0
+        if time_average:
+            welfare, others = settled.averages[:, cases == case].mean(axis=1)
+        else:
+            welfare, others = at_points[:, points[0]]
+        span = np.append(at_points[0, points], welfare)
         unsettled = np.mean(settled.ends[cases == case] == dynamics.UNSETTLED)
-        rows.append((welfare, span.min(), span.max(), others, len(own), unsettled, not reached))
+        rows.append((welfare, span.min(), span.max(), others, len(points), unsettled, time_average))
     labels = ["welfare", "worst", "best", "others", "stable_points", "unsettled", "time_average"]
     index = strategy_index(game, "candidate").take(setting.candidates)
     table = pd.DataFrame(rows, index=index, columns=labels)

@@ -38,15 +38,17 @@ def dominance(game: Game, *, lam: float = 0) -> pd.DataFrame:
     least_gain = np.array([(utility - row).min(axis=1) for row in utility])
     no_worse = least_gain >= -_TIE
     dominators = no_worse & ~no_worse.T
-    weakly, strictly = np.any([dominators, least_gain > _TIE], axis=2)
+    weakly = np.asarray(dominators.any(axis=1))
+    strictly = np.asarray((least_gain > _TIE).any(axis=1))
 
-    # A mixture loses nothing by leaving out dominated rows, and all but one of equal rows.
+    # Now try mixtures. One loses nothing by leaving out dominated rows, and repeats of a row.
     first_equal = (no_worse & no_worse.T).argmax(axis=1)
     distinct = first_equal == np.arange(len(utility))
     rivals = np.flatnonzero(distinct & ~weakly)
     for i in rivals[~_sole_best_replies(utility[rivals])]:
         weakly[i] = _mixture_gain(utility[rivals] - utility[i], everywhere=False) > _GAIN
     rivals = np.flatnonzero(distinct & ~weakly)
+    # A row that is a best reply to some column cannot be strictly dominated.
     sometimes_best = (utility >= utility.max(axis=0) - _TIE).any(axis=1)
     for i in np.flatnonzero(distinct & weakly & ~strictly & ~sometimes_best):
         strictly[i] = _mixture_gain(utility[rivals] - utility[i], everywhere=True) > _GAIN
@@ -88,21 +90,29 @@ def pairwise_dominance(
     [2.0, 1.0]
     """
     values = utilities(game, lam)
-    a, b = values[position(game, first)], values[position(game, second)]
-    columns = {"first": a, "second": b, "gain": without_rounding(a - b, values)}
+    of_first = values[position(game, first)]
+    of_second = values[position(game, second)]
+    gain = without_rounding(of_first - of_second, values)
+    columns = {"first": of_first, "second": of_second, "gain": gain}
     return pd.DataFrame(columns, index=strategy_index(game, "opponent"))
 
 
 def dominator(gains: pd.Series) -> tuple[int | None, bool]:
     """From `pairwise_dominance`'s gains: which dominates, 0, 1 or None, and whether strictly."""
-    better, worse = (gains > 0).any(), (gains < 0).any()
-    return (None, False) if better == worse else (int(worse), bool(gains.all()))
+    first_gains = (gains > 0).any()
+    second_gains = (gains < 0).any()
+    strictly = bool((gains != 0).all())
+    if first_gains and not second_gains:
+        return 0, strictly
+    if second_gains and not first_gains:
+        return 1, strictly
+    return None, False
 
 
 def best_rival(game: Game, name: Hashable) -> Hashable:
     """The highest scorer of those that dominate a strategy, or of all if none does."""
-    rivals = dominance(game).at[name, "dominated_by"]
-    return next(other for other in game.leaderboard().index if other in rivals or not rivals)
+    rivals = dominance(game).at[name, "dominated_by"] or game.strategies
+    return next(other for other in game.leaderboard().index if other in rivals)
 
 
 def _rescaled(utility: np.ndarray) -> np.ndarray:
@@ -123,23 +133,27 @@ def _sole_best_replies(utility: np.ndarray) -> np.ndarray:
     This spares most rows their linear program. Each row's belief moves, by multiplicative
     weights, towards the opponents against which it beats its closest rivals.
     """
-    proven = np.zeros(len(utility), dtype=bool)
-    rows = np.arange(len(utility))
-    scores = 4 * (utility - utility.mean(axis=0))
+    shown = np.zeros(len(utility), dtype=bool)
+    rows = np.arange(len(utility))  # those that are still in doubt
+    log_beliefs = 4 * (utility - utility.mean(axis=0))
     for _ in range(10 + min(len(utility), 200)):
-        beliefs = np.exp(scores - scores.max(axis=1, keepdims=True))
+        beliefs = np.exp(log_beliefs - log_beliefs.max(axis=1, keepdims=True))
         earned = beliefs @ utility.T / beliefs.sum(axis=1, keepdims=True)
-        lead = earned - earned[np.arange(len(rows)), rows][:, None]
-        lead[np.arange(len(rows)), rows] = -2
+        # How far each rival leads the row under that row's belief. A row is no rival of itself.
+        own = (np.arange(len(rows)), rows)
+        lead = earned - earned[own][:, None]
+        lead[own] = -2
         closest = lead.max(axis=1, keepdims=True)
-        left = closest[:, 0] >= -_GAIN
-        proven[rows[~left]] = True
-        if not left.any():
+        in_doubt = closest[:, 0] >= -_GAIN
+        shown[rows[~in_doubt]] = True
+        if not in_doubt.any():
             break
-        rows, scores = rows[left], scores[left]
-        threats = np.exp(100 * (lead - closest)[left])
-        scores += 2 * (utility[rows] - threats @ utility / threats.sum(axis=1, keepdims=True))
-    return proven
+        rows = rows[in_doubt]
+        log_beliefs = log_beliefs[in_doubt]
+        threats = np.exp(100 * (lead - closest)[in_doubt])
+        mean_threat = threats @ utility / threats.sum(axis=1, keepdims=True)
+        log_beliefs += 2 * (utility[rows] - mean_threat)
+    return shown
 
 
 def _mixture_gain(gains: np.ndarray, *, everywhere: bool) -> float:
@@ -149,14 +163,21 @@ def _mixture_gain(gains: np.ndarray, *, everywhere: bool) -> float:
     """
     from scipy.optimize import linprog  # slow to import, and most games never need it
 
+    # The variables are each row's weight, and a margin that the mixture gains in every column.
     rows, columns = gains.shape
+    if everywhere:
+        value_of_rows = np.zeros(rows)
+        margin_bounds: tuple[int | None, int | None] = (None, None)
+    else:
+        value_of_rows = gains.sum(axis=1)
+        margin_bounds = (0, 0)
     result = linprog(
-        -np.append(np.zeros(rows) if everywhere else gains.sum(axis=1), 1),
+        -np.append(value_of_rows, 1),
         A_ub=np.column_stack([-gains.T, np.ones(columns)]),
         b_ub=np.zeros(columns),
         A_eq=[[1] * rows + [0]],
         b_eq=[1],
-        bounds=[(0, None)] * rows + [(None, None) if everywhere else (0, 0)],
+        bounds=[(0, None)] * rows + [margin_bounds],
         options={"presolve": False, "primal_feasibility_tolerance": 1e-8},
     )
     if not result.success:

@@ -1,8 +1,10 @@
 """Estimating β from how many people chose each strategy."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,15 @@ from osdg_kit.population.solver.curves import trace_curves
 
 # The default upper end of the search, as β × the payoffs' range.
 _DEFAULT_SHARPNESS = 400
-_SAMPLES = 2000
+_SAMPLES = 2000  # for the p-value
+_HALVINGS = 20  # of an arc of a curve, to place the estimate and the ends of its interval
+
+
+class _Scored(NamedTuple):
+    """A point of a curve, with the log-likelihood of the counts there."""
+
+    score: float
+    x: np.ndarray  # the frequencies, and then the family's coordinate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,28 +123,36 @@ def fit_beta(
             return logs[0]
         return scipy.special.logsumexp(logs, b=response.masses[:, None], axis=0)
 
-    def scored(x: np.ndarray) -> tuple[float, np.ndarray]:
-        return float(observed @ log_frequencies(x)), x
+    def scored(x: np.ndarray) -> _Scored:
+        return _Scored(float(observed @ log_frequencies(x)), x)
 
-    def halve(curve: list[tuple[float, np.ndarray]], arcs: set[int]) -> None:
-        for k in sorted(arcs & set(range(len(curve) - 1)), reverse=True):
-            if (middle := found.tracer.between(curve[k][1], curve[k + 1][1], 0.5)) is not None:
-                curve.insert(k + 1, scored(middle))
+    def halve(curve: list[_Scored], arcs: Iterable[int]) -> None:
+        """Add a point in the middle of each arc. Arc k joins the points k and k + 1."""
+        existing = [arc for arc in arcs if 0 <= arc < len(curve) - 1]
+        for arc in sorted(existing, reverse=True):
+            middle = found.tracer.between(curve[arc].x, curve[arc + 1].x, 0.5)
+            if middle is not None:
+                curve.insert(arc + 1, scored(middle))
 
-    # Halve the arcs beside each curve's peak, and then those that cross the interval's edge.
+    # Close in on the peak of each curve.
     curves = [[scored(node.x) for node in curve] for curve in found.curves]
     for curve in curves:
-        for _ in range(20):
-            peak = max(range(len(curve)), key=lambda k: curve[k][0])
-            halve(curve, {peak - 1, peak})
-    best = max(score for curve in curves for score, _ in curve)
+        for _ in range(_HALVINGS):
+            peak = int(np.argmax([point.score for point in curve]))
+            halve(curve, [peak - 1, peak])
+    best = max(point.score for point in chain(*curves))
+
+    # Then close in on the places where the likelihood falls to the edge of the interval.
     edge = best - scipy.special.chdtri(1, 1 - level) / 2
     for curve in curves:
-        for _ in range(20):
-            halve(curve, set(np.flatnonzero(np.diff([score >= edge for score, _ in curve]))))
-    points = sorted((point for curve in curves for point in curve), key=lambda point: point[1][-1])
-    inside = [x[-1] for score, x in points if score >= edge]
-    x = next(x for score, x in points if score >= best - 1e-13 * max(1, abs(best)))
+        for _ in range(_HALVINGS):
+            is_inside = [point.score >= edge for point in curve]
+            halve(curve, np.flatnonzero(np.diff(is_inside)).tolist())
+    points = sorted(chain(*curves), key=lambda point: point.x[-1])
+    inside = [point.x[-1] for point in points if point.score >= edge]
+    # Of the points that tie for best, to rounding error, take the one with the lowest β.
+    rounding = 1e-13 * max(1, abs(best))
+    x = next(point.x for point in points if point.score >= best - rounding)
 
     f = np.exp(log_frequencies(x))
     p_value = _p_value(observed, f, best, np.random.default_rng(seed))
@@ -172,9 +190,13 @@ def _checked_counts(game: Game, counts: Any) -> np.ndarray:
 
 
 def _p_value(observed: np.ndarray, f: np.ndarray, score: float, rng: np.random.Generator) -> float:
-    """By the deviance. β is not refitted to each sample, so this errs towards a good fit."""
+    """The share of samples from `f` whose deviance is at least that of the counts.
+
+    β is not refitted to each sample, so this errs towards a good fit.
+    """
     total = observed.sum()
     samples = rng.multinomial(total, f / f.sum(), _SAMPLES)
     xlogy = scipy.special.xlogy
     deviances = (xlogy(samples, samples / total) - xlogy(samples, f)).sum(axis=1)
-    return float(np.mean(deviances >= xlogy(observed, observed / total).sum() - score - 1e-9))
+    observed_deviance = xlogy(observed, observed / total).sum() - score
+    return float(np.mean(deviances >= observed_deviance - 1e-9))

@@ -10,7 +10,12 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
-from osdg_kit.population.game import Game, matrix_of, one_population, strategy_index
+from osdg_kit.population.game import (
+    Game,
+    matrix_of,
+    starting_population,
+    strategy_index,
+)
 
 MAX_SIZE = 1_000_000
 MAX_TERMS = 2_000_000_000  # strategies² × size
@@ -59,7 +64,8 @@ def checked_imitation(game: Game, size: int, selection: float) -> tuple[int, np.
     payoffs = matrix_of(game)
     size = checks.whole("size", size, 2, MAX_SIZE)
     selection = checks.number("selection", selection, 0)
-    if (exponent := size * (selection * float(np.ptp(payoffs)))) > MAX_EXPONENT:
+    exponent = size * (selection * float(np.ptp(payoffs)))
+    if exponent > MAX_EXPONENT:
         raise ValueError(
             f"size × selection × the payoffs' range is {exponent:.3g}, and the limit is "
             f"{MAX_EXPONENT:.0e}. Lower the selection, or rescale the payoffs."
@@ -77,18 +83,25 @@ def log_fixation(game: Game, size: int, selection: float) -> np.ndarray:
         )
     own = payoffs.diagonal()
     # What a mutant gains over a resident from meeting a resident, and from meeting a mutant.
-    first, last = payoffs.T - own[:, None], own - payoffs
-    # Δₖ = (N − k)·first + k·last, less the meeting that each does not have with itself.
-    level, slope = size * first + (own[:, None] - own), last - first
-    # Verdicts make only a few kinds of pair, however many strategies there are.
+    against_resident = payoffs.T - own[:, None]
+    against_mutant = own - payoffs
+    # With k mutants, Δₖ = level + slope·k. The level leaves out each author's meeting with itself.
+    level = size * against_resident + (own[:, None] - own)
+    slope = against_mutant - against_resident
+    # A table of verdicts has only a few distinct pairs of level and slope, however large it is.
+    # Each pair is held as one complex number, so that `unique` can find them.
     kinds, kind_of = np.unique((level + 1j * slope).ravel(), return_inverse=True)
     j = np.arange(size)
-    logs, chunk = np.empty(len(kinds)), 1 + _TERMS_AT_ONCE // size
-    for at in range(0, len(kinds), chunk):
-        some = kinds[at : at + chunk, None]
-        exponents = -j * (some.real + some.imag * ((j + 1) / 2))
+    logs = np.empty(len(kinds))
+    chunk = 1 + _TERMS_AT_ONCE // size
+    for first in range(0, len(kinds), chunk):
+        part = slice(first, first + chunk)
+        levels = kinds[part, None].real
+        slopes = kinds[part, None].imag
+        exponents = -j * (levels + slopes * ((j + 1) / 2))
+        # Taking out the largest exponent keeps the sum from overflowing.
         top = exponents.max(axis=1)
-        logs[at : at + chunk] = -top - np.log(np.exp(exponents - top[:, None]).sum(axis=1))
+        logs[part] = -top - np.log(np.exp(exponents - top[:, None]).sum(axis=1))
     return logs[kind_of].reshape(payoffs.shape)
 
 
@@ -175,13 +188,16 @@ def moran(
     size, payoffs = checked_imitation(game, size, selection)
     mutation = checks.number("mutation", mutation, 0, 1)
     steps = checks.whole("steps", steps, 0, MAX_STEPS)
-    every = max(1, steps // _ROWS) if every is None else checks.whole("every", every, 1)
-    if (cells := (steps // every + 1) * len(payoffs)) > MAX_CELLS:
+    if every is None:
+        every = max(1, steps // _ROWS)
+    every = checks.whole("every", every, 1)
+    cells = (steps // every + 1) * len(payoffs)
+    if cells > MAX_CELLS:
         raise ValueError(
             f"The history would hold {cells:,} counts, and the limit is {MAX_CELLS:,}. Raise every."
         )
     rng = random.Random(checks.whole("seed", seed))
-    f = one_population(game, np.ones(len(payoffs)) if start is None else start, "start")[:, 0]
+    f = starting_population(game, start)[:, 0]
     recorded = [*range(0, steps, every), steps]
     history = np.zeros((len(recorded), len(payoffs)), dtype=int)
     states = _states(payoffs.tolist(), _authors(f, size), mutation, recorded, rng)
@@ -193,9 +209,11 @@ def moran(
 
 
 def _authors(f: np.ndarray, size: int) -> list[int]:
-    """Each author's strategy. The largest remainders get those who are left over."""
+    """Each author's strategy. Those left over by rounding down go to the largest remainders."""
     counts = (f * size).astype(int)
-    counts[np.argsort(counts - f * size, kind="stable")[: size - counts.sum()]] += 1
+    left_over = size - counts.sum()
+    by_remainder = np.argsort(counts - f * size, kind="stable")
+    counts[by_remainder[:left_over]] += 1
     return np.repeat(np.arange(len(f)), counts).tolist()
 
 
@@ -207,35 +225,44 @@ def _states(
     rng: random.Random,
 ) -> Iterator[dict[int, int]]:
     """The counts of the strategies present, at each recorded step."""
-    size, counts, draw = len(authors), dict(Counter(authors)), rng.random
+    size = len(authors)
+    counts = dict(Counter(authors))
+    draw = rng.random
     rate = math.inf if mutation == 1 else -math.log1p(-mutation)
 
     def wait() -> int:
         """The steps to the next mutation, which are geometric."""
-        return 1 + int(min(rng.expovariate(rate), MAX_STEPS) if rate else MAX_STEPS)
+        if not rate:
+            return 1 + MAX_STEPS
+        return 1 + int(min(rng.expovariate(rate), MAX_STEPS))
 
-    step, due = 0, wait()
+    step = 0
+    next_mutation = wait()
     for stop in recorded:
         while step < stop:
             if len(counts) > 1:
                 step += 1
-            elif due <= stop:  # while all agree, nothing happens before the next mutation
-                step = due
+            elif next_mutation <= stop:
+                step = next_mutation  # While all agree, nothing happens until a mutation.
             else:
                 break
             author = int(draw() * size)
             old = authors[author]
-            if step == due:
-                new, due = rng.randrange(len(payoffs)), due + wait()
+            if step == next_mutation:
+                new = rng.randrange(len(payoffs))
+                next_mutation += wait()
             else:
+                # Counting backwards, round the end of the list, picks anyone but the author.
                 new = authors[author - 1 - int(draw() * (size - 1))]
                 if new == old:
                     continue
-                mine, theirs = payoffs[old], payoffs[new]
-                lead = mine[old] - theirs[new]  # nobody meets themselves
+                mine = payoffs[old]
+                theirs = payoffs[new]
+                lead = mine[old] - theirs[new]  # This takes out each one's meeting with itself.
                 for strategy, count in counts.items():
                     lead += count * (theirs[strategy] - mine[strategy])
-                if 2 * draw() - 1 >= math.tanh(lead / 2):  # the logistic, without overflow
+                # The author copies with the chance 1 / (1 + exp(−lead)). tanh cannot overflow.
+                if 2 * draw() - 1 >= math.tanh(lead / 2):
                     continue
             authors[author] = new
             counts[new] = counts.get(new, 0) + 1

@@ -111,11 +111,14 @@ def position(game: Game, strategy: Hashable) -> int:
 
 def ranks(values: np.ndarray, *, tie: float) -> np.ndarray:
     """Competition ranks (1, 2, 2, 4). Values within `tie` of the best of a rank share it."""
-    rank, leader = np.empty(len(values), dtype=int), None
+    rank = np.empty(len(values), dtype=int)
+    leader = None  # the best of the current rank
     for place, k in enumerate(np.argsort(-values, kind="stable"), start=1):
         if leader is None or values[k] < values[leader] - tie:
-            rank[k], leader = place, k
-        rank[k] = rank[leader]
+            leader = k
+            rank[k] = place
+        else:
+            rank[k] = rank[leader]
     return rank
 
 
@@ -184,11 +187,12 @@ def _numbers(frame: pd.DataFrame) -> np.ndarray:
     bad = np.argwhere(~(np.abs(matrix) <= MAX_PAYOFF))
     if len(bad):
         names = frame.index.tolist()
-        places = (f"{names[i]!r} against {names[j]!r} is {frame.iat[i, j]}" for i, j in bad[:3])
-        rest = f", and {len(bad) - 3:,} more" if len(bad) > 3 else ""
+        places = [f"{names[i]!r} against {names[j]!r} is {frame.iat[i, j]}" for i, j in bad[:3]]
+        if len(bad) > 3:
+            places.append(f"and {len(bad) - 3:,} more")
         raise ValueError(
             f"Every payoff must be a finite number (not NaN, and within ±{MAX_PAYOFF:g}), "
-            f"but {', '.join(places)}{rest}."
+            f"but {', '.join(places)}."
         )
     return matrix
 
@@ -201,18 +205,20 @@ def _number(cell: Any) -> float:
 
 
 def weights(game: Game, given: Any, name: str) -> np.ndarray:
-    """Rows of non-negative numbers, by name or in the game's order, as columns in that order."""
-    n, places = len(game.strategies), None
+    """A user's weights for the strategies, by name or in the game's order. Each set is a column."""
+    n = len(game.strategies)
+    places = list(range(n))
     if isinstance(given, pd.DataFrame | pd.Series | Mapping):
         places = [position(game, label) for label in list(given.keys())]
         if len(set(places)) < len(places):
             raise ValueError(f"{name} names a strategy twice.")
-        given = list(given.values()) if isinstance(given, Mapping) else given
+    if isinstance(given, Mapping):
+        given = list(given.values())
     try:
         rows = np.atleast_2d(np.asarray(given, dtype=float))
     except (TypeError, ValueError):
         raise ValueError(f"{name} must hold a number for each strategy.") from None
-    if rows.ndim != 2 or rows.shape[1] != (n if places is None else len(places)):
+    if rows.ndim != 2 or rows.shape[1] != len(places):
         raise ValueError(f"{name} needs {n} numbers in a row, one for each strategy.")
     # 1 − x − y may fall a little below 0.
     if not (np.isfinite(rows) & (rows > -1e-12)).all():
@@ -220,22 +226,29 @@ def weights(game: Game, given: Any, name: str) -> np.ndarray:
     if not (rows.sum(axis=1) > 0).all():
         raise ValueError(f"{name} must not be 0 for every strategy.")
     columns = np.zeros((n, len(rows)))
-    columns[slice(None) if places is None else places] = np.maximum(rows.T, 0)
+    columns[places] = np.maximum(rows.T, 0)
     return columns
 
 
 def populations(game: Game, given: Any, name: str) -> np.ndarray:
-    """The same, with each column scaled to sum to 1."""
+    """A user's `weights`, with each column scaled to sum to 1."""
     columns = weights(game, given, name)
     return columns / columns.sum(axis=0)
 
 
 def one_population(game: Game, given: Any, name: str) -> np.ndarray:
-    """The same, as a single column."""
+    """A user's one set of `weights`, as a column that sums to 1."""
     f = populations(game, given, name)
     if f.shape[1] != 1:
         raise ValueError(f"{name} must be one population, not {f.shape[1]:,}.")
     return f
+
+
+def starting_population(game: Game, start: Any) -> np.ndarray:
+    """`one_population` for the argument `start`, which is uniform by default."""
+    if start is None:
+        start = np.ones(len(game.strategies))
+    return one_population(game, start, "start")
 
 
 def textbook() -> dict[str, Game]:

@@ -94,16 +94,21 @@ class Equilibria(display.Displayed):
         return np.where(ends < len(self._points), ends, dynamics.UNSETTLED)
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
-        looked = {0: "A quick search", 1: "The default search"}.get(
-            self._effort, f"A search at effort {self._effort}"
-        )
+        if self._effort == 0:
+            search = "A quick search"
+        elif self._effort == 1:
+            search = "The default search"
+        else:
+            search = f"A search at effort {self._effort}"
+        if self.index_sum == 1:
+            search += "; the indices sum to 1"
         sentences = [
             f"{plural(len(self.summary), 'fixed point')} at β = {self.beta:g}"
             f"{self._setting.describe()}: {self.summary['stable'].sum()} stable "
             f"under {self.dynamic}.",
             f"Basins are shares of {plural(self.starts, 'start')}, followed up to time "
             f"{self.horizon:,.0f}; {self.unsettled:.1%} did not settle.",
-            f"{looked}; the indices sum to 1." if self.index_sum == 1 else f"{looked}.",
+            f"{search}.",
             *self.notes,
         ]
         frequencies = self.frequencies
@@ -170,7 +175,8 @@ def equilibria(
     """
     setting = Settings.of(game, beta, authors, bloc)
     options = Options(setting.response, step, starts, seed, effort, horizon)
-    response, catalogue = setting.response, Catalogue(setting.response)
+    response = setting.response
+    catalogue = Catalogue(response)
     search = Search(catalogue, options.rng, options.effort)
     search.begin()
     # The starts come before the rest of the search, because they find stable points for it.
@@ -193,10 +199,12 @@ def equilibria(
     stable = catalogue.margins(options.step) > 0
     f = setting.whole(catalogue.points)
     welfare = setting.welfare(f)
+    # The last key counts most: the basin, then stability, then welfare, then the frequencies.
     order = np.lexsort([*-f[::-1].round(7), -welfare.round(7), ~stable, -basin])
     catalogue = catalogue.take(order)
 
-    rows, columns = pd.RangeIndex(len(order), name="point"), strategy_index(game)
+    rows = pd.RangeIndex(len(order), name="point")
+    columns = strategy_index(game)
     choices = response.choices(catalogue.points).transpose(2, 0, 1).reshape(-1, response.size)
     types = pd.MultiIndex(
         levels=[rows, list(setting.authors)],
@@ -285,7 +293,7 @@ def long_run(
         The frequency, by strategy.
     """
     setting = Settings.of(game, beta, authors, bloc)
-    options = Options(setting.response, step, starts, seed, 0, horizon)
+    options = Options(setting.response, step, starts, seed, effort=0, horizon=horizon)
     return _average(setting, options.settle(Catalogue(setting.response)))
 
 
@@ -320,11 +328,15 @@ def with_fine_basins(game: Game, *, beta: float, step: float | None) -> Equilibr
     strategies, so that a symmetric game has exactly equal basins.
     """
     n = len(game.strategies)
+    if n > MAX_ENUMERATED:
+        return equilibria(game, beta=beta, step=step, starts=2000)
     if n > 3:
-        return equilibria(game, beta=beta, step=step, starts=2000 if n > MAX_ENUMERATED else 20_000)
+        return equilibria(game, beta=beta, step=step, starts=20_000)
     found = equilibria(game, beta=beta, step=step, starts=200)
+    # Cutting the line from 0 to 1 at n − 1 evenly spread places gives evenly spread populations.
     starts = np.diff(np.sort(_LATTICE[:, : n - 1]), prepend=0, append=1)
     ends = found.destinations(np.vstack([starts[:, order] for order in permutations(range(n))]))
+    # A start that settles nowhere ends at −1, and so is counted first.
     unsettled, *basins = np.bincount(ends + 1, minlength=len(found.summary) + 1) / len(ends)
     summary = found.summary.assign(basin=basins)
     return replace(found, summary=summary, unsettled=unsettled, starts=len(ends))
@@ -337,6 +349,8 @@ def random_starts(game: Game, count: int) -> np.ndarray:
 
 def decisive(found: Equilibria, starts: np.ndarray) -> list[str]:
     """The strategy whose head start most favours the largest basin, and the one that least does."""
-    first = found.destinations(starts) == 0
-    pull = np.argsort(-((first - first.mean()) @ starts).round(6), kind="stable")
-    return list(found.frequencies.columns[pull[[0, -1]]])
+    in_largest = found.destinations(starts) == 0
+    covariances = (in_largest - in_largest.mean()) @ starts
+    order = np.argsort(-covariances.round(6), kind="stable")
+    strategies = found.frequencies.columns
+    return [strategies[order[0]], strategies[order[-1]]]

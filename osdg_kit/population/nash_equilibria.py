@@ -48,20 +48,27 @@ def nash(game: Game) -> pd.DataFrame:
             f"nash takes at most {MAX_STRATEGIES} strategies, not {len(regret):,}: its work "
             "doubles with each one. `stability` finds the pure equilibria of a larger game."
         )
+    # These payoffs lie from 1 to 2, and have the same equilibria.
     payoffs = 2 - regret / (regret.max() or 1)
-    found = [x / x.sum() for support in _supports(payoffs) for x in _vertices(payoffs, support)]
+    found = []
+    for support in _supports(payoffs):
+        found += [x / x.sum() for x in _vertices(payoffs, support)]
     index = pd.RangeIndex(len(found), name="equilibrium")
     return pd.DataFrame(found, index=index, columns=strategy_index(game))
 
 
 def _supports(payoffs: np.ndarray) -> list[list[int]]:
     """The sets of strategies against which none of their own is weakly dominated."""
+    # A set of strategies is an integer, with a bit for each.
     bits = 1 << np.arange(len(payoffs))
-    sets = np.arange(1, 2 * bits[-1])
+    sets = np.arange(1, 2 ** len(payoffs))
     for bit, row in zip(bits, payoffs, strict=True):
         for gains in payoffs - row:
-            better, worse = bits[gains > 4 * _TIE].sum(), bits[gains < 0].sum()
-            sets = sets[(sets & bit == 0) | (sets & better == 0) | (sets & worse != 0)]
+            # The opponents against which a rival does better than this row, and worse.
+            better = bits[gains > 4 * _TIE].sum()
+            worse = bits[gains < 0].sum()
+            dominated = (sets & bit != 0) & (sets & better != 0) & (sets & worse == 0)
+            sets = sets[~dominated]
     members = [np.flatnonzero(each & bits).tolist() for each in sets]
     return sorted(members, key=lambda support: (len(support), support))
 
@@ -92,10 +99,13 @@ def _candidates(columns: np.ndarray, support: list[int]) -> np.ndarray:
     if rank == len(support):
         return x[None]
     free = vt[rank:]  # the directions in which the support's own payoffs do not change
-    slopes, slack = columns @ free.T, 1 - columns @ x
+    slopes = columns @ free.T
+    slack = 1 - columns @ x
+    # A vertex is where as many outsiders earn exactly 1 as there are free directions.
     movable = np.flatnonzero(np.abs(slopes).max(axis=1) > _TIE)
     tight = np.array(list(combinations(movable, len(free))), dtype=int).reshape(-1, len(free))
-    tight = tight[np.linalg.svd(slopes[tight], compute_uv=False)[:, -1] > _TIE]
+    independent = np.linalg.svd(slopes[tight], compute_uv=False)[:, -1] > _TIE
+    tight = tight[independent]
     return x + np.linalg.solve(slopes[tight], slack[tight, None])[..., 0] @ free
 
 
@@ -127,7 +137,8 @@ def invasion(game: Game, residents: Any, *, epsilon: float = 0) -> pd.DataFrame:
     >>> invasion(game, 1, epsilon=0.1)["gain"].tolist()
     [0.05, 0.0]
     """
-    payoffs, epsilon = matrix_of(game), checks.number("epsilon", epsilon, 0, 1)
+    payoffs = matrix_of(game)
+    epsilon = checks.number("epsilon", epsilon, 0, 1)
     if isinstance(residents, Hashable) and not isinstance(residents, tuple):
         residents = {residents: 1}
     f = one_population(game, residents, "residents")[:, 0]
@@ -222,7 +233,9 @@ def _least_lead(lead: np.ndarray, resident: Hashable) -> int:
 
 def _least_in_group(lead: np.ndarray, resident: Hashable) -> int:
     """The worst mixture is the lowest eigenvector of the submatrix on its own support."""
-    floor, least = _sign(np.linalg.eigvalsh(lead)[0]), _sign(_lowest_mixture(lead[None]))
+    # No mixture does worse than the lowest eigenvalue, so the search can stop at its sign.
+    floor = _sign(np.linalg.eigvalsh(lead)[0])
+    least = _sign(_lowest_mixture(lead[None]))
     for count in range(1, len(lead)):
         if least == floor:
             break
@@ -237,9 +250,14 @@ def _least_in_group(lead: np.ndarray, resident: Hashable) -> int:
 
 
 def _lowest_mixture(blocks: np.ndarray) -> float:
+    """The least yᵀMy over these matrices M, where y is each one's lowest eigenvector, unsigned."""
     y = np.abs(np.linalg.eigh(blocks)[1][..., 0])
     return np.einsum("bj,bjk,bk->b", y, blocks, y).min()
 
 
 def _sign(value: float) -> int:
-    return int(value > _TIE) - int(value < -_TIE)
+    if value > _TIE:
+        return 1
+    if value < -_TIE:
+        return -1
+    return 0

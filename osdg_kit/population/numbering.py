@@ -24,9 +24,11 @@ _REACH = 1
 def point_numbers(found: Equilibria, *, corners: tuple[int, ...] = ()) -> np.ndarray:
     """Each point's number, from 0. Number k is kept for the point nearest corner `corners[k]`."""
     game = found._setting.game
-    node = 2 * np.log2(max(found.beta / _reference_beta(game), 1e-9))
-    egoists = found._setting.authors.get(0) == 1
-    node = round(np.clip(node, _LOWEST, _HIGHEST)) if egoists else _ALTRUISTS
+    if found._setting.authors.get(0) == 1:
+        position = 2 * np.log2(max(found.beta / _reference_beta(game), 1e-9))
+        node = round(np.clip(position, _LOWEST, _HIGHEST))
+    else:
+        node = _ALTRUISTS
     return _match(found, _known(game, node, corners))
 
 
@@ -38,7 +40,8 @@ def prepare_numbers(game: Game) -> None:
 
 def by_welfare(found: Equilibria) -> np.ndarray:
     """The points, stable ones first, in an order that chance in the basins cannot change."""
-    shares, summary = found.frequencies.to_numpy().round(6), found.summary
+    shares = found.frequencies.to_numpy().round(6)
+    summary = found.summary
     return np.lexsort([*-shares.T[::-1], -summary["welfare"].round(6), ~summary["stable"]])
 
 
@@ -50,16 +53,25 @@ def _reference_beta(game: Game) -> float:
 @lru_cache(maxsize=256)
 def _known(game: Game, node: int, corners: tuple[int, ...]) -> np.ndarray:
     """A row for each number: where that point is at this node, or where it was last seen."""
-    n, beta = len(game.strategies), _reference_beta(game)
-    beta, lam = (beta, 1) if node == _ALTRUISTS else (beta * 2 ** (node / 2), 0)
-    effort = 0 if node else 1
-    found = equilibria(game, beta=beta, authors={lam: 1}, effort=effort, starts=16, horizon=12)
-    if node:
-        before = _known(game, node - int(np.sign(node)), corners)
+    beta = _reference_beta(game)
+    if node == _ALTRUISTS:
+        authors = {1.0: 1.0}
     else:
+        authors = {0.0: 1.0}
+        beta *= 2 ** (node / 2)
+    if node == 0:
+        # The numbers begin here, at the corners that were asked for.
+        effort = 1
+        n = len(game.strategies)
         before = np.column_stack([np.eye(n), np.ones(n)])[list(corners)]
+    else:
+        effort = 0
+        neighbour = node - 1 if node > 0 else node + 1
+        before = _known(game, neighbour, corners)
+    found = equilibria(game, beta=beta, authors=authors, effort=effort, starts=16, horizon=12)
     numbers = _match(found, before)
-    known = np.pad(before, [(0, (numbers >= len(before)).sum()), (0, 0)])
+    new_points = (numbers >= len(before)).sum()
+    known = np.pad(before, [(0, new_points), (0, 0)])
     known[numbers] = _places(found)
     return known
 
@@ -72,13 +84,16 @@ def _places(found: Equilibria) -> np.ndarray:
 def _match(found: Equilibria, known: np.ndarray) -> np.ndarray:
     """Pair points with known ones, nearest first. The rest get the numbers that follow."""
     order = by_welfare(found)
-    # The lower number wins a tie, as in a symmetric game.
     distances = np.array([((known - place) ** 2).sum(axis=1) for place in _places(found)[order]])
+    # The lower number wins a tie, as in a symmetric game.
     distances += 1e-3 * np.arange(len(known))
     distances = distances.round(6)
     numbers = np.full(len(order), -1)
     while distances.min(initial=np.inf) < _REACH:
         point, number = np.unravel_index(distances.argmin(), distances.shape)
-        numbers[point], distances[point], distances[:, number] = number, np.inf, np.inf
-    numbers[numbers < 0] = len(known) + np.arange((numbers < 0).sum())
+        numbers[point] = number
+        distances[point] = np.inf
+        distances[:, number] = np.inf
+    unmatched = numbers < 0
+    numbers[unmatched] = len(known) + np.arange(unmatched.sum())
     return numbers[order.argsort()]

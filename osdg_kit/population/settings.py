@@ -32,6 +32,7 @@ class Settings:
 
     @classmethod
     def of(cls, game: Game, beta: float, authors: Authors | None, bloc: Bloc | None) -> "Settings":
+        """The settings from the arguments of `equilibria`."""
         if bloc is None:
             return cls.of_scan(game, beta, authors, [], 0)
         if isinstance(bloc, str) or not isinstance(bloc, Sequence) or len(bloc) != 2:
@@ -42,11 +43,14 @@ class Settings:
     def of_scan(
         cls, game: Game, beta: float, authors: Authors | None, candidates: list[Any], mass: float
     ) -> "Settings":
+        """The settings from the arguments of `bloc_scan`, which tries several blocs at once."""
         matrix_of(game)  # refuses what is not a Game
+        if authors is None:
+            authors = default_authors(around_bloc=bool(candidates))
         setting = cls(
             game,
             checks.number("beta", beta, 0),
-            _checked_authors(default_authors(bool(candidates)) if authors is None else authors),
+            _checked_authors(authors),
             [position(game, candidate) for candidate in candidates],
             checks.number("The bloc's mass", mass, 0, 1),
         )
@@ -59,11 +63,16 @@ class Settings:
 
     @cached_property
     def _utilities(self) -> np.ndarray:
-        """A + λAᵀ for each type. A constant added to a column changes no choice: centre each."""
+        """A + λAᵀ for each type of author, with each column centred on 0.
+
+        Adding a constant to a column changes no choice, and small numbers lose less to rounding.
+        """
         payoffs = matrix_of(self.game)
         payoffs = payoffs - payoffs[0, 0]
-        utilities = payoffs + np.array(list(self.authors))[:, None, None] * payoffs.T
-        return utilities - (utilities.max(axis=1) + utilities.min(axis=1))[:, None] / 2
+        lams = np.array(list(self.authors))
+        utilities = payoffs + lams[:, None, None] * payoffs.T
+        middles = (utilities.max(axis=1) + utilities.min(axis=1)) / 2
+        return utilities - middles[:, None]
 
     @property
     def spread(self) -> float:
@@ -72,17 +81,21 @@ class Settings:
 
     @property
     def sharpness(self) -> float:
+        """β times the spread. The higher it is, the closer the response is to a best reply."""
         return self.beta * self.spread
 
     @cached_property
     def response(self) -> Response:
+        """The logit response of the authors outside the bloc."""
         matrices = self.beta * self._utilities
         masses = np.array(list(self.authors.values()))
         if not self.candidates:
             return Response(matrices, masses)
         offsets = self.bloc_mass * matrices[:, :, self.candidates]
         response = Response((1 - self.bloc_mass) * matrices, masses, offsets)
-        return response if len(self.candidates) > 1 else response.alone(0)
+        if len(self.candidates) == 1:
+            return response.alone(0)
+        return response
 
     def along_beta(self) -> Family:
         """From β = 0 to this β, on a scale that is logarithmic once β begins to matter."""
@@ -115,6 +128,7 @@ class Settings:
         return words
 
     def notes(self) -> list[str]:
+        """A warning, if the response is so sharp that rounding errors show."""
         if self.sharpness <= _EXACT_SHARPNESS:
             return []
         return [
@@ -124,7 +138,10 @@ class Settings:
 
 
 def default_authors(around_bloc: bool) -> Authors:
-    return {0: 0.5, 0.5: 0.5} if around_bloc else {0: 1}
+    """The authors when a user names none."""
+    if around_bloc:
+        return {0: 0.5, 0.5: 0.5}
+    return {0: 1}
 
 
 def _checked_authors(authors: Any) -> dict[float, float]:
@@ -138,9 +155,9 @@ def _checked_authors(authors: Any) -> dict[float, float]:
     for lam, mass in authors.items():
         lam = checks.number("An author's λ", lam, 0, 1)
         name = f"The mass of authors with λ = {lam:g}"
-        # 1 − 0.8 − 0.2 is a little below 0.
-        rounded = 0 if -1e-12 < checks.number(name, mass) < 0 else mass
-        masses[lam] = masses.get(lam, 0) + checks.number(name, rounded, 0)
+        if -1e-12 < checks.number(name, mass) < 0:
+            mass = 0  # 1 − 0.8 − 0.2 comes out a little below 0.
+        masses[lam] = masses.get(lam, 0) + checks.number(name, mass, 0)
     total = sum(masses.values())
     if abs(total - 1) > 1e-6:
         raise ValueError(f"The authors' masses must sum to 1, not {total:.7g}.")

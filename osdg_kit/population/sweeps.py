@@ -86,13 +86,16 @@ def sweep(
     width = math.ceil(size / MAX_TASKS)
     tasks = [cells[first : first + width] for first in range(0, size, width)]
     solved: list[Rows] = []
+    solve_each = executor.map if executor else map
     # After an error or an interrupt, an executor's `map` cancels the work that is queued.
     with display.progress_bar(total=size, unit=" settings", show=progress) as bar:
-        for task in (executor.map if executor else map)(_solve, tasks):
+        for task in solve_each(_solve, tasks):
             solved += task
             bar.update(len(task))
 
-    rows = [(label, *row) for label, points in zip(labels, solved, strict=True) for row in points]
+    rows = []
+    for label, points in zip(labels, solved, strict=True):
+        rows += [(label, *point) for point in points]
     where, facts, frequencies = (pd.DataFrame(list(part)) for part in zip(*rows, strict=True))
     masses = [column for column in where if column.startswith("mass_")]
     where[masses] = where[masses].fillna(0.0)
@@ -112,7 +115,10 @@ def _rows(eq: Equilibria) -> Rows:
 def _named(games: Any) -> dict[Any, Game]:
     if isinstance(games, pd.DataFrame | str) or not isinstance(games, Iterable):
         games = [games]
-    named = dict(games.items() if isinstance(games, Mapping | pd.Series) else enumerate(games))
+    if isinstance(games, Mapping | pd.Series):
+        named = dict(games.items())
+    else:
+        named = dict(enumerate(games))
     if not named:
         raise ValueError("There are no games to sweep.")
     for game in named.values():
@@ -121,11 +127,12 @@ def _named(games: Any) -> dict[Any, Game]:
 
 
 def _axis(key: str, given: Any) -> Sequence[Any]:
+    """The values of one keyword, which may have been given one value or a list of them."""
     if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
         return [given]
     values = given if isinstance(given, Sequence) else list(given)
     if key == "bloc" and len(values) == 2 and isinstance(values[1], Real):
-        return [values]
+        return [values]  # This is one pair of a strategy and its mass.
     if not len(values):
         raise ValueError(f"{key} has no values to sweep.")
     return values
@@ -136,10 +143,11 @@ def _labels(settings: dict[str, Any]) -> dict[str, Any]:
     labels: dict[str, Any] = {}
     for key, value in settings.items():
         if key == "authors":
-            types = default_authors(settings.get("bloc") is not None) if value is None else value
-            labels |= {f"mass_{lam:g}": float(mass) for lam, mass in types.items()}
+            if value is None:
+                value = default_authors(around_bloc=settings.get("bloc") is not None)
+            labels |= {f"mass_{lam:g}": float(mass) for lam, mass in value.items()}
         elif key == "bloc":
-            labels["bloc"], labels["bloc_mass"] = (None, 0.0) if value is None else value
+            labels["bloc"], labels["bloc_mass"] = value or (None, 0.0)
         else:
             labels[key] = value
     return labels
@@ -179,6 +187,9 @@ def mixture_scan(
         found = equilibria(game, authors={0: 1 - middle - joint, lam: middle, 1: joint}, **options)
         stable = found.frequencies.to_numpy()[found.summary["stable"]]
         facts.append((middle, joint, len(stable)))
-        held.append(stable.max(axis=0) if len(stable) else found.average.to_numpy())
+        if len(stable):
+            held.append(stable.max(axis=0))
+        else:
+            held.append(found.average.to_numpy())
     table = pd.DataFrame(facts, columns=["middle", "joint", "stable_points"])
     return display.beside(table, pd.DataFrame(held, columns=game.strategies))

@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
-from osdg_kit.population.game import Game, one_population, regrets, strategy_index
+from osdg_kit.population.game import (
+    Game,
+    one_population,
+    regrets,
+    starting_population,
+    strategy_index,
+)
 from osdg_kit.population.settings import Authors, Bloc, Settings
 from osdg_kit.population.solver import dynamics
 
@@ -54,15 +60,22 @@ def trajectory(
     setting = Settings.of(game, beta, authors, bloc)
     step = dynamics.checked_step(step)
     horizon = checks.number("horizon", horizon, 0, MAX_STEPS * (step or 0.01))
-    f = one_population(game, np.ones(setting.response.size) if start is None else start, "start")
+    f = starting_population(game, start)
     case = np.zeros(1, dtype=int)
     integrator = dynamics.Integrator(setting.response, f, case, step, accuracy=1e-4)
-    times, path = [0.0], [f]
-    while times[-1] + (step or 0) < horizon + (1e-9 if step else -1e-9):
-        if step is None:
+    times = [0.0]
+    path = [f]
+    if step is None:
+        while times[-1] < horizon - 1e-9:
             integrator.step_size = np.minimum(integrator.step_size, horizon - times[-1])
-        if integrator.advance()[0]:
-            times.append(len(times) * step if step else float(integrator.time[0]))
+            elapsed = integrator.advance()[0]
+            if elapsed:  # A step with too large an error is taken back, and takes no time.
+                times.append(float(integrator.time[0]))
+                path.append(integrator.f.copy())
+    else:
+        while times[-1] + step < horizon + 1e-9:
+            integrator.advance()
+            times.append(len(times) * step)
             path.append(integrator.f.copy())
     others = np.maximum(np.hstack(path), 0)
     return pd.DataFrame(
@@ -110,13 +123,16 @@ def replicator(
     [0.5, 0.5]
     """
     payoffs = -regrets(game)
-    mutation, horizon = checks.number("mutation", mutation, 0), checks.number("horizon", horizon, 0)
-    if (span := horizon * (np.ptp(payoffs) + mutation)) > MAX_SPAN:
+    mutation = checks.number("mutation", mutation, 0)
+    horizon = checks.number("horizon", horizon, 0)
+    span = horizon * (np.ptp(payoffs) + mutation)
+    if span > MAX_SPAN:
         raise ValueError(
             f"horizon × (the payoffs' range + mutation) is {span:.3g}, and the limit is "
             f"{MAX_SPAN:,}. Shorten the horizon, or rescale the payoffs."
         )
-    f = one_population(game, np.ones(len(payoffs)) if start is None else start, "start")[:, 0]
+    f = starting_population(game, start)[:, 0]
+    # Time is rescaled to run from 0 to 1, so the payoffs and the rate are multiplied by it.
     if not horizon:
         times, path = np.zeros(1), f[None]
     elif mutation:
@@ -131,7 +147,7 @@ def replicator(
 
 
 def _without_mutation(payoffs: np.ndarray, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """In logarithms, among those present, so that a share too small for a float can return."""
+    """The path in logarithms, so that a frequency too small for a float can grow back."""
     present = np.flatnonzero(f)
     among = payoffs[np.ix_(present, present)]
 
@@ -164,7 +180,7 @@ def _with_mutation(
 def _integrate(
     change: Callable[..., np.ndarray], start: np.ndarray, error: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From time 0 to 1."""
+    """The times from 0 to 1, and a row of the solution at each."""
     from scipy.integrate import solve_ivp  # slow to import
 
     solved = solve_ivp(change, (0, 1), start, rtol=1e-8, atol=error, max_step=0.02)

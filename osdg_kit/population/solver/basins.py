@@ -27,10 +27,13 @@ class Options:
         effort: int,
         horizon: float | None,
     ) -> None:
-        self.step, self.seed = dynamics.checked_step(step), checks.whole("seed", seed)
+        self.step = dynamics.checked_step(step)
+        self.seed = checks.whole("seed", seed)
         self.effort = checks.whole("effort", effort, 0, MAX_EFFORT)
         if horizon is None:
-            horizon = max(200, 1000 * (self.step or 0)) / (1 if self.effort else 5)
+            horizon = max(200, 1000 * (self.step or 0))
+            if self.effort == 0:
+                horizon /= 5
         self.horizon = checks.number("horizon", horizon, 1, 10_000)
         self.cases = 1 if response.offsets is None else response.offsets.shape[2]
         self.starts = checked_starts(starts, response, self.cases)
@@ -53,24 +56,30 @@ class Options:
         # still moving after a fifth of the time go on only if any of a sample then settles.
         first = dynamics.settle(catalogue, origins, cases, self.step, self.horizon / 5, observe)
         ends, averages, last = first.ends, first.averages, first.last
-        rest, horizon = self.horizon - first.horizon, self.horizon
+        time_left = self.horizon - first.horizon
+        horizon = self.horizon
 
-        def follow(which: np.ndarray) -> None:
+        def follow(chosen: np.ndarray) -> None:
+            """Follow the starts that this mask marks for the time that is left."""
             nonlocal horizon
+            if not chosen.any():
+                return
+            which = np.flatnonzero(chosen)
             later = dynamics.settle(
-                catalogue, last[:, which], cases[which], self.step, rest, observe
+                catalogue, last[:, which], cases[which], self.step, time_left, observe
             )
-            ends[which], averages[:, which] = later.ends, later.averages
+            ends[which] = later.ends
+            averages[:, which] = later.averages
             last[:, which] = later.last
-            horizon = min(horizon, self.horizon - (rest - later.horizon))
+            horizon = min(horizon, self.horizon - (time_left - later.horizon))
 
         moving = ends == dynamics.UNSETTLED
-        sample = moving & (moving.reshape(self.cases, -1).cumsum(axis=1).ravel() <= sample_size)
-        if sample.any():
-            follow(np.flatnonzero(sample))
+        place_in_case = moving.reshape(self.cases, -1).cumsum(axis=1).ravel()
+        sample = moving & (place_in_case <= sample_size)
+        follow(sample)
         settling = np.isin(cases, cases[sample & (ends != dynamics.UNSETTLED)])
-        if (others := moving & ~sample & settling).any():
-            follow(np.flatnonzero(others))
+        follow(moving & ~sample & settling)
+        # The starts that were given up on take the time average of their case's sample.
         cycling = moving & ~sample & ~settling
         for case in np.unique(cases[cycling]):
             own = cases == case
@@ -79,6 +88,7 @@ class Options:
 
 
 def checked_starts(starts: int, response: Response, cases: int = 1) -> int:
+    """`starts`, if so many populations fit in memory."""
     room = MAX_FREQUENCIES // (response.size * len(response.masses) * cases)
     if cases > 1 and room < checks.whole("starts", starts, 1):
         raise ValueError(

@@ -10,7 +10,7 @@ _MARGINAL = 1e-6
 
 
 def eigenvalues(response: Response, f: np.ndarray, cases: np.ndarray) -> np.ndarray:
-    """Those of F's Jacobian, a row for each column of `f`."""
+    """The eigenvalues of F's Jacobian, in a row for each column of `f`."""
     choices = response.choices(f, cases)
     if response.size <= 16:
         return np.linalg.eigvals(response.jacobians(choices)).astype(complex)
@@ -25,7 +25,9 @@ def eigenvalues(response: Response, f: np.ndarray, cases: np.ndarray) -> np.ndar
 
 def growth(values: np.ndarray, step: float | None) -> np.ndarray:
     """How fast a disturbance along each eigenvector grows; negative where it dies away."""
-    return values.real - 1 if step is None else (np.abs(1 + step * (values - 1)) - 1) / step
+    if step is None:
+        return values.real - 1
+    return (np.abs(1 + step * (values - 1)) - 1) / step
 
 
 class Catalogue:
@@ -35,7 +37,8 @@ class Catalogue:
         self.response = response
         self.points = np.empty((response.size, 0))
         self.cases = np.empty(0, dtype=int)
-        self.guesses = self.hits = 0  # those tried, and those that led to a point
+        self.guesses = 0
+        self.hits = 0  # the guesses that led to a point
         self._eigenvalues = np.empty((0, response.size), dtype=complex)
 
     def __len__(self) -> int:
@@ -44,8 +47,11 @@ class Catalogue:
     def take(self, order: np.ndarray) -> "Catalogue":
         """A new catalogue of these points, in this order."""
         other = Catalogue(self.response)
-        other.points, other._eigenvalues = self.points[:, order], self.eigenvalues[order]
-        other.cases, other.guesses, other.hits = self.cases[order], self.guesses, self.hits
+        other.points = self.points[:, order]
+        other.cases = self.cases[order]
+        other.guesses = self.guesses
+        other.hits = self.hits
+        other._eigenvalues = self.eigenvalues[order]
         return other
 
     def try_guesses(
@@ -80,29 +86,33 @@ class Catalogue:
         fresh = np.sort(first[first >= known])
         if not len(fresh):
             return owner
+        # Compare each new root with the earlier ones of its case.
         pool = np.append(np.arange(known), fresh)
         near = separations(points[:, fresh], points[:, pool]) < 2e-3
         near &= (cases[fresh, None] == cases[pool]) & (fresh[:, None] > pool)
         for row in np.flatnonzero(near.any(axis=1)):
-            i, others = fresh[row], pool[near[row]]
+            root = fresh[row]
+            others = pool[near[row]]
             others = others[owner[others] == others]
-            apart = points[:, [i]] - points[:, others]
+            apart = points[:, [root]] - points[:, others]
+            # Not the midpoint, which in a symmetric game may be a third fixed point.
             between = points[:, others] + 0.382 * apart
             error = newton.residuals(self.response, between, cases[others])
             limit = 10 * newton.tolerance(self.response.sharpness)
             same = (error <= limit) | (np.abs(apart).max(axis=0) < 1e-8)
             if not same.any() and len(others):
                 # The near-roots may lie on a curve and not a line. Both are then singular.
-                pair = np.append(others, i)
-                values = eigenvalues(self.response, points[:, pair], cases[pair])
-                flat = np.abs(values - 1).min(axis=1) < 10 * _MARGINAL
-                same = flat[:-1] & flat[-1]
+                compared = np.append(others, root)
+                values = eigenvalues(self.response, points[:, compared], cases[compared])
+                singular = np.abs(values - 1).min(axis=1) < 10 * _MARGINAL
+                same = singular[:-1] & singular[-1]
             if same.any():
-                owner[i] = others[same.argmax()]
+                owner[root] = others[same.argmax()]
         return owner[owner]
 
     @property
     def eigenvalues(self) -> np.ndarray:
+        """A row for each point. They are worked out only when first needed."""
         new = slice(len(self._eigenvalues), None)
         if len(self._eigenvalues) < len(self):
             values = eigenvalues(self.response, self.points[:, new], self.cases[new])
@@ -116,13 +126,16 @@ class Catalogue:
 
     def indices(self) -> np.ndarray:
         """sign det(I − Jacobian) of each point, which is 0 at a bifurcation."""
-        signs = 1 - 2 * ((self.eigenvalues.real > 1).sum(axis=1) % 2)
+        above_one = (self.eigenvalues.real > 1).sum(axis=1)
+        signs = (-1) ** above_one
         return np.where(np.abs(self.eigenvalues - 1).min(axis=1) > _MARGINAL, signs, 0)
 
     def index_sum(self, case: int = 0) -> int | None:
         """1 if no point is missing, though not only then. None where it is undefined."""
         indices = self.indices()[self.cases == case]
-        return int(indices.sum()) if indices.all() else None
+        if (indices == 0).any():
+            return None
+        return int(indices.sum())
 
 
 def separations(these: np.ndarray, those: np.ndarray) -> np.ndarray:
@@ -138,6 +151,7 @@ def cells(f: np.ndarray, cases: np.ndarray, width: float) -> tuple[np.ndarray, n
     """Sort columns into the cells of a grid: each cell's first column, and each column's cell."""
     # The offset keeps round values, such as 0 and 1/2, away from the cells' edges.
     grid = np.vstack([np.floor(f / width + 0.382), cases]).T.astype(np.int64, order="C")
+    # Each row is viewed as one block of bytes, which `unique` sorts far faster than rows.
     keys = grid.view(f"V{grid.itemsize * grid.shape[1]}").ravel()
     _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
     return first, cell

@@ -12,8 +12,10 @@ from osdg_kit.population.solver.catalogue import growth
 from osdg_kit.population.solver.response import Family
 
 FOLD, BRANCH_POINT, HOPF, FLIP = "fold", "branch point", "Hopf", "flip"
-# Steps along a curve, and the angle in radians through which it may turn in one.
-MIN_STEP, MAX_STEP, MAX_TURN = 1e-9, 0.025, 0.2
+# The shortest and longest steps along a curve, and the angle in radians that one may turn through.
+MIN_STEP = 1e-9
+MAX_STEP = 0.025
+MAX_TURN = 0.2
 # Below this length a step cannot tell two curves that nearly cross from two that do.
 _RESOLUTION = 1e-6
 
@@ -31,6 +33,7 @@ class Node:
 
     @property
     def unstable(self) -> int:
+        """The number of directions in which a disturbance grows."""
         return int(np.count_nonzero(self.rates > 0))
 
 
@@ -48,20 +51,28 @@ class Tracer:
         step: float | None = None,
         stability: bool = True,
     ) -> None:
-        self.family, self.budget, self.step = family, budget, step
-        self._unit = np.eye(family.size + 1)
+        self.family = family
+        self.budget = budget
+        self.step = step
         self.stability = stability
-        self.low, self.high = 0.0, 1.0
+        self._unit = np.eye(family.size + 1)
+        # The range of the family's coordinate within which curves are followed.
+        self.low = 0.0
+        self.high = 1.0
         self.longest = MAX_STEP if stability else 4 * MAX_STEP
-        self.stalled: list[float] = []
+        self.stalled: list[float] = []  # the coordinates at which a curve could not be followed
 
     def curve(self, x: np.ndarray) -> list[Node]:
         """The whole curve through the fixed point `x`, in order."""
         derivative = self._linearised(x)[1]
         tangent = np.linalg.svd(derivative)[2][-1]
-        seed = self._node(x, derivative, tangent if tangent[-1] >= 0 else -tangent)
+        if tangent[-1] < 0:
+            tangent = -tangent
+        seed = self._node(x, derivative, tangent)
         onward, closed = self._follow(seed)
-        back = [] if closed else self._follow(replace(seed, tangent=-seed.tangent))[0]
+        if closed:
+            return [seed, *onward]
+        back, _ = self._follow(replace(seed, tangent=-seed.tangent))
         return [*back[::-1], seed, *onward]
 
     def between(self, a: np.ndarray, b: np.ndarray, t: float) -> np.ndarray | None:
@@ -77,7 +88,9 @@ class Tracer:
         gaps = np.linalg.norm(starts + shares.clip(0, 1)[:, None] * chords - x, axis=1)
         near = np.flatnonzero(gaps < MAX_TURN * lengths + 1e-7)
         for k in near[gaps[near].argsort()][:6]:
-            point = x if gaps[k] < 1e-8 else self.between(starts[k], ends[k], shares[k])
+            if gaps[k] < 1e-8:
+                return True
+            point = self.between(starts[k], ends[k], shares[k])
             if point is not None and np.abs(point - x).max() < 1e-7:
                 return True
         return False
@@ -85,9 +98,12 @@ class Tracer:
     def _follow(self, seed: Node) -> tuple[list[Node], bool]:
         """The nodes after `seed`, and whether they come back to it."""
         nodes: list[Node] = []
-        here, length, bend = seed, MAX_STEP / 4, np.zeros_like(seed.x)
+        here = seed
+        length = MAX_STEP / 4
+        bend = np.zeros_like(seed.x)
         while self.budget > 0:
-            s, rise = here.x[-1], here.tangent[-1]
+            s = here.x[-1]
+            rise = here.tangent[-1]
             if (s <= self.low and rise < 0) or (s >= self.high and rise > 0):
                 break
             there = self._advance(here, length, bend)
@@ -97,9 +113,13 @@ class Tracer:
                 and _norm(seed.x - here.x) < 2 * length + 1e-6
                 and self.passes(here.x[None], there.x[None], seed.x)
             )
-            there = seed if closed else there
-            events = self._events(here, there) if there and self.stability else []
+            if closed:
+                there = seed
+            events: list[Node] | None = []
+            if there is not None and self.stability:
+                events = self._events(here, there)
             if there is None or events is None:
+                # The step failed, or jumped to another curve, so try a shorter one.
                 length /= 2
                 if length < MIN_STEP:
                     self.stalled.append(s)
@@ -108,33 +128,41 @@ class Tracer:
             nodes += [*events, there]
             if closed:
                 return nodes, True
+            # The next step is up to twice as long, and aims to turn by 0.6 of what is allowed.
             turn = _norm(there.tangent - here.tangent)
             bend = (there.tangent - here.tangent) / length
-            here, length = there, min(self.longest, length * min(2, 0.6 * MAX_TURN / (turn + 1e-9)))
+            length = min(self.longest, length * min(2, 0.6 * MAX_TURN / (turn + 1e-9)))
+            here = there
         return nodes, False
 
     def _advance(self, here: Node, length: float, bend: np.ndarray) -> Node | None:
         """Predict along the tangent, and correct across it. None if the step was too long."""
-        guess, normal = here.x + length * here.tangent, here.tangent
+        guess = here.x + length * here.tangent
+        normal = here.tangent
         # Starting from where the last step's `bend` leads, in the same plane, saves a correction.
         start = guess + length**2 / 2 * (bend - bend.dot(normal) * normal)
         if not self.low <= start[-1] <= self.high:
             start = guess
         if not self.low <= guess[-1] <= self.high:
+            # The step would leave the range, so land exactly on its edge.
             edge = self.low if guess[-1] < self.low else self.high
             length = (edge - here.x[-1]) / here.tangent[-1]
-            guess, normal = here.x + length * here.tangent, self._unit[-1]
+            guess = here.x + length * here.tangent
+            normal = self._unit[-1]
             guess[-1] = edge
             start = guess
         found = self._correct(start, normal)
         if found is None or _norm(found[0] - guess) > 0.6 * MAX_TURN * length + 1e-10:
             return None
         there = self._node(*found, here.tangent)
-        return there if _norm(there.tangent - here.tangent) <= MAX_TURN else None
+        if _norm(there.tangent - here.tangent) <= MAX_TURN:
+            return there
+        return None
 
     def _events(self, a: Node, b: Node) -> list[Node] | None:
         """The bifurcations between two nodes. None if the step jumped to another curve."""
         turned = a.tangent[-1] * b.tangent[-1] < 0
+        # The rates that change sign. They are sorted, so these are consecutive.
         crossing = range(*sorted([a.unstable, b.unstable]))
         if not turned and not crossing:
             return []
@@ -145,14 +173,15 @@ class Tracer:
                 continue  # a complex pair crosses together, and is one bifurcation
             node = self._locate(a, b, k)
             value = node.eigenvalues[k]
-            rank = np.linalg.svd(node.derivative, compute_uv=False)[-1]
+            # This is 0 where the derivative loses rank, which is where two curves cross.
+            least_singular = np.linalg.svd(node.derivative, compute_uv=False)[-1]
             if abs(node.rates[k]) > 1e-4 and length > _RESOLUTION:
                 return None
             if abs(value - 1) > 1e-3:
                 kind = HOPF if abs(value.imag) > 1e-6 else FLIP
-            elif turned and len(crossing) == 1 and rank > 1e-6:
+            elif turned and len(crossing) == 1 and least_singular > 1e-6:
                 kind = FOLD
-            elif rank < 1e-4 or length <= _RESOLUTION:
+            elif least_singular < 1e-4 or length <= _RESOLUTION:
                 kind = BRANCH_POINT
             else:
                 return None
@@ -163,7 +192,8 @@ class Tracer:
             node = self._locate(a, b, None)
             if np.linalg.svd(node.derivative, compute_uv=False)[-1] < 1e-3:
                 return [node]
-            return None if length > _RESOLUTION else []
+            if length > _RESOLUTION:
+                return None
         return sorted(events, key=lambda node: float((node.x - a.x) @ a.tangent))
 
     def _locate(self, a: Node, b: Node, k: int | None) -> Node:
@@ -172,7 +202,9 @@ class Tracer:
         def test(node: Node) -> float:
             return node.tangent[-1] if k is None else node.rates[k]
 
-        at_a, at_b, heading = test(a), test(b), a.tangent
+        at_a = test(a)
+        at_b = test(b)
+        heading = a.tangent
         # Close to a branch point the tangent is lost in rounding.
         enough = 1e-5 if k is None else 1e-10
         for _ in range(40):
@@ -198,7 +230,7 @@ class Tracer:
     def _correct(self, x: np.ndarray, normal: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Newton's method in the plane through `x` across `normal`: a point and its derivative."""
         only_s = not np.count_nonzero(normal[:-1])
-        errors = np.zeros(len(x))  # and 0 across the plane
+        errors = np.zeros(len(x))  # The last entry stays 0, which keeps x in the plane.
         for _ in range(8):
             if not self.low <= x[-1] <= self.high:
                 break
@@ -236,13 +268,15 @@ def stable_arcs(curve: list[Node]) -> list[bool]:
     return [bool(a.rates[0] + b.rates[0] < 0) for a, b in pairwise(curve)]
 
 
-# On arrays this small, numpy's own checks take longer than the arithmetic.
+# These call LAPACK directly. On arrays this small, NumPy's checks take longer than the arithmetic.
 
 
 def _solve(rows: np.ndarray, last_row: np.ndarray, vector: np.ndarray) -> np.ndarray:
     matrix = np.concatenate([rows, last_row[None]])
     *_, solution, singular = scipy.linalg.lapack.dgesv(matrix, vector)
-    return np.linalg.lstsq(matrix, vector)[0] if singular else solution
+    if singular:
+        return np.linalg.lstsq(matrix, vector)[0]
+    return solution
 
 
 def _eigenvalues(matrix: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from osdg_kit.population.solver.response import Family
 from osdg_kit.population.solver.search import MAX_EFFORT, MAX_ENUMERATED, Search, search_together
 
 MAX_STRATEGIES = 100
-# How many slices are searched in step, times the types of author: it bounds the memory.
+# How many slices are searched together, times the types of author. This bounds the memory.
 _TOGETHER = 64
 
 
@@ -25,7 +25,7 @@ class _Seed(NamedTuple):
 
     x: np.ndarray
     unstable: bool
-    room: float  # a curve that crosses the slice this close by can only be crossing here
+    room: float  # A curve that crosses the slice within this distance must pass through x.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,22 +52,31 @@ def trace_curves(
         )
     effort = checks.whole("effort", effort, 0, MAX_EFFORT)
     rng = np.random.default_rng(checks.whole("seed", seed))
-    tracer = Tracer(family, max(effort, 0.25) * 30_000 / (1 + (n / 35) ** 2), step=step)
-    inner = int((30 if n <= MAX_ENUMERATED else 10) * max(effort, 0.25))
+    work = max(effort, 0.25)
+    tracer = Tracer(family, budget=work * 30_000 / (1 + (n / 35) ** 2), step=step)
+    if n <= MAX_ENUMERATED:
+        inner = int(30 * work)
+        effort_per_slice: float = min(effort, 1)
+    else:
+        inner = int(10 * work)
+        effort_per_slice = min(effort, 0.3)
+    # The offset keeps the slices off round values, at which bifurcations tend to lie.
     slices = ((np.arange(inner) + 0.618) / inner)[::-1]
     together = _TOGETHER // len(family.response(0.5).masses)
-    unfinished = []
+    unfinished = []  # the slices in which a point is known to be missing
 
     def search_slices(places: list[float]) -> Iterator[list[_Seed]]:
-        each = min(effort, 1 if n <= MAX_ENUMERATED else 0.3)
         for first in range(0, len(places), together):
-            catalogues = {s: Catalogue(family.response(s)) for s in places[first:][:together]}
-            search_together([Search(catalogue, rng, each) for catalogue in catalogues.values()])
+            batch = places[first : first + together]
+            catalogues = {s: Catalogue(family.response(s)) for s in batch}
+            search_together([Search(each, rng, effort_per_slice) for each in catalogues.values()])
             for s, catalogue in catalogues.items():
                 if s in (0, 1) and (np.abs(catalogue.eigenvalues - 1) < 1e-3).any():
-                    # At a bifurcation a curve may have no one tangent, so the span stops short.
-                    inside = abs(s - 1e-3)
-                    tracer.low, tracer.high = (tracer.low, inside) if s else (inside, tracer.high)
+                    # A curve may have several tangents at a bifurcation, so stop just short of it.
+                    if s == 0:
+                        inside = tracer.low = 1e-3
+                    else:
+                        inside = tracer.high = 1 - 1e-3
                     yield from search_slices([inside])
                     continue
                 total = catalogue.index_sum()
@@ -79,9 +88,10 @@ def trace_curves(
     # Stable points go first, in case the budget runs out.
     seeds += sorted(chain(*others), key=lambda seed: seed.unstable)
     curves: list[list[Node]] = []
+    # Every arc that has been followed, as a row of `starts` and the same row of `ends`.
     starts = ends = np.empty((0, n + 1))
     branch_points: list[np.ndarray] = []
-    for x, _, room in seeds:  # which grows at each branch point
+    for x, _, room in seeds:  # The list grows at each branch point.
         if tracer.budget <= 0:
             break
         if _crosses(starts, ends, x, room) or tracer.passes(starts, ends, x):
@@ -89,7 +99,8 @@ def trace_curves(
         curve = tracer.curve(x)
         curves += _new_parts(curve, partial(tracer.passes, starts, ends))
         path = np.array([node.x for node in curve])
-        starts, ends = np.vstack([starts, path[:-1]]), np.vstack([ends, path[1:]])
+        starts = np.vstack([starts, path[:-1]])
+        ends = np.vstack([ends, path[1:]])
         for node in curve:
             if node.kind == BRANCH_POINT and not any(same(node.x, seen) for seen in branch_points):
                 branch_points.append(node.x)
@@ -119,10 +130,13 @@ def same(x: np.ndarray, y: np.ndarray) -> bool:
 
 
 def _seeds(catalogue: Catalogue, s: float, step: float | None, *, whole: bool) -> list[_Seed]:
-    """The points of the slice at `s`. They have room only if it seems to be `whole`."""
-    f, unstable = catalogue.points.T, catalogue.margins(step) == 0
-    apart = separations(f.T, f.T) + np.eye(len(f))
-    room = whole * apart.min(axis=1, initial=0.01) / 10
+    """The points of the slice at `s`. They are given room only if none seems to be missing."""
+    f = catalogue.points.T
+    unstable = catalogue.margins(step) == 0
+    room = np.zeros(len(f))
+    if whole:
+        apart = separations(f.T, f.T) + np.eye(len(f))
+        room = apart.min(axis=1, initial=0.01) / 10
     # Beside a bifurcation a point's error is too large to tell which curve it is on.
     regular = np.flatnonzero(np.abs(catalogue.eigenvalues - 1).min(axis=1) > 1e-4)
     x = np.column_stack([f, np.full(len(f), s)])
@@ -131,7 +145,8 @@ def _seeds(catalogue: Catalogue, s: float, step: float | None, *, whole: bool) -
 
 def _crosses(starts: np.ndarray, ends: np.ndarray, x: np.ndarray, room: float) -> bool:
     """Whether a chord crosses the slice of `x` within `room` of it."""
-    before, after = starts[:, -1] - x[-1], ends[:, -1] - x[-1]
+    before = starts[:, -1] - x[-1]
+    after = ends[:, -1] - x[-1]
     k = np.flatnonzero((before * after <= 0) & (before != after))
     shares = before[k] / (before[k] - after[k])
     crossings = starts[k] + shares[:, None] * (ends[k] - starts[k])
@@ -147,9 +162,15 @@ def _new_parts(curve: list[Node], known: Callable[[np.ndarray], bool]) -> list[l
     rising = np.diff([node.x[-1] for node in curve]) > 0
     turns = [k for k in range(1, len(rising)) if curve[k].kind or rising[k - 1] != rising[k]]
     stretches = pairwise(sorted({0, *turns, len(rising)}))
-    runs = groupby(stretches, lambda ends: known(curve[sum(ends) // 2].x))
-    new = [list(run) for repeated, run in runs if not repeated]
-    return [curve[run[0][0] : run[-1][1] + 1] for run in new]
+    parts = []
+    # A stretch is known if its middle node is. Neighbouring new ones are joined again.
+    for is_known, group in groupby(stretches, lambda ends: known(curve[sum(ends) // 2].x)):
+        if not is_known:
+            joined = list(group)
+            first, _ = joined[0]
+            _, last = joined[-1]
+            parts.append(curve[first : last + 1])
+    return parts
 
 
 def _beside(node: Node, rng: np.random.Generator) -> np.ndarray:

@@ -24,15 +24,22 @@ Observer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def frequencies(f: np.ndarray, cases: np.ndarray) -> np.ndarray:
+    """The default observer, which measures the populations themselves."""
     return f
 
 
 def checked_step(step: float | None) -> float | None:
-    return None if step is None else checks.number("step", step, MIN_STEP, 1)
+    """A user's step size, or None for the flow."""
+    if step is None:
+        return None
+    return checks.number("step", step, MIN_STEP, 1)
 
 
 def describe(step: float | None) -> str:
-    return "the flow df/dt = F(f) − f" if step is None else f"steps f ← f + {step:g}·(F(f) − f)"
+    """The dynamic, in words."""
+    if step is None:
+        return "the flow df/dt = F(f) − f"
+    return f"steps f ← f + {step:g}·(F(f) − f)"
 
 
 class Integrator:
@@ -46,8 +53,10 @@ class Integrator:
         step: float | None,
         accuracy: float = 1e-3,
     ) -> None:
-        self.response, self.cases = response.among(cases), cases
-        self.step, self.accuracy = step, accuracy
+        self.response = response.among(cases)
+        self.cases = cases
+        self.step = step
+        self.accuracy = accuracy
         self.f = f.astype(response.matrices.dtype, order="C")
         self.velocity = self._velocity(self.f)
         self.time = np.zeros(len(cases))
@@ -63,39 +72,58 @@ class Integrator:
         if self.step is None:
             elapsed = self._flow()
         else:
-            self.f += self.velocity if self.step == 1 else self.step * self.velocity
+            if self.step == 1:
+                self.f += self.velocity
+            else:
+                self.f += self.step * self.velocity
             self.velocity = self._velocity(self.f)
             elapsed = self.step_size
         self.time += elapsed
         return elapsed
 
     def _flow(self) -> np.ndarray:
-        """A step of the Bogacki–Shampine pair, taken back where its error is too large."""
-        f, h, k1 = self.f, self.step_size, self.velocity
-        # Arrays are reused, so that they stay in the processor's cache.
+        """A step of the Bogacki–Shampine method, taken back where its error is too large.
+
+        The textbook's formulas are in the comments. The code computes them in arrays that it
+        reuses, so that they stay in the processor's cache.
+        """
+        f = self.f
+        h = self.step_size
+        k1 = self.velocity
         spare = np.empty_like(f)
         k2 = self._velocity(_plus(f, 0.5 * h, k1, out=spare))
         k3 = self._velocity(_plus(f, 0.75 * h, k2, out=spare))
+        # moved = f + h·(2/9·k1 + 1/3·k2 + 4/9·k3)
         slope = _plus(k2, 4 / 3, k3, out=k3)
         moved = _plus(f, h / 3, _plus(slope, 2 / 3, k1, out=k2), out=k2)
         k4 = self._velocity(moved)
+        # error = h·|−5/72·k1 + 1/12·k2 + 1/9·k3 − 1/8·k4|
         slope -= np.multiply(_plus(k1, 1.8, k4, out=spare), 5 / 6, out=spare)
         error = np.abs(slope, out=slope).max(axis=0) * h / 12
         # Near rest the error must shrink with the speed, or a population would hover there.
         allowed = np.minimum(self.accuracy, 0.05 * h * np.abs(k1, out=spare).max(axis=0))
         ratio = error / (allowed + 10 * np.finfo(f.dtype).eps)
-        refused = (ratio > 1) & (h > 1.01 * MIN_STEP)
-        if len(back := refused.nonzero()[0]):
-            moved[:, back], k4[:, back] = f.take(back, axis=1), k1.take(back, axis=1)
-        self.f, self.velocity = moved, k4
+
+        refused = ((ratio > 1) & (h > 1.01 * MIN_STEP)).nonzero()[0]
+        elapsed = h.copy()
+        if len(refused):
+            moved[:, refused] = f.take(refused, axis=1)
+            k4[:, refused] = k1.take(refused, axis=1)
+            elapsed[refused] = 0
+        self.f = moved
+        self.velocity = k4
         factor = np.minimum(np.maximum(0.8 / np.cbrt(ratio + 1e-9), 0.2), 3)
         self.step_size = np.minimum(np.maximum(h * factor, MIN_STEP), MAX_STEP)
-        return h * ~refused
+        return elapsed
 
     def keep(self, columns: np.ndarray) -> None:
-        self.f, self.velocity = self.f.take(columns, axis=1), self.velocity.take(columns, axis=1)
-        self.cases, self.time = self.cases[columns], self.time[columns]
-        self.step_size, self.response = self.step_size[columns], self.response.among(columns)
+        """Go on with only these populations."""
+        self.f = self.f.take(columns, axis=1)
+        self.velocity = self.velocity.take(columns, axis=1)
+        self.cases = self.cases[columns]
+        self.time = self.time[columns]
+        self.step_size = self.step_size[columns]
+        self.response = self.response.among(columns)
 
 
 def _plus(a: np.ndarray, factor: np.ndarray | float, b: np.ndarray, out: np.ndarray) -> np.ndarray:
@@ -135,65 +163,97 @@ def settle(
     """
     response = catalogue.response
     # Single precision is twice as fast, and far finer than the steps' own error.
-    large = response.size > 16 and response.sharpness < 1e3
-    integrator = Integrator(response.single_precision() if large else response, starts, cases, step)
+    single = response.size > 16 and response.sharpness < 1e3
+    if single:
+        response = response.single_precision()
+    integrator = Integrator(response, starts, cases, step)
     regions = _TrappingRegions(catalogue, step)
+    measures = len(observe(starts[:, :1], cases[:1]))
     ends = np.full(len(cases), UNSETTLED)
-    averages = np.zeros(observe(starts[:, :1], cases[:1]).shape[:1] + ends.shape)
-    live, last = np.arange(len(cases)), starts.copy()
-    sums, duration = np.zeros_like(averages), np.zeros(len(cases))
+    averages = np.zeros((measures, len(cases)))
+    last = starts.copy()
+    # The starts that are still being followed, and their running sums for the time average.
+    live = np.arange(len(cases))
+    sums = np.zeros_like(averages)
+    duration = np.zeros(len(cases))
     # The work is bounded, and counted in steps so that a slow machine gives the same answer.
-    work, budget, reached = 0.0, MAX_WORK * max(1, horizon / 200), horizon
+    work = 0.0
+    budget = MAX_WORK * max(1, horizon / 200)
+    reached = horizon
     steps = 0
     while len(live):
-        averaging = integrator.time.max() > 0.4 * horizon or work > budget / 2
+        # Looking for captured starts is costly, so it is done after a batch of steps. The batch
+        # is even, so that it covers a cycle of two steps evenly.
         batch = min(6 + steps // 8, 48) // 2 * 2
+        work_is_short = work > budget / 2
+        averaging = integrator.time.max() > 0.4 * horizon or work_is_short
         for number in range(batch):
             elapsed = integrator.advance()
             # Every fourth step will do for the flow, but would miss part of a cycle of two steps.
             if averaging and (step or number % 4 == 0):
-                weight = elapsed * ((integrator.time > horizon / 2) | (work > budget / 2))
+                weight = elapsed
+                if not work_is_short:
+                    weight = np.where(integrator.time > horizon / 2, elapsed, 0)
                 sums += weight * observe(integrator.f, integrator.cases)
                 duration += weight
         steps += batch
-        updates = integrator.f.size * len(response.masses)
-        cost = updates * (1 + response.size / 100) / (1 + large) + 8000
-        work += batch * cost * (1 if step is None else 0.2)
+        work += _work(integrator, batch, single)
 
         speed = np.abs(integrator.velocity).max(axis=0)
         found = regions.capture(integrator.f, integrator.cases, speed)
-        over = integrator.time >= np.where(speed < 1e-3, extension * horizon, horizon)
-        if work > budget and (found == UNSETTLED).any():
-            reached = min(horizon, float(integrator.time[found == UNSETTLED].min()))
-            over[:] = True
         ends[live] = found
-        lost = over & (found == UNSETTLED)
-        if lost.any():
+        unsettled = found == UNSETTLED
+        out_of_time = integrator.time >= np.where(speed < 1e-3, extension * horizon, horizon)
+        if work > budget and unsettled.any():
+            reached = min(horizon, float(integrator.time[unsettled].min()))
+            out_of_time[:] = True
+        given_up = unsettled & out_of_time
+        if given_up.any():
+            which = live[given_up]
+            last[:, which] = integrator.f[:, given_up]
             # The last position counts a little, in case the work ran out before any averaging.
-            last[:, live[lost]] = integrator.f[:, lost]
-            seen = observe(integrator.f[:, lost], integrator.cases[lost])
-            averages[:, live[lost]] = (sums[:, lost] + 1e-9 * seen) / (duration[lost] + 1e-9)
-        going = np.flatnonzero(~over & (found == UNSETTLED))
+            seen = observe(integrator.f[:, given_up], integrator.cases[given_up])
+            averages[:, which] = (sums[:, given_up] + 1e-9 * seen) / (duration[given_up] + 1e-9)
+        going = np.flatnonzero(unsettled & ~out_of_time)
         if len(going) < len(live):
             integrator.keep(going)
-            live, sums, duration = live[going], sums.take(going, axis=1), duration[going]
+            live = live[going]
+            sums = sums.take(going, axis=1)
+            duration = duration[going]
     settled = ends != UNSETTLED
     averages[:, settled] = observe(catalogue.points, catalogue.cases)[:, ends[settled]]
     return Outcomes(ends, averages, last, reached)
+
+
+def _work(integrator: Integrator, steps: int, single_precision: bool) -> float:
+    """What so many steps cost, in the unit of MAX_WORK."""
+    response = integrator.response
+    updates = integrator.f.size * len(response.masses)
+    cost = updates * (1 + response.size / 100)
+    if single_precision:
+        cost /= 2
+    cost += 8000  # Python's own time, whatever the size of the arrays
+    if integrator.step is None:
+        return steps * cost
+    return steps * cost * 0.2  # A fixed step is much cheaper than one of the flow.
 
 
 class _TrappingRegions:
     """A small ball around each stable point, from which a population does not get away."""
 
     def __init__(self, catalogue: Catalogue, step: float | None) -> None:
-        self.catalogue, self.step = catalogue, step
+        self.catalogue = catalogue
+        self.step = step
         # F is nearly linear within about 1 / sharpness of a point.
-        linear = 1 / max(100, catalogue.response.sharpness)
-        jitter = MIN_STEP * np.clip(catalogue.response.sharpness / 1000, 3, 15)
-        self.reach = linear if step else max(linear, jitter)
+        self.reach = 1 / max(100, catalogue.response.sharpness)
+        if step is None:
+            # The flow's shortest step makes a population jitter, and the ball must hold that.
+            jitter = MIN_STEP * np.clip(catalogue.response.sharpness / 1000, 3, 15)
+            self.reach = max(self.reach, jitter)
         self.radii = np.empty(0)
         # Most populations reach a known point, so wait some rounds before looking for others.
-        self.wait, self.failures = 4 if len(catalogue) else 0, 0
+        self.wait = 4 if len(catalogue) else 0
+        self.failures = 0  # consecutive searches that found no new point
 
     def capture(self, f: np.ndarray, cases: np.ndarray, speed: np.ndarray) -> np.ndarray:
         """The point that holds each population, or UNSETTLED."""
@@ -204,15 +264,22 @@ class _TrappingRegions:
             return found
         # Slow populations may be near a point that is not known yet. Fast ones may be too,
         # if they jitter around it, so the slowest is tried in any case.
-        free = free[speed[free].argsort(kind="stable")]
-        slow = free[: max(1, min(int((speed[free] < 0.02).sum()), 256))]
-        slow = slow[np.sort(cells(f[:, slow], cases[slow], 0.1)[0])]
+        slowest_first = free[speed[free].argsort(kind="stable")]
+        count = int((speed[free] < 0.02).sum())
+        slow = slowest_first[: max(1, min(count, 256))]
+        # Populations that are close together would lead to one point, so try one of them.
+        first_in_cell, _ = cells(f[:, slow], cases[slow], 0.1)
+        slow = slow[np.sort(first_in_cell)]
         slow = slow[: max(4, 4000 // len(f))]
         known = len(self.catalogue)
         self.catalogue.try_guesses(f[:, slow].astype(float), cases[slow], newton.Damping(0.5, 8))
-        self.failures = 0 if len(self.catalogue) > known else self.failures + 1
+        if len(self.catalogue) > known:
+            self.failures = 0
+            found = self._holding(f, cases, speed)
+        else:
+            self.failures += 1
         self.wait = 2 ** min(self.failures, 3)
-        return found if self.failures else self._holding(f, cases, speed)
+        return found
 
     def _holding(self, f: np.ndarray, cases: np.ndarray, speed: np.ndarray) -> np.ndarray:
         points = self.catalogue.points
@@ -228,7 +295,10 @@ class _TrappingRegions:
             self.radii = np.minimum(radii, apart.min(axis=1) / 4)
         # An unstable point holds only a population that is at rest on it.
         at_rest = speed < 1e-13
-        held = np.arange(len(self.radii)) if at_rest.any() else np.flatnonzero(self.radii)
+        if at_rest.any():
+            held = np.arange(len(self.radii))
+        else:
+            held = np.flatnonzero(self.radii)
         if not len(held):
             return found
         width = max(1, 1_000_000 // len(held))
@@ -240,5 +310,6 @@ class _TrappingRegions:
                 distances[cases[part, None] != self.catalogue.cases[held]] = np.inf
             found[part] = held[distances.argmin(axis=1)]
         distance = np.abs(f - points.take(found, axis=1)).max(axis=0)
-        inside = distance < np.maximum(self.radii[found], 1e-9 * at_rest)
+        radius = self.radii[found]
+        inside = (distance < radius) | (at_rest & (distance < 1e-9))
         return np.where(inside & (self.catalogue.cases[found] == cases), found, UNSETTLED)

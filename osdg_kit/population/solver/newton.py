@@ -26,8 +26,9 @@ class Damping(NamedTuple):
 
 
 # Long moves find most points soonest. Short ones are needed where many strategies interact.
-LIGHT, HEAVY = Damping(1.2, 14), Damping(0.4, 36)
-# Where even those mostly wander, a guess can catch a point while β is low, and keep up with it.
+LIGHT = Damping(1.2, 14)
+HEAVY = Damping(0.4, 36)
+# Where even short moves mostly wander, a guess can find a point at a low β and follow it upwards.
 ANNEALED = Damping(0.4, 40, annealing=28)
 
 
@@ -71,13 +72,16 @@ def _iterate(
     """
     n = response.size
     knee = (0.2 if damping.annealing else 1) / max(1.0, response.sharpness)
-    target, limit = response, 10 * tolerance(response.sharpness)
+    target = response
+    limit = 10 * tolerance(response.sharpness)
     roots = np.full((n, len(cases)), np.nan)
-    live = np.arange(len(cases))
+    live = np.arange(len(cases))  # the guesses that are still moving
     close = np.zeros(len(cases), dtype=bool)
     for iteration in range(damping.moves + 40):
-        early = iteration < damping.annealing
-        response = target.scaled(0.2 + 0.8 * iteration / damping.annealing) if early else target
+        annealing = iteration < damping.annealing
+        response = target
+        if annealing:
+            response = target.scaled(0.2 + 0.8 * iteration / damping.annealing)
         p = np.exp(np.maximum(logs, -300))
         total = p.sum(axis=1, keepdims=True)
         p /= total
@@ -88,9 +92,11 @@ def _iterate(
         size = np.abs(error).max(axis=(0, 1))
         # One step more than seems needed takes a root to the limit of floating point.
         done = close & (size <= limit)
-        close = (size < 1e-6) & (not early)
-        # Beside a bifurcation convergence is slow, so guesses that are nearly there go on.
-        going = ~done & (size < (np.inf if iteration < damping.moves else 0.02))
+        if not annealing:
+            close = size < 1e-6
+        # Beside a bifurcation convergence is slow, so guesses that are nearly there get more moves.
+        largest_allowed = np.inf if iteration < damping.moves else 0.02
+        going = ~done & (size < largest_allowed)
         if not going.all():
             roots[:, live[done]] = f[:, done]
             if not going.any():
@@ -99,7 +105,7 @@ def _iterate(
             logs, p, error, f = (array[..., going] for array in (logs, p, error, f))
 
         system = response.jacobians(p)
-        # The small shift keeps an exactly singular system solvable.
+        # Subtract the identity. The small extra keeps an exactly singular system solvable.
         system.reshape(len(live), -1)[:, :: n + 1] -= 1 + 1e-13
         pull = response.mixed(p * error).T[:, :, None]
         try:

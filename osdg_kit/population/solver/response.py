@@ -9,7 +9,7 @@ import numpy as np
 
 from osdg_kit._core.errors import checkpoint
 
-# Where a family is checked for being affine: off the round numbers, where it may be so by design.
+# Where a family is checked for being affine. At round numbers it might seem so by coincidence.
 _PROBES = (np.arange(1, 17) * 0.6180339887) % 1
 
 
@@ -46,7 +46,10 @@ class Response:
         checkpoint()  # every long search passes through here
         logits = self.matrices @ f
         if self.offsets is not None:
-            logits += self.offsets if cases is None else self.offsets.take(cases, axis=2)
+            if cases is None:
+                logits += self.offsets
+            else:
+                logits += self.offsets.take(cases, axis=2)
         return logits
 
     def choices(self, f: np.ndarray, cases: np.ndarray | None = None) -> np.ndarray:
@@ -74,7 +77,9 @@ class Response:
         p = np.ascontiguousarray(choices.transpose(0, 2, 1))
         terms = self.matrices[:, None] - (p @ self.matrices)[:, :, None]
         terms *= (self.masses[:, None, None] * p)[..., None]
-        return terms[0] if len(terms) == 1 else terms.sum(axis=0)
+        if len(terms) == 1:
+            return terms[0]
+        return terms.sum(axis=0)
 
     def alone(self, case: int) -> "Response":
         """The response in one case, with no offsets."""
@@ -95,6 +100,7 @@ class Response:
         return Response(share * self.matrices, self.masses, offsets)
 
     def single_precision(self) -> "Response":
+        """The same response in 32-bit floats."""
         offsets = None if self.offsets is None else self.offsets.astype(np.float32)
         return Response(self.matrices.astype(np.float32), self.masses.astype(np.float32), offsets)
 
@@ -112,24 +118,30 @@ class Family:
         high: float,
         scale: float | None = None,
     ) -> None:
-        self._response_at, self.low, self.high, self._scale = response_at, low, high, scale
+        self._response_at = response_at
+        self.low = low
+        self.high = high
+        self._scale = scale
         self._ends = response_at(low), response_at(high)
         self.size = self._ends[0].size
         # Nearly every family is affine, and then building its games one by one is wasted work.
         self._affine = all(self._is_blend(s) for s in _PROBES)
 
     def value(self, s: float) -> float:
+        """The parameter at the coordinate `s`."""
         if s >= 1:
             return self.high
-        if self._scale is None:
-            return self.low + float(s) * (self.high - self.low)
         span = self.high - self.low
-        return self.low + span * math.expm1(s * math.log1p(span / self._scale)) / (
-            span / self._scale
-        )
+        if self._scale is None:
+            return self.low + float(s) * span
+        ratio = span / self._scale
+        return self.low + span * math.expm1(s * math.log1p(ratio)) / ratio
 
     def response(self, s: float) -> Response:
-        return self._blend(s) if self._affine else self._response_at(self.value(s))
+        """The response at the coordinate `s`."""
+        if self._affine:
+            return self._blend(s)
+        return self._response_at(self.value(s))
 
     def linearised(self, f: np.ndarray, s: float) -> tuple[np.ndarray, np.ndarray, float]:
         """F(f, s), its derivative by f and then by s, and a bound on the sharpness."""
@@ -137,24 +149,27 @@ class Family:
             response = self.response(s)
             choices = response.choices(f[:, None])
             image = response.mixed(choices)
+            # The derivative by s is a finite difference, taken towards the middle of the range.
             shift = np.copysign(1e-7 / max(1, response.sharpness / 100), 0.5 - s)
             by_s = (self.response(s + shift)(f[:, None]) - image) / shift
-            return (
-                image[:, 0],
-                np.hstack([response.jacobians(choices)[0], by_s]),
-                response.sharpness,
-            )
+            derivative = np.hstack([response.jacobians(choices)[0], by_s])
+            return image[:, 0], derivative, response.sharpness
 
-        # Curves spend most of their time here, where building a Response would cost the most.
+        # Following a curve spends most of its time here, so this avoids building a Response.
         checkpoint()
-        (a, b), (by_matrix, by_mass) = self._ends, self._change
-        span, distance = self.high - self.low, self.value(s) - self.low
-        t, pace = distance / span, 1.0
+        a, b = self._ends
+        by_matrix, by_mass = self._change
+        span = self.high - self.low
+        distance = self.value(s) - self.low
+        t = distance / span  # how far the response lies from a to b
+        pace = 1.0  # dt/ds
         if self._scale is not None:
             pace = math.log1p(span / self._scale) * (distance + self._scale) / span
-        matrices, masses = a.matrices + t * by_matrix, a.masses + t * by_mass
+        matrices = a.matrices + t * by_matrix
+        masses = a.masses + t * by_mass
         logits = matrices.dot(f)
         p = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+        # The logits' derivative by f and by s, which the next two lines turn into that of p.
         slopes = np.concatenate([matrices, by_matrix.dot(pace * f)[..., None]], axis=2)
         slopes -= p[:, None] @ slopes
         slopes *= p[..., None]
@@ -179,10 +194,12 @@ class Family:
         )
 
     def _is_blend(self, s: float) -> bool:
+        """Whether the response at `s` lies on the straight line between the two ends."""
         true = self._response_at(self.value(s))
         if any(end.matrices.shape != true.matrices.shape for end in self._ends):
             return False
         blend = self._blend(s)
         # A constant added to a column changes no choice.
-        gap = np.ptp(true.matrices - blend.matrices, axis=1).max()
-        return bool(max(gap / (1 + true.sharpness), *abs(true.masses - blend.masses)) < 1e-13)
+        matrix_gap = np.ptp(true.matrices - blend.matrices, axis=1).max() / (1 + true.sharpness)
+        mass_gap = np.abs(true.masses - blend.masses).max()
+        return bool(max(matrix_gap, mass_gap) < 1e-13)

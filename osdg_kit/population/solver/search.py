@@ -27,19 +27,26 @@ class Search:
     def __init__(
         self, catalogue: Catalogue, rng: np.random.Generator, effort: float, case: int = 0
     ) -> None:
-        self.catalogue, self.rng, self.effort, self.case = catalogue, rng, effort, case
+        self.catalogue = catalogue
+        self.rng = rng
+        self.effort = effort
+        self.case = case
         self.response = catalogue.response.alone(case)
-        self.n, self.types = n, _ = self.response.size, len(self.response.masses)
-        # How many guesses are left, and how many in each round are random. Each costs about n².
-        if n <= MAX_ENUMERATED:
-            self.budget, self.random_count = int(max(effort, 0.02) * 40_000), 48
-        else:
-            self.budget = int(max(effort, 0.1) * min(900, 16 + 3_000_000 / n**2))
-            self.random_count = _random_count(n)
+        self.n = self.response.size
+        self.types = len(self.response.masses)
         self.finished = False
-        self.random_count = max(2, int(max(effort, 0.25) * self.random_count))
+        # The budget is the number of guesses that are left. Each costs about n².
+        if self.n <= MAX_ENUMERATED:
+            self.budget = int(max(effort, 0.02) * 40_000)
+            usual_count = 48
+        else:
+            self.budget = int(max(effort, 0.1) * min(900, 16 + 3_000_000 / self.n**2))
+            usual_count = _random_count(self.n)
+        # How many guesses in each round are random.
+        self.random_count = max(2, int(max(effort, 0.25) * usual_count))
 
     def run(self) -> None:
+        """Search from start to finish."""
         self.begin()
         self.finish()
 
@@ -77,51 +84,68 @@ class Search:
             guesses.append(_random_guesses(self.rng, 1, self.n, self.random_count))
             if self.n <= MAX_ENUMERATED + np.log2(max(self.effort, 1)):
                 faces = _faces(self.response)
-                guesses.append(faces if self.effort else _sample(self.rng, faces, 64))
-                # Types may sit on different faces, which only random guesses reach.
-                self.random_count += int(self.effort * faces.shape[1] * (self.types > 1))
+                if self.effort:
+                    guesses.append(faces)
+                else:
+                    guesses.append(_sample(self.rng, faces, 64))
+                if self.types > 1:
+                    # Types may sit on different faces, which only random guesses reach.
+                    self.random_count += int(self.effort * faces.shape[1])
         return self._round(guesses, newton.LIGHT)
 
     def _later_rounds(self) -> Iterator[_Round]:
-        explored, rounds, traced = 0, 0, False
+        """Rounds of guesses. Each must be tried before the next is asked for."""
+        explored = 0  # how many of the points have been looked around
+        rounds = 0
+        traced = False
         while True:
-            points, balanced = self._points(), self._balanced()
+            points = self._points()
+            balanced = self._balanced()
             fresh = points[:, explored:]
-            done = balanced and not (fresh.size and self.effort and self.response.sharpness >= 1)
+            worth_exploring = fresh.size and self.effort and self.response.sharpness >= 1
+            done = balanced and not worth_exploring
             if done and (traced or self.effort < 2):
                 self.finished = True
                 return
-            if not traced and (done or self.budget <= 0 or (rounds >= 2 and not fresh.size)):
+            stuck = self.budget <= 0 or (rounds >= 2 and not fresh.size)
+            if not traced and (done or stuck):
                 self._trace()
                 traced = True
                 continue
             if self.budget <= 0:
                 return
+
             if not fresh.size:
-                fresh, self.random_count = points, min(2 * self.random_count, 4096)
+                # A point is missing and nothing new turned up, so look everywhere again, harder.
+                fresh = points
+                self.random_count = min(2 * self.random_count, 4096)
             guesses = [_random_guesses(self.rng, self.types, self.n, self.random_count)]
             if fresh.size:
                 fresh = _sample(self.rng, fresh, max(1, self.budget // (self.n * self.types)))
                 guesses.append(_neighbours(self.response, fresh, self.rng))
                 guesses.append(_between(self.rng, fresh, points))
-            explored, rounds = points.shape[1], rounds + 1
-            heavy = (rounds % 2 and not balanced) or (self.n > MAX_ENUMERATED and rounds == 1)
-            damping = newton.HEAVY if heavy else newton.LIGHT
+            explored = points.shape[1]
+            rounds += 1
+            # Short moves are tried in every other round while a point is missing, and at the
+            # start in a large game.
+            damping = newton.LIGHT
+            if (rounds % 2 == 1 and not balanced) or (self.n > MAX_ENUMERATED and rounds == 1):
+                damping = newton.HEAVY
             yield self._round(guesses, damping, most=max(self.budget * 7 // damping.moves, 8))
 
     def _points(self) -> np.ndarray:
         return self.catalogue.points[:, self.catalogue.cases == self.case]
 
     def _balanced(self) -> bool:
+        """False if the indices show that a point is missing."""
         return self.catalogue.index_sum(self.case) in (1, None)
 
     def _round(
         self, guesses: list[np.ndarray], damping: newton.Damping, most: int = 10**9
     ) -> _Round:
-        batch = np.concatenate(
-            [np.broadcast_to(g, (self.types, *g.shape[-2:])) for g in guesses], 2
-        )
-        batch = _sample(self.rng, batch, most)
+        """At most `most` of the guesses as one batch, charged to the budget."""
+        by_type = [np.broadcast_to(part, (self.types, *part.shape[-2:])) for part in guesses]
+        batch = _sample(self.rng, np.concatenate(by_type, axis=2), most)
         self.budget -= batch.shape[2] * damping.moves // newton.LIGHT.moves
         return batch, damping
 
@@ -129,7 +153,7 @@ class Search:
         self.catalogue.try_guesses(guesses, self.case, damping)
 
     def _can_sift(self, first: bool) -> bool:
-        """Not once a point is known to be missing: it may lie too close to another to tell."""
+        """Whether the sieve is safe. A missing point may lie too close to another for it."""
         small = self.n <= MAX_ENUMERATED and self.response.sharpness <= sieve.MAX_SHARPNESS
         return small and (first or self._balanced())
 
@@ -145,19 +169,22 @@ class Search:
         The curve from β = 0 ends at a fixed point. Followed down in β, each other point's curve
         turns back, and ends at a point of the opposite index.
         """
-        response, n = self.response, self.n
-        ratio = max(response.sharpness, 1) / 4
-        todo = np.vstack([self._points(), np.ones(self._points().shape[1])]).T[::-1]
-        if not self.effort and len(todo):
+        response = self.response
+        n = self.n
+        points = self._points()
+        if not self.effort and points.size:
             return
-        tracer = Tracer(
-            Family(response.scaled, 0, 1, 1 / ratio),
-            # The curve from β = 0 always ends at a point, so spend more if none is known.
-            max(self.effort, 0 if len(todo) else 4) * _tracing_budget(n),
-            stability=False,
-        )
+        # Each known point, at the coordinate 1 of a family that runs from β = 0 to this β.
+        known = np.vstack([points, np.ones(points.shape[1])]).T[::-1]
+        centre = np.append(np.full(n, 1 / n), 0)
+        effort = self.effort
+        if not points.size:
+            effort = max(effort, 4)  # The curve from β = 0 is sure to end at a point.
+        ratio = max(response.sharpness, 1) / 4
+        family = Family(response.scaled, 0, 1, 1 / ratio)
+        tracer = Tracer(family, effort * _tracing_budget(n), stability=False)
         reached = np.empty((0, n + 1))
-        for x in [np.append(np.full(n, 1 / n), 0), *todo]:
+        for x in [centre, *known]:
             if tracer.budget <= 0 or (self._balanced() and self.effort < 2):
                 break
             if len(reached) and np.abs(reached - x).max(axis=1).min() < 1e-7:
@@ -175,8 +202,9 @@ def search_together(searches: list[Search]) -> None:
     rounds = {each: chain([each._first_round()], each._later_rounds()) for each in searches}
     first = True
     while rounds:
-        alike = defaultdict(list)
+        alike = defaultdict(list)  # the rounds to sift, by their number of types
         for search in list(rounds):
+            # Go on with this search until it has a round to sift, or else is over.
             for guesses, damping in rounds[search]:
                 if search._can_sift(first):
                     alike[search.types].append((search, guesses))
@@ -197,12 +225,17 @@ def _random_count(n: int) -> int:
 
 
 def _tracing_budget(n: int) -> float:
-    return 60_000 if n <= MAX_ENUMERATED else min(2000, 1e8 / n**2)
+    if n <= MAX_ENUMERATED:
+        return 60_000
+    return min(2000, 1e8 / n**2)
 
 
 def _sample(rng: np.random.Generator, guesses: np.ndarray, most: int) -> np.ndarray:
+    """The guesses, or `most` of them at random if there are more."""
     count = guesses.shape[-1]
-    return guesses if count <= most else guesses[..., rng.choice(count, most, replace=False)]
+    if count <= most:
+        return guesses
+    return guesses[..., rng.choice(count, most, replace=False)]
 
 
 def _random_guesses(rng: np.random.Generator, types: int, n: int, count: int) -> np.ndarray:
@@ -214,6 +247,7 @@ def _random_guesses(rng: np.random.Generator, types: int, n: int, count: int) ->
 def _faces(response: Response) -> np.ndarray:
     """The centre of each face that could hold the commonest strategies of a fixed point."""
     n = response.size
+    # A face, like any set of strategies here, is an integer with a bit for each strategy.
     bits = 1 << np.arange(n)
     faces = np.arange(1, 2**n)
     members = (faces & bits[:, None]) > 0
@@ -224,8 +258,10 @@ def _faces(response: Response) -> np.ndarray:
     possible = (no_worse[:, None] & ~faces) == 0
     # And i is rare if every type has something far better against all of the face.
     far_better = (lead > 6) @ bits
-    possible &= ~((faces & ~far_better[..., None]) == 0).any(axis=2).all(axis=0)
-    return members[:, (possible | ~members).all(axis=0)] + 1e-9
+    outclassed = (faces & ~far_better[..., None]) == 0  # type × i × j × face
+    possible &= ~outclassed.any(axis=2).all(axis=0)
+    all_members_possible = (possible | ~members).all(axis=0)
+    return members[:, all_members_possible] + 1e-9
 
 
 def _neighbours(response: Response, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

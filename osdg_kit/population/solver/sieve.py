@@ -29,6 +29,7 @@ def sift(responses: list[Response], guesses: list[np.ndarray]) -> list[np.ndarra
 
     The responses have one shape, and no offsets.
     """
+    # For each guess, the response that it belongs to.
     owners = np.arange(len(guesses)).repeat([each.shape[2] for each in guesses])
     logs = np.log(np.maximum(np.concatenate(guesses, axis=2, dtype=np.float32), 1e-30))
     matrices = np.stack([each.matrices for each in responses], axis=-1, dtype=np.float32)
@@ -39,10 +40,15 @@ def sift(responses: list[Response], guesses: list[np.ndarray]) -> list[np.ndarra
     with np.errstate(all="ignore"):
         p = np.concatenate([_iterate(matrices, masses, knees, *part) for part in parts], axis=2)
     found = np.flatnonzero(np.isfinite(p).all(axis=(0, 1)))
-    p, owners = p[..., found].astype(float), owners[found]
+    p = p[..., found].astype(float)
+    owners = owners[found]
+    # Keep one root from each cell of a grid as fine as its response's resolution.
     widths = np.array([resolution(each.sharpness) for each in responses])[owners]
-    first = np.sort(cells((masses[:, None, owners] * p).sum(axis=0) / widths, owners, 1)[0])
-    return np.split(p[..., first], owners[first].searchsorted(range(1, len(guesses))), axis=2)
+    populations = (masses[:, None, owners] * p).sum(axis=0)
+    first_in_cell, _ = cells(populations / widths, owners, 1)
+    kept = np.sort(first_in_cell)
+    boundaries = owners[kept].searchsorted(range(1, len(guesses)))
+    return np.split(p[..., kept], boundaries, axis=2)
 
 
 def _iterate(
@@ -52,9 +58,13 @@ def _iterate(
     logs: np.ndarray,
     owners: np.ndarray,
 ) -> np.ndarray:
-    """The steps of `newton`, until a guess is nearly there. NaN for one that never is."""
+    """The steps of `newton`, until a guess is nearly there. NaN for one that never is.
+
+    In the subscripts, t is the type of author, i and j are strategies, and g is the guess.
+    """
     n = logs.shape[1]
-    ends, live = np.full_like(logs, np.nan), np.arange(len(owners))
+    ends = np.full_like(logs, np.nan)
+    live = np.arange(len(owners))
     close = np.zeros(len(owners), dtype=bool)
     for iteration in range(_MOVES + 1):
         checkpoint()
@@ -79,7 +89,7 @@ def _iterate(
         system = np.empty((n, n + 1, len(live)), dtype=np.float32)
         np.einsum("tig,tijg->ijg", weights, matrix, out=system[:, :n])
         np.einsum("tig,tig->ig", weights, error, out=system[:, n])
-        system.reshape(n * (n + 1), -1)[:: n + 2] -= 1
+        system.reshape(n * (n + 1), -1)[:: n + 2] -= 1  # Subtract the identity.
         move = _eliminate(system)
         change = error - np.einsum("tijg,jg->tig", matrix, move)
         logs = newton.moved(logs, p, change * newton.LIGHT.share(f, move), knee)
