@@ -90,18 +90,21 @@ def _analyze(args: argparse.Namespace) -> int:
             tournament, args.html, title=args.title, split=args.split, **settings
         )
         print("Wrote", page)
-        if (folder := side_folder(page)).is_dir():
+        folder = side_folder(page)
+        if folder.is_dir():
             print(f"Keep {folder} beside it: the reasons are there.")
     return 0
 
 
 def _spare_the_source(args: argparse.Namespace) -> None:
-    if args.run and args.tables and (source := Path(args.run).expanduser().resolve()).is_file():
-        target = Path(args.tables).expanduser().resolve()
-        if target == source or (target == source.parent and source.suffix.lower() == ".csv"):
-            raise ValueError(
-                f"--tables {args.tables} could replace {args.run}. Name another place."
-            )
+    """Refuse to write tables over the table of verdicts that is being analysed."""
+    if not (args.run and args.tables):
+        return
+    source = Path(args.run).expanduser().resolve()
+    target = Path(args.tables).expanduser().resolve()
+    among_the_csvs = target == source.parent and source.suffix.lower() == ".csv"
+    if source.is_file() and (target == source or among_the_csvs):
+        raise ValueError(f"--tables {args.tables} could replace {args.run}. Name another place.")
 
 
 def _open(args: argparse.Namespace) -> "Tournament":

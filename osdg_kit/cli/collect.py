@@ -78,7 +78,6 @@ def _report(tournament: "Tournament", out: str) -> int:
 
 def _collect(args: argparse.Namespace) -> int:
     from osdg_kit import dictator
-    from osdg_kit.dictator.collecting.by_rules import estimate_rules
 
     if args.out is None and not args.estimate:
         raise ValueError("Give --out FOLDER, the run folder that will keep the verdicts.")
@@ -87,7 +86,7 @@ def _collect(args: argparse.Namespace) -> int:
         if args.samples not in (None, 1) or args.known or args.prompt:
             raise ValueError("--samples, --known and --prompt are for a model, not for --rules.")
         if args.estimate:
-            print(estimate_rules(pool, prefer=args.prefer, out=args.out))
+            print(dictator.estimate(pool, None, prefer=args.prefer, out=args.out))
             return 0
         return _report(dictator.resolve(pool, prefer=args.prefer, out=args.out), args.out)
     model = model_from(args, args.model)
@@ -111,7 +110,7 @@ def _add_pool_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "entries",
         metavar="ENTRIES",
-        help="a form's export (CSV, TSV, xlsx), or a folder or zip of .md, .txt and .docx",
+        help="a form's export (CSV, TSV or a workbook), or a folder or zip of .md, .txt and .docx",
     )
     group = parser.add_argument_group("reading the entries")
     for part in ("name", "text", "rule"):
@@ -206,7 +205,13 @@ def _ruling(args: argparse.Namespace) -> int:
     from osdg_kit.dictator import give_ruling
 
     decision = None if args.decision == "WITHDRAW" else args.decision
-    cell = args.dictator, args.recipient
-    ruled = give_ruling(args.run, *cell, decision, reason=args.reason, all_missing=args.all_missing)
+    ruled = give_ruling(
+        args.run,
+        args.dictator,
+        args.recipient,
+        decision,
+        reason=args.reason,
+        all_missing=args.all_missing,
+    )
     _report(ruled, args.run)
     return 0

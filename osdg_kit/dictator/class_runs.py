@@ -19,11 +19,10 @@ from osdg_kit._core.text import plural
 from osdg_kit.dictator.class_entries.assembly import as_in
 from osdg_kit.dictator.class_entries.memory import own_entries, stored_entries
 from osdg_kit.dictator.class_entries.pool import Pool
-from osdg_kit.dictator.collecting.by_rules import estimate_rules, resolve
 from osdg_kit.dictator.collecting.folder import standing_rulings
 from osdg_kit.dictator.collecting.handover import pool_for
 from osdg_kit.dictator.collecting.rulings import set_rulings
-from osdg_kit.dictator.collecting.runner import collect, estimate
+from osdg_kit.dictator.collecting.runner import collect, estimate, resolve
 from osdg_kit.dictator.game.strategy import check_pool
 from osdg_kit.dictator.game.tournament import GAME, Tournament
 from osdg_kit.dictator.rules.oracle import RULES
@@ -81,17 +80,25 @@ class ClassRun:
     ) -> None:
         if pool is None:
             pool = Pool()
-        self._entered = pool if isinstance(pool, Pool) else Pool(check_pool(pool))
-        self._name = "made-up" if self._entered.made_up else name
-        self._model, self._saved, self._leave_out = model or None, saved, leave_out or {}
-        oracle = str(getattr(model, "name", model) or RULES)
-        self.folder = str(saved or "runs/" + re.sub(r"\W+", "-", f"{self._name}-{oracle}"))
-        self._oracle = re.sub(r"\W+", "-", oracle).strip("-")
-        self._results = Path(f"{self.folder}-results")
-        self.label = "the made-up class" if self._entered.made_up else name
-        if saved:
-            self.label = Path(saved).name
+        elif not isinstance(pool, Pool):
+            pool = Pool(check_pool(pool))
+        self._entered = pool
+        self._name = self.label = name
+        if pool.made_up:
+            self._name = "made-up"
+            self.label = "the made-up class"
+        self._model = model or None
+        self._leave_out = leave_out
+        self._saved = saved
         self._shown_only = bool(saved or os.environ.get(PRESENTING))
+
+        oracle = str(getattr(model, "name", model) or RULES)
+        self._oracle = re.sub(r"\W+", "-", oracle).strip("-")
+        self.folder = "runs/" + re.sub(r"\W+", "-", f"{self._name}-{oracle}")
+        if saved:
+            self.folder = str(saved)
+            self.label = Path(saved).name
+        self._results = Path(f"{self.folder}-results")
         self.results: Path | None = None
 
     @property
@@ -104,19 +111,15 @@ class ClassRun:
         """The rulings in force: the dictator, the recipient, the decision and the reason."""
         rows = []
         if (Path(self.folder) / HEADER).is_file():
-            run = read_run(self.folder, GAME)
-            for cell, ruling in standing_rulings(run, run.header).items():
-                rows.append([*cell, ruling["decision"], ruling.get("reason", "")])
+            for cell, ruling in standing_rulings(read_run(self.folder, GAME)).items():
+                rows.append([*cell, ruling.decision, ruling.reason])
         return pd.DataFrame(rows, columns=["dictator", "recipient", "decision", "reason"])
 
     def estimate(self) -> Estimate:
         """What `judge` still has to ask the model, and what it would change in the folder."""
         if self._saved:
             return Estimate()
-        if self._model is None:
-            needed = estimate_rules(self.pool, out=self.folder)
-        else:
-            needed = estimate(self.pool, self._model, prompt=self._prompt(), out=self.folder)
+        needed = estimate(self.pool, self._model, prompt=self._prompt(), out=self.folder)
         if self._shown_only:  # The changes may have real names, and the class is watching.
             return dataclasses.replace(needed, changes="")
         return needed
@@ -179,7 +182,7 @@ class ClassRun:
             return self._shown()
         if self.results is None:
             raise UserError("These entries have not been judged. Run the cell with `judge` first.")
-        own = self._own(rulings, "RULINGS", '{("Owls", "Otters"): ("TAKE", "the reason")}')
+        own = self._own(rulings, "RULINGS", {("Owls", "Otters"): ("TAKE", "the reason")})
         with self._keeping_pages():
             ruled = set_rulings(self.folder, own, pool=self.pool)
         in_force = self.rulings
@@ -244,7 +247,7 @@ class ClassRun:
         return any(self._stored().entries("call"))
 
     def _unwanted(self) -> Iterable[str] | None:
-        return self._own(self._leave_out, "LEAVE_OUT", '["Owls"]')
+        return self._own(self._leave_out, "LEAVE_OUT", ["Owls"])
 
     def _shown(self) -> Tournament:
         if self._saved or (Path(self.folder).is_dir() and not self._entered.made_up):
@@ -258,13 +261,17 @@ class ClassRun:
             return None  # The folder keeps its own.
         return "plain"
 
-    def _own(self, by_class: Any, setting: str, example: str) -> Any:
-        """This class's part of a setting that has one for each class."""
-        kinds = Mapping if setting == "RULINGS" else list | tuple | set
-        parts = by_class.values() if isinstance(by_class, Mapping) else [None]
-        if by_class and not all(isinstance(part, kinds) for part in parts):
-            raise UserError(f'{setting} goes by class, as in {{"{self._name}": {example}}}.')
-        return by_class.get(self._name) if by_class else None
+    def _own(self, by_class: Any, setting: str, example: dict | list) -> Any:
+        """This class's part of a setting that has a part like `example` for each class."""
+        if not by_class:
+            return None
+        kind = Mapping if isinstance(example, dict) else list | tuple | set
+        if isinstance(by_class, Mapping) and all(
+            isinstance(part, kind) for part in by_class.values()
+        ):
+            return by_class.get(self._name)
+        shown = repr({self._name: example}).replace("'", '"')
+        raise UserError(f"{setting} goes by class, as in {shown}.")
 
     def __repr__(self) -> str:
         if self._shown_only:
@@ -296,7 +303,8 @@ def _put_away_if_stale(results: Path, run: Run) -> Path | None:
     pages = [results / name for name in _PAGES if (results / name).exists()]
     place = None
     if pages:
-        place = _free_folder(run.path / _EARLIER_PAGES)
+        folders = (run.path / _EARLIER_PAGES / str(number) for number in itertools.count(1))
+        place = next(folder for folder in folders if not folder.exists())
         place.mkdir(parents=True)
         for page in pages:
             _move(page, place)
@@ -305,14 +313,9 @@ def _put_away_if_stale(results: Path, run: Run) -> Path | None:
 
 
 def _state(run: Run) -> str:
-    """Every change makes a new version, or adds a reply or a ruling to the journal."""
+    """A text that changes with the run, since a change adds a version or a journal entry."""
     entries = sum(1 for _ in run.entries())
     return f"run {run.header.get('id')}, version {run.version}, {entries} entries in the journal\n"
-
-
-def _free_folder(parent: Path) -> Path:
-    folders = (parent / str(number) for number in itertools.count(1))
-    return next(folder for folder in folders if not folder.exists())
 
 
 def _move(page: Path, place: Path) -> None:

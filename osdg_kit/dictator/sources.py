@@ -1,10 +1,12 @@
 """Open a tournament: a published one, a run folder, a table, or a log of the paper's own code."""
 
+import contextlib
 import json
 import os
 import re
 import warnings
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -87,12 +89,20 @@ def load(
             return open_run(path, version, allow_real_names=pseudonyms is False)
         path /= "rounds.jsonl"
     _refuse_version(source, version)
-    is_rounds = path.suffix.lower() == ".jsonl"
-    content = tables.read_text(path) if is_rounds else tables.read_table(path, expect=_REQUIRED)
+    if path.suffix.lower() == ".jsonl":
+        text = tables.read_text(path)
+        with _naming(path):
+            return _from_rounds(text, path.resolve().parent.name)
+    table = tables.read_table(path, expect=_REQUIRED)
+    with _naming(path):
+        return _from_table(table)
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Put the file's name before any refusal."""
     try:
-        return (
-            read_rounds(content, path.resolve().parent.name) if is_rounds else _from_table(content)
-        )
+        yield
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
 
@@ -103,7 +113,8 @@ def _refuse_version(source: object, version: int | None) -> None:
 
 
 def _from_table(table: pd.DataFrame) -> Tournament:
-    if sum(tables.has_columns(table, [name]) for name in _REQUIRED) < 2:
+    # A square table may have "dictator" in its corner, so one of these headings shows nothing.
+    if len([name for name in _REQUIRED if tables.has_columns(table, [name])]) < 2:
         square = table.iloc[:, 1:].set_axis(table.iloc[:, 0].to_list())
         return Tournament.from_decisions(square)
     extra = ["sample", "source", "served_by", "oracle"]
@@ -123,14 +134,17 @@ class _Parts(NamedTuple):
     template: str
 
 
-def read_rounds(text: str, folder: str) -> Tournament:
-    """The tournament in a log that lies in a folder of this name."""
-    table = _table(text)
+def _from_rounds(text: str, folder: str) -> Tournament:
+    """The tournament in a `rounds.jsonl` of os-fdt, the paper's code, in a folder of this name."""
+    table = _read_rounds(text)
     fallbacks = table["reply"].str.extract(_FALLBACK)[0].fillna("")
     tournament = Tournament.from_verdicts(table.assign(source="model", served_by=fallbacks))
-    rounds = tournament.verdicts.assign(**{c: table[c].to_numpy() for c in ("reply", "prompt")})
-    said = rounds[rounds["reply"].ne("")].groupby(_REQUIRED[:2])["reply"].agg("\n\n".join).to_dict()
-    strategies, prompt = _material(rounds)
+    rounds = tournament.verdicts.assign(
+        reply=table["reply"].to_numpy(), prompt=table["prompt"].to_numpy()
+    )
+    replies = rounds[rounds["reply"].ne("")].groupby(["dictator", "recipient"])["reply"]
+    said = replies.agg("\n\n".join).to_dict()
+    strategies, prompt = _documents_and_prompt(rounds)
     tournament = replace(
         tournament, strategies=strategies, prompt=prompt, _explain=lambda *cell: said.get(cell)
     )
@@ -143,7 +157,7 @@ def read_rounds(text: str, folder: str) -> Tournament:
     return tournament
 
 
-def _table(text: str) -> pd.DataFrame:
+def _read_rounds(text: str) -> pd.DataFrame:
     rounds = {}
     # Not splitlines(): JSON may hold a bare U+2028 inside a string.
     for number, line in enumerate(text.split("\n"), start=1):
@@ -154,7 +168,7 @@ def _table(text: str) -> pd.DataFrame:
             texts = [entry.get(key) for key in ("response_text", "prompt")]
             rounds[number] = [entry[key] for key in _REQUIRED]
             rounds[number] += [each if isinstance(each, str) else "" for each in texts]
-            hash(tuple(rounds[number]))
+            hash(tuple(rounds[number]))  # This refuses a list or an object as a name.
         except (ValueError, KeyError, TypeError, AttributeError):
             raise ValueError(
                 f"line {number} is no JSON object with {listing(_REQUIRED)}."
@@ -162,7 +176,7 @@ def _table(text: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rounds, orient="index", columns=[*_REQUIRED, "reply", "prompt"])
 
 
-def _material(rounds: pd.DataFrame) -> tuple[tuple[Strategy, ...], str | None]:
+def _documents_and_prompt(rounds: pd.DataFrame) -> tuple[tuple[Strategy, ...], str | None]:
     """The documents, if each strategy has one; and the template, if it gives every prompt."""
     split = [_split(prompt) for prompt in rounds["prompt"]]
     found = defaultdict(set)
@@ -173,7 +187,8 @@ def _material(rounds: pd.DataFrame) -> tuple[tuple[Strategy, ...], str | None]:
             found[dictator].add(as_document(parts.dictator))
             found[recipient].add(as_document(parts.recipient))
     names = {*rounds["dictator"], *rounds["recipient"]}
-    if unclear := sorted(name for name in names if len(found[name]) != 1):
+    unclear = sorted(name for name in names if len(found[name]) != 1)
+    if unclear:
         if any(split):
             warnings.warn(
                 f"The log holds no single document for {listing(unclear)}, so it opens without "
@@ -183,11 +198,12 @@ def _material(rounds: pd.DataFrame) -> tuple[tuple[Strategy, ...], str | None]:
         return (), None
     texts = {name: found[name].pop() for name in names}
     template = next(parts.template for parts in split if parts)
-    exact = all(
-        messages(texts[row.dictator], texts[row.recipient], template)[0]["content"] == row.prompt
-        for row in rounds.itertuples()
-    )
-    return tuple(Strategy(*entry) for entry in texts.items()), template if exact else None
+    strategies = tuple(Strategy(name, text) for name, text in texts.items())
+    for row in rounds.itertuples():
+        [message] = messages(texts[row.dictator], texts[row.recipient], template)
+        if message["content"] != row.prompt:
+            return strategies, None
+    return strategies, template
 
 
 def _split(prompt: str) -> _Parts | None:
@@ -195,18 +211,22 @@ def _split(prompt: str) -> _Parts | None:
     dictator = _DICTATOR.search(prompt)
     if not dictator:
         return None
-    before, after = prompt[: dictator.start(1)], prompt[dictator.end(1) :]
-    if not (recipient := _RECIPIENT.search(after)):
+    before = prompt[: dictator.start(1)]
+    after = prompt[dictator.end(1) :]
+    recipient = _RECIPIENT.search(after)
+    if not recipient:
         return None
     try:
         document = "\n".join(line["text"] for line in json.loads(f"[{recipient[1]}]"))
     except (ValueError, KeyError, TypeError):
         return None
-    middle, end = after[: recipient.start(1)], after[recipient.end(1) :]
+    middle = after[: recipient.start(1)]
+    end = after[recipient.end(1) :]
     # Jinja drops the last newline of a template, so it gets one to spare.
     pieces = [_literal(before), "{{ dictator }}", _literal(middle), _NUMBERED_LINES, _literal(end)]
     return _Parts(dictator[1], document, "".join(pieces) + "\n")
 
 
 def _literal(text: str) -> str:
+    """Text that Jinja prints as it is."""
     return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text)

@@ -89,6 +89,22 @@ def test_the_command_rules_on_all_of_an_entrys_empty_cells(tmp_path):
     assert len(ruled(dictator.load(tmp_path))) == 2
 
 
+def test_a_ruling_on_a_whole_entry_spares_a_cell_that_was_ruled_by_itself(run_all, tmp_path):
+    rules = RULES | BARBER | {"Copies": "shares(them, them)"}
+    run_all(None, rules)
+    dictator.give_ruling(tmp_path, "Copies", "Barbers", "SHARE")
+    t = run_all({"Barbers": "TAKE"}, rules)
+    assert t.decisions.loc[["Barbers", "Copies"], "Barbers"].tolist() == [0, 1]
+
+
+def test_a_lapsed_line_does_not_override_a_later_ruling(run_all, tmp_path):
+    run_all(LISTED)
+    corrected = RULES | {"Owls": "shares(them, me)"}
+    run_all(LISTED, corrected)
+    dictator.give_ruling(tmp_path, "Owls", "Herons", "TAKE")
+    assert run_all(LISTED, corrected).decisions.loc["Owls", "Herons"] == 0
+
+
 def test_gaps_are_put_down_to_the_entry_behind_them():
     table = dictator.load().decisions.copy()
     table.loc["Chivalry"] = table["Chivalry"] = None

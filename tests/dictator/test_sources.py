@@ -50,14 +50,16 @@ def test_a_recipient_in_other_letter_case_is_the_same_strategy():
     long = dictator.Tournament.from_verdicts(LONG.assign(recipient=LONG["recipient"].str.upper()))
     assert square.decisions.to_numpy().tolist() == long.decisions.to_numpy().tolist() == SHARES
     twins = pd.DataFrame([[1, 0], [1, 1]], index=["a", "A"], columns=["A", "a"])
-    assert dictator.Tournament.from_decisions(twins).decisions.loc["a"].tolist() == [0, 1]
+    with pytest.raises(ValueError, match="one name: a"):
+        dictator.Tournament.from_decisions(twins)
 
 
 def test_a_dictator_in_other_letter_case_is_the_same_strategy_unless_the_two_meet():
     t = dictator.load(Path(__file__).parents[1] / "cases" / "verdict-name-case-a.csv")
     assert (t.names, t.decisions.to_numpy().tolist()) == (["Larks", "Wrens"], [[1, 0], [0, 1]])
     twins = pd.DataFrame({"dictator": [*"aaAA"], "recipient": [*"aAaA"], "decision": "TAKE"})
-    assert dictator.Tournament.from_verdicts(twins).names == ["a", "A"]
+    with pytest.raises(ValueError, match="another spelling"):
+        dictator.Tournament.from_verdicts(twins)
 
 
 def test_a_workbook_and_decimal_commas(tmp_path):

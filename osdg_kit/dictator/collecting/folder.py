@@ -1,17 +1,16 @@
 """A dictator game's run folder, read as a tournament."""
 
-import functools
 import json
 import re
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from osdg_kit._core.checks import one_of
 from osdg_kit._core.journal import Entry
 from osdg_kit._core.runs import HEADER, JOURNAL, Location, Run, damage_check, read_run
 from osdg_kit._core.writer import Writer
@@ -31,8 +30,13 @@ Draw = tuple[str, str, int]
 # Of a longer journal only the verdicts are kept in memory, and a reason is read when asked for.
 MAX_BYTES_IN_MEMORY = 50_000_000
 
-# What a ruling says, apart from which entries it is about.
-RULING_FIELDS = ("decision", "reason", "line", "versions", "was_empty")
+
+class Ruling(NamedTuple):
+    """A teacher's verdict on one cell."""
+
+    decision: str | None  # None withdraws the cell's ruling.
+    reason: str = ""
+    line: str | None = None  # If `set_rulings` gave it, a digest of its line in the list.
 
 
 def open_run(
@@ -51,11 +55,15 @@ def open_run(
 def derive(run: Run) -> Tournament:
     """The tournament that a run's settings and journal amount to."""
     with damage_check(run, f"{HEADER} or {JOURNAL}"):
-        settings = run.header["settings"]
-        if settings["oracle"] != RULES:
-            return Judged.of(run, run.header).tournament()
-        resolved = judge_by_rules(stored_entries(run), settings["prefer"])
-        return with_rulings(resolved, standing_rulings(run, run.header))
+        return with_rulings(before_rulings(run), standing_rulings(run))
+
+
+def before_rulings(run: Run) -> Tournament:
+    """What the oracle said, whatever the teacher has ruled since."""
+    settings = run.header["settings"]
+    if settings["oracle"] == RULES:
+        return judge_by_rules(stored_entries(run), settings["prefer"])
+    return Judged.of(run, run.header).tournament()
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,6 @@ class Judged:
 
     header: dict[str, Any]
     replies: dict[Draw, tuple[Reply, ...]]
-    rulings: dict[Cell, Entry]
     run: Run
     offsets: dict[Draw, tuple[int, ...]]  # of the replies whose text was not kept
     checksums: dict[Draw, int]  # of those replies, to tell whether they are still there
@@ -76,35 +83,43 @@ class Judged:
     def of(cls, run: Run, header: dict[str, Any]) -> "Judged":
         """Read `run`'s journal, for the pool and the settings in `header`."""
         journal = run.path and run.path / JOURNAL
-        large = journal and journal.exists() and journal.stat().st_size > MAX_BYTES_IN_MEMORY
+        is_large = journal and journal.exists() and journal.stat().st_size > MAX_BYTES_IN_MEMORY
         replies: dict[Draw, tuple[Reply, ...]] = {}
         offsets: dict[Draw, tuple[int, ...]] = {}
         checksums: dict[Draw, int] = {}
-        shared = functools.cache(lambda value: value)
+        # Without their texts most replies are equal, so one copy serves for all of those.
+        copies: dict[tuple[Reply, ...], tuple[Reply, ...]] = {}
         for offset, call in run.located("call"):
-            draw, reply = _draw(call), Reply.of(call)
-            before = replies.get(draw, ())
-            if large:
-                verdict = json.dumps({"decision": read_verdict(reply.answer)})
-                bare = reply._replace(question="", text="", thinking=None, answer=verdict)
-                replies[draw] = shared((*before, bare))
-                offsets[draw] = (*offsets.get(draw, ()), offset)
-                checksums[draw] = _checksum(call, checksums.get(draw, 0))
-            else:
-                replies[draw] = (*before, reply)
-        rulings = standing_rulings(run, header)
-        return cls(header, replies, rulings, Run(run.path, run.header), offsets, checksums)
+            draw = _draw(call)
+            reply = Reply.of(call)
+            if not is_large:
+                replies[draw] = (*replies.get(draw, ()), reply)
+                continue
+            verdict = json.dumps({"decision": read_verdict(reply.answer)})
+            bare = reply._replace(question="", text="", thinking=None, answer=verdict)
+            so_far = (*replies.get(draw, ()), bare)
+            replies[draw] = copies.setdefault(so_far, so_far)
+            offsets[draw] = (*offsets.get(draw, ()), offset)
+            checksums[draw] = _checksum(call, checksums.get(draw, 0))
+        return cls(header, replies, Run(run.path, run.header), offsets, checksums)
 
-    def needed(self) -> list[Draw]:
-        """What is still to ask, once each, with every first sample before any second.
+    def needed(self, ruled: Iterable[Cell]) -> list[Draw]:
+        """What is still to ask outside the `ruled` cells, with all first samples coming first.
 
         Pairs go by diagonals, so that one entry that a provider blocks never fills every slot.
         """
-        draws = dict.fromkeys(draw for cell, draw in self._draws() if cell not in self.rulings)
-        unanswered = (draw for draw in draws if not self._answer(draw).ok)
-        place = {entry["id"]: index for index, entry in enumerate(self.header["strategies"])}
-        count = len(self.header["strategies"])
-        return sorted(unanswered, key=lambda d: (d[2], (place[d[1]] - place[d[0]]) % count))
+        ruled = set(ruled)
+        entries = self.header["strategies"]
+        place = {entry["id"]: index for index, entry in enumerate(entries)}
+
+        def turn(draw: Draw) -> tuple[int, int]:
+            dictator, recipient, sample = draw
+            diagonal = (place[recipient] - place[dictator]) % len(entries)
+            return sample, diagonal
+
+        # Entries with the same document have the same draws, which are asked once.
+        draws = dict.fromkeys(draw for cell, draw in self._draws() if cell not in ruled)
+        return sorted((draw for draw in draws if not self._answer(draw).ok), key=turn)
 
     def tournament(self) -> Tournament:
         """The verdicts so far, with a blank row for each that is missing."""
@@ -124,21 +139,19 @@ class Judged:
         )
         prompt = self.header["prompt"]
         caveat = mixed_prompts(self.header.get("known"), prompt, len(entries) ** 2)
-        tournament = replace(tournament, prompt=prompt, caveat=caveat, _explain=self._reasoning)
-        return with_rulings(tournament, self.rulings)
+        return replace(tournament, prompt=prompt, caveat=caveat, _explain=self._reasoning)
 
     @property
     def _known(self) -> list[Entry]:
         return (self.header.get("known") or {}).get("verdicts", [])
 
     def _draws(self) -> Iterator[tuple[Cell, Draw]]:
-        entries, samples = self.header["strategies"], range(self.header["settings"]["samples"])
         known = {(row["dictator"], row["recipient"]) for row in self._known}
-        for dictator in entries:
-            for recipient in entries:
-                cell = dictator["name"], recipient["name"]
-                if cell not in known:
-                    yield from ((cell, (dictator["id"], recipient["id"], s)) for s in samples)
+        for dictator, recipient in product(self.header["strategies"], repeat=2):
+            cell = dictator["name"], recipient["name"]
+            if cell not in known:
+                for sample in range(self.header["settings"]["samples"]):
+                    yield cell, (dictator["id"], recipient["id"], sample)
 
     def _answer(self, draw: Draw) -> Answer:
         return first_answer(self.replies.get(draw, ()), read_verdict)
@@ -196,12 +209,12 @@ def _without_words(reason: str, words: list[str]) -> str:
 
 
 def _transcript(replies: tuple[Reply, ...], answered: bool) -> str:
-    """The last round of attempts: a corrected reply is often a bare verdict."""
+    """The last reply, after those that it corrects, since a correction is often a bare verdict."""
     last = replies[-1]
-    said = [
-        "\n\n".join(filter(None, [reply.thinking, reply.text]))
-        for reply in replies[-last.follow_up - 1 :]
-    ]
+    attempts = last.follow_up + 1
+    said = []
+    for reply in replies[-attempts:]:
+        said.append("\n\n".join(part for part in (reply.thinking, reply.text) if part))
     parts = ["\n\n[Asked again for a verdict]\n\n".join(said)]
     if last.fallback:
         parts.insert(0, f"[Served by the fallback, {last.model}]")
@@ -217,50 +230,70 @@ def saved(folder: Writer, tournament: Tournament) -> Tournament:
     return tournament
 
 
-def as_decision(word: object) -> str:
-    """SHARE or TAKE, however it was typed."""
-    return one_of("verdict", str(word).strip().upper(), ("SHARE", "TAKE"))
+def record_ruling(
+    folder: Writer, cell: Cell, ruling: Ruling, header: dict[str, Any] | None = None
+) -> None:
+    """Add a ruling to the journal, with the ids of the two entries that it is about.
+
+    They are in the folder's pool, or else in that of `header`.
+    """
+    ids = _ids(header or folder.header)
+    dictator, recipient = cell
+    about = {"dictator": ids[dictator], "recipient": ids[recipient]}
+    fields = {"decision": ruling.decision, "reason": ruling.reason}
+    if ruling.line:
+        fields["line"] = ruling.line
+    folder.append("ruling", dictator=dictator, recipient=recipient, about=about, **fields)
 
 
-def record_ruling(folder: Writer, cell: Cell, **fields: Any) -> None:
-    """Add a ruling to the journal, with the two documents that it is about."""
-    ids = {entry["name"]: entry["id"] for entry in folder.header["strategies"]}
-    about = {"dictator": ids[cell[0]], "recipient": ids[cell[1]]}
-    folder.append("ruling", dictator=cell[0], recipient=cell[1], about=about, **fields)
+def standing_rulings(run: Run, header: dict[str, Any] | None = None) -> dict[Cell, Ruling]:
+    """The rulings whose two entries are unedited in the run's pool, or in that of `header`."""
+    ids = _ids(header or run.header)
+    standing = {}
+    for (cell, about), ruling in given_rulings(run).items():
+        if tuple(map(ids.get, cell)) == about:
+            standing[cell] = ruling
+    return standing
 
 
-def standing_rulings(run: Run, header: dict[str, Any]) -> dict[Cell, Entry]:
-    """The rulings that stand: those whose two entries are in the pool, and unedited."""
-    ids = {entry["name"]: entry["id"] for entry in header["strategies"]}
-
+def given_rulings(run: Run) -> dict[tuple[Cell, tuple[str, str]], Ruling]:
+    """Every ruling that was not withdrawn or replaced, by its cell and its entries' ids then."""
     latest = {}
-    for ruling in run.entries("ruling"):
-        roles = ("dictator", "recipient")
-        if all(ids.get(ruling[role]) == ruling["about"][role] for role in roles):
-            latest[ruling["dictator"], ruling["recipient"]] = ruling
-    return {cell: ruling for cell, ruling in latest.items() if ruling["decision"]}
+    for entry in run.entries("ruling"):
+        cell = entry["dictator"], entry["recipient"]
+        about = entry["about"]["dictator"], entry["about"]["recipient"]
+        latest[cell, about] = Ruling(entry["decision"], entry.get("reason", ""), entry.get("line"))
+    return {key: ruling for key, ruling in latest.items() if ruling.decision}
 
 
-def with_rulings(tournament: Tournament, rulings: dict[Cell, Entry]) -> Tournament:
+def _ids(header: dict[str, Any]) -> dict[str, str]:
+    return {entry["name"]: entry["id"] for entry in header.get("strategies", [])}
+
+
+def with_rulings(tournament: Tournament, rulings: dict[Cell, Ruling]) -> Tournament:
     """The tournament with each ruling in place of its cell's samples, in the pool's order."""
-    verdicts, decisions = tournament.verdicts, tournament.decisions.copy()
+    verdicts = tournament.verdicts
+    decisions = tournament.decisions.copy()
     if rulings:
         cells = pd.MultiIndex.from_frame(verdicts[["dictator", "recipient"]])
-        rows = [[*cell, 0, ruling["decision"], "teacher", ""] for cell, ruling in rulings.items()]
+        rows = [[*cell, 0, ruling.decision, "teacher", ""] for cell, ruling in rulings.items()]
         kept = verdicts[~cells.isin(list(rulings))]
         verdicts = pd.concat([kept, pd.DataFrame(rows, columns=COLUMNS)])
         for cell, ruling in rulings.items():
-            decisions.loc[cell] = float(ruling["decision"] == "SHARE")
+            decisions.loc[cell] = float(ruling.decision == "SHARE")
     place = {name: index for index, name in enumerate(tournament.names)}
     verdicts = verdicts.sort_values(
         ["dictator", "recipient"], key=lambda names: names.map(place), ignore_index=True
     )
 
     def explain(dictator: str, recipient: str) -> str | None:
-        own = tournament.reasoning(dictator, recipient)
-        if (ruling := rulings.get((dictator, recipient))) is None:
-            return own
-        said = f"The teacher ruled {ruling['decision']}. {ruling.get('reason', '')}".strip()
-        return f"{said}\n\n[Before the ruling]\n\n{own}" if own else said
+        oracle_said = tournament.reasoning(dictator, recipient)
+        ruling = rulings.get((dictator, recipient))
+        if ruling is None:
+            return oracle_said
+        said = f"The teacher ruled {ruling.decision}. {ruling.reason}".strip()
+        if oracle_said:
+            said += f"\n\n[Before the ruling]\n\n{oracle_said}"
+        return said
 
     return replace(tournament, decisions=decisions, verdicts=verdicts, _explain=explain)

@@ -12,7 +12,7 @@ from osdg_kit.dictator.class_entries.assembly import as_in
 from osdg_kit.dictator.class_entries.memory import Memory, own_entries, stored_entries
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.class_entries.privacy import WORD
-from osdg_kit.dictator.collecting.folder import RULING_FIELDS, record_ruling, standing_rulings
+from osdg_kit.dictator.collecting.folder import Ruling, record_ruling, standing_rulings
 from osdg_kit.dictator.collecting.prompts import as_document
 from osdg_kit.dictator.game.strategy import Strategy
 from osdg_kit.dictator.game.verdicts import Cell, named
@@ -63,15 +63,13 @@ def new_names(run: Run, pool: Pool, entries: list[Entry]) -> dict[str, str]:
     return names
 
 
-def carried_rulings(run: Run, pool: Pool, entries: list[Entry]) -> dict[Cell, Entry]:
-    """The folder's rulings that apply to the new `entries`, by their cells there."""
-    if not run.header:
-        return {}
+def carried_cells(run: Run, pool: Pool, entries: list[Entry]) -> dict[Cell, Cell]:
+    """For each ruled cell of the folder whose entries go on, its names among the new `entries`."""
     names = new_names(run, pool, entries)
     carried = {}
-    for (dictator, recipient), ruling in standing_rulings(run, run.header).items():
+    for dictator, recipient in standing_rulings(run):
         if dictator in names and recipient in names:
-            carried[names[dictator], names[recipient]] = ruling
+            carried[dictator, recipient] = names[dictator], names[recipient]
     return carried
 
 
@@ -80,27 +78,26 @@ def take_over(folder: Writer, before: Run, pool: Pool) -> None:
 
     `before` is the folder as it was before `folder` opened it for this pool.
     """
-    old_rulings = standing_rulings(before, before.header) if before.header else {}
-    carried = carried_rulings(before, pool, folder.header["strategies"])
+    old_rulings = standing_rulings(before)
+    carried = carried_cells(before, pool, folder.header["strategies"])
     folder.update(reading=pool.memory.as_json())
 
     # A reason may name a student who has left, and so has no pseudonym.
     former_names = []
     if pool.memory.pseudonyms and not Memory.of(before).pseudonyms:
         former_names = [entry.name for entry in own_entries(stored_entries(before))]
-    standing = standing_rulings(folder, folder.header)
-    for cell, ruling in carried.items():
-        fields = {name: ruling[name] for name in RULING_FIELDS if name in ruling}
-        fields["reason"] = pool.without_real_names(ruling.get("reason", ""), former_names)
-        if fields.items() <= standing.get(cell, {}).items():
+    standing = standing_rulings(folder)
+    for old_cell, cell in carried.items():
+        ruling = old_rulings[old_cell]
+        ruling = ruling._replace(reason=pool.without_real_names(ruling.reason, former_names))
+        if ruling == standing.get(cell):
             continue
-        if cell != (ruling["dictator"], ruling["recipient"]):
+        if cell != old_cell:
             # Otherwise it would stand again if the old names came back, even once withdrawn.
-            old_cell = {name: ruling[name] for name in ("dictator", "recipient", "about")}
-            folder.append("ruling", **old_cell, decision=None, reason="")
-        record_ruling(folder, cell, **fields)
+            record_ruling(folder, old_cell, Ruling(None), before.header)
+        record_ruling(folder, cell, ruling)
 
-    lapsed = [cell for cell, ruling in old_rulings.items() if ruling not in carried.values()]
+    lapsed = [cell for cell in old_rulings if cell not in carried]
     if lapsed:
         say(
             f"These rulings no longer apply, since an entry was edited or left: {named(lapsed, 6)}."

@@ -36,7 +36,8 @@ def from_tournament(known: Tournament, entries: list[Entry]) -> Known:
     verdicts = known.subset(name for name in known.names if name in kept).verdicts
     rows = verdicts[verdicts["decision"].notna()].to_dict("records")
     for row in rows:
-        if row["source"] == "model":  # in this run, that alone would mean this run's oracle
+        # Unless its oracle is named, the verdict would pass for one of the new run's.
+        if row["source"] == "model":
             row["served_by"] = row["served_by"] or known.oracle
     return {
         "oracle": known.oracle,
@@ -69,14 +70,15 @@ def mixed_prompts(known: Known | None, template: str, cells: int) -> str:
     inherited = known.get("caveat", "")
     if count == cells:
         return inherited
-    mixes = "mixes"
+    verb = "mixes"
     # The paper's prompt is not kept here, but a template without its tag is certainly another.
     if "published" in sources and "<recipient_strategy>" not in template:
         theirs = "the paper's own prompt"
     elif "model" not in sources:
         return inherited
     elif not known.get("prompt"):
-        mixes, theirs = "may mix", "a prompt that was not recorded"
+        verb = "may mix"
+        theirs = "a prompt that was not recorded"
     elif prompts.messages("a", "b", known["prompt"]) != prompts.messages("a", "b", template):
         theirs = "another prompt"
     elif inherited:
@@ -84,7 +86,7 @@ def mixed_prompts(known: Known | None, template: str, cells: int) -> str:
     else:
         return ""
     return (
-        f"This run {mixes} two prompts: {count:,} of its {cells:,} cells are kept from "
+        f"This run {verb} two prompts: {count:,} of its {cells:,} cells are kept from "
         f"{known['oracle']}, which answered {theirs}. A difference between those and the others "
         "may come from the wording."
     )

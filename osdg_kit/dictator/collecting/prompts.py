@@ -49,7 +49,7 @@ def checked(prompt: Prompt | None) -> str | None:
         warnings.warn(
             'The prompt does not ask for {"decision": "SHARE"} or {"decision": "TAKE"}, so each '
             "verdict may take a second call.",
-            stacklevel=4,
+            stacklevel=3,
         )
     return template
 
@@ -74,7 +74,8 @@ def as_document(text: str) -> str:
 
 def read_verdict(reply: str) -> str | None:
     """SHARE or TAKE, from the last JSON object that has a decision."""
-    decision = str((last_json(reply, "decision") or {}).get("decision")).strip().upper()
+    found = last_json(reply, "decision") or {}
+    decision = str(found.get("decision")).strip().upper()
     return decision if decision in DECISIONS else None
 
 

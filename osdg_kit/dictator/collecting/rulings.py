@@ -1,7 +1,6 @@
-"""A teacher's list of rulings, which can be applied again whenever it or the pool changes."""
+"""A teacher's rulings: one at a time, or as a list that is applied again on every run."""
 
-import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from osdg_kit._core.checks import one_of
@@ -13,16 +12,15 @@ from osdg_kit.dictator.class_entries.assembly import as_in
 from osdg_kit.dictator.class_entries.memory import Memory
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.collecting.folder import (
-    RULING_FIELDS,
-    as_decision,
+    Ruling,
+    before_rulings,
     derive,
+    given_rulings,
     open_run,
     record_ruling,
     saved,
     standing_rulings,
 )
-from osdg_kit.dictator.game.paper import as_worded_in
-from osdg_kit.dictator.game.strategy import Strategy
 from osdg_kit.dictator.game.tournament import GAME, Tournament
 from osdg_kit.dictator.game.verdicts import Cell
 
@@ -55,32 +53,17 @@ def give_ruling(
     -------
     Tournament
     """
-    before = open_run(run)  # refuses what is no sound run, before anything is written
-    cell = one_of("strategy", dictator, before.names), one_of("strategy", recipient, before.names)
-    decision = None if decision is None else as_decision(decision)
+    names = open_run(run).names  # This refuses what is no sound run, before anything is written.
+    cells = [(one_of("strategy", dictator, names), one_of("strategy", recipient, names))]
+    if decision is not None:
+        decision = _as_decision(decision)
     with Writer(run, {"game": GAME}) as folder:
-        cells = [cell]
         if all_missing:
-            failed = failed_cells(folder, before)
-            cells = [(a, b) for a, b in failed if a == dictator or b == recipient]
-        reason = Memory.of(folder).with_pseudonyms(str(reason))
-        for each in cells:
-            record_ruling(folder, each, decision=decision, reason=reason)
-        return saved(folder, derive(folder))
-
-
-def failed_cells(run: Run, tournament: Tournament) -> list[Cell]:
-    """The cells that the oracle could not settle, and not those that it has yet to be asked."""
-    if not run.header.get("cut_short"):
-        return tournament.missing
-    # A prompt that the provider blocked leaves no reply, so it looks like one that was not sent.
-    replied_to = [cell for cell in tournament.missing if tournament.reasoning(*cell)]
-    if len(replied_to) < len(tournament.missing):
-        print(
-            "The last run stopped early, so a ruling on a whole entry covers only the cells that "
-            "have a reply. Finish the run, and then rule again."
-        )
-    return replied_to
+            ruled = standing_rulings(folder)
+            gaps = [cell for cell in _gaps(folder) if cell not in ruled]
+            cells = [cell for cell in gaps if cell[0] == dictator or cell[1] == recipient]
+        ruling = Ruling(decision, Memory.of(folder).with_pseudonyms(str(reason)))
+        return _give(folder, dict.fromkeys(cells, ruling))
 
 
 def set_rulings(
@@ -113,56 +96,85 @@ def set_rulings(
     pool = as_in(pool, read_run(run, GAME))
     shown = {name: now for name, now in pool.shown_names().items() if now in before.names}
     with Writer(run, {"game": GAME}) as folder:
-        forms = {entry.name: pool.forms_of(entry) for entry in as_worded_in(folder, pool)}
-        # A digest of each line that was ever listed, and of the entries that it was then about.
-        known = {r["line"]: r["versions"] for r in folder.entries("ruling") if "line" in r}
-        standing = standing_rulings(folder, folder.header)
-        empty = [cell for cell, ruling in standing.items() if ruling.get("was_empty")]
-        if any(len(_parts(*line)[0]) == 1 for line in (rulings or {}).items()):
-            empty += failed_cells(folder, before)
-        wanted: dict[Cell, dict[str, Any]] = {}
-        for ruled, ruling in standing.items():
-            if "line" in ruling and rulings is not None:
-                # It is withdrawn, unless the list gives it again below.
-                wanted[ruled] = {"decision": None, "reason": ruling["reason"]}
-            else:
-                wanted[ruled] = {name: ruling[name] for name in RULING_FIELDS if name in ruling}
-        for key, value in (rulings or {}).items():
-            names, decision, reason = _parts(key, value)
-            line = digest([names, decision, reason])
-            if line in known and not shown.keys() >= set(names):
-                print(f"The ruling on {' → '.join(names)} is not in force: an entry has left.")
-                continue
-            cell = tuple(shown[one_of("entry", name, shown)] for name in names)
-            versions = _versions(cell, forms)
-            version = known.get(line, versions[0])
-            if version not in versions:
-                print(
-                    f"The ruling on {' → '.join(cell)} has lapsed, since an entry was edited. "
-                    "Delete it, or give it again with a new reason."
-                )
-                continue
-            fields = {"decision": decision, "reason": reason, "line": line, "versions": version}
-            for each in [(cell[0], cell[1])] if cell[1:] else [c for c in empty if cell[0] in c]:
-                wanted[each] = fields | {"was_empty": each in empty or each in before.missing}
-        for each, fields in wanted.items():
-            fields["reason"] = pool.without_real_names(fields["reason"])
-            if not fields.items() <= standing.get(each, {}).items():
-                record_ruling(folder, each, **fields)
-        return saved(folder, derive(folder))
+        wanted = standing_rulings(folder)
+        if rulings is not None:
+            for cell, ruling in wanted.items():
+                if ruling.line:  # It is withdrawn, unless the list still has it.
+                    wanted[cell] = Ruling(None)
+            wanted |= _listed(folder, rulings, shown)
+        for cell, ruling in wanted.items():
+            wanted[cell] = ruling._replace(reason=pool.without_real_names(ruling.reason))
+        return _give(folder, wanted)
 
 
-def _versions(names: Iterable[str], forms: Mapping[str, list[Strategy]]) -> list[str]:
-    """A digest of the entries' texts and rules, in each form that they can be stored in."""
-    choices = itertools.product(*(forms[name] for name in names))
-    return [digest([[entry.text, entry.rule] for entry in entries]) for entries in choices]
+def _give(folder: Writer, rulings: Mapping[Cell, Ruling]) -> Tournament:
+    """Record those of the rulings that do not stand already, and write the table of verdicts."""
+    standing = standing_rulings(folder)
+    for cell, ruling in rulings.items():
+        if ruling != standing.get(cell):
+            record_ruling(folder, cell, ruling)
+    return saved(folder, derive(folder))
 
 
-def _parts(key: Any, value: Any) -> tuple[list[str], str, str]:
-    """The names, the decision and the reason of one line of a list of rulings."""
-    match [key] if isinstance(key, str) else key, [value, ""] if isinstance(value, str) else value:
-        case ([str()] | [str(), str()]) as names, [decision, str(reason)]:
-            return list(names), as_decision(decision), reason
+def _listed(run: Run, rulings: Mapping[Any, Any], shown: Mapping[str, str]) -> dict[Cell, Ruling]:
+    """The rulings that a list gives. `shown` has the name that each entry plays under."""
+    lines = [_read_line(key, value) for key, value in rulings.items()]
+    standing = standing_rulings(run)
+    seen_before = {entry.get("line") for entry in run.entries("ruling")}
+    lapsed = {ruling.line for ruling in given_rulings(run).values()}
+    lapsed -= {ruling.line for ruling in standing.values()}
+    gaps = []
+    if any(len(names) == 1 for names, _ in lines):
+        # A gap that `give_ruling` has filled keeps its ruling.
+        gaps = [cell for cell in _gaps(run) if cell not in standing or standing[cell].line]
+
+    listed = {}
+    for names, ruling in lines:
+        # In a new line, an unknown name is more likely to be misspelt, and is refused below.
+        if ruling.line in seen_before and not all(name in shown for name in names):
+            print(f"The ruling on {' → '.join(names)} is not in force: an entry has left.")
+            continue
+        names = [shown[one_of("entry", name, shown)] for name in names]
+        if ruling.line in lapsed:
+            print(
+                f"The ruling on {' → '.join(names)} has lapsed, since an entry was edited. "
+                "Delete it, or give it again with a new reason."
+            )
+        elif len(names) == 2:
+            listed[names[0], names[1]] = ruling
+        else:
+            listed |= {cell: ruling for cell in gaps if names[0] in cell}
+    return listed
+
+
+def _gaps(run: Run) -> list[Cell]:
+    """The cells that the oracle could not settle, and not those that it has yet to be asked."""
+    judged = before_rulings(run)
+    if not run.header.get("cut_short"):
+        return judged.missing
+    # A prompt that the provider blocked leaves no reply, so it looks like one that was not sent.
+    ruled = standing_rulings(run)
+    gaps = [cell for cell in judged.missing if cell in ruled or judged.reasoning(*cell)]
+    if len(gaps) < len(judged.missing):
+        print(
+            "The last run stopped early, so a ruling on a whole entry covers only the cells that "
+            "have a reply. Finish the run, and then rule again."
+        )
+    return gaps
+
+
+def _read_line(key: Any, value: Any) -> tuple[list[str], Ruling]:
+    """The names in one line of a list of rulings, and its ruling."""
+    names = [key] if isinstance(key, str) else key
+    verdict = [value, ""] if isinstance(value, str) else value
+    match names, verdict:
+        case [str()] | [str(), str()], [decision, str(reason)]:
+            decision = _as_decision(decision)
+            return list(names), Ruling(decision, reason, digest([list(names), decision, reason]))
     raise UserError(
         f'A ruling looks like ("Otters", "Herons"): ("TAKE", "the reason"), not {key!r}: {value!r}.'
     )
+
+
+def _as_decision(word: object) -> str:
+    return one_of("verdict", str(word).strip().upper(), ("SHARE", "TAKE"))

@@ -1,48 +1,40 @@
-"""Ask a model for the verdicts that a run folder lacks."""
+"""Judge a pool, by a model or by its rules, and keep the verdicts in a run folder."""
 
-import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from statistics import fmean
 from typing import Any, Literal
 
-from osdg_kit._core import checks
-from osdg_kit._core.journal import Entry, digest
-from osdg_kit._core.runs import Location, Run, damage_check, peek_run
-from osdg_kit._core.text import clean_name, listing
+from osdg_kit._core.runs import Location, Run, peek_run
 from osdg_kit._core.versions import describe_changes
-from osdg_kit.dictator.class_entries.pool import Pool
+from osdg_kit._core.writer import Writer
 from osdg_kit.dictator.collecting import prompts
-from osdg_kit.dictator.collecting.folder import Draw, Judged, derive, saved
+from osdg_kit.dictator.collecting.folder import (
+    Draw,
+    Judged,
+    derive,
+    saved,
+    standing_rulings,
+    with_rulings,
+)
 from osdg_kit.dictator.collecting.handover import (
-    carried_rulings,
-    keep_paid_replies,
-    new_names,
+    carried_cells,
     pool_for,
     take_over,
 )
-from osdg_kit.dictator.collecting.known import (
-    Known,
-    document_of,
-    from_folder,
-    from_tournament,
-    mixed_prompts,
-)
-from osdg_kit.dictator.game.paper import as_worded_in
-from osdg_kit.dictator.game.strategy import Strategy, fault_of
-from osdg_kit.dictator.game.tournament import GAME, Tournament, renamed
+from osdg_kit.dictator.collecting.settings import Settings, model_for, model_header, rules_header
+from osdg_kit.dictator.game.strategy import Strategy
+from osdg_kit.dictator.game.tournament import GAME, Tournament
 from osdg_kit.dictator.game.verdicts import Cell
-from osdg_kit.dictator.rules.rulebook import parse_all
+from osdg_kit.dictator.rules.oracle import RULES, judge_by_rules
 from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.costs import estimate_calls, size
-from osdg_kit.llm.model import as_model, identity, with_stored_options
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Answer, Question
 from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
-from osdg_kit.llm.session import open_session, say
-from osdg_kit.llm.templates import Prompt, kept_template
+from osdg_kit.llm.session import open_session
+from osdg_kit.llm.templates import Prompt
 
-MAX_VERDICTS = 1_000_000
 REPLY_TOKENS = 500  # what an estimate expects of a few paragraphs of reasoning
 
 
@@ -91,15 +83,17 @@ def collect(
     Tournament
         `complete` is false at a cap, or if some pair got no verdict.
     """
+    settings = Settings(samples=samples, known=known, prompt=prompt, retry=retry)
     before = peek_run(out, {"game": GAME})
-    model = _model_for(before, model)
+    model = model_for(before, model)
     pool = pool_for(before, pool)
-    header = _header(before, pool, model, samples, known, prompts.checked(prompt))
+    header = model_header(before, pool, model, settings, prompts.checked(prompt))
     with open_session(out, header, ["oracle"], [model], budget, max_calls) as session:
-        folder, question = session.folder, _questions(model, header)
+        folder = session.folder
+        question = _questions(model, header)
         warn_of_misreadings(folder, prompts.read_verdict)
         take_over(folder, before, pool)
-        needed = _needed(folder, folder.header, model, retry)
+        needed = _needed(folder, folder.header, model, settings, ruled=standing_rulings(folder))
         unasked = set(needed)
         folder.update(cut_short=bool(unasked))  # It stays so if this process is killed.
 
@@ -117,51 +111,109 @@ def collect(
     return tournament
 
 
+def resolve(
+    pool: Iterable[Strategy], *, prefer: str | None = None, out: Location | None = None
+) -> Tournament:
+    """Judge a pool by its rules alone.
+
+    Parameters
+    ----------
+    pool : iterable of Strategy
+        Each needs a rule.
+    prefer : {"SHARE", "TAKE"}, optional
+        A loop of rules gets the consistent verdicts with the most of this: see `.open`. Left
+        out, it is the folder's own, or else SHARE.
+    out : path, optional
+        A run folder to keep the result in, for `load`. A different result that it held becomes
+        an earlier version.
+
+    Returns
+    -------
+    Tournament
+        Where no verdicts are consistent they are missing: see `.paradoxes`. `.reasoning` gives
+        each cell's derivation.
+
+    Examples
+    --------
+    >>> mirror = Strategy("Mirror", rule="shares(them, me)")
+    >>> resolve([mirror, Strategy("Selfish", rule="take")]).decisions.values.tolist()
+    [[1.0, 0.0], [0.0, 0.0]]
+    """
+    if out is None:
+        return judge_by_rules(pool, "SHARE" if prefer is None else prefer)
+    before = _peek_rules(out)
+    pool = pool_for(before, pool)
+    header = rules_header(before, pool, Settings(prefer=prefer))
+    tournament = judge_by_rules(pool, header["settings"]["prefer"])
+    with Writer(out, header, fixed=["oracle"]) as folder:
+        take_over(folder, before, pool)
+        return saved(folder, with_rulings(tournament, standing_rulings(folder)))
+
+
 def estimate(
     pool: Iterable[Strategy],
-    model: Model | str,
+    model: Model | str | None,
     *,
     out: Location | None = None,
-    samples: int | None = None,
-    known: Tournament | Literal[False] | None = None,
-    prompt: Prompt | None = None,
-    retry: bool = True,
     budget: float | None = None,
     max_calls: int | None = None,
+    **settings: Any,
 ) -> Estimate:
     """What `collect` still needs to finish, whatever its caps. It sends and writes nothing.
 
     Parameters
     ----------
-    pool, model, out, samples, known, prompt, retry, budget, max_calls
+    pool, out, budget, max_calls
         As for `collect`.
+    model : llm.Model, str or None
+        The oracle. With None, the estimate is for `resolve`, which needs no calls.
+    **settings
+        `samples`, `known`, `prompt` and `retry`, as for `collect`; or `prefer`, as for `resolve`.
 
     Returns
     -------
     llm.Estimate
+        It also says what would change in the folder.
     """
+    chosen = Settings(**settings)
+    if model is None:
+        before = _peek_rules(out)
+        header = rules_header(before, pool_for(before, pool), chosen)
+        return Estimate(changes=describe_changes(before, header))
+
     before = peek_run(out, {"game": GAME})
-    model = _model_for(before, model)
+    model = model_for(before, model)
     pool = pool_for(before, pool)
-    header = _header(before, pool, model, samples, known, prompts.checked(prompt))
+    header = model_header(before, pool, model, chosen, prompts.checked(chosen.prompt))
     run = preview(out, header, ["oracle"], budget, max_calls)
-    changes = describe_changes(run, header)
-    ruled = carried_rulings(run, pool, header["strategies"])
-    needed = _needed(run, header, model, retry, ruled)
+    # Some rulings are carried over to new names, and some stand again since an entry is back.
+    carried = carried_cells(run, pool, header["strategies"]).values()
+    ruled = [*carried, *standing_rulings(run, header)]
+    needed = _needed(run, header, model, chosen, ruled)
+    return replace(_cost(model, header, needed), changes=describe_changes(run, header))
+
+
+def _cost(model: Model, header: dict[str, Any], needed: list[Draw]) -> Estimate:
     if not needed:
-        return Estimate(changes=changes)
+        return Estimate()
+    # A template may lay the two documents out differently, so each is measured in both roles.
     template = header["prompt"]
     empty = size(prompts.messages("-", "-", template))
-    # A template may lay the two documents out differently.
-    texts = {entry["id"]: entry["document"] for entry in header["strategies"]}
-    first = {id_: size(prompts.messages(text, "-", template)) for id_, text in texts.items()}
-    second = {id_: size(prompts.messages("-", text, template)) for id_, text in texts.items()}
-    prompt_bytes = fmean(first[one] + second[other] - empty for one, other, _ in needed)
+    as_dictator = {}
+    as_recipient = {}
+    for entry in header["strategies"]:
+        as_dictator[entry["id"]] = size(prompts.messages(entry["document"], "-", template))
+        as_recipient[entry["id"]] = size(prompts.messages("-", entry["document"], template))
+    prompt_bytes = fmean(as_dictator[one] + as_recipient[other] - empty for one, other, _ in needed)
     example = _questions(model, header)(needed[-1]).messages
-    cost = estimate_calls(
+    return estimate_calls(
         model, len(needed), example, prompt_bytes=prompt_bytes, reply_tokens=REPLY_TOKENS
     )
-    return replace(cost, changes=changes)
+
+
+def _peek_rules(out: Location | None) -> Run:
+    """The folder as it is. One that a model judged is refused."""
+    return peek_run(out, {"game": GAME, "settings": {"oracle": RULES}}, fixed=["oracle"])
 
 
 def _questions(model: Model, header: dict[str, Any]) -> Callable[[Draw], Question]:
@@ -185,113 +237,12 @@ def _questions(model: Model, header: dict[str, Any]) -> Callable[[Draw], Questio
 
 
 def _needed(
-    run: Run, header: dict[str, Any], model: Model, retry: bool, ruled: Iterable[Cell] = ()
+    run: Run, header: dict[str, Any], model: Model, settings: Settings, ruled: Iterable[Cell]
 ) -> list[Draw]:
-    """What is still to ask. `ruled` has the cells whose rulings are yet to be carried over."""
-    judged = Judged.of(run, header)
-    needed = replace(judged, rulings=judged.rulings | {cell: {} for cell in ruled}).needed()
-    if retry:
+    """What is still to ask, outside the cells that have rulings."""
+    needed = Judged.of(run, header).needed(ruled)
+    if settings.retry:
         return needed
-    journal, question = Replay(run), _questions(model, header)
+    journal = Replay(run)
+    question = _questions(model, header)
     return [draw for draw in needed if not journal.recall(question(draw)).invalid]
-
-
-def _model_for(run: Run, model: Model | str) -> Model:
-    """The model, with the options that it leaves out as the folder has them."""
-    model = as_model(model)
-    stored = run.header.get("settings", {}).get("oracle")
-    if not isinstance(stored, dict):
-        return model
-    with damage_check(run):
-        return with_stored_options(model, stored)
-
-
-def _header(
-    run: Run,
-    pool: Pool,
-    model: Model,
-    samples: int | None,
-    known: Tournament | Literal[False] | None,
-    wanted_prompt: str | None,
-) -> dict[str, Any]:
-    """The header for this pool, with each setting that is None as the folder has it."""
-    template = kept_template(run, run.header.get("prompt"), wanted_prompt, GAME)
-    if samples is None:
-        samples = run.header.get("settings", {}).get("samples", 1)
-    samples = checks.whole("samples", samples, 1)
-    if (verdicts := samples * len(pool) ** 2) > MAX_VERDICTS:
-        raise ValueError(
-            f"{len(pool):,} entries with {samples:,} samples make {verdicts:,} verdicts, past the "
-            f"limit of {MAX_VERDICTS:,}."
-        )
-    entries = _entries(run, pool)
-    kept = _known(run, pool, entries, known)
-    if known and (mixed := mixed_prompts(kept, template, len(entries) ** 2)):
-        remedy = "To match it, pass prompt=known.prompt, in a new folder."
-        if not known.prompt:
-            remedy = "To match it, load the run that gave them and pass its prompt."
-        warnings.warn(f"{mixed} {remedy}", stacklevel=3)
-    return {
-        "game": GAME,
-        "settings": {"oracle": identity(model), "samples": samples},
-        "prompt": template,
-        "strategies": entries,
-        "known": kept,
-    }
-
-
-def _entries(run: Run, given: Pool) -> list[Entry]:
-    """The field `strategies` of run.json."""
-    pool = as_worded_in(run, given)
-    if older := [entry.name for entry in pool if entry not in given]:
-        say(
-            f"{run.path} keeps the wording of {listing(older)} that it was begun with. A mended "
-            "paraphrase, closer to the paper's, exists: a new folder would use it."
-        )
-    # Only a rule that stands in for a text is read.
-    parse_all({e.name: e.rule or "" for e in pool if not e.text.strip()}, [e.name for e in pool])
-    stored = {old.get("document"): old for old in run.header.get("strategies", [])}
-    entries = []
-    for strategy in pool:
-        document = document_of(strategy, pool)
-        if not strategy.text.strip() and (fault := fault_of(Strategy(strategy.name, document))):
-            raise ValueError(
-                f"Put into words, the rule of {strategy.name!r} {fault}. Give it a text."
-            )
-        name = clean_name(strategy.name)
-        entry = asdict(strategy) | {"name": name, "document": document, "id": digest(document)}
-        keep_paid_replies(entry, given.forms_of(strategy), stored)
-        entries.append(entry)
-    return entries
-
-
-def _known(
-    run: Run, pool: Pool, entries: list[Entry], known: Tournament | Literal[False] | None
-) -> Known | None:
-    """The field `known` of run.json."""
-    if known is False:
-        return None
-    with damage_check(run):
-        stored = from_folder(run.header.get("known"), new_names(run, pool, entries))
-    if known is None:
-        return stored
-    if not isinstance(known, Tournament):
-        raise ValueError("known must be a tournament, such as dictator.load().")
-    known = replace(known, strategies=tuple(as_worded_in(run, known.strategies)))
-    kept = from_tournament(_as_shown(known, pool), entries)
-    # If the verdicts are the same, a difference in what is noted of them is no change of result.
-    if stored and (stored["oracle"], stored["verdicts"]) == (kept["oracle"], kept["verdicts"]):
-        return stored
-    return kept
-
-
-def _as_shown(known: Tournament, pool: Pool) -> Tournament:
-    """`known` with the pool's entries as they now play, if it has them under other names."""
-    now = {form: entry for entry in pool for form in pool.forms_of(entry)}
-    same = {old.name: now[old] for old in known.strategies if old in now}
-    others = set(known.names) - same.keys()
-    if any(entry.name in others for entry in same.values()):
-        return known
-    strategies = tuple(same.get(old.name, old) for old in known.strategies)
-    known = renamed(known, {name: entry.name for name, entry in same.items()})
-    return replace(known, strategies=strategies)

@@ -27,7 +27,8 @@ def standings(tournament: Tournament, game: population.Game) -> pd.DataFrame:
 def score_parts(board: pd.DataFrame, endowment: float) -> pd.DataFrame:
     """Each score of `standings`, as what taking everything pays, less `lost`, plus `gained`."""
     take, share = utilities(endowment)
-    lost, gained = (take - share) * board["given"], share * board["received"]
+    lost = (take - share) * board["given"]
+    gained = share * board["received"]
     return pd.DataFrame({"taking": len(board) * take, "lost": lost, "gained": gained})
 
 
@@ -42,13 +43,17 @@ def equal_score(board: pd.DataFrame, name: str, endowment: float) -> pd.DataFram
 def best(values: pd.Series, most: int = 3) -> str:
     """Whoever has the largest of `values`, in words: "A", or "A, B (tied)"."""
     names = values.index[values >= values.max() - 1e-9]
-    return f"{listing(names, most)} (tied)" if len(names) > 1 else str(names[0])
+    if len(names) > 1:
+        return f"{listing(names, most)} (tied)"
+    return str(names[0])
 
 
 def ordinal(number: int) -> str:
     """1st, 2nd, 3rd, 4th, 11th, 21st."""
-    ending = {1: "st", 2: "nd", 3: "rd"}.get(number % 10) if number % 100 // 10 != 1 else None
-    return f"{number}{ending or 'th'}"
+    if number % 100 in (11, 12, 13):
+        return f"{number}th"
+    endings = {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
 
 
 def rank_in_words(board: pd.DataFrame, name: str) -> str:
@@ -67,8 +72,10 @@ def dominance_in_words(row: pd.Series, most: int = 6) -> str:
     betters = row["dominated_by"]
     # Semicolons, because a team's name may hold a comma.
     named = "; ".join(betters[:most]) or "a mixture"
-    rest = f"; and {len(betters) - most} more" if len(betters) > most else ""
-    return f"{'strictly' if row['strictly'] else 'weakly'} dominated by {named}{rest}"
+    if len(betters) > most:
+        named += f"; and {len(betters) - most} more"
+    how = "strictly" if row["strictly"] else "weakly"
+    return f"{how} dominated by {named}"
 
 
 def sigma_regimes(
@@ -104,21 +111,31 @@ def sigma_regimes(
     taking, sharing, several, nothing = REGIMES
     facts = branches.curves[[branches.parameter, "segment", "stable"]]
     sigma, segment, stable = facts.to_numpy(float).T
-    f = branches.frequencies.to_numpy()
-    shared = np.einsum("pi,ij,pj->p", f, tournament.decisions.to_numpy(), f)
+    frequencies = branches.frequencies.to_numpy()
+    # At each point of the curves, how often a meeting ends in a share.
+    shared = np.einsum("pi,ij,pj->p", frequencies, tournament.decisions.to_numpy(), frequencies)
+    joined_to_next = segment[:-1] == segment[1:]
 
     def regime(band: tuple[float, float]) -> str:
-        side = sigma - sum(band) / 2
-        k = np.flatnonzero(((side[:-1] < 0) != (side[1:] < 0)) & (segment[:-1] == segment[1:]))
-        if not stable[k].any():
+        # Each step of a curve that crosses the middle of the band is a fixed point there.
+        offset = sigma - sum(band) / 2
+        below = offset < 0
+        crossings = np.flatnonzero((below[:-1] != below[1:]) & joined_to_next)
+        if not stable[crossings].any():
             return nothing
-        rate = shared[k] + (shared[k + 1] - shared[k]) * side[k] / (side[k] - side[k + 1])
-        return several if len(k) > 1 else sharing if rate[0] > 0.5 else taking
+        if len(crossings) > 1:
+            return several
+        [k] = crossings
+        part_of_step = offset[k] / (offset[k] - offset[k + 1])
+        rate = shared[k] + (shared[k + 1] - shared[k]) * part_of_step
+        return sharing if rate > 0.5 else taking
 
     bifurcations = branches.bifurcations[branches.parameter].round(4)
     edges = np.union1d(np.linspace(*branches.span, 401).round(4), bifurcations)
-    runs = [(name, list(bands)) for name, bands in groupby(pairwise(edges), regime)]
-    rows = [(bands[0][0], bands[-1][1], name) for name, bands in runs]
+    rows = []
+    for name, group in groupby(pairwise(edges), regime):
+        bands = list(group)
+        rows.append((bands[0][0], bands[-1][1], name))
     return pd.DataFrame(rows, columns=["low", "high", "regime"])
 
 

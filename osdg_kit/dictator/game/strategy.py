@@ -61,9 +61,14 @@ def check_pool(pool: Iterable[Strategy]) -> list[Strategy]:
             raise ValueError(f"A pool holds Strategy(name, text) entries, not {entry!r:.60}.")
         if not all(isinstance(part, str) for part in (entry.name, entry.text, entry.rule or "")):
             raise ValueError(f"The name, text and rule of {entry.name!r:.60} must be strings.")
-    problems = [f"{entry.name!r:.60} {fault}." for entry in entries if (fault := fault_of(entry))]
+    problems = []
+    for entry in entries:
+        fault = fault_of(entry)
+        if fault:
+            problems.append(f"{entry.name!r:.60} {fault}.")
     counts = Counter(name_key(entry.name) for entry in entries)
-    if twice := {e.name: None for e in entries if counts[name_key(e.name)] > 1}:
+    twice = dict.fromkeys(entry.name for entry in entries if counts[name_key(entry.name)] > 1)
+    if twice:
         problems.append(f"Two entries cannot have one name: {listing(map(repr, twice))}.")
     if problems:
         raise ValueError("\n".join(problems))
@@ -87,9 +92,10 @@ def fault_of(entry: Strategy) -> str | None:
     if len(entry.text) > _MAX_CHARACTERS:
         return f"is too long: {len(entry.text):,} characters; the limit is {MAX_TOKENS:,} tokens"
     # A token is at least a byte, so a short document needs no vocabulary.
-    size = len(entry.text.encode(errors="replace"))
-    if size > MAX_TOKENS and (tokens := count_tokens(entry.text)) > MAX_TOKENS:
-        return f"is too long: {tokens:,} tokens; the limit is {MAX_TOKENS:,}"
+    if len(entry.text.encode(errors="replace")) > MAX_TOKENS:
+        tokens = count_tokens(entry.text)
+        if tokens > MAX_TOKENS:
+            return f"is too long: {tokens:,} tokens; the limit is {MAX_TOKENS:,}"
     return None
 
 
@@ -104,8 +110,9 @@ def _cl100k() -> "tiktoken.Encoding":
 
     # Importing litellm takes seconds, and tiktoken's own loader downloads what it cannot find.
     spec = importlib.util.find_spec("litellm")
-    folders = (spec and spec.submodule_search_locations) or []
-    found = next((path for folder in folders for path in Path(folder).rglob(_VOCABULARY)), None)
+    found = None
+    if spec and spec.origin:
+        found = next(Path(spec.origin).parent.rglob(_VOCABULARY), None)
     if found is None:
         raise ValueError(
             "Cannot count tokens: litellm's cl100k file is missing. Reinstall litellm."

@@ -157,7 +157,9 @@ class Tournament:
             # A page asks for every cell, and listing the names costs more than the reason.
             if not (isinstance(name, str) and name in self.decisions.index):
                 one_of("strategy", name, self.names)
-        return self._explain(dictator, recipient) if self._explain else None
+        if self._explain is None:
+            return None
+        return self._explain(dictator, recipient)
 
     def subset(self, names: Iterable[str]) -> Tournament:
         """Keep the verdicts among some of the strategies.
@@ -171,7 +173,9 @@ class Tournament:
         -------
         Tournament
         """
-        wanted = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+        if isinstance(names, str):
+            names = [names]
+        wanted = list(dict.fromkeys(names))
         if not wanted:
             raise ValueError("The pool is empty: keep at least one strategy.")
         known = self.names
@@ -211,9 +215,11 @@ class Tournament:
         [[6.87, 3.43], [7.54, 4.11]]
         """
         take, share = utilities(endowment, sigma)
-        d = self._whole().to_numpy()
+        shares = self._whole().to_numpy()
+        as_dictator = shares * share + (1 - shares) * take
+        as_recipient = shares.T * share
+        payoffs = as_dictator + as_recipient
         names = self.decisions.index.rename(None)
-        payoffs = d * share + (1 - d) * take + d.T * share
         return population.Game(pd.DataFrame(payoffs, index=names, columns=names))
 
     def properties(self) -> pd.DataFrame:
@@ -237,14 +243,17 @@ class Tournament:
         return marked.loc[self.decisions.index, self.decisions.columns]
 
     def __repr__(self) -> str:
-        size, gaps = self.decisions.size, len(self.missing)
-        published = self.verdicts["source"].eq("published")
-        origin = " (published)" if len(published) and published.all() else ""
-        count, shares = len(self.decisions), np.nansum(self.decisions.to_numpy())
+        oracle = self.oracle
+        if set(self.verdicts["source"]) == {"published"}:
+            oracle += " (published)"
+        strategies = plural(len(self.decisions), "strategy", "strategies")
+        cells = self.decisions.size
+        judged = cells - len(self.missing)
+        shares = np.nansum(self.decisions.to_numpy())
+        noun = "share" if shares == 1 else "shares"
         summary = (
-            f"Tournament of {plural(count, 'strategy', 'strategies')}, oracle {self.oracle}"
-            f"{origin}: {size - gaps:,} of {plural(size, 'cell')} judged, "
-            f"{shares:,.10g} {'share' if shares == 1 else 'shares'}"
+            f"Tournament of {strategies}, oracle {oracle}: "
+            f"{judged:,} of {plural(cells, 'cell')} judged, {shares:,.10g} {noun}"
         )
         return f"{summary}\n{self.caveat}".rstrip()
 
@@ -291,6 +300,8 @@ def renamed(tournament: Tournament, names: Mapping[str, str]) -> Tournament:
 
 
 def _unambiguous(names: Iterable[str]) -> dict[str, str]:
+    """The names by their spelling without case, hyphens and spaces, where that is unique."""
+    # The loose key would go too far, and take "C++" for "C".
     keys = {name: re.sub("[- ]", "", name_key(name)) for name in names}
     counts = Counter(keys.values())
     return {key: name for name, key in keys.items() if counts[key] == 1}

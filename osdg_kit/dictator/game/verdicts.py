@@ -19,7 +19,7 @@ Cell = tuple[str, str]
 _WORDS = {"SHARE": 1.0, "TRUE": 1.0, "TAKE": 0.0, "FALSE": 0.0}
 _BLANKS = {"", "NAN", "NA", "N/A", "<NA>", "NONE"}
 
-REMEDIES = (
+_REMEDIES = (
     "give rulings (RULINGS in notebook 12, or `osdg ruling`), or leave the entry out (LEAVE_OUT "
     "in notebook 12, --leave-out NAME, or `subset`)."
 )
@@ -28,16 +28,16 @@ REMEDIES = (
 def clean_square(decisions: Any) -> pd.DataFrame:
     """P(SHARE) as floats, with the columns in the order of the rows."""
     table = pd.DataFrame(decisions)
-    rows, columns = [clean_name(n) for n in table.index], [clean_name(n) for n in table.columns]
-    if not rows or not columns:
+    if table.empty:
         raise ValueError("The pool is empty: the table has no verdicts.")
-    columns = _spelt_like(rows, columns)
+    spelling = _first_spellings([*table.index, *table.columns])
+    rows = [spelling[name] for name in table.index]
+    columns = [spelling[name] for name in table.columns]
     _check_names(rows)
     _check_names(columns)
-    sides = (("column", columns, set(rows)), ("row", rows, set(columns)))
-    if strays := [
-        f"{n!r} has only a {side}" for side, these, other in sides for n in these if n not in other
-    ]:
+    if set(rows) != set(columns):
+        strays = [f"{name!r} has only a column" for name in columns if name not in rows]
+        strays += [f"{name!r} has only a row" for name in rows if name not in columns]
         raise ValueError(
             "The table is not square. Rows and columns must name the same strategies, and "
             f"{listing(strays)}."
@@ -55,20 +55,16 @@ def clean_square(decisions: Any) -> pd.DataFrame:
 
 def clean_long(verdicts: pd.DataFrame) -> pd.DataFrame:
     """All of COLUMNS, with decisions as SHARE, TAKE or missing. Errors cite the frame's index."""
-    if absent := [c for c in ("dictator", "recipient", "decision") if c not in verdicts]:
+    absent = [name for name in ("dictator", "recipient", "decision") if name not in verdicts]
+    if absent:
         raise ValueError(f"The verdicts have no column named {listing(absent)}.")
     if verdicts.empty:
         raise ValueError("The pool is empty: the table has no verdicts.")
     table = verdicts.reindex(columns=COLUMNS)
-    for role in ("dictator", "recipient"):
-        names = table[role].astype(object).fillna("")
-        table[role] = names.map({name: clean_name(name) for name in names.unique()})
-        if (blank := table[role].eq("")).any():
-            raise ValueError(f"Row {table.index[blank][0]} names no {role}.")
-    table["dictator"] = _one_spelling(table)
-    table["recipient"] = _spelt_like(table["dictator"].unique(), table["recipient"])
+    _unify_names(table)
     values = pd.Series(_probabilities(table["decision"].to_numpy(object)))
-    if (unknown := values.notna() & ~values.isin([0, 1])).any():
+    unknown = values.notna() & ~values.isin([0, 1])
+    if unknown.any():
         row = table.iloc[unknown.idxmax()]
         raise ValueError(
             f"Unknown verdict {str(row['decision'])!r} for {row['dictator']} → {row['recipient']} "
@@ -95,12 +91,21 @@ def average(verdicts: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:
 
 
 def to_long(decisions: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cell that is not a bare probability, whose samples are unknown."""
-    names, values = decisions.index.to_numpy(), decisions.to_numpy().ravel()
-    cells = {"dictator": np.repeat(names, len(names)), "recipient": np.tile(names, len(names))}
-    words = pd.Series(values).map({1.0: "SHARE", 0.0: "TAKE"})
-    table = pd.DataFrame(cells | {"sample": 0, "decision": words, "source": "", "served_by": ""})
-    return table[~((values > 0) & (values < 1))].reset_index(drop=True)
+    """A row for each cell. One between 0 and 1 is left out, since its samples are unknown."""
+    names = decisions.index.to_numpy()
+    values = decisions.to_numpy().ravel()
+    table = pd.DataFrame(
+        {
+            "dictator": np.repeat(names, len(names)),
+            "recipient": np.tile(names, len(names)),
+            "sample": 0,
+            "decision": pd.Series(values).map({1.0: "SHARE", 0.0: "TAKE"}),
+            "source": "",
+            "served_by": "",
+        }
+    )
+    is_probability = (values > 0) & (values < 1)
+    return table[~is_probability].reset_index(drop=True)
 
 
 def named(cells: Iterable[Cell], most: int) -> str:
@@ -108,24 +113,29 @@ def named(cells: Iterable[Cell], most: int) -> str:
     return listing((f"{dictator} → {recipient}" for dictator, recipient in cells), most)
 
 
-def _one_spelling(table: pd.DataFrame) -> pd.Series:
-    """The dictators, each as first spelt. Two spellings that meet both ways are two strategies."""
-    first: dict[str, str] = {}
-    spelt = {name: first.setdefault(name_key(name), name) for name in table["dictator"].unique()}
-    if len(first) == len(spelt):
-        return table["dictator"]
-    met = set(zip(table["dictator"], table["recipient"], strict=True))
-    return table["dictator"].map({a: a if {(a, b), (b, a)} <= met else b for a, b in spelt.items()})
+def _first_spellings(names: Iterable[Any]) -> dict[Any, str]:
+    """For each name, the way in which the table first spells it."""
+    by_key: dict[str, str] = {}
+    return {name: by_key.setdefault(name_key(name), clean_name(name)) for name in names}
 
 
-def _spelt_like(dictators: Iterable[str], recipients: Sequence[str]) -> list[str]:
-    """The recipients, each in the letter case of the one dictator that it can be."""
-    spellings: dict[str, list[str]] = {}
-    for name in dictators:
-        spellings.setdefault(name_key(name), []).append(name)
-    only = {folded: names[0] for folded, names in spellings.items() if len(names) == 1}
-    spelt = {name: only.get(name_key(name), name) for name in set(recipients)}
-    return [spelt[name] for name in recipients]
+def _unify_names(table: pd.DataFrame) -> None:
+    """Give each strategy one spelling throughout a long table."""
+    written = table[["dictator", "recipient"]].astype(object).fillna("")
+    spelling = _first_spellings([*written["dictator"].unique(), *written["recipient"].unique()])
+    for role in ("dictator", "recipient"):
+        table[role] = written[role].map(spelling)
+        blank = table[role].eq("")
+        if blank.any():
+            raise ValueError(f"Row {table.index[blank][0]} names no {role}.")
+    if len(set(spelling.values())) < len(spelling):
+        # If one cell is there under two spellings, they were meant as two strategies.
+        twice = table.duplicated(["dictator", "recipient"]) & ~written.map(clean_name).duplicated()
+        if twice.any():
+            raise ValueError(
+                f"Row {table.index[twice][0]} repeats a cell under another spelling. Letter case "
+                "and spacing do not tell strategies apart, so rename one or spell them alike."
+            )
 
 
 def _check_names(names: Iterable[str]) -> None:
@@ -134,7 +144,8 @@ def _check_names(names: Iterable[str]) -> None:
         raise ValueError(f"{len(counts):,} strategies is past the limit of {MAX_STRATEGIES:,}.")
     if "" in counts:
         raise ValueError("A row or a column of the table has no name.")
-    if twice := [name for name, count in counts.items() if count > 1]:
+    twice = [name for name, count in counts.items() if count > 1]
+    if twice:
         raise ValueError(f"Two entries have one name: {listing(twice)}.")
 
 
@@ -146,12 +157,17 @@ def _probabilities(cells: np.ndarray) -> np.ndarray:
 
 def _probability(cell: object) -> float:
     word = str(cell).strip().upper()
+    if word in _BLANKS:
+        return np.nan
+    if word in _WORDS:
+        return _WORDS[word]
+    # No probability has a thousands separator, so a comma can only be a decimal one.
+    number = re.sub(r"\s*%$", "e-2", word.replace(",", "."))
     try:
-        # No probability has a thousands separator, so a comma can only be a decimal one.
-        value = float(_WORDS.get(word, re.sub(r"\s*%$", "e-2", word.replace(",", "."))))
+        value = float(number)
     except ValueError:
-        value = np.inf
-    return np.nan if word in _BLANKS else value if 0 <= value <= 1 else np.inf
+        return np.inf
+    return value if 0 <= value <= 1 else np.inf
 
 
 def describe_gaps(gaps: pd.DataFrame, paradoxes: pd.DataFrame) -> tuple[str, str]:
@@ -159,24 +175,27 @@ def describe_gaps(gaps: pd.DataFrame, paradoxes: pd.DataFrame) -> tuple[str, str
     cells = gaps.stack()
     count = int(cells.sum())
     said = f"No verdict for {count:,} of {plural(gaps.size, 'cell')}"
-    said += f": {named(cells.index[cells], 3)}." if count <= 3 else "."
-    if (loops := gaps & paradoxes).any(axis=None):
+    if count <= 3:
+        said += f": {named(cells.index[cells], 3)}"
+    said += "."
+    loops = gaps & paradoxes
+    if loops.any(axis=None):
         names = listing(map(repr, _most_involved(loops).index), 3)
         return (
             f"{said} The cause is a paradox, in the rule of {names}: no verdicts can obey it.",
-            f"Have the rule corrected. Or else: {REMEDIES}",
+            f"Have the rule corrected. Or else: {_REMEDIES}",
         )
     most = _most_involved(gaps)
-    if len(most) == 1 and 2 * most.iloc[0] > count > 1:
+    if count > 1 and len(most) == 1 and most.iloc[0] > count / 2:
         part = "All" if most.iloc[0] == count else f"{most.iloc[0]:,}"
         return (
             f"{said} {part} of them are in the row or the column of {most.index[0]!r}.",
             "If the run stopped at a cap, raise it and run `collect` again. If the model or its "
-            f"provider refuses that entry: {REMEDIES}",
+            f"provider refuses that entry: {_REMEDIES}",
         )
     return said, (
         "Run `collect` again, with a higher cap if it stopped at one: it asks only for these. "
-        f"For a cell that stays empty: {REMEDIES}"
+        f"For a cell that stays empty: {_REMEDIES}"
     )
 
 
@@ -189,35 +208,40 @@ def properties(decisions: pd.DataFrame) -> pd.DataFrame:
     """A row per strategy. A cell of several samples counts as its majority; a tie, as neither."""
     names = decisions.index.to_numpy()
     verdict = np.sign(decisions.to_numpy() - 0.5)
-    shares, takes = verdict > 0, verdict < 0
-
-    sharers, takers = shares.all(axis=1), takes.all(axis=1)
+    shares = verdict > 0
+    takes = verdict < 0
+    sharers = shares.all(axis=1)
+    takers = takes.all(axis=1)
     subsidizers = shares[:, takers].any(axis=1)
     deters = takes[:, takers].all(axis=1)
-    _, first, kind = np.unique(verdict, axis=0, return_index=True, return_inverse=True)
+    deters_subsidizers = takes[:, subsidizers].all(axis=1)
+
+    # Strategies are of one kind if they give the same verdicts.
+    _, first_of_kind, kind = np.unique(verdict, axis=0, return_index=True, return_inverse=True)
     kind = kind.ravel()
     equivalent = (kind[:, None] == kind) & ~np.eye(len(names), dtype=bool)
+    treats_kinds_alike = (verdict == verdict[:, first_of_kind[kind]]).all(axis=1)
+
+    # A protector treats each strategy as that one treats an unconditional sharer.
     protects = np.zeros(len(names), dtype=bool)
     for sharer in np.flatnonzero(sharers):
         protects |= (verdict == verdict[:, sharer]).all(axis=1)
 
-    def where(applies: Any, holds: np.ndarray) -> Any:
-        return pd.array(holds if applies else [None] * len(names), dtype="boolean")
+    def column(holds: np.ndarray, can_tell: Any = True) -> Any:
+        if not can_tell:
+            return pd.array([None] * len(names), dtype="boolean")
+        return pd.array(holds, dtype="boolean")
 
     return pd.DataFrame(
         {
-            "unconditional": where(True, (verdict == verdict[:, :1]).all(axis=1)),
-            "self_cooperating": where(True, shares.diagonal()),
-            "reciprocal": where(True, (verdict == verdict.T).all(axis=1)),
-            "extensional": where(
-                equivalent.any(), (verdict == verdict[:, first[kind]]).all(axis=1)
-            ),
-            "subsidizer": where(takers.any(), subsidizers),
-            "first_order_deterrent": where(takers.any(), deters),
-            "second_order_deterrent": where(
-                subsidizers.any(), deters & takes[:, subsidizers].all(axis=1)
-            ),
-            "protective": where(sharers.any(), protects),
+            "unconditional": column((verdict == verdict[:, :1]).all(axis=1)),
+            "self_cooperating": column(shares.diagonal()),
+            "reciprocal": column((verdict == verdict.T).all(axis=1)),
+            "extensional": column(treats_kinds_alike, equivalent.any()),
+            "subsidizer": column(subsidizers, takers.any()),
+            "first_order_deterrent": column(deters, takers.any()),
+            "second_order_deterrent": column(deters & deters_subsidizers, subsidizers.any()),
+            "protective": column(protects, sharers.any()),
             "equivalent_to": [tuple(names[row]) for row in equivalent],
             "exploits": [tuple(names[row]) for row in takes & shares.T],
         },

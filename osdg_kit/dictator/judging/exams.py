@@ -21,7 +21,7 @@ from osdg_kit.dictator.game.strategy import Strategy
 from osdg_kit.dictator.game.tournament import GAME, Tournament
 from osdg_kit.dictator.judging.opinions import checked, verdicts_of
 from osdg_kit.dictator.rules.oracle import solve
-from osdg_kit.dictator.rules.rulebook import SHARE, UNKNOWN, WORDS, Rulebook, mistakes
+from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, WORDS, Rulebook, mistakes
 from osdg_kit.dictator.rules.syntax import parse, quoted_names
 from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.model import as_model, chosen_options, identity
@@ -107,7 +107,9 @@ class Exam(Displayed):
         """Whether at most two forced cells went wrong; None if unasked cells could change that."""
         if (self.cells["asked"] & ~self.cells["right"]).sum() > MAX_MISTAKES:
             return False
-        return True if (~self.cells["right"]).sum() <= MAX_MISTAKES else None
+        if (~self.cells["right"]).sum() <= MAX_MISTAKES:
+            return True
+        return None
 
     @property
     def prefers(self) -> str | None:
@@ -115,30 +117,39 @@ class Exam(Displayed):
         answered = self.open.dropna()
         if answered.empty:
             return None
-        ways = (w for w in ("SHARE", "TAKE") if (answered["verdict"] == answered[w]).all())
-        return next(ways, "inconsistent")
+        for preference in ("SHARE", "TAKE"):
+            if (answered["verdict"] == answered[preference]).all():
+                return preference
+        return "inconsistent"
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
-        asked, right = self.cells["asked"], self.cells["right"]
+        asked = self.cells["asked"]
+        right = self.cells["right"]
         result = {True: "is fit to judge", False: "is not fit to judge", None: "has not finished"}
         lines = [
             f"{self.tournament.oracle} {result[self.fit]}: {right.sum()} of {asked.sum()} forced "
             f"verdicts right. The pass mark is {len(right) - MAX_MISTAKES} of {len(right)}."
         ]
-        if len(wrong := self.cells.loc[asked & ~right, "depth"]):
+        wrong = self.cells.loc[asked & ~right, "depth"]
+        if len(wrong):
             lines.append(f"Its mistakes begin at depth {wrong.min()}.")
-        if silent := (asked & self.cells["verdict"].isna()).sum():
+        silent = (asked & self.cells["verdict"].isna()).sum()
+        if silent:
             lines.append(f"In {plural(silent, 'cell')} its replies held no verdict.")
-        if helped := self.tournament.verdicts["served_by"].ne("").sum():
+        helped = self.tournament.verdicts["served_by"].ne("").sum()
+        if helped:
             lines.append(f"Its fallback gave {plural(helped, 'verdict')}.")
         if not asked.all():
             lines.append(f"Run it again to ask {plural((~asked).sum(), 'cell')} more.")
-        settles = {
-            "inconsistent": "its verdicts contradict each other",
-            None: "it gave no verdict",
-        }.get(self.prefers, f"it acts as if Mirror against Mirror were {self.prefers}")
+        if self.prefers is None:
+            settles = "it gave no verdict"
+        elif self.prefers == "inconsistent":
+            settles = "its verdicts contradict each other"
+        else:
+            settles = f"it acts as if Mirror against Mirror were {self.prefers}"
         lines.append(f"In the {len(self.open)} open cells, which are not marked, {settles}.")
-        if len(broken := audit(self.tournament)["broken"]):
+        broken = audit(self.tournament)["broken"]
+        if len(broken):
             lines.append(
                 f"Read on its own table, {broken.sum()} of {len(broken)} break their rule."
             )
@@ -170,7 +181,8 @@ def exam(
     -------
     Exam
     """
-    out = _folder(model, prompt) if out is None else out
+    if out is None:
+        out = _folder(model, prompt)
     return mark(collect(POOL, model, out=out, prompt=prompt, budget=budget, max_calls=max_calls))
 
 
@@ -193,7 +205,8 @@ def estimate_exam(
     -------
     Estimate
     """
-    out = _folder(model, prompt) if out is None else out
+    if out is None:
+        out = _folder(model, prompt)
     return estimate(POOL, model, out=out, prompt=prompt, budget=budget, max_calls=max_calls)
 
 
@@ -229,7 +242,8 @@ def _folder(model: Model | str, prompt: Prompt | None) -> Path:
         if folder.with_name(other_name).exists():
             folder = folder.with_name(other_name)
     # The model's first exam has the folder, and each other prompt one beside it.
-    wanted, first = prompts.checked(prompt), peek_run(folder, {"game": GAME}).header
+    wanted = prompts.checked(prompt)
+    first = peek_run(folder, {"game": GAME}).header
     if wanted and first and not same_template(wanted, first["prompt"]):
         return folder.with_name(f"{folder.name}-{digest(wanted.rstrip())[:6]}")
     return folder
@@ -272,20 +286,24 @@ def audit(tournament: Tournament, *, rules: Mapping[str, str] | None = None) -> 
             "No strategy here has a rule to be checked against. "
             'Pass some, as in rules={"Mirror": "shares(them, me)"}.'
         )
-    if skipped := mistakes(own, quoted=False):
+    skipped = mistakes(own, quoted=False)
+    if skipped:
         note = f"Not audited, since it cannot be read: the rule of {listing(skipped)}."
         warnings.warn(note, AuditNote, stacklevel=2)
     carried = {s.name: s.rule or "" for s in own if s.name not in skipped}
     stated = carried | given
     # A carried rule may quote a strategy that `subset` has dropped: its verdicts are unknown.
-    absent = sorted({n for rule in carried.values() for n in quoted_names(parse(rule))} - {*names})
+    quoted = {name for rule in carried.values() for name in quoted_names(parse(rule))}
+    absent = sorted(quoted - set(names))
     book = Rulebook([*names, *absent], stated)
     shares = verdicts_of(tournament.decisions).reindex(index=book.names, columns=book.names)
-    table = (SHARE * shares).fillna(UNKNOWN).to_numpy(np.int8).ravel()
-    cells = np.flatnonzero(np.repeat([name in stated for name in book.names], book.n))
+    table = np.select([shares == 1, shares == 0], [SHARE, TAKE], UNKNOWN).astype(np.int8).ravel()
+    has_rule = [name in stated for name in book.names]
+    cells = np.flatnonzero(np.repeat(has_rule, book.n))
     says = book.read(cells, table)
     known = (says != UNKNOWN) & (table[cells] != UNKNOWN)
-    cells, says = cells[known], says[known]
+    cells = cells[known]
+    says = says[known]
     players = np.array(book.names, object)
     return pd.DataFrame(
         {

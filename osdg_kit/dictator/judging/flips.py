@@ -29,7 +29,8 @@ def flip(tournament: Tournament, cells: Iterable[tuple[str, str]]) -> Tournament
     -------
     Tournament
     """
-    decisions, names = checked(tournament).decisions.copy(), tournament.names
+    decisions = checked(tournament).decisions.copy()
+    names = tournament.names
     for cell in cells:
         if isinstance(cell, str) or not isinstance(cell, Iterable) or len(cell) != 2:
             raise ValueError(f"cells must be a list of (dictator, recipient) pairs, not {cell!r}.")
@@ -116,9 +117,11 @@ def effects(
             if measure == "population":
                 row[measure] = round(np.abs(now - was).sum() / 2, 6)
             elif measure == "dominance":
-                row |= {measure: int((now != was).sum()), "undominated": tuple(names[now])}
+                row[measure] = int((now != was).sum())
+                row["undominated"] = tuple(names[now])
             else:
-                row |= {measure: int((now != was).sum()), "first": tuple(names[now == 1])}
+                row[measure] = int((now != was).sum())
+                row["first"] = tuple(names[now == 1])
         yield row
 
 

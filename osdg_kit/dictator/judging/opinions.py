@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -42,12 +43,12 @@ def agreement(tournaments: Tournaments, *, same: Mapping[str, str] | None = None
     given = _respelled(_labelled(tournaments), same)
     tables = {label: verdicts_of(t.decisions) for label, t in opinions(given).items()}
     _warn_of_left_out(given, next(iter(tables.values())).index)
-    labels = list(tables)
     rows = []
-    for number, first in enumerate(labels):
-        for second in labels[number + 1 :]:
-            a, b = tables[first].to_numpy(), tables[second].to_numpy()
-            rows.append((first, second, int((a == b).sum()), int(np.isfinite(a + b).sum())))
+    for first, second in combinations(tables, 2):
+        one = tables[first].to_numpy()
+        other = tables[second].to_numpy()
+        judged_by_both = np.isfinite(one) & np.isfinite(other)
+        rows.append((first, second, int((one == other).sum()), int(judged_by_both.sum())))
     table = pd.DataFrame(rows, columns=["first", "second", "agree", "cells"])
     return table.set_index(["first", "second"])
 
@@ -137,14 +138,14 @@ def checked(tournament: object) -> Tournament:
 
 def _labelled(tournaments: Tournaments) -> dict[str, Tournament]:
     if isinstance(tournaments, Mapping):
-        given = {str(label): checked(t) for label, t in tournaments.items()}
+        given = {str(label): checked(each) for label, each in tournaments.items()}
     else:
-        several = isinstance(tournaments, Iterable) and not isinstance(
-            tournaments, str | pd.DataFrame
-        )
+        if isinstance(tournaments, str | pd.DataFrame) or not isinstance(tournaments, Iterable):
+            tournaments = [checked(tournaments)]
         given = {}
-        for tournament in map(checked, tournaments if several else [tournaments]):  # type: ignore[arg-type]
-            label, number = tournament.oracle, 1
+        for tournament in map(checked, tournaments):
+            label = tournament.oracle
+            number = 1
             while label in given:
                 number += 1
                 label = f"{tournament.oracle} ({number})"
@@ -167,7 +168,8 @@ def _respelled(
         for label, t in given.items():
             seen: dict[str, str] = {}
             for name in t.names:
-                if (twin := seen.setdefault(same.get(name, name), name)) != name:
+                twin = seen.setdefault(same.get(name, name), name)
+                if twin != name:
                     raise ValueError(f"{twin!r} and {name!r} cannot be one: {label} has both.")
         given = {label: renamed(t, same) for label, t in given.items()}
     first = next(iter(given.values()))
@@ -175,8 +177,12 @@ def _respelled(
 
 
 def _warn_of_left_out(given: dict[str, Tournament], common: pd.Index) -> None:
-    extra = {label: [n for n in t.names if n not in common] for label, t in given.items()}
-    if said := [f"{listing(names)} from {label}" for label, names in extra.items() if names]:
+    said = []
+    for label, tournament in given.items():
+        extra = [name for name in tournament.names if name not in common]
+        if extra:
+            said.append(f"{listing(extra)} from {label}")
+    if said:
         warnings.warn(
             f"Left out, since not every tournament has them: {'; '.join(said)}. If two names are "
             'one strategy, say so: same={"one name": "the other"}.',

@@ -117,7 +117,7 @@ class Study:
         shares = self.tournament.decisions.to_numpy()
         self.shares = shares + self.doubt * (1 - 2 * shares)
         self.cells = in_doubt(self.shares)
-        p = self.shares[self.cells]
+        p = self.shares[self.cells]  # the chance of SHARE in each cell that is in doubt
         self.exact = 2 ** len(p) <= max(ALWAYS_EXACT, self.draws)
         self.tables: Iterable[np.ndarray]
         if self.exact:
@@ -125,7 +125,8 @@ class Study:
             weights = np.where(tables, p, 1 - p).prod(axis=1)
             # Likeliest first, so that a result read halfway is already close.
             order = np.argsort(-weights, kind="stable")
-            self.tables, self.weights = tables[order], weights[order]
+            self.tables = tables[order]
+            self.weights = weights[order]
         else:
             rng = np.random.default_rng(seed)
             self.tables = (rng.random(len(p)) < p for _ in range(draws))
@@ -144,7 +145,7 @@ class Study:
 
     def result(self) -> Robustness:
         """The figures over the tables done so far."""
-        score, rank, safe, frequency = map(np.array, zip(*self._found, strict=True))
+        score, rank, is_undominated, frequency = map(np.array, zip(*self._found, strict=True))
         weights = self.weights[: len(score)]
         first = rank == 1
 
@@ -154,7 +155,7 @@ class Study:
         columns = {
             "p_first": mean(first),
             "p_alone": mean(first & (first.sum(axis=1, keepdims=True) == 1)),
-            "p_undominated": mean(safe),
+            "p_undominated": mean(is_undominated),
         }
         for name, values in (("score", score), ("frequency", frequency)):
             low, high = np.quantile(
@@ -165,9 +166,10 @@ class Study:
         order = np.lexsort([-columns["score"].round(9), -columns["p_first"]])
         found = Robustness(pd.DataFrame(columns, index=names).iloc[order])
         sets: Counter[tuple[str, ...]] = Counter()
-        for members, weight in zip(safe, weights / weights.sum(), strict=True):
+        for members, weight in zip(is_undominated, weights / weights.sum(), strict=True):
             sets[tuple(names[members])] += float(weight)  # type: ignore[assignment]
-        found.exact, found.note = self.exact, self._note()
+        found.exact = self.exact
+        found.note = self._note()
         found.undominated_sets = dict(sets.most_common())
         return found
 
@@ -178,12 +180,13 @@ class Study:
                 "No cell is disputed, so these figures are those of one table, and say nothing of "
                 "its oracle. Add samples or another oracle, or assume some `doubt`."
             )
-        how = (
-            f"Exact over all {len(self.weights):,} tables"
-            if self.exact
-            else f"Sampled from {self.draws:,} tables (a probability is good to about "
-            f"±{min(1, self.draws**-0.5):.2f})"
-        )
+        if self.exact:
+            how = f"Exact over all {len(self.weights):,} tables"
+        else:
+            error = min(1, self.draws**-0.5)
+            how = (
+                f"Sampled from {self.draws:,} tables (a probability is good to about ±{error:.2f})"
+            )
         cells = f"{count:,} of {plural(self.cells.size, 'cell')} in doubt"
         if self.doubt:
             cells += f", each with a further {100 * self.doubt:.3g}% chance of error"

@@ -27,10 +27,12 @@ def derivation(solution: Solution, dictator: str, recipient: str) -> str:
 
 
 class _Before:
-    """The table as it was before a cell was settled. A page asks for every cell's: no copies."""
+    """The table as it was before a cell was settled. Copying it for each cell would be slow."""
 
     def __init__(self, solution: Solution, cell: int) -> None:
-        self.table, self.step, self.until = solution.table, solution.step, solution.step[cell]
+        self.table = solution.table
+        self.step = solution.step
+        self.until = solution.step[cell]
 
     def __getitem__(self, cells: Any) -> np.ndarray:
         return np.where(self.step[cells] < self.until, self.table[cells], UNKNOWN)
@@ -38,7 +40,8 @@ class _Before:
 
 class _Derivation:
     def __init__(self, solution: Solution) -> None:
-        self.solution, self.book = solution, solution.book
+        self.solution = solution
+        self.book = solution.book
         self.shown: set[int] = set()
 
     def lines(self, cell: int, indent: str) -> Iterator[str]:
@@ -61,7 +64,8 @@ class _Derivation:
 
     def loop(self, cell: int, indent: str) -> Iterator[str]:
         solution = self.solution
-        loop, before = solution.members(cell), cast(np.ndarray, _Before(solution, cell))
+        loop = solution.members(cell)
+        before = cast(np.ndarray, _Before(solution, cell))
         shown = loop.tolist()
         size = "it asks about itself" if len(loop) == 1 else f"a loop of {len(loop):,} cells"
         if solution.table[cell] == UNKNOWN:
@@ -81,9 +85,14 @@ class _Derivation:
                 yield from self.lines(reason, indent)
 
     def choice(self, cell: int, loop: np.ndarray, before: np.ndarray) -> str:
-        value, prefer = int(self.solution.table[cell]), self.solution.prefer
-        monotone = not self.book.waits(loop, before)[2].any()
-        both = monotone or Search(self.book).allows(loop, before[:], cell, SHARE + TAKE - value)
+        """Why an open cell got the verdict that it did."""
+        value = int(self.solution.table[cell])
+        prefer = self.solution.prefer
+        _, _, negated = self.book.waits(loop, before)
+        both: bool | None = True  # With no `not` in it, a loop can agree on either verdict.
+        if negated.any():
+            other = SHARE + TAKE - value
+            both = Search(self.book).allows(loop, before[:], cell, other)
         if both is False:
             return f"Only {WORDS[value]} is consistent here."
         start = "SHARE and TAKE are both consistent here. " if both else ""
@@ -106,15 +115,22 @@ class _Derivation:
         step = self.solution.step
 
         def weigh(formula: Formula) -> tuple[int, list[int]]:
+            """What a formula came to, and the cells that made it so."""
             if isinstance(formula, bool):
                 return SHARE if formula else TAKE, []
             if isinstance(formula, Shares):
                 asked = self.book.about(formula)
-                value = int(self.solution.table[asked]) if step[asked] < step[cell] else UNKNOWN
-                return SHARE - value if formula.negated else value, [asked]
+                if step[asked] >= step[cell]:
+                    return UNKNOWN, [asked]
+                value = int(self.solution.table[asked])
+                if formula.negated:
+                    value = SHARE - value
+                return value, [asked]
             parts = [weigh(part) for part in formula.parts]
-            value = (min if formula.every else max)(value for value, _ in parts)
-            if value == (TAKE if formula.every else SHARE):
+            values = [value for value, _ in parts]
+            value = min(values) if formula.every else max(values)
+            decisive = TAKE if formula.every else SHARE
+            if value == decisive:
                 # One part is enough. Show the one that was settled soonest.
                 enough = (cells for answer, cells in parts if answer == value)
                 return value, min(enough, key=lambda cells: step[cells].max())
@@ -125,12 +141,14 @@ class _Derivation:
     def condition(self, cell: int, before: np.ndarray) -> str:
         def words(part: Formula, nested: bool) -> str:
             if isinstance(part, Join):
-                text = (" and " if part.every else " or ").join(words(p, True) for p in part.parts)
+                joint = " and " if part.every else " or "
+                text = joint.join(words(each, nested=True) for each in part.parts)
                 return f"({text})" if nested else text
             assert isinstance(part, Shares)
-            return f"{self.arrow(self.book.about(part))} is {'TAKE' if part.negated else 'SHARE'}"
+            verdict = "TAKE" if part.negated else "SHARE"
+            return f"{self.arrow(self.book.about(part))} is {verdict}"
 
-        return words(self.book.simplified(cell, before), False)
+        return words(self.book.simplified(cell, before), nested=False)
 
     def arrow(self, cell: int) -> str:
         return " → ".join(self.book.pair(cell))
@@ -148,6 +166,7 @@ def in_words(strategy: Strategy, pool: Iterable[Strategy] = ()) -> str:
     entries = {entry.name: entry for entry in [*pool, strategy]}
     quoted: list[str] = []
 
+    # `outer` is true in the entry's own rule, and false in the rule of a player that it quotes.
     def who(player: Player, subject: bool, outer: bool) -> str:
         if player is Role.ME:
             return "I" if subject else "me"
@@ -162,10 +181,12 @@ def in_words(strategy: Strategy, pool: Iterable[Strategy] = ()) -> str:
     def clause(formula: Formula, outer: bool, nested: bool = False) -> str:
         if isinstance(formula, Join):
             parts = [clause(part, outer, nested=True) for part in formula.parts]
-            text = (", and " if formula.every else ", or ").join(parts)
+            joint = ", and " if formula.every else ", or "
+            text = joint.join(parts)
             return f"({text})" if nested else text
         assert isinstance(formula, Shares)
-        giver, taker = who(formula.dictator, True, outer), who(formula.recipient, False, outer)
+        giver = who(formula.dictator, subject=True, outer=outer)
+        taker = who(formula.recipient, subject=False, outer=outer)
         if giver == taker or (giver, taker) == ("I", "me"):
             taker = "a copy of myself" if giver == "I" else "a copy of itself"
         act = "take from" if formula.negated else "share with"

@@ -55,8 +55,10 @@ def judge_by_rules(pool: Iterable[Strategy], prefer: str) -> Tournament:
 
 
 def solve(pool: list[Strategy], prefer: str) -> Solution:
+    """The solved table of a pool, with its players in the order of their names."""
     rules = {s.name: s.rule for s in pool if s.rule is not None and str(s.rule).strip()}
-    if lacking := [strategy.name for strategy in pool if strategy.name not in rules]:
+    lacking = [strategy.name for strategy in pool if strategy.name not in rules]
+    if lacking:
         raise UserError(
             f"Every entry needs a rule, and there is none from {listing(lacking)}. "
             "Add their rules, leave them out, or have a model judge the pool with `collect`."
@@ -66,5 +68,6 @@ def solve(pool: list[Strategy], prefer: str) -> Solution:
 
 def enter(name: str, rule: str, field: Sequence[Strategy], *, prefer: str) -> Tournament:
     """The tournament of a field of rules, with a new one at its head."""
-    parse(rule, [name, *(each.name for each in field)])  # so that a mistake has no preamble
+    # Parsed by itself, a faulty rule gets a message that does not begin "In the rule of".
+    parse(rule, [name, *(each.name for each in field)])
     return judge_by_rules([Strategy(name, rule=rule), *field], prefer)

@@ -36,7 +36,8 @@ def parse_all(rules: Mapping[str, str], names: Sequence[str]) -> dict[str, Formu
     formulas, wrong = _parse_each(rules, set(names))
     if wrong:
         shown = [f'In the rule of "{name}": {wrong[name]}' for name in wrong][:_MISTAKES_SHOWN]
-        if rest := list(wrong)[_MISTAKES_SHOWN:]:
+        rest = list(wrong)[_MISTAKES_SHOWN:]
+        if rest:
             shown.append(f"Check the rules of {listing(rest)} too.")
         raise RuleError("\n".join(shown))
     return formulas
@@ -45,7 +46,8 @@ def parse_all(rules: Mapping[str, str], names: Sequence[str]) -> dict[str, Formu
 def mistakes(pool: Sequence[Strategy], *, quoted: bool = True) -> dict[str, str]:
     """The mistake in each faulty rule, in one line. `quoted` checks the names that rules quote."""
     rules = {entry.name: entry.rule for entry in pool if entry.rule}
-    wrong = _parse_each(rules, {entry.name for entry in pool} if quoted else None)[1]
+    names = {entry.name for entry in pool} if quoted else None
+    _, wrong = _parse_each(rules, names)
     return {name: message.splitlines()[0] for name, message in wrong.items()}
 
 
@@ -67,7 +69,9 @@ class Rulebook:
     """The rules of some or all of `names`. Only a dictator that has one can be read."""
 
     def __init__(self, names: Sequence[str], rules: Mapping[str, str]) -> None:
-        self.names, self.rules, self.n = list(names), dict(rules), len(names)
+        self.names = list(names)
+        self.rules = dict(rules)
+        self.n = len(names)
         self.number = {name: i for i, name in enumerate(names)}
         self.formulas = parse_all(rules, names)
         asked = self.n * sum(len(list(questions(f))) for f in self.formulas.values())
@@ -110,7 +114,11 @@ class Rulebook:
 
         def answer(question: Shares) -> Formula:
             value = table[self.about(question)]
-            return question if value == UNKNOWN else bool(value == SHARE) != question.negated
+            if value == UNKNOWN:
+                return question
+            if question.negated:
+                return bool(value == TAKE)
+            return bool(value == SHARE)
 
         return substitute(self.formula(cell), answer)
 
@@ -149,6 +157,7 @@ class Rulebook:
         return tuple(np.concatenate(column) for column in zip(*found, strict=True))
 
     def _abstract(self, formula: Formula) -> tuple[Formula, list[int]]:
+        """A formula with a numbered slot for each name that it quotes, and who is in each slot."""
         quoted: list[int] = []
 
         def slot(player: Player) -> Player:
@@ -163,6 +172,7 @@ class Rulebook:
         return shape, quoted
 
     def _by_shape(self, cells: np.ndarray) -> Iterator[tuple[Formula, np.ndarray]]:
+        """Each shape of rule, with the positions of those `cells` whose dictator has it."""
         if not len(cells):
             return
         shapes = self._shape[cells // self.n]
@@ -185,7 +195,9 @@ class Rulebook:
             return np.full(len(me), SHARE if formula else TAKE, np.int8)
         if isinstance(formula, Shares):
             answers = table[self._asked(formula, me, them)]
-            return SHARE - answers if formula.negated else answers
+            if formula.negated:
+                return SHARE - answers  # This swaps SHARE and TAKE, and leaves UNKNOWN.
+            return answers
         parts = (self._value(part, me, them, table) for part in formula.parts)
         return reduce(np.minimum if formula.every else np.maximum, parts)
 
@@ -209,9 +221,12 @@ def meeting_outcomes(a: str, b: str) -> pd.DataFrame:
     >>> meeting_outcomes("shares(them, me)", "shares(them, me)")["consistent"].tolist()
     [True, False, False, True]
     """
-    book, rows = Rulebook(["A", "B"], {"A": a, "B": b}), []
+    book = Rulebook(["A", "B"], {"A": a, "B": b})
+    meeting = np.array([book.cell("A", "B"), book.cell("B", "A")])
+    rows = []
     for there, back in product((SHARE, TAKE), repeat=2):
-        says = book.read(np.array([1, 2]), np.array([UNKNOWN, there, back, UNKNOWN]))
-        rows.append(WORDS[[there, back, *says]])
+        supposed = np.full(4, UNKNOWN)
+        supposed[meeting] = there, back
+        rows.append(WORDS[[there, back, *book.read(meeting, supposed)]])
     table = pd.DataFrame(rows, columns=["there", "back", "a_says", "b_says"])
     return table.assign(consistent=table.eval("there == a_says and back == b_says"))

@@ -35,7 +35,8 @@ class Solution:
     """
 
     def __init__(self, book: Rulebook, prefer: int) -> None:
-        self.book, self.prefer = book, prefer
+        self.book = book
+        self.prefer = prefer
         size = book.n**2
         cells = np.arange(size, dtype=np.int32)
         self.table = np.full(size, UNKNOWN, np.int8)
@@ -54,7 +55,9 @@ class Solution:
     def members(self, cell: int) -> np.ndarray:
         """The cells of the loop that this one was solved in, in order."""
         order, loops = self._by_loop
-        return order[slice(*loops.searchsorted(self.loop[cell] + np.arange(2, dtype=np.int32)))]
+        start = loops.searchsorted(self.loop[cell], side="left")
+        end = loops.searchsorted(self.loop[cell], side="right")
+        return order[start:end]
 
     @cached_property
     def _by_loop(self) -> tuple[np.ndarray, np.ndarray]:
@@ -75,13 +78,16 @@ class Solution:
 
     def _follow(self, cells: np.ndarray) -> None:
         """Settle those of `cells` whose rules have an answer, then all that follows from them."""
-        while len(cells := cells[self.step[cells] < 0]):
+        cells = cells[self.step[cells] < 0]
+        while len(cells):
             says = self.book.read(cells, self.table)
-            cells, says = cells[says != UNKNOWN], says[says != UNKNOWN]
-            if len(cells):
-                self.table[cells], self.step[cells] = says, self._clock
+            settled = cells[says != UNKNOWN]
+            if len(settled):
+                self.table[settled] = says[says != UNKNOWN]
+                self.step[settled] = self._clock
                 self._tick()
-            cells = np.unique(_successors(self._askers, cells))
+            askers = np.unique(_successors(self._askers, settled))
+            cells = askers[self.step[askers] < 0]
 
     def _choose(self, cells: np.ndarray) -> list[np.ndarray]:
         """Solve the loops among `cells` that wait on no other; return the rest, in layers.
@@ -94,7 +100,9 @@ class Solution:
             return []
         asking, asked, negated = self.book.waits(cells, self.table)
         inside = self.step[asked] < 0
-        tail, head = np.searchsorted(cells, asking), np.searchsorted(cells, asked[inside])
+        # A group is a set of cells that all wait on each other, and most groups are one cell.
+        tail = np.searchsorted(cells, asking)
+        head = np.searchsorted(cells, asked[inside])
         count, group = scipy.sparse.csgraph.connected_components(
             _graph(tail[inside], head, len(cells)), connection="strong"
         )
@@ -102,10 +110,10 @@ class Solution:
         first = layer == 0
         # An unknown that has been dealt with is missing, and so is a group that waits on it.
         looping = first & ~np.isin(group, group[tail[~inside]])
-        mixed = np.isin(group, group[tail[negated]])
+        has_not = np.isin(group, group[tail[negated]])
         # With no `not` left in a loop, its cells can all agree: on SHARE, or on TAKE.
-        self.table[cells[looping & ~mixed]] = self.prefer
-        self._solve_mixed(cells[looping & mixed], group[looping & mixed])
+        self.table[cells[looping & ~has_not]] = self.prefer
+        self._solve_with_not(cells[looping & has_not], group[looping & has_not])
         lowest = cells[np.unique(group, return_index=True)[1]]
         self.loop[cells[looping]] = lowest[group[looping]]
         self.step[cells[first]] = self._clock
@@ -113,7 +121,7 @@ class Solution:
         self._follow(np.unique(_successors(self._askers, cells[looping])))
         return _split(cells[~first], layer[~first])
 
-    def _solve_mixed(self, cells: np.ndarray, group: np.ndarray) -> None:
+    def _solve_with_not(self, cells: np.ndarray, group: np.ndarray) -> None:
         sizes = np.bincount(group)[group]
         for size in np.unique(sizes):
             order = np.argsort(group[sizes == size], kind="stable")
@@ -141,7 +149,8 @@ def _graph(tails: np.ndarray, heads: np.ndarray, size: int) -> "scipy.sparse.csr
 
 def _successors(graph: "scipy.sparse.csr_array", nodes: np.ndarray) -> np.ndarray:
     """The heads of all edges out of `nodes`; far quicker than indexing the sparse array."""
-    starts, counts = graph.indptr[nodes], graph.indptr[nodes + 1] - graph.indptr[nodes]
+    starts = graph.indptr[nodes]
+    counts = graph.indptr[nodes + 1] - starts
     offsets = np.repeat(starts - (counts.cumsum() - counts), counts)
     return graph.indices[offsets + np.arange(len(offsets))]
 
@@ -151,9 +160,11 @@ def _layers(asking: np.ndarray, asked: np.ndarray, count: int) -> np.ndarray:
     askers = _graph(asked[asking != asked], asking[asking != asked], count)
     waiting = np.bincount(askers.indices, minlength=count)
     layer = np.zeros(count, np.int32)
-    ready, depth = np.flatnonzero(waiting == 0), 0
+    ready = np.flatnonzero(waiting == 0)
+    depth = 0
     while len(ready):
-        layer[ready], depth = depth, depth + 1
+        layer[ready] = depth
+        depth += 1
         served, times = np.unique(_successors(askers, ready), return_counts=True)
         waiting[served] -= times
         ready = served[waiting[served] == 0]
@@ -166,7 +177,12 @@ def _split(cells: np.ndarray, layer: np.ndarray) -> list[np.ndarray]:
 
 
 class Search:
-    """One allowance of effort, shared by all the loops that it is given."""
+    """Searches loops that have a `not` in them, with the constraint solver clingo.
+
+    Finding the best assignment is maximum satisfiability, which can be hard. So all the loops share
+    one allowance of effort. It is counted in the solver's dead ends, and not in seconds, so that
+    whether a pool is refused does not depend on the machine.
+    """
 
     def __init__(self, book: Rulebook) -> None:
         self.book = book
@@ -214,10 +230,12 @@ class Search:
             core[:] = sorted(atoms)
 
         self._solve(control, loop, assumptions=obeys, on_core=narrow)
-        for atom in list(core) if len(core) <= _LARGEST_CORE_TO_SHRINK else []:
-            if atom in core:
-                rest = [other for other in core if other != atom]
-                self._solve(control, loop, assumptions=rest, on_core=narrow)
+        if len(core) <= _LARGEST_CORE_TO_SHRINK:
+            # See whether the contradiction survives without each cell in turn.
+            for atom in list(core):
+                if atom in core:
+                    rest = [other for other in core if other != atom]
+                    self._solve(control, loop, assumptions=rest, on_core=narrow)
         cells = dict(zip(obeys, loop.tolist(), strict=True))
         return [cells[atom] for atom in core]
 
@@ -235,11 +253,16 @@ class Search:
 
             def literal(formula: Formula) -> int:
                 if isinstance(formula, Shares):
-                    return shares[self.book.about(formula)] * (-1 if formula.negated else 1)
+                    atom = shares[self.book.about(formula)]
+                    return -atom if formula.negated else atom
                 assert isinstance(formula, Join), "a cell in a loop has no answer of its own"
-                holds, parts = backend.add_atom(), [literal(part) for part in formula.parts]
-                for body in [parts] if formula.every else [[part] for part in parts]:
-                    backend.add_rule([holds], body)
+                holds = backend.add_atom()
+                parts = [literal(part) for part in formula.parts]
+                if formula.every:
+                    backend.add_rule([holds], parts)
+                else:
+                    for part in parts:
+                        backend.add_rule([holds], [part])
                 return holds
 
             for (cell, atom), obeyed in zip(shares.items(), obeys, strict=True):

@@ -96,7 +96,7 @@ def _join(every: bool, parts: list[Formula]) -> Formula:
     kept: list[Formula] = []
     for part in parts:
         if isinstance(part, bool):
-            if part != every:
+            if part != every:  # False decides an `and`, and True decides an `or`.
                 return part
         elif isinstance(part, Join) and part.every == every:
             kept += part.parts
@@ -124,6 +124,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _OPENERS = ("share", "take", "shares", "not")
+# What people write by habit from other languages, and the word that they mean.
 _HABITS = {
     **dict.fromkeys(["&", "&&"], "and"),
     **dict.fromkeys(["|", "||"], "or"),
@@ -137,22 +138,28 @@ _HABITS = {
 
 class _Parser:
     def __init__(self, rule: str, names: Collection[str] | None, suggest: bool) -> None:
-        self.rule, self.names = rule, names
-        self.suggestions = (suggest and names) or ()
+        self.rule = rule
+        self.names = names
+        self.suggestions: Collection[str] = ()
+        if suggest and names:
+            self.suggestions = names
         found = (_Token(m.lastgroup or "", m[0], *m.span()) for m in _TOKEN.finditer(rule))
         self.tokens = [token for token in found if token.kind != "space"]
         end = self.tokens[-1].end if self.tokens else 0
         self.tokens.append(_Token("end", "", end, end + 1))
-        self.at = self.asked = 0
+        self.at = 0  # the position of the next token
+        self.asked = 0  # the questions so far
 
     @property
     def next(self) -> _Token:
         return self.tokens[self.at]
 
     def accept(self, text: str) -> bool:
-        found = self.next.text.casefold() == text
-        self.at += found
-        return found
+        """Move past the next token if it is `text`, and say whether it was."""
+        if self.next.text.casefold() != text:
+            return False
+        self.at += 1
+        return True
 
     def whole(self) -> Formula:
         if self.next.kind == "end":
@@ -168,13 +175,14 @@ class _Parser:
         parts = [self.both(negated, depth)]
         while self.accept("or"):
             parts.append(self.both(negated, depth))
-        return _join(negated, parts)
+        # Under a `not`, an `or` becomes an `and` of the negated parts, and the other way round.
+        return _join(every=negated, parts=parts)
 
     def both(self, negated: bool, depth: int) -> Formula:
         parts = [self.factor(negated, depth)]
         while self.accept("and"):
             parts.append(self.factor(negated, depth))
-        return _join(not negated, parts)
+        return _join(every=not negated, parts=parts)
 
     def factor(self, negated: bool, depth: int) -> Formula:
         while self.accept("not"):
@@ -235,11 +243,12 @@ class _Parser:
         alike = [other for other in self.names if words[other] == words[name]]
         if len(alike) == 1:
             return alike[0]
+        near = _nearest(name, self.suggestions)
         if name.casefold() in ("me", "them"):
             advice = f"Write {name.casefold()} without quotes."
         elif name in FIELD_NAMES:
             advice = 'It is in the rule field: add that, with add="rules" or --add rules.'
-        elif near := _nearest(name, self.suggestions):
+        elif near:
             advice = f'Did you mean "{near}"?'
         else:
             advice = f"The pool has {listing(sorted(self.names))}."
@@ -253,17 +262,22 @@ class _Parser:
         token = self.next
         if token.kind == "mark" and token.text in _DOUBLE + _SINGLE:
             self.fail("This quote is never closed.")
-        found = "the rule ends" if token.kind == "end" else f"found {token.text[:40]!r}"
-        near = _nearest(token.text, words) if token.kind != "name" else None
-        advice = f" Did you mean '{near}'?" if near else ""
-        self.fail(f"Expected {wanted} but {found}.{advice}")
+        if token.kind == "end":
+            message = f"Expected {wanted} but the rule ends."
+        else:
+            message = f"Expected {wanted} but found {token.text[:40]!r}."
+        near = _nearest(token.text, words)
+        if near and token.kind != "name":
+            message += f" Did you mean '{near}'?"
+        self.fail(message)
 
     def fail(self, message: str, token: _Token | None = None) -> NoReturn:
         token = token or self.next
         # One line around the mistake, so that the carets stay under it.
         line = "".join(c if c.isprintable() else " " for c in self.rule)
         before = line[: token.start]
-        before = "…" + before[-59:] if len(before) > 60 else before
+        if len(before) > 60:
+            before = "…" + before[-59:]
         culprit = line[token.start : token.end][:40]
         shown = (before + line[token.start :][:60]).rstrip()
         carets = " " * _width(before) + "^" * max(1, _width(culprit))
@@ -271,7 +285,8 @@ class _Parser:
 
 
 def _nearest(word: str, options: Collection[str], cutoff: float = 0.6) -> str | None:
-    if (habit := _HABITS.get(word.casefold())) in options:
+    habit = _HABITS.get(word.casefold())
+    if habit in options:
         return habit
     spellings = {option.casefold(): option for option in sorted(options)}
     near = difflib.get_close_matches(word.casefold(), spellings, n=1, cutoff=cutoff)
@@ -279,5 +294,6 @@ def _nearest(word: str, options: Collection[str], cutoff: float = 0.6) -> str | 
 
 
 def _width(text: str) -> int:
+    """How many columns a text takes in a terminal."""
     seen = (c for c in text if not unicodedata.combining(c))
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in seen)

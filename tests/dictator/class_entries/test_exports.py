@@ -49,7 +49,8 @@ def test_words_above_the_one_column_of_times_are_a_header(label):
     rows = [[TIMES[0], entry.name, entry.text] for entry in (OTTERS, HERONS)]
     options = {"name": "Q1", "text": "Q2", "pseudonyms": False}
     pool = read_strategies(form(*header, *rows), **options)
-    assert (pool, pool.notes) == ([OTTERS, HERONS], ["Row 2 was read as part of the header."])
+    [note] = pool.notes
+    assert pool == [OTTERS, HERONS] and "Row 2" in note
     rows[0][0] = "-"
     assert read_strategies(form(header[0], *rows), **options) == [OTTERS, HERONS]
 

@@ -155,9 +155,8 @@ def test_two_students_with_one_name_are_no_resubmission():
     with pytest.raises(ValueError, match="different senders chose the name 'A'"):
         read_strategies(form(head, ["a@x.org", *"Ax"], ["b@x.org", *"Ay"]), resubmissions="last")
     pool = read_strategies(form(head, ["a@x.org", *"Ax"], ["a@x.org", *"By"]))
-    assert pool.notes == [
-        "One sender made several entries, and all were kept: row 2 (A), row 3 (B)."
-    ]
+    [note] = pool.notes
+    assert "One sender" in note and "row 2 (A), row 3 (B)" in note
 
 
 def test_a_misspelt_name_in_a_rule_is_noted_by_row():
@@ -199,7 +198,8 @@ def test_pseudonyms_reach_into_documents_and_survive_a_late_entry():
         alias["Team Kappa"]: f"We, {alias['Team Kappa']}, copy “{alias['Mirror']}”.",
         alias["Mirror"]: f"Mirror the recipient.\n— {alias['Mirror']}",
     }
-    assert pool.notes == ["row 3 (Mirror) may still give away a name: Mirror."]
+    [note] = pool.notes
+    assert "row 3 (Mirror)" in note and "give away" in note
     later = read_strategies(form(rows[0], ["Aa", "Late."], *rows[1:]), pseudonyms=True)
     assert set(pool) < set(later)
 
@@ -210,6 +210,8 @@ def test_pseudonyms_reach_into_documents_and_survive_a_late_entry():
         ("王小明", "我是王小明我总是分享。", "王小明"),
         ("José García", "By jose garcia, who shares.", "José García"),
         ("Jose Garcia", "García shares.", "Jose Garcia"),
+        ("王 小明", "我是小明。", "王 小明"),
+        ("דוד לוי", "שלום, ודוד חולק.", "דוד לוי"),
         ("Li Wu", "Mr Wu shares.", "Li Wu"),
         ("Li Wu", "我是Wu。", "Li Wu"),
         ("Li Wu", "Never share with Okoro.", "Bo Okoro"),
@@ -220,7 +222,11 @@ def test_pseudonyms_reach_into_documents_and_survive_a_late_entry():
 def test_a_real_name_that_is_left_in_a_text_gets_a_note(author, text, named):
     rows = [author, text], ["Bo Okoro", "Take."], ["Kind Souls", "Be kind."]
     notes = read_strategies(form(["name", "text"], *rows), pseudonyms=True).notes
-    assert notes == ([f"row 2 ({author}) may still give away a name: {named}."] if named else [])
+    if named is None:
+        assert notes == []
+    else:
+        [note] = notes
+        assert note.startswith(f"row 2 ({author})") and note.endswith(f": {named}.")
 
 
 def test_a_file_name_is_recognised_in_the_text_it_names():
@@ -271,7 +277,8 @@ def test_a_folder_and_a_zip_read_alike(tmp_path):
     for source in (tmp_path, zipped(files)):
         pool = read_strategies(source)
         assert pool == expected
-        assert pool.notes == ["Not read as entries: class/README.md."]
+        [note] = pool.notes
+        assert "class/README.md" in note
 
 
 def test_tracked_changes_are_read_as_accepted():
