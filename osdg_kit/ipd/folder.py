@@ -10,7 +10,6 @@ import pandas as pd
 from osdg_kit._core import checks
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.runs import Location, damage_check, peek_run
-from osdg_kit._core.tables import pick_columns, read_table
 from osdg_kit._core.text import clean_name, plural
 from osdg_kit._core.writer import Writer
 from osdg_kit.ipd.engine import MAX_MATCHES
@@ -78,10 +77,16 @@ def write_tables(folder: Writer, result: Tournament) -> None:
 
 def read_matches(path: Path, names: list[str], settings: Settings) -> tuple[Matches, np.ndarray]:
     """What `write_tables` stored: every match, and the rounds that each reached."""
-    stored = read_table(path, expect=_COLUMNS, max_rows=MAX_MATCHES, max_bytes=10**9)
-    table = pick_columns(stored, _COLUMNS, where=str(path))
+    try:
+        table = pd.read_csv(path, usecols=list(_COLUMNS), dtype=str, keep_default_na=False)
+    except ValueError:
+        raise UserError(
+            f"{path} is damaged, or was saved in another format. It must be comma-separated "
+            f"UTF-8, with the columns {', '.join(_COLUMNS)}."
+        ) from None
+    table.index += 2  # These are the row numbers that a spreadsheet shows.
     places = {clean_name(name): i for i, name in enumerate(names)}
-    pairs = table[["player", "opponent"]].map(places.get)
+    pairs = table[["player", "opponent"]].map(clean_name).map(places.get)
     counts = table[["repetition", "rounds"]].apply(pd.to_numeric, errors="coerce")
     reached = table["moves"].map(len)
     sound = (

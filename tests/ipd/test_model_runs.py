@@ -280,6 +280,7 @@ def test_a_format_1_folder_opens_from_its_tables_or_its_journal(tmp_path, tables
     ("file", "old", "new", "complaint"),
     [
         ("matches.csv", "Defector", "Stranger", "matches.csv is damaged. Row 4"),
+        ("matches.csv", ",", ";", "matches.csv.*comma-separated"),
         ("run.json", '"players"', '"others"', "run.json is damaged"),
         ("run.json", '"format_version": 1', '"format_version": 2', "format version 2"),
         ("run.json", '"game": "ipd"', '"game": "hazard"', "the hazard game"),
