@@ -92,7 +92,8 @@ class Study:
 
     def settle_for_the_killed(self) -> None:
         """Charge for the calls that killed sessions left in flight, since they may be billed."""
-        for spender in self.spenders():
+        with_a_lock = {file.stem.partition("-")[2] for file in self.root.glob(".spender-*.lock")}
+        for spender in self.spenders() | with_a_lock:
             lock = self.spender_lock(spender)
             try:
                 lock.acquire()

@@ -35,6 +35,12 @@ def pixels(png):
     return np.asarray(Image.open(io.BytesIO(png)).convert("RGB").resize((200, 80)), float)
 
 
+def blank_picture():
+    file = io.BytesIO()
+    Image.new("L", (4, 4)).save(file, "PNG")
+    return file.getvalue()
+
+
 def saved(figure, png):
     """A notebook as JupyterLab saves it, but with `png` as the figure's picture."""
     data, metadata = figure._repr_mimebundle_()
@@ -66,7 +72,7 @@ def test_the_first_panels_still_looks_as_if_it_had_just_been_drawn(panel, monkey
 
 
 def test_any_change_to_the_data_the_caption_or_the_layout_is_drawn(panel, course):
-    figure, mark = panel.figure, b"\x89PNG, as it was saved"
+    figure, mark = panel.figure, blank_picture()
     course.write_text(saved(figure, mark), encoding="utf-8")
     assert picture(replace(figure)) == mark
     bars = figure.tables["bars"]
@@ -87,8 +93,16 @@ def test_a_notebook_that_is_cut_short_or_has_lost_its_picture_is_passed_over(pan
         assert pixels(picture(panel.figure)).std() > 0
 
 
+def test_a_damaged_picture_is_drawn_again(panel, course):
+    png = picture(panel.figure)
+    flipped = png[:500] + bytes([png[500] ^ 1]) + png[501:]
+    for damaged in (png[: len(png) // 2], flipped):
+        course.write_text(saved(panel.figure, damaged), encoding="utf-8")
+        assert picture(panel.figure) == png
+
+
 def test_a_picture_from_another_vega_lite_is_drawn_again(panel, course, monkeypatch):
-    mark = b"\x89PNG, as it was saved"
+    mark = blank_picture()
     course.write_text(saved(panel.figure, mark), encoding="utf-8")
     assert picture(panel.figure) == mark
     monkeypatch.setattr(pictures.vl_convert, "__version__", "99.0")

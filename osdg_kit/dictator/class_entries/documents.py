@@ -28,10 +28,12 @@ _CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini"
 _COURSE_SITES = (
     re.compile(r"(?P<sender>(?P<name>.+?)_\d+)_assignsubmission_"),
     re.compile(r"(?P<name>.+?)_(LATE_)?(?P<sender>\d{4,})_(\d{4,}_|text\.html$)"),
+    # A small Canvas has short numbers, so there the name must be in lower case, as it writes it.
+    re.compile(r"(?P<name>[^\dA-Z_ ]+)_(LATE_)?(?P<sender>\d+)_(\d+_|text\.html$)"),
     re.compile(r"(?P<sender>.+_(?P<name>[^_]+))_attempt_(?P<sent>\d{4}(-\d\d){5})"),
 )
 # What a student typed into the site: a web page, or in Blackboard a field of the receipt.
-_TYPED_PAGE = re.compile(r"(_assignsubmission_onlinetext.*|_\d{4,}_text)\.html$")
+_TYPED_PAGE = re.compile(r"(_assignsubmission_onlinetext.*|_\d+_text)\.html$")
 _RECEIPT = re.compile(r"_attempt_\d{4}(-\d\d){5}\.txt$")
 _RECEIPT_NAME = re.compile(r"Name: (.+) \(\S+\)")
 _RECEIPT_FIELD = re.compile(

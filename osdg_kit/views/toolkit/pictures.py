@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -181,9 +182,23 @@ def _saved(digest: str) -> bytes | None:
         # In a checkout these are the reader's own files, and may be in any state.
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             png = _saved_in(path.read_bytes(), digest)
-            if png:
+            if png and _is_intact(png):
                 return png
     return None
+
+
+def _is_intact(png: bytes) -> bool:
+    """Whether a PNG is whole. Each of its chunks has a length before it, and a checksum after."""
+    position = len(b"\x89PNG\r\n\x1a\n")
+    while True:
+        length = int.from_bytes(png[position : position + 4])
+        end = position + 8 + length
+        chunk = png[position + 4 : end]
+        if zlib.crc32(chunk).to_bytes(4) != png[end : end + 4]:
+            return False
+        if chunk == b"IEND":
+            return True
+        position = end + 4
 
 
 def _saved_in(notebook: bytes, digest: str) -> bytes | None:

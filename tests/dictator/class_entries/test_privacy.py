@@ -15,6 +15,7 @@ TIME = "2026-03-02 09:00"
     [
         zipped({"Pat Doe_101_assignsubmission_file/plan.txt": "Share."}),
         zipped({"doepat_1234_56789_plan.txt": "Share."}),
+        zipped({"doepat_LATE_7_31_plan.txt": "Share."}),
         zipped({"Entry_pd1_attempt_2026-03-02-09-00-00_plan.txt": "Share."}),
         zipped({"Pat Doe/plan.txt": "Share.", "Sam Roe/plan.txt": "Take."}),
         form(["Id", "Email", "Name", "Strategy"], [1, "pd@example.org", "Pat Doe", "Share."]),
