@@ -1,4 +1,4 @@
-"""The manual's ultimatum game, run as it is printed. The endpoint's script is no model."""
+"""The manual's two new games, run as they are printed. The endpoint's script is no model."""
 
 import re
 
@@ -9,7 +9,7 @@ from tests.endpoint import Endpoint
 from tests.manual import blocks
 from tools import record_model
 
-PAGE = blocks("how-to/add-a-game.md")
+*PAGE, PUBLIC_GOODS, WITH_A_SCRIPT, WITH_A_MODEL = blocks("how-to/add-a-game.md")
 FREE = [block for block in PAGE if "runs/ultimatum" not in block]
 
 
@@ -63,3 +63,37 @@ def test_make_record_asks_the_pages_questions(endpoint):
     assert not endpoint.requests  # the recording has them all
     record_model.record("ultimatum", small, "fresh")
     assert llm.spent("fresh").calls == 48 + 2
+
+
+def test_the_public_goods_game_is_short_and_pays_what_the_page_says(endpoint):
+    assert len(PUBLIC_GOODS.splitlines()) < 60
+    names = follow([PUBLIC_GOODS, WITH_A_SCRIPT])
+    earned = names["earnings"](names["table"]).groupby("seat").mean()
+    assert earned.round(1).tolist() == [23.3, 13.3, 13.3]
+    assert llm.spent("runs/pot").calls == 5 * 12
+    assert not endpoint.requests
+
+
+def test_its_games_are_separate_draws_and_a_stopped_one_buys_nothing_again(endpoint):
+    def at_random(request):
+        if "say one sentence" in request.prompt:
+            return "Hello."
+        return str(request.number % 11)
+
+    endpoint.reply = at_random
+    names = follow([PUBLIC_GOODS, WITH_A_MODEL], "games=20", "games=4, max_calls=17")
+    assert names["table"].empty
+    play, model = names["play"], names["model"]
+    finished = play(model, games=4, out="runs/pot/mine")
+    assert len(finished) == len(endpoint.requests) == 4 * 12
+    assert finished.query("step == 'round 1' and seat == 1")["move"].nunique() > 1
+    more = play(model, games=5, out="runs/pot/mine")
+    assert len(endpoint.requests) == 5 * 12
+    assert more.query("game < 5").values.tolist() == finished.values.tolist()
+
+
+def test_a_game_with_a_missing_answer_is_left_out_and_the_others_go_on(endpoint):
+    replies = iter(["Hello."] * 6 + ["Lots."] * 3 + ["4"] * 99)
+    model = llm.Model("script", function=lambda messages: next(replies))
+    table = follow([PUBLIC_GOODS])["play"](model, games=2, out="run")
+    assert table["game"].tolist() == [2] * 12

@@ -157,8 +157,8 @@ async def _find_models_that_refuse_temperature(table: RoundRobin, session: Sessi
     table.players = field
     session.folder.update(players=[describe(player) for player in field])
     say(
-        f"{listing(model.name for model in refusing)} refuses temperature 0, so its replies "
-        "cannot be reused. It is asked in every match, which takes about ten times the calls."
+        f"{listing(model.name for model in refusing)} cannot be asked at temperature 0, so its "
+        "replies are not reused. It is asked in every match, which takes about ten times the calls."
     )
 
 

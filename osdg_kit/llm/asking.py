@@ -1,7 +1,8 @@
 """Ask a model anything, through the journal, the pace and the caps that the games use."""
 
+import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from statistics import fmean
 from typing import Any
 
@@ -35,6 +36,7 @@ def ask(
     out: Location | None = None,
     parse: Parser | None = None,
     samples: int = 1,
+    keys: Iterable[Any] | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> pd.DataFrame:
@@ -56,6 +58,10 @@ def ask(
         tries. By default the value is the reply, and only an empty one is malformed.
     samples : int
         Replies to ask for, for each prompt.
+    keys : list, optional
+        For each prompt, what it is a part of, such as `(game, round, seat)`. A key is a text, a
+        number, or a tuple of them. Prompts with different keys never share a reply, and a reply
+        is found again by its prompt and key, wherever it stands in the list.
     budget, max_calls : optional
         Caps on the whole folder, in dollars and in calls.
 
@@ -69,7 +75,7 @@ def ask(
     """
     model = as_model(model)
     prompts = _listed(prompts)
-    questions = _questions(prompts, model, parse, samples)
+    questions = _questions(prompts, model, parse, samples, keys)
     with open_session(out, _HEADER, [], [model], budget, max_calls) as session:
         warn_of_misreadings(session.folder)
         needed = len(_needed(session, questions))
@@ -92,6 +98,7 @@ def estimate(
     out: Location | None = None,
     parse: Parser | None = None,
     samples: int = 1,
+    keys: Iterable[Any] | None = None,
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Estimate:
@@ -99,7 +106,7 @@ def estimate(
 
     Parameters
     ----------
-    prompts, model, out, parse, samples, budget, max_calls
+    prompts, model, out, parse, samples, keys, budget, max_calls
         As for `ask`.
 
     Returns
@@ -114,7 +121,7 @@ def estimate(
     10
     """
     model = as_model(model)
-    questions = _questions(_listed(prompts), model, parse, samples)
+    questions = _questions(_listed(prompts), model, parse, samples, keys)
     needed = _needed(Replay(preview(out, _HEADER, [], budget, max_calls)), questions)
     if not needed:
         return Estimate()
@@ -172,7 +179,7 @@ def _text(text: Any, where: str) -> str:
 
 
 def _questions(
-    prompts: list[Any], model: Model, parse: Parser | None, samples: int
+    prompts: list[Any], model: Model, parse: Parser | None, samples: int, keys: Iterable[Any] | None
 ) -> list[Question]:
     dialogues = [_messages(prompt, f"prompts[{place}]") for place, prompt in enumerate(prompts)]
     if parse is not None and not callable(parse):
@@ -195,19 +202,19 @@ def _questions(
                 "reply that it cannot read, and run this again: the replies are kept."
             ) from error
 
+    if keys is None:
+        labels = _repeats(dialogues, model)
+    else:
+        labels = _checked_keys(keys, len(prompts))
     questions = []
-    times_seen: Counter[str] = Counter()
     for place, messages in enumerate(dialogues):
-        repeat = times_seen[digest(messages)]
-        if model.temperature != 0:  # At 0, a second draw would only repeat the first.
-            times_seen[digest(messages)] += 1
         for sample in range(samples):
             question = Question(
                 model,
                 messages,
                 read,
                 correction=_CORRECTION,
-                sample=_name_of_draw(sample, repeat),
+                sample=_name_of_draw(sample, labels[place]),
                 final=True,  # so that a study that builds on its answers replays as it went
                 reopens=True,
                 subjects=(f"prompts[{place}]",),
@@ -216,11 +223,44 @@ def _questions(
     return questions
 
 
-def _name_of_draw(sample: int, repeat: int) -> int | str:
+def _repeats(dialogues: list[Messages], model: Model) -> list[str]:
+    """A label for each prompt that repeats an earlier one, and "" for the others."""
+    labels = []
+    times_seen: Counter[str] = Counter()
+    for messages in dialogues:
+        repeat = times_seen[digest(messages)]
+        times_seen[digest(messages)] += 1
+        # At a temperature of 0, a second draw would only repeat the first.
+        if repeat == 0 or model.temperature == 0:
+            labels.append("")
+        else:
+            labels.append(f"repeat {repeat}")
+    return labels
+
+
+def _checked_keys(keys: Iterable[Any], prompts: int) -> list[str]:
+    """A label for each of the user's keys, which is the same in every process."""
+    if isinstance(keys, str | Mapping | Set) or not isinstance(keys, Iterable):
+        raise ValueError(f"keys is a list with a key for each prompt, not a {type(keys).__name__}.")
+    labels = []
+    for place, key in enumerate(keys):
+        try:
+            # One of numpy's numbers has an `item`, which is Python's own.
+            labels.append("key " + json.dumps(key, default=lambda number: number.item()))
+        except (AttributeError, TypeError, ValueError):
+            raise ValueError(
+                f"keys[{place}] must be a text, a number or a tuple of them, not {key!r:.80}."
+            ) from None
+    if len(labels) != prompts:
+        raise ValueError(f"There are {prompts:,} prompts and {len(labels):,} keys. Give one each.")
+    return labels
+
+
+def _name_of_draw(sample: int, label: str) -> int | str:
     """What keeps the draws of one prompt apart in the journal."""
-    if repeat == 0:
-        return sample
-    return f"{sample}, repeat {repeat}"
+    if label:
+        return f"{sample}, {label}"
+    return sample
 
 
 def _needed(replay: Replay, questions: list[Question]) -> list[Question]:

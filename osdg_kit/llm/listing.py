@@ -18,6 +18,8 @@ TOKEN_LIMIT = 4096
 REASONING_TOKEN_LIMIT = 16384
 # Set aside on top of the token limit, where that limit leaves reasoning out.
 UNBOUNDED_REASONING = 32768
+# What stands in for the provider of a model that is a Python function.
+_FUNCTION = "function"
 _RETIREMENT_NOTICE = timedelta(days=90)
 _THINKING_BUDGETS = {
     "thinking": "budget_tokens",
@@ -108,6 +110,8 @@ class Listing:
 
     def is_known_to_refuse_temperature_0(self) -> bool:
         """Whether litellm knows this in advance. Of other models, only a call can tell."""
+        if self.model.function is not None:
+            return self.model.temperature is None
         litellm = import_litellm()
         try:
             litellm.get_optional_params(
@@ -172,6 +176,8 @@ def _thinks(model: Model, options: Mapping[str, Any], listed: Mapping[str, Any],
 
 def _route(model: Model) -> tuple[str, str, str]:
     """The name for litellm, the name without its provider, and the provider."""
+    if model.function is not None:
+        return model.name, model.name, _FUNCTION
     litellm = import_litellm()
     provider, _, bare = model.name.partition("/")
     if bare and provider in litellm.provider_list:
@@ -189,6 +195,8 @@ def _route(model: Model) -> tuple[str, str, str]:
 
 
 def _listed(bare: str, provider: str) -> Mapping[str, Any]:
+    if provider == _FUNCTION:
+        return {}
     listings = import_litellm().model_cost
     if f"{provider}/{bare}" in listings:
         return listings[f"{provider}/{bare}"]

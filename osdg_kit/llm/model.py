@@ -1,7 +1,7 @@
 """A model, and the part of it that may be written down."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +10,17 @@ from osdg_kit._core import checks
 from osdg_kit.llm.keys import public_address, public_options
 
 _NAMED_OPTIONS = ("temperature", "max_tokens", "reasoning_effort")
+_CONCURRENCY = 16
+# A model's `concurrency` is always a number once it is made, so this marks one that was not given.
+_LEFT_OUT: Any = None
+_ONLY_FOR_PROVIDERS = (
+    "api_base",
+    "api_key",
+    "max_tokens",
+    "reasoning_effort",
+    "options",
+    "constrained",
+)
 _NOT_OPTIONS = {
     **{name: f"use Model({name}=...)" for name in ("api_key", "api_base", "timeout")},
     "base_url": "use Model(api_base=...)",
@@ -33,10 +44,14 @@ class Model:
     ----------
     name : str
         The provider and the model.
+    function : callable, optional
+        Answers in place of a provider. It takes the list of messages, and returns the reply's
+        text. Its replies are kept under `name`, so give a changed function a new name.
     api_base : str, optional
         The address of an OpenAI-style server, such as "http://localhost:8000/v1".
-    concurrency : int
-        The most calls in flight at once. A rate limit needs no lower number.
+    concurrency : int, optional
+        The most calls in flight at once: by default 16, or 1 for a function. A rate limit needs
+        no lower number.
     fallback : Model or str, optional
         A second model, for the prompts that this one refuses or its provider blocks.
     api_key : str, optional
@@ -45,7 +60,8 @@ class Model:
     price : (float, float), optional
         Dollars per million input and output tokens; by default, from litellm's list.
     temperature, max_tokens, reasoning_effort, options : optional
-        Sent to the provider.
+        Sent to the provider. A function is sent none of them, but `temperature=0` says that it
+        always gives the same reply to the same messages.
     constrained : bool
         Make the reply fit a JSON schema, which helps a small local model.
     timeout : float
@@ -59,8 +75,9 @@ class Model:
 
     name: str
     _: KW_ONLY
+    function: Callable[[list[dict[str, str]]], str] | None = field(default=None, hash=False)
     api_base: str | None = None
-    concurrency: int = 16
+    concurrency: int = _LEFT_OUT
     fallback: "Model | str | None" = None
     api_key: str | None = None
     price: tuple[float, float] | None = None
@@ -87,6 +104,10 @@ class Model:
                     raise ValueError(f"{name} is given twice: by name and in options.")
                 put(name, options.pop(name))
         put("options", options)
+        if self.function is not None:
+            self._check_function()
+        if self.concurrency is _LEFT_OUT:
+            put("concurrency", self._usual_concurrency())
         put("concurrency", checks.whole("concurrency", self.concurrency, 1, 1024))
         put("timeout", checks.number("timeout", self.timeout, 0.01))
         if self.temperature is not None:
@@ -102,6 +123,24 @@ class Model:
             put("price", tuple(checks.number("price", part, 0) for part in self.price))
         if self.fallback is not None:
             put("fallback", self._checked_fallback(self.fallback))
+
+    def _usual_concurrency(self) -> int:
+        if self.function is not None:
+            return 1  # Few functions are safe to call from several threads at once.
+        return _CONCURRENCY
+
+    def _check_function(self) -> None:
+        if not callable(self.function):
+            raise ValueError(
+                "function must take a list of messages and return the reply's text. "
+                f"A {type(self.function).__name__} cannot be called."
+            )
+        for name in _ONLY_FOR_PROVIDERS:
+            if getattr(self, name):
+                raise ValueError(
+                    f"A function is given only the messages, so {name} would have no effect. "
+                    "Leave it out, and set it inside your function."
+                )
 
     def _checked_fallback(self, fallback: "Model | str") -> "Model":
         if isinstance(fallback, str):
@@ -129,9 +168,11 @@ class Model:
             "options": public_options(self.options) or None,
             "constrained": self.constrained or None,
         }
-        if self.concurrency == Model.concurrency:
+        if self.concurrency == self._usual_concurrency():
             del shown["concurrency"]
         rest = "".join(f", {name}={value!r}" for name, value in shown.items() if value is not None)
+        if self.function is not None:
+            rest = f", function=...{rest}"
         return f"Model({self.name!r}{rest})"
 
 

@@ -1,4 +1,4 @@
-"""One request to one model, through litellm."""
+"""One request to one model: through litellm, or to a user's own function."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,9 @@ import math
 import os
 import re
 import time
+import traceback
 from collections.abc import Iterator, Mapping, Set
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
@@ -23,6 +25,7 @@ from osdg_kit.llm.keys import (
     load_env_file,
     may_have_key,
     public_address,
+    public_options,
     scrub,
     secrets_of,
     split_login,
@@ -172,6 +175,10 @@ class Provider(Listing):
             merged.append({"role": role, "content": content})
         return merged
 
+    def as_recorded(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """The options of a call, as the journal keeps them."""
+        return {**public_options(parameters), "max_tokens": self.limit}
+
     def notes(self) -> Iterator[str]:
         """What the calls did without."""
         name = self.model.name
@@ -299,6 +306,61 @@ class Provider(Listing):
         detail = re.sub(r"[\w-]*\*{4,}[\w-]*", "[key]", detail)
         detail = re.sub(r"(?<=://)[^/\s]*@", "", detail)
         return " ".join(detail.split())[:400]
+
+
+class FunctionProvider(Provider):
+    """A model that is a Python function. It has no address and no key, and needs no litellm."""
+
+    def __init__(self, model: Model) -> None:
+        Listing.__init__(self, model)
+        self.address = None
+        self._has_key = True
+        self.refused = frozenset()
+        if model.temperature is None:
+            # A function is given only the messages, so a game cannot ask it at temperature 0.
+            self.refused = frozenset({"temperature"})
+        # It runs in other threads, so that the calls to other models can go on meanwhile.
+        self._threads = ThreadPoolExecutor(model.concurrency)
+
+    def as_recorded(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(parameters)
+
+    def notes(self) -> Iterator[str]:
+        return iter(())
+
+    async def send(
+        self, messages: Messages, parameters: Mapping[str, Any]
+    ) -> dict[str, Any] | Failure:
+        started = time.monotonic()
+        reply = await asyncio.wrap_future(self._threads.submit(self._call, messages))
+        fields = read_response({"response": reply})
+        seconds = round(time.monotonic() - started, 3)
+        return fields | {"function": True, "answer_span": answer_span(reply), "seconds": seconds}
+
+    def _call(self, messages: Messages) -> str:
+        assert self.model.function is not None
+        remedy = "Mend it, and run this again. Its replies so far are kept."
+        try:
+            # It gets a copy, since a function may well add its own reply to the list.
+            reply = self.model.function([dict(message) for message in messages])
+        except (Exception, SystemExit) as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            raise UserError(
+                f"The function of {self.model.name} raised {error!r}, in {place.name} at line "
+                f"{place.lineno}. {remedy}"
+            ) from error
+        if not isinstance(reply, str):
+            raise UserError(
+                f"The function of {self.model.name} must return the reply's text, but it "
+                f"returned {reply!r:.200}. {remedy}"
+            )
+        return reply
+
+
+def provider_of(model: Model) -> Provider:
+    if model.function is not None:
+        return FunctionProvider(model)
+    return Provider(model)
 
 
 def _keep_body(bodies: list[str], call: Mapping[str, Any]) -> None:

@@ -25,10 +25,10 @@ from osdg_kit.llm.gaps import (
     prompt_was_cut,
     unrelated,
 )
-from osdg_kit.llm.keys import public_address, public_options
+from osdg_kit.llm.keys import public_address
 from osdg_kit.llm.ledger import Cap
 from osdg_kit.llm.model import Model, chosen_options, lineup
-from osdg_kit.llm.provider import Provider
+from osdg_kit.llm.provider import Provider, provider_of
 from osdg_kit.llm.questions import Answer, Attempt, Question, Reply
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.scheduler import TRIES, Scheduler, Tries
@@ -66,6 +66,13 @@ def open_session(
             "A parser or a player's function cannot ask a model, since it runs among the calls. "
             "Make that a step of its own, on the table that this run returns."
         )
+    functions = {model.name: model.function for model in models}
+    for model in models:
+        if model.function != functions[model.name]:
+            raise ValueError(
+                f"Two different models are called {model.name!r}, and would share their replies. "
+                "Give each function a name of its own."
+            )
     with Writer(out, header, fixed=fixed) as folder:
         session = Session(folder, models, cap)
         with contextlib.closing(session.allowance) as allowance:
@@ -409,7 +416,7 @@ class Session(Replay):
                 model=name,
                 fallback_for=fallback_for,
                 endpoint=public_address(provider.address),
-                parameters={**public_options(parameters), "max_tokens": provider.limit},
+                parameters=provider.as_recorded(parameters),
                 messages=attempt.messages,
                 worst_cost=worst,
                 **outcome,
@@ -471,7 +478,7 @@ class Session(Replay):
                 if self._error is not None:
                     raise self._error
                 wanted = {*self.models, model} - self._providers.keys()
-                found = await asyncio.to_thread(lambda: [Provider(each) for each in wanted])
+                found = await asyncio.to_thread(lambda: [provider_of(each) for each in wanted])
                 for provider in found:
                     provider.require_key()
                     if provider.price is None:

@@ -1,5 +1,6 @@
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -159,3 +160,20 @@ def test_spent_adds_up_runs_of_any_game_at_any_depth(tmp_path):
         dictator.collect(dictator.load().strategies[:2], model, out=study / "a" / "b")
         llm.ask(["Well?"], model, out=study / "c")
     assert llm.spent(study) == (5, pytest.approx(0.005))
+
+
+def test_a_reply_is_found_by_its_key_wherever_it_stands_in_the_list(out):
+    with Endpoint(lambda request: str(request.number)) as server:
+        model = server.model(temperature=0)
+        first = llm.ask(["Pick."] * 3, model, keys=[(1, "a"), (2, "a"), (3, "a")], out=out)
+        later_keys = [[np.int64(3), "a"], (4, "a")]
+        assert llm.estimate(["Pick."] * 2, model, keys=later_keys, out=out).calls == 1
+        later = llm.ask(["Pick."] * 2, model, keys=later_keys, out=out)
+    assert first["value"].nunique() == 3
+    assert later["value"].tolist() == [first["value"][2], "3"]
+
+
+@pytest.mark.parametrize("keys", [[1], "ab", {1, 2}, [1, object()]], ids=range(4))
+def test_bad_keys_are_refused(keys):
+    with pytest.raises(ValueError, match="keys"):
+        llm.estimate(["a", "b"], "openai/any", keys=keys)

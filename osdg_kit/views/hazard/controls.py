@@ -158,7 +158,12 @@ class Seat:
         if seated and (seated.api_base or address is None):
             # The user has already seated this model, so their own address and key are kept.
             self._given = replace(
-                player.model, api_base=seated.api_base, api_key=seated.api_key, price=seated.price
+                player.model,
+                function=seated.function,
+                concurrency=seated.concurrency,
+                api_base=seated.api_base,
+                api_key=seated.api_key,
+                price=seated.price,
             )
             self._show_prompts(player)
         else:
