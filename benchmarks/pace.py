@@ -19,7 +19,7 @@ from itertools import product
 from benchmarks.report import report
 from osdg_kit import dictator
 from tests.endpoint import Endpoint, limited
-from tests.limits import KINDS, Bucket, CountsRefusals, Dip, InFlight, Spell
+from tests.limits import KINDS, Bucket, CountsRefusals, Dip, InFlight, Outage
 from tests.llm import simulation
 from tests.llm.test_pace import LIMITS, MAX_REFUSED, MIN_USED
 from tests.scripted_oracle import judge
@@ -67,9 +67,9 @@ def simulated():
     yield name, f"{afterwards:.0%} used", "", f"{MIN_USED:.0%} used", afterwards >= MIN_USED
 
     for latency in (2, 10):
-        spells = product((1, 5, 30, 120), TRIALS)
-        speed = min(simulation.speed_after(n, latency=latency, **trial) for n, trial in spells)
-        name = f"speed 20 s after a spell of 1 to 120 s, with replies of {latency} s"
+        outages = product((1, 5, 30, 120), TRIALS)
+        speed = min(simulation.speed_after(n, latency=latency, **trial) for n, trial in outages)
+        name = f"speed 20 s after an outage of 1 to 120 s, with replies of {latency} s"
         yield name, f"{speed:.0%}", "", "90%", speed >= 0.9
 
     counted = product((5, 20, 200), TRIALS)
@@ -112,23 +112,23 @@ def under_a_dip():
     return run.rate(PERIOD, ended) * (ended - PERIOD) / permitted, run.share_refused
 
 
-def after_a_spell():
-    """The speed from 20 s after a spell of 15 s, as a share of the most that the slots allow."""
-    run = collect(Spell(1, 5, 20), retry_after=False, latency=simulation.LATENCY)
+def after_an_outage():
+    """The speed from 20 s after an outage of 15 s, as a share of the most that the slots allow."""
+    run = collect(Outage(1, 5, 20), retry_after=False, latency=simulation.LATENCY)
     return run.rate(40, 60) / (simulation.SLOTS / simulation.LATENCY)
 
 
 def through_litellm():
     # Each run mostly waits, so several share the two cores.
     with ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as workers:
-        dip, spell = workers.submit(under_a_dip), workers.submit(after_a_spell)
+        dip, outage = workers.submit(under_a_dip), workers.submit(after_an_outage)
         limits = product(KINDS, (True, False))
         steady = {limit: workers.submit(under_a_steady_limit, *limit) for limit in limits}
         for (kind, retry_after), result in steady.items():
             yield row(f"{kind.__name__}, Retry-After: {retry_after}", [result.result()])
         yield row("a bucket that falls to a fifth for 30 s", [dip.result()])
-        speed = spell.result()
-        yield "speed 20 s after a spell of 15 s", f"{speed:.0%}", "", "90%", speed >= 0.9
+        speed = outage.result()
+        yield "speed 20 s after an outage of 15 s", f"{speed:.0%}", "", "90%", speed >= 0.9
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ class SlidingWindow:
 KINDS = (Bucket, FixedWindow, SlidingWindow)
 
 
-class Spell:
+class Outage:
     """Turns a share of the requests away by chance, however slowly they come, between two moments.
 
     They are counted from the first request. The other requests go to the limit `behind`, if any.

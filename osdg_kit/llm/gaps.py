@@ -51,7 +51,7 @@ def bad_reply(reply: Reply, question: Question, limit: int) -> Gap:
     elif not reply.answer and (reply.thinking or reply.text):
         said = reply.thinking or reply.text
         advice = _advice_on_thinking(reply, constrained)
-    elif question.schema and not constrained:
+    elif question.schema and not constrained and question.model.function is None:
         advice = "its replies are not in the form asked for. Try constrained=True, or another model"
     else:
         advice = "its replies are not in the form asked for. Try another prompt, or another model"

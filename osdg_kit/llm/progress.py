@@ -10,8 +10,9 @@ from tqdm.auto import tqdm
 from osdg_kit._core.errors import interruption
 from osdg_kit._core.text import plural
 from osdg_kit.llm.background import loop
+from osdg_kit.llm.calls import say
 from osdg_kit.llm.costs import dollars
-from osdg_kit.llm.session import Session, say
+from osdg_kit.llm.session import Session
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from osdg_kit.llm.pace import Pace
-from tests.limits import Dip, InFlight, Spell
+from tests.limits import Dip, InFlight, Outage
 
 SLOTS = 16
 LATENCY = 2.0  # of a reply, on average
@@ -119,16 +119,16 @@ def through_a_dip(kind, **how):
 
 
 def speed_after(length, *, behind=None, **how):
-    """A run's share of its undisturbed speed, in the 20 s that begin 20 s after a spell."""
+    """A run's share of its undisturbed speed, in the 20 s that begin 20 s after an outage."""
     begins = 30
     due = begins + length + 20
-    disturbed = Spell(1, begins, begins + length, behind=copy.deepcopy(behind))
-    undisturbed = Spell(0, behind=behind)
+    disturbed = Outage(1, begins, begins + length, behind=copy.deepcopy(behind))
+    undisturbed = Outage(0, behind=behind)
     speed = run(disturbed, due + 20, **how).rate(due, due + 20)
     return speed / run(undisturbed, 80, **how).rate(20, 80)
 
 
 def speed_under_chance(share, *, seed, **how):
     """A run's share of its undisturbed speed, when `share` of requests are refused at random."""
-    speed = run(Spell(share, seed=seed), 200, seed=seed, **how).rate(0, 200)
-    return speed / run(Spell(0), 200, seed=seed, **how).rate(0, 200)
+    speed = run(Outage(share, seed=seed), 200, seed=seed, **how).rate(0, 200)
+    return speed / run(Outage(0), 200, seed=seed, **how).rate(0, 200)

@@ -52,7 +52,7 @@ def test_a_limit_that_dips_is_followed_down_and_up_again(kind):
 
 
 @pytest.mark.parametrize("length", [1, 5, 30, 120])
-def test_the_speed_is_back_twenty_seconds_after_a_spell_of_refusals(length):
+def test_the_speed_is_back_twenty_seconds_after_an_outage_of_refusals(length):
     for trial in TRIALS:
         assert simulation.speed_after(length, **trial) >= 0.9
         assert simulation.speed_after(length, behind=FixedWindow(3, 1), **trial) >= 0.9

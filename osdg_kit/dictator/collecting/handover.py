@@ -16,7 +16,7 @@ from osdg_kit.dictator.collecting.folder import Ruling, record_ruling, standing_
 from osdg_kit.dictator.collecting.prompts import as_document
 from osdg_kit.dictator.game.strategy import Strategy
 from osdg_kit.dictator.game.verdicts import Cell, named
-from osdg_kit.llm.session import say
+from osdg_kit.llm.calls import say
 
 
 def pool_for(run: Run, given: Iterable[Strategy], leave_out: Iterable[str] | None = None) -> Pool:

@@ -26,8 +26,8 @@ from osdg_kit.dictator.game.tournament import GAME, Tournament, renamed
 from osdg_kit.dictator.rules.oracle import RULES, as_preference
 from osdg_kit.dictator.rules.rulebook import parse_all
 from osdg_kit.llm import Model
+from osdg_kit.llm.calls import say
 from osdg_kit.llm.model import as_model, identity, with_stored_options
-from osdg_kit.llm.session import say
 from osdg_kit.llm.templates import Prompt, kept_template
 
 MAX_VERDICTS = 1_000_000
