@@ -4,6 +4,7 @@ from osdg_kit.views.classroom.entries import entry_form
 from osdg_kit.views.classroom.exports import save_charts, save_tables
 from osdg_kit.views.classroom.page import save_page
 from osdg_kit.views.classroom.scores import scorecard
+from osdg_kit.views.comparisons import differences
 from osdg_kit.views.dictator.tournament import payoff_explorer, property_chart, verdict_explorer
 from osdg_kit.views.hazard.contract import hazard_incentives, hazard_survival, hazard_sweep
 from osdg_kit.views.hazard.metrics import hazard_chain, hazard_scripts
@@ -37,6 +38,7 @@ __all__ = [
     "bloc_explorer",
     "bloc_table",
     "cooperation_matrix",
+    "differences",
     "dominance_explorer",
     "entry_explorer",
     "entry_form",
