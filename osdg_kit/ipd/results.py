@@ -345,11 +345,24 @@ class Tournament(Displayed):
         scores, opponents = np.zeros((2, _DRAWS, len(self.players)))
         for pair, rows in pairs.groupby([0, 1]).indices.items():
             if pair[0] != pair[1]:
-                sums = resampled_sums(units[rows], rng, _DRAWS)
-                points, turns = sums[:, :2], sums[:, 2:]
-                scores[:, pair] += points / turns
+                scores[:, pair] += _resampled_pair(units[rows], rng)
                 opponents[:, pair] += 1
-        return ratio(scores, opponents)
+        payoffs = self._settings.payoffs
+        return ratio(scores, opponents).clip(min(payoffs), max(payoffs))
+
+
+def _resampled_pair(matches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draws of two players' scores, from a row for each match: both sides' points, and rounds."""
+    sums = resampled_sums(matches, rng, _DRAWS)
+    draws = sums[:, :2] / sums[:, 2:]
+    if len(matches) < 2:
+        return draws
+    observed = matches[:, :2].sum(axis=0) / matches[:, 2].sum()
+    # A few matches show their own spread only roughly. So each draw is stretched by the same
+    # random factor that turns a normal variable into Student's t.
+    freedom = len(matches) - 1
+    stretch = np.sqrt(freedom / rng.chisquare(freedom, size=(_DRAWS, 1)))
+    return observed + stretch * (draws - observed)
 
 
 def _ranks(scores: np.ndarray) -> np.ndarray:

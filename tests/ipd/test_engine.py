@@ -133,7 +133,7 @@ def test_intervals_cover_the_long_run_about_95_times_in_100():
 
 def test_intervals_of_scores_and_ranks():
     found = ipd.play(ipd.classics()).intervals()
-    assert found.loc[("Grudger", "rank"), ["low", "high", "chances"]].tolist() == [1, 2, 30]
+    assert found.loc[("Grudger", "rank"), ["low", "high", "chances"]].tolist() == [1, 3, 30]
     assert found.loc[("Random: 0.5", "rank"), ["low", "high"]].tolist() == [7, 7]
     fixed = ipd.play(field("Tit For Tat", "Defector")).intervals().loc[("Defector", "mean_score")]
     assert fixed[["low", "high"]].tolist() == pytest.approx([34 / 30] * 2)

@@ -275,3 +275,13 @@ def test_faulty_interactions_are_refused(tmp_path, old, new, complaint):
     (file := tmp_path / "i.csv").write_text(INTERACTIONS.replace(old, new), encoding="utf-8")
     with pytest.raises(ValueError, match=complaint):
         ipd.load(file)
+
+
+def test_the_default_intervals_of_the_scores_hold_the_truth_about_95_times_in_100():
+    players = ipd.classics()
+    truth = ipd.play(players, repetitions=2000, seed=999).leaderboard()["mean_score"]
+    held = []
+    for seed in range(40):
+        scores = ipd.play(players, seed=seed).intervals().xs("mean_score", level="measure")
+        held += list(truth.between(scores["low"][truth.index], scores["high"][truth.index]))
+    assert 0.93 <= sum(held) / len(held) < 1
