@@ -4,7 +4,7 @@ BIN := .venv/bin
 # make INSTALL='.venv/bin/pip install'
 INSTALL ?= $(BIN)/uv pip install --python $(BIN)/python
 
-.PHONY: lab site quick test test-browser lint notebooks bench bench-gambit bench-evolution test-colab test-conda test-homework test-minimum test-model record
+.PHONY: lab site quick test test-browser lint notebooks bench bench-gambit bench-evolution test-colab test-conda test-homework test-latex test-minimum test-model record
 
 lab: .venv/.installed
 	$(BIN)/osdg lab $(LABFLAGS)
@@ -67,6 +67,9 @@ test-minimum: .venv/.installed-dev
 # Every problem set's model solution, and the lectures' methods, for 200 identifiers.
 test-homework: .venv/.installed-dev
 	$(BIN)/python -m pytest -m exhaustive tests/homework
+
+test-latex: .venv/.installed-dev
+	$(BIN)/python -m tests.views.paper build/paper
 
 test-model: .venv/.installed-dev
 	$(BIN)/python -m tests.real_model

@@ -49,13 +49,21 @@ def replace_file(file: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def write_tables(tables: Mapping[str, pd.DataFrame], path: str | os.PathLike[str]) -> list[Path]:
+def write_tables(
+    tables: Mapping[str, pd.DataFrame],
+    path: str | os.PathLike[str],
+    captions: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> list[Path]:
     """Write tables, without their indexes, as an .xlsx, a .tex or a folder of CSVs."""
     target = Path(path).expanduser()
+    if target.suffix.lower() == ".tex":
+        text = latex(tables, captions or {}, labels or {})
+        return [write_file(target, text.encode("utf-8", "replace"))]
+    if captions or labels:
+        raise ValueError(f"captions and labels are for a .tex file, not for {target.name}.")
     if target.suffix.lower() == ".xlsx":
         return [write_file(target, _workbook(tables))]
-    if target.suffix.lower() == ".tex":
-        return [write_file(target, latex(tables).encode("utf-8", "replace"))]
     if target.is_file() or target.suffix.lower() in _OTHER_FORMATS:
         raise ValueError(
             f"Cannot put {len(tables)} tables in {target.name}. Name an .xlsx or a .tex file, "

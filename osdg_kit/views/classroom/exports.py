@@ -31,6 +31,8 @@ def save_tables(
     beta: float = 20,
     endowment: float = 60,
     sigma: float | None = None,
+    captions: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | None = None,
 ) -> list[Path]:
     """Write the results as the sheets of an .xlsx file, as LaTeX, or as CSV files in a folder.
 
@@ -44,13 +46,16 @@ def save_tables(
         The authors' precision.
     endowment, sigma : float
         As for `Tournament.game`.
+    captions, labels : dict of str, optional
+        For a .tex file, by the table's name. A caption is plain text, and is escaped. By default
+        the table "scores" has the caption "Scores" and the label "tab:scores".
 
     Returns
     -------
     list of Path
     """
     if not isinstance(tournament, dictator.Tournament):
-        return write_tables(_own_tables(tournament), path)
+        return write_tables(_own_tables(tournament), path, captions, labels)
     check_public(tournament)
     game = tournament.game(endowment=endowment, sigma=sigma)
     found = population.equilibria(game, beta=beta)
@@ -73,13 +78,13 @@ def save_tables(
         # A page has no room for a row per verdict, or per strategy and point.
         indexed["equilibria"] = found.summary.assign(beta=beta)
         indexed["frequencies"] = found.frequencies.T.rename_axis("strategy")
-        return write_tables(_own_tables(indexed), path)
+        return write_tables(_own_tables(indexed), path, captions, labels)
     tables = _own_tables(indexed) | {"verdicts": tournament.verdicts}
     if tournament.strategies:
         tables["strategies"] = pd.DataFrame(map(asdict, tournament.strategies))
     if tournament.caveat:
         tables["caveat"] = pd.DataFrame({"caveat": [tournament.caveat]})
-    return write_tables(tables, path)
+    return write_tables(tables, path, captions, labels)
 
 
 def _own_tables(tables: object) -> dict[str, pd.DataFrame]:

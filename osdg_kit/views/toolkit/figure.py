@@ -20,7 +20,7 @@ import pandas as pd
 from osdg_kit._core.files import write_file
 from osdg_kit._core.stills import MARK, WIDGET_VIEW
 from osdg_kit.views.toolkit.canvas import Canvas
-from osdg_kit.views.toolkit.pictures import ENDINGS, Size, picture, still
+from osdg_kit.views.toolkit.pictures import ENDINGS, Size, picture, still, untitled
 from osdg_kit.views.toolkit.theme import CONFIG, MUTED
 
 _MAX_CACHED_SPECS = 64
@@ -84,7 +84,12 @@ class Figure:
         return spec | {"datasets": spec.get("datasets", {}) | data}
 
     def save(
-        self, path: str | os.PathLike[str], *, size: Size | None = None, scale: float | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        size: Size | None = None,
+        scale: float | None = None,
+        title: bool = True,
     ) -> Path:
         """Write the chart as a picture.
 
@@ -95,8 +100,11 @@ class Figure:
         size : (width, height), optional
             Of the whole picture, in points, 72 to an inch. The height may be None. A chart that
             is too large shrinks, type and all, and then its plots stretch to fill the picture.
+            A size that would leave type of under 5 points is refused.
         scale : float, optional
             Then enlarges everything alike. By default 1, or for a PNG 2 pixels to a point.
+        title : bool
+            False leaves out the titles and subtitles, for a paper that has its own caption.
 
         Returns
         -------
@@ -107,7 +115,12 @@ class Figure:
         ending = file.suffix.lower()
         if ending not in ENDINGS:
             raise ValueError(f"A chart is saved as .pdf, .svg or .png, not as {file.name!r}.")
-        return write_file(file, picture(self.to_dict(), ending, size, scale))
+        if not isinstance(title, bool):
+            raise ValueError(f"title is True, or False to leave the title out, not {title!r}.")
+        spec = self.to_dict()
+        if not title:
+            spec = untitled(spec)
+        return write_file(file, picture(spec, ending, size, scale))
 
     @cached_property
     def frame(self) -> dict[str, Any]:

@@ -154,6 +154,7 @@ class Panel:
         seconds: float = SECONDS,
         size: Size | None = None,
         scale: float | None = None,
+        title: bool = True,
     ) -> Path:
         """Write the present chart as a picture, or the whole panel as a web page.
 
@@ -169,7 +170,7 @@ class Panel:
             Settings that a page must reach, each as for `set`, such as `[{"beta": 14.6}]`.
         seconds : float
             Roughly how long to spend on a page. More time gives it more settings.
-        size, scale : optional
+        size, scale, title : optional
             For a picture, as in `Figure.save`.
 
         Returns
@@ -179,15 +180,17 @@ class Panel:
         """
         file = Path(path)
         if file.suffix.lower() in ENDINGS:
-            return self.figure.save(path, size=size, scale=scale)
+            return self.figure.save(path, size=size, scale=scale, title=title)
         if not is_page(file):
             raise ValueError(
                 f"A panel is saved as .pdf, .html, .svg or .png, not as {file.name!r}."
             )
         if size is not None or scale is not None:
             raise ValueError("A page fits its screen. size and scale are for .pdf, .svg and .png.")
-        title = self.figure.title.partition("\n")[0] or file.stem
-        return write_file(file, page(self._page_data(keep, seconds), title))
+        if title is not True:
+            raise ValueError("A page keeps its title. title=False is for .pdf, .svg and .png.")
+        heading = self.figure.title.partition("\n")[0] or file.stem
+        return write_file(file, page(self._page_data(keep, seconds), heading))
 
     def _page_data(self, keep: Iterable[Mapping[str, Any]], seconds: float) -> dict[str, Any]:
         """Solve the settings that a saved page will offer."""

@@ -4,6 +4,7 @@ import base64
 import copy
 import hashlib
 import json
+import math
 import re
 import sys
 import zlib
@@ -15,12 +16,15 @@ import vl_convert
 
 from osdg_kit._core.checks import number
 from osdg_kit._core.resources import shipped
+from osdg_kit.views.toolkit import fonts
 
 ENDINGS = (".svg", ".png", ".pdf")
 # The longest side of a chart, as in canvas.js. A value far outside its axis stretches the chart.
 MAX_PIXELS = 50_000
 MAX_PNG_AREA = 200_000_000
 MIN_SIDE = 36
+# A chart's type is 13 points, and this much shrinking leaves 5 points.
+MAX_SHRINKING = 13 / 5
 _STILL_SCALE = 1.5
 _SIZE = re.compile(r' width="([^"]*)" height="([^"]*)"(?: viewBox="[^"]*")?')
 
@@ -45,11 +49,31 @@ def picture(spec: Spec, ending: str, size: Size | None, scale: float | None) -> 
             f"{MAX_PNG_AREA / 1e6:g} million. Lower the scale, or save a PDF."
         )
     svg = _resized(svg, view_box, width * scale, height * scale)
+    if ending == ".svg":
+        return svg.encode()  # Whoever opens it draws it with fonts of their own.
+    fonts.warn_of_empty_boxes(svg)
     if ending == ".png":
         return vl_convert.svg_to_png(svg)
-    if ending == ".pdf":
-        return vl_convert.svg_to_pdf(svg)
-    return svg.encode()
+    return fonts.to_pdf(svg, *view_box)
+
+
+def untitled(spec: Spec) -> Spec:
+    """The chart without its titles and subtitles. The headings of a table's columns stay."""
+    layout = _copy_of_layout(spec)
+    # Vega-Lite shows a layer's title as that of the whole chart.
+    for view in [layout, *layout.get("layer", ())]:
+        view.pop("title", None)
+    for view in _views(layout):
+        title = view.get("title")
+        # A part's title is made by `charts.heading`, which gives it this frame.
+        if isinstance(title, dict) and title.get("frame") == "bounds":
+            del view["title"]
+    return layout
+
+
+def _copy_of_layout(spec: Spec) -> Spec:
+    # The data can be large and do not change, so they are not copied.
+    return copy.deepcopy(spec | {"datasets": None}) | {"datasets": spec["datasets"]}
 
 
 def _resized(svg: str, view_box: tuple[float, float], width: float, height: float) -> str:
@@ -102,6 +126,7 @@ def _fitted(
     """The chart laid out again to fit a size: its SVG, its view box, and its size on the page."""
     svg = to_svg(spec)
     own_width, own_height = _sides(svg)
+    _check_readable((own_width, own_height), (width, height))
     # A plot made smaller than it was drawn would have its labels run together. So a chart that is
     # too large is laid out in a larger box, which is then scaled down, type and all.
     zoom = max(1, own_width / width)
@@ -134,21 +159,36 @@ def _fitted(
     return svg, (box[0] * overflow, box[1] * overflow), (width, height)
 
 
+def _check_readable(own_size: tuple[float, float], size: Size) -> None:
+    least_width, least_height = (math.ceil(side / MAX_SHRINKING) for side in own_size)
+    width, height = size
+    if width < least_width or (height is not None and height < least_height):
+        raise ValueError(
+            "At that size the chart's type would be under 5 points, which is too small to read. "
+            f"Give it at least size=({least_width}, {least_height}), or draw less."
+        )
+
+
 def _stretched(spec: Spec, factors: list[float]) -> Spec:
     """The chart with every plot's width and height multiplied by the two `factors`."""
-    # The data can be large and do not change, so they are not copied.
-    layout: Spec = copy.deepcopy(spec | {"datasets": None})
+    layout = _copy_of_layout(spec)
     defaults = layout.setdefault("config", {}).setdefault("view", {})
-    for side, factor in zip(("width", "height"), factors, strict=True):
+    for side, axis, factor in zip(("width", "height"), ("x", "y"), factors, strict=True):
         defaults[f"continuous{side.title()}"] = 300 * factor
         defaults[f"discrete{side.title()}"] = {"step": 20 * factor}
         for view in _views(layout):
-            length = view.get(side)
-            if isinstance(length, dict):
-                length["step"] *= factor
-            elif isinstance(length, int | float):
-                view[side] = length * factor
-    return layout | {"datasets": spec["datasets"]}
+            _multiply(view, side, factor)
+            _multiply(view.get(side), "step", factor)
+            # A label that is placed in pixels moves too, or the longer plot would run under it.
+            _multiply(view.get("mark"), axis, factor)
+            _multiply(view.get("encoding", {}).get(axis), "value", factor)
+    return layout
+
+
+def _multiply(properties: Any, key: str, factor: float) -> None:
+    """Multiply a property by `factor`, if it is there and is a number."""
+    if isinstance(properties, dict) and isinstance(properties.get(key), int | float):
+        properties[key] *= factor
 
 
 def _views(view: Spec) -> Iterator[Spec]:
