@@ -92,7 +92,9 @@ def _run(args: argparse.Namespace) -> int:
 
 def _players(args: argparse.Namespace) -> list[Any]:
     from osdg_kit import hazard
+    from osdg_kit._core.runs import peek_run
     from osdg_kit._core.tables import read_text
+    from osdg_kit.hazard.players import GAME
     from osdg_kit.hazard.rules import MAX_PLAYERS
 
     prompt = {"prompt": args.prompt}
@@ -109,10 +111,19 @@ def _players(args: argparse.Namespace) -> list[Any]:
     checks.whole("The number of players", len(seats), 1, MAX_PLAYERS)
     if args.players is not None:
         size = checks.whole("--players", args.players, max(2, len(seats)), MAX_PLAYERS)
-        return list(itertools.islice(itertools.cycle(seats), size))
+        return _repeated(seats, size)
+    # If these seats, repeated, make the folder's ring, then only --players was left out.
+    stored_ring = peek_run(args.out, {"game": GAME}).header.get("settings", {}).get("ring", [])
+    as_before = _repeated(seats, len(stored_ring))
+    if len(as_before) > len(seats) and [seat.name for seat in as_before] == stored_ring:
+        return as_before
     if len(seats) == 1:
         return [hazard.Script("query"), *seats]
     return seats
+
+
+def _repeated(seats: list[Any], size: int) -> list[Any]:
+    return list(itertools.islice(itertools.cycle(seats), size))
 
 
 def _print(result: Any, extended: bool) -> None:

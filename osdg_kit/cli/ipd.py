@@ -22,7 +22,9 @@ def register(commands: Any) -> None:
     parser.add_argument("--intervals", action="store_true", help="print intervals and counts too")
     parser.add_argument("--probe", action="store_true", help="probe the players; play no match")
     add = parser.add_argument_group(
-        "players", "Those that take a value may be repeated."
+        "players",
+        "Those that take a value may be repeated. The personas, and whether the "
+        "classics play, come from the --out folder if they are left out.",
     ).add_argument
     add("--model", action="append", help="a model to enter, such as anthropic/claude-haiku-4-5")
     add(
@@ -34,7 +36,11 @@ def register(commands: Any) -> None:
     )
     add("--wordings", type=int, metavar="N", help="play 1 to 3 wordings of a built-in persona")
     add("--axelrod", action="append", metavar="NAME", help="a player of the axelrod library")
-    add("--no-classics", action="store_true", help="leave out the seven classics")
+    add(
+        "--classics",
+        action=argparse.BooleanOptionalAction,
+        help="enter the seven classics (the default), or leave them out",
+    )
     add = parser.add_argument_group(
         "matches", "A setting that is left out comes from the --out folder, if that holds a run."
     ).add_argument
@@ -84,12 +90,27 @@ def run(args: argparse.Namespace) -> int:
 
 def _players(args: argparse.Namespace) -> list[Any]:
     from osdg_kit import ipd
+    from osdg_kit._core.runs import damage_check, peek_run
+    from osdg_kit.ipd.field import rebuild
+    from osdg_kit.ipd.prompts import GAME, ModelPlayer
 
-    players = [] if args.no_classics else ipd.classics()
+    folder = peek_run(args.out, {"game": GAME})
+    with damage_check(folder):
+        stored = [rebuild(record) for record in folder.header.get("players", ())]
+    with_classics = args.classics
+    if with_classics is None:
+        with_classics = not stored or any(player in ipd.classics() for player in stored)
+    players = []
+    if with_classics:
+        players += ipd.classics()
     players += [_from_library(name) for name in args.axelrod or []]
     if args.model:
         models = [model_from(args, name) for name in args.model]
-        players += ipd.llm_players(models, personas=_personas(args), prompt=args.prompt)
+        stored_personas = [each.persona for each in stored if isinstance(each, ModelPlayer)]
+        personas: Any = list(dict.fromkeys(stored_personas))
+        if args.persona or args.wordings is not None or not personas:
+            personas = _personas(args)
+        players += ipd.llm_players(models, personas=personas, prompt=args.prompt)
     elif args.persona or args.wordings or args.prompt:
         raise ValueError("A persona or a prompt needs a model to play it: give --model.")
     return players

@@ -11,9 +11,11 @@ import pandas as pd
 from osdg_kit._core import checks
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import digest
-from osdg_kit._core.runs import Location
+from osdg_kit._core.runs import Location, peek_run
+from osdg_kit._core.text import listing
+from osdg_kit.llm.calls import say
 from osdg_kit.llm.costs import Estimate, estimate_calls, size
-from osdg_kit.llm.model import Model, as_model
+from osdg_kit.llm.model import Model, as_model, chosen_options, identifying, with_stored_options
 from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Answer, Messages, Question
 from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
@@ -73,7 +75,7 @@ def ask(
         it, or "unasked" at a cap. Running it again asks the last two kinds, and under a higher
         `max_tokens` those that were cut off.
     """
-    model = as_model(model)
+    model = _as_asked_in(out, as_model(model))
     prompts = _listed(prompts)
     questions = _questions(prompts, model, parse, samples, keys)
     with open_session(out, _HEADER, [], [model], budget, max_calls) as session:
@@ -120,7 +122,7 @@ def estimate(
     >>> estimate(["Name a number.", "Name a colour."], mine, samples=5).calls
     10
     """
-    model = as_model(model)
+    model = _as_asked_in(out, as_model(model))
     questions = _questions(_listed(prompts), model, parse, samples, keys)
     needed = _needed(Replay(preview(out, _HEADER, [], budget, max_calls)), questions)
     if not needed:
@@ -133,6 +135,28 @@ def estimate(
         prompt_bytes=prompt_bytes,
         reply_tokens=_REPLY_TOKENS,
     )
+
+
+def _as_asked_in(out: Location | None, model: Model) -> Model:
+    """The model, with the options that it leaves out, if the folder has always given it those."""
+    ways_of_asking = {}
+    for call in peek_run(out, _HEADER).entries("call"):
+        if call.get("model") == model.name:
+            options = identifying(call.get("parameters", {}))
+            # The token limit is no part of what makes an answer the model's own.
+            options.pop("max_tokens", None)
+            ways_of_asking[digest(options)] = options
+    if len(ways_of_asking) != 1:
+        return model
+    (options,) = ways_of_asking.values()
+    resumed = with_stored_options(model, {"name": model.name, "options": options})
+    left_out = chosen_options(resumed).keys() - chosen_options(model).keys()
+    if left_out:
+        say(
+            f"{model.name} goes on with the {listing(sorted(left_out))} that it has in {out}. "
+            "To ask it with the provider's default, use a new folder."
+        )
+    return resumed
 
 
 def _listed(prompts: Prompts) -> list[Any]:

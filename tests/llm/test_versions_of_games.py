@@ -168,3 +168,29 @@ def test_the_command_line_keeps_settings_and_shows_versions(capsys, play, settin
     second = printed(*play, *setting, "--out", "run")
     assert printed(*play, "--out", "run") == second != first
     assert printed(*show, "--version", "1") == first
+
+
+@pytest.mark.parametrize(
+    ("game", "flags"),
+    [
+        ("hazard", "--players 3 --episodes 1"),
+        ("ipd", "--no-classics --persona Neutral --persona Selfish --wordings 2 --rounds 2"),
+        ("ipd", "--persona Payoff-only --repetitions 1 --rounds 2 --temperature 1"),
+    ],
+)
+def test_flags_about_the_players_that_are_left_out_come_from_the_folder(endpoint, game, flags):
+    command = [game, "--model", "mine", "--api-base", endpoint.url, "--out", "run"]
+    assert main([*command, *flags.split()]) == 0
+    bought = len(endpoint.requests)
+    assert main(command) == 0
+    assert (len(endpoint.requests), read_run("run").version) == (bought, 1)
+
+
+def test_ask_takes_a_left_out_option_from_a_folder_that_always_had_it(endpoint, out, capsys):
+    endpoint.reply = lambda request: str(request.body.get("temperature"))
+    llm.ask(["a", "b"], endpoint.model(temperature=0.5), out=out)
+    assert llm.estimate(["a", "b"], endpoint.model(), out=out).calls == 0
+    assert llm.ask(["a", "c"], endpoint.model(), out=out)["value"].tolist() == ["0.5"] * 2
+    assert "temperature" in capsys.readouterr().err
+    assert llm.ask(["a"], endpoint.model(temperature=1), out=out)["value"].item() == "1.0"
+    assert len(endpoint.requests) == 4
