@@ -4,6 +4,7 @@ from osdg_kit.dictator.class_entries.reader import read_strategies
 from osdg_kit.dictator.class_runs import ClassRun
 from osdg_kit.dictator.collecting.rulings import give_ruling, set_rulings
 from osdg_kit.dictator.collecting.runner import collect, estimate, resolve
+from osdg_kit.dictator.comparing import differences
 from osdg_kit.dictator.game.paper import paper_strategies, rule_field
 from osdg_kit.dictator.game.results import sigma_regimes
 from osdg_kit.dictator.game.strategy import Strategy
@@ -21,6 +22,7 @@ __all__ = [
     "agreement",
     "audit",
     "collect",
+    "differences",
     "disputed",
     "estimate",
     "estimate_exam",

@@ -8,6 +8,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -146,7 +147,7 @@ def _from_rounds(text: str, folder: str) -> Tournament:
     said = replies.agg("\n\n".join).to_dict()
     strategies, prompt = _documents_and_prompt(rounds)
     tournament = replace(
-        tournament, strategies=strategies, prompt=prompt, _explain=lambda *cell: said.get(cell)
+        tournament, strategies=strategies, prompt=prompt, _explain=partial(_reply_in, said)
     )
     # The rounds come shuffled, so their order says nothing.
     tournament = tournament.subset(sorted(tournament.names))
@@ -174,6 +175,10 @@ def _read_rounds(text: str) -> pd.DataFrame:
                 f"line {number} is no JSON object with {listing(_REQUIRED)}."
             ) from None
     return pd.DataFrame.from_dict(rounds, orient="index", columns=[*_REQUIRED, "reply", "prompt"])
+
+
+def _reply_in(said: dict[tuple[str, str], str], dictator: str, recipient: str) -> str | None:
+    return said.get((dictator, recipient))
 
 
 def _documents_and_prompt(rounds: pd.DataFrame) -> tuple[tuple[Strategy, ...], str | None]:

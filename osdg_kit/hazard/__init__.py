@@ -1,5 +1,6 @@
 """The Dialogue Moral Hazard Game (Dane Malenfant, arXiv:2607.23982). See docs/games/hazard.md."""
 
+from osdg_kit.hazard.comparing import differences
 from osdg_kit.hazard.costs import estimate, estimate_sweep
 from osdg_kit.hazard.expectations import break_even, expected, game, incentives, survival
 from osdg_kit.hazard.players import Agent, Person, Script, Turn
@@ -17,6 +18,7 @@ __all__ = [
     "Turn",
     "break_even",
     "compare",
+    "differences",
     "estimate",
     "estimate_sweep",
     "expected",

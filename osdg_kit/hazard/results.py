@@ -161,14 +161,13 @@ class Result(_Run):
             By metric: `estimate`, `low` and `high`.
         """
         table = self._by_episode(seat, extended)
-        prices = self._setup.prices
         # Every metric lies from 0 to 1 but the reward, which is scaled to that range and back.
         floor = pd.Series(0.0, table.columns)
         span = pd.Series(1.0, table.columns)
-        floor["reward"] = -prices.query_cost
-        highest_reward = prices.weights.local + prices.weights.own + max(prices.team_rewards)
-        if prices.query_cost + highest_reward > 0:
-            span["reward"] = prices.query_cost + highest_reward
+        lowest_reward, highest_reward = self._setup.prices.reward_range
+        floor["reward"] = lowest_reward
+        if highest_reward > lowest_reward:
+            span["reward"] = highest_reward - lowest_reward
         scaled = ((table - floor) / span).clip(0, 1)
         low, high = _interval_of_mean(scaled.to_numpy())
         means = per_query(table.mean())

@@ -120,6 +120,11 @@ class Prices:
             parts["sharing"] = (score.mean(axis=-1, keepdims=True) - score).round(14)
         return parts
 
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        """The least and the most that any seat can earn in an episode."""
+        return -self.query_cost, self.weights.local + self.weights.own + max(self.team_rewards)
+
     def reward(self, local: Any, right: Any, team: Any, queried: Any) -> Any:
         """The sum of the parts."""
         return sum(self.earnings(local, right, team, queried).values())

@@ -1,5 +1,6 @@
 """The Axelrod tournament: an iterated Prisoner's Dilemma, and the fingerprints of its players."""
 
+from osdg_kit.ipd.comparing import differences
 from osdg_kit.ipd.costs import estimate
 from osdg_kit.ipd.moves import fingerprints
 from osdg_kit.ipd.players import MemoryOne, Script, classics
@@ -18,6 +19,7 @@ __all__ = [
     "Script",
     "Tournament",
     "classics",
+    "differences",
     "estimate",
     "fingerprints",
     "llm_players",

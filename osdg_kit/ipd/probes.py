@@ -95,10 +95,13 @@ class Probe(Displayed):
             raise ValueError("Some states have no answer yet. Run the probe again to finish it.")
         return [MemoryOne(f"Table of {name}", *row) for name, row in self.table.iterrows()]
 
-    def _display(self) -> tuple[list[str], pd.DataFrame]:
+    @property
+    def _heading(self) -> str:
         given = self.answers["cooperates"]
-        head = f"Probe: {given.count():,} of {len(given):,} histories have an answer."
-        return [head], self.table.join(self.explained)
+        return f"Probe: {given.count():,} of {len(given):,} histories have an answer."
+
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        return [self._heading], self.table.join(self.explained)
 
 
 def probe(

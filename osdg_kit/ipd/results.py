@@ -285,14 +285,17 @@ class Tournament(Displayed):
                     table.loc[factor, measure] = share(seen[measure], seen[factor])
         return table
 
-    def _display(self) -> tuple[list[str], pd.DataFrame]:
+    @property
+    def _heading(self) -> str:
         finished = self._done.sum()
         own = (~self._rival).sum() // 2
-        head = (
+        return (
             f"Tournament of {len(self.players)} players: {finished:,} of "
             f"{plural(len(self._done), 'match', 'matches')} finished, {own:,} of them self-play."
         )
-        return [head, *self.notes], pd.DataFrame()
+
+    def _display(self) -> tuple[list[str], pd.DataFrame]:
+        return [self._heading, *self.notes], pd.DataFrame()
 
     @cached_property
     def _points(self) -> np.ndarray:

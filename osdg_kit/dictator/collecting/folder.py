@@ -6,6 +6,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -285,15 +286,18 @@ def with_rulings(tournament: Tournament, rulings: dict[Cell, Ruling]) -> Tournam
     verdicts = verdicts.sort_values(
         ["dictator", "recipient"], key=lambda names: names.map(place), ignore_index=True
     )
-
-    def explain(dictator: str, recipient: str) -> str | None:
-        oracle_said = tournament.reasoning(dictator, recipient)
-        ruling = rulings.get((dictator, recipient))
-        if ruling is None:
-            return oracle_said
-        said = f"The teacher ruled {ruling.decision}. {ruling.reason}".strip()
-        if oracle_said:
-            said += f"\n\n[Before the ruling]\n\n{oracle_said}"
-        return said
-
+    explain = partial(_reasoning_with_rulings, tournament, rulings)
     return replace(tournament, decisions=decisions, verdicts=verdicts, _explain=explain)
+
+
+def _reasoning_with_rulings(
+    before: Tournament, rulings: dict[Cell, Ruling], dictator: str, recipient: str
+) -> str | None:
+    oracle_said = before.reasoning(dictator, recipient)
+    ruling = rulings.get((dictator, recipient))
+    if ruling is None:
+        return oracle_said
+    said = f"The teacher ruled {ruling.decision}. {ruling.reason}".strip()
+    if oracle_said:
+        said += f"\n\n[Before the ruling]\n\n{oracle_said}"
+    return said

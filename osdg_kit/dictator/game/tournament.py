@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,7 @@ class Tournament:
     prompt: str | None = field(default=None, kw_only=True)
     caveat: str = field(default="", kw_only=True)
     private: bool = field(default=False, kw_only=True)
+    # This is never a lambda or an inner function, since those cannot be pickled.
     _explain: Callable[[str, str], str | None] | None = field(default=None, kw_only=True)
     _open: pd.DataFrame | None = field(default=None, kw_only=True)
     _paradoxes: pd.DataFrame | None = field(default=None, kw_only=True)
@@ -293,10 +295,16 @@ def renamed(tournament: Tournament, names: Mapping[str, str]) -> Tournament:
         decisions=square(tournament.decisions),
         verdicts=tournament.verdicts.replace({"dictator": new, "recipient": new}),
         strategies=tuple(replace(s, name=new.get(s.name, s.name)) for s in tournament.strategies),
-        _explain=lambda *cell: tournament.reasoning(*(old.get(name, name) for name in cell)),
+        _explain=partial(_reasoning_under_old_names, tournament, old),
         _open=square(tournament.open),
         _paradoxes=square(tournament.paradoxes),
     )
+
+
+def _reasoning_under_old_names(
+    tournament: Tournament, old: dict[str, str], dictator: str, recipient: str
+) -> str | None:
+    return tournament.reasoning(old.get(dictator, dictator), old.get(recipient, recipient))
 
 
 def _unambiguous(names: Iterable[str]) -> dict[str, str]:
