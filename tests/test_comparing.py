@@ -243,14 +243,22 @@ def test_bad_input_is_refused_with_its_cause():
             game.differences(runs, **options)
 
 
-@pytest.mark.parametrize("header", sorted(FIXTURES.glob("*/run.json")), ids=lambda p: p.parent.name)
-@pytest.mark.filterwarnings("ignore:In .* thinking was not told")
-def test_a_stored_run_can_be_pickled(header):
-    name = pd.read_json(header, typ="series")["game"]
-    games = {"dictator": dictator, "ipd": ipd, "hazard": hazard}
-    if name in games:
-        run = games[name].load(header.parent)
-        assert repr(pickle.loads(pickle.dumps(run))) == repr(run)
+@pytest.mark.parametrize(
+    ("game", "name"),
+    [(dictator, "dictator"), (dictator, "dictator-rules"), (ipd, "ipd"), (hazard, "hazard")],
+)
+def test_a_stored_run_can_be_pickled(game, name):
+    run = game.load(FIXTURES / name)
+    copy = pickle.loads(pickle.dumps(run))
+    assert repr(copy) == repr(run)
+
+
+@pytest.mark.parametrize(("game", "replies"), [(dictator, 14), (ipd, 26)])
+def test_a_folder_of_an_earlier_release_is_compared_and_described(game, replies):
+    folder = FIXTURES / game.__name__.removeprefix("osdg_kit.")
+    found = game.differences({"stored": folder, "loaded": game.load(folder)})
+    assert (found["difference"] == 0).all() and (found["p"] == 1).all()
+    assert f"Of {replies} replies" in found.methods
 
 
 def test_a_pickled_tournament_keeps_its_reasons(tmp_path):

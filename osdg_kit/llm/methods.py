@@ -34,7 +34,7 @@ def folder_of(source: Any) -> Run | None:
 
 def settings_in_words(settings: dict[str, Any]) -> str:
     """Such as "rounds = 30, seed = 0"."""
-    return ", ".join(f"{name} = {value}" for name, value in settings.items())
+    return ", ".join(f"{name} = {value!r}" for name, value in settings.items())
 
 
 def prompt_in_words(template: str | None) -> str:
