@@ -35,13 +35,14 @@ def register(commands: Any) -> None:
         type=_path,
         metavar="FILE",
         help="Canvas's gradebook, Moodle's grading worksheet, or a table with a column "
-        "`identifier`; without it, each file's name is the identifier",
+        "`identifier`; without it, the last roster of this --out is used, or else each file's "
+        "name is the identifier",
     )
     grade.add_argument(
         "--seconds",
         type=float,
-        default=30,
-        help="the time for one statement, or one call of a student's function (default: 30)",
+        help="the time for one statement, or one call of a student's function "
+        "(default: as when this set was last graded, or else 30)",
     )
     grade.add_argument(
         "--no-sandbox",
@@ -82,7 +83,7 @@ def _grade(args: argparse.Namespace) -> None:
 
     if args.out.suffix.lower() not in (".xlsx", ".csv"):
         raise ValueError(f"--out must be an .xlsx or .csv file, such as marks.xlsx: {args.out}")
-    if not 0 < args.seconds < math.inf:
+    if args.seconds is not None and not 0 < args.seconds < math.inf:
         raise ValueError(f"--seconds must be a number above 0, not {args.seconds:g}.")
     marked = mark_class(
         args.problem_set,
@@ -94,12 +95,14 @@ def _grade(args: argparse.Namespace) -> None:
     )
 
     table = marked.table.astype(object).fillna("")
-    for row in table.to_dict("records"):
+    students = (table["identifier"] + "  " + table["name"]).str.strip()
+    width = students.str.len().max()
+    for student, row in zip(students, table.to_dict("records"), strict=True):
         total = ""
         if row["total"] != "":
             total = f"{row['total']:g}"
         # A note can quote a student's text, which must not be able to control the terminal.
-        line = f"{row['identifier']:<20} {total:>4}  {row['note']}"
+        line = f"{student:<{width}} {total:>4}  {row['note']}"
         print("".join(letter for letter in line if letter.isprintable()).rstrip())
     print(f"\n{marked.workbook} has {plural(len(table), 'row')}.")
     unmarked = ((table["written"] != "") & (table["written mark"] == "")).sum()

@@ -28,7 +28,7 @@ def page_name(student: Student, file: HandedIn) -> str:
 
 
 def write_page(
-    folder: Path, problem_set: ProblemSet, submission: Submission, graded: Graded
+    folder: Path, problem_set: ProblemSet, submission: Submission, graded: Graded, written: str
 ) -> None:
     """Write one student's page."""
     template = jinja2.Template(_TEMPLATE.read_text(encoding="utf-8"), autoescape=True)
@@ -37,6 +37,6 @@ def write_page(
         submission=submission,
         graded=graded,
         titles=notebooks.question_titles(problem_set.handout),
-        written=notebooks.written_answer(graded.file.cells, problem_set.handout),
+        written=written,
     )
     write_file(folder / page_name(submission.student, graded.file), page.encode("utf-8", "replace"))

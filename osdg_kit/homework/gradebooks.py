@@ -43,6 +43,8 @@ def gradebook(
         if roster.site == "Moodle" and grade is not None:
             # Moodle reads only its own column, which is out of the assignment's maximum.
             maximum = _moodle_maximum(table.loc[row_number]) or points
+            # It refuses a grade outside that range, which an adjustment could give.
+            grade = min(max(grade, 0), points)
             table.loc[row_number, "Grade"] = _shown(grade * maximum / points)
     return table.fillna("")
 

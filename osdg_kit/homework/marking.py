@@ -1,10 +1,13 @@
 """The steps of `osdg homework grade`, from a download to the teacher's three files."""
 
+import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from osdg_kit._core.files import write_file
+from osdg_kit._core.text import name_key
 from osdg_kit.homework import feedback, gradebooks
 from osdg_kit.homework.checks import loaded_checks
 from osdg_kit.homework.downloads import read_download
@@ -31,20 +34,35 @@ def mark_class(
     out: Path,
     *,
     roster_file: Path | None,
-    seconds: float,
+    seconds: float | None,
     sandboxed: bool,
 ) -> Marked:
-    """Grade what is new in `download`, and write the workbook, the CSV and the feedback pages."""
+    """Grade what is new in `download`, and write the workbook, the CSV and the feedback pages.
+
+    With no `seconds`, the set's last limit holds. With no `roster_file`, the workbook's last does.
+    """
     workbook_file = out.with_suffix(".xlsx")
     gradebook_file = out.with_suffix(".csv")
     feedback_folder = out.with_name(f"{out.stem}-feedback")
     problem_set = ProblemSet(set_folder)
+    settings_file = problem_set.folder / "grading.json"
+    settings: dict[str, Any] = {"seconds": 30, "rosters": {}}
+    if settings_file.exists():
+        settings = json.loads(settings_file.read_bytes())
+    settings["seconds"] = float(seconds or settings["seconds"])
+    # One set may be graded for several classes, each with its own workbook and roster.
+    class_key = str(workbook_file.resolve())
+    if not roster_file and class_key in settings["rosters"]:
+        roster_file = Path(settings["rosters"][class_key])
+        if not roster_file.exists():
+            raise ValueError(f"{out} was graded with {roster_file}, which is gone. Add --roster.")
     roster = None
     private = [set_folder, download, out]
     if roster_file:
         roster = read_roster(roster_file)
         private.append(roster_file)
-    submissions = find_submissions(read_download(download), roster, problem_set.name)
+        settings["rosters"][class_key] = str(roster_file.resolve())
+    files = read_download(download)
     gradebooks.check_replaceable(gradebook_file, problem_set)
     if sandboxed:
         check_sandbox(problem_set.student, private)
@@ -54,8 +72,12 @@ def mark_class(
         checks = [check for check in all_checks if check.points]
         questions = list(dict.fromkeys(check.question for check in checks))
         # Read now so that a fault in it stops us early, and again later as it may be edited.
-        Workbook(workbook_file, problem_set, questions)
-        graded = grade_class(problem_set, checks, submissions, seconds=seconds, sandboxed=sandboxed)
+        earlier = Workbook(workbook_file, problem_set, questions).typed()
+        submissions = find_submissions(files, roster, problem_set.name, earlier)
+        write_file(settings_file, json.dumps(settings).encode())
+        graded = grade_class(
+            problem_set, checks, submissions, seconds=settings["seconds"], sandboxed=sandboxed
+        )
 
     workbook = Workbook(workbook_file, problem_set, questions)
     earlier_pages = workbook.pages()
@@ -73,5 +95,6 @@ def mark_class(
     for submission in submissions:
         if submission.student.identifier in graded:
             result = graded[submission.student.identifier]
-            feedback.write_page(feedback_folder, problem_set, submission, result)
+            written = workbook.rows[name_key(submission.student.identifier)]["written"]
+            feedback.write_page(feedback_folder, problem_set, submission, result, written)
     return Marked(workbook.table(), workbook_file, gradebook_file, feedback_folder)

@@ -1,7 +1,7 @@
 """Decide whose notebook is whose, and on which numbers each is graded."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.homework.downloads import HandedIn
@@ -18,20 +18,26 @@ class Submission:
     notes: list[str] = field(default_factory=list)
     # The identifier whose numbers the notebooks are graded on.
     numbers_of: str = ""
+    # The identifier that is typed in the notebooks.
+    typed: str = ""
 
 
 def find_submissions(
-    files: list[HandedIn], roster: Roster | None, set_name: str
+    files: list[HandedIn], roster: Roster | None, set_name: str, earlier: dict[str, str]
 ) -> list[Submission]:
-    """A submission for each student, whether or not they have a file, and for each stray file."""
+    """A submission for each student, whether or not they have a file, and for each stray file.
+
+    `earlier` has the students who were graded before, each with the identifier that they typed.
+    """
     by_student: dict[str, Submission] = {}
     if roster:
         for student in roster.students.values():
             by_student[name_key(student.identifier)] = Submission(student)
+        earlier = {student: typed for student, typed in earlier.items() if student in by_student}
     strays = []
-    for file in files:
+    for file in _unwrapped(files, roster, set_name, earlier):
         if roster:
-            owners = _owners_on_roster(file, roster)
+            owners = _owners_on_roster(file, roster, set_name)
         else:
             owners = _owners_by_name(file, set_name)
         if len(owners) != 1:
@@ -44,11 +50,58 @@ def find_submissions(
             submission.notebooks.append(file)
 
     submissions = list(by_student.values())
-    _choose_numbers(submissions)
+    _choose_numbers(submissions, earlier)
     return submissions + strays
 
 
-def _owners_on_roster(file: HandedIn, roster: Roster) -> list[Student]:
+def _unwrapped(
+    files: list[HandedIn], roster: Roster | None, set_name: str, earlier: dict[str, str]
+) -> list[HandedIn]:
+    """Leave out a folder that holds every notebook, unless it is named after a student."""
+    notebooks = [file for file in files if not file.skipped]
+    folders = {file.path.parts[0] for file in notebooks}
+    if len(folders) != 1 or any(
+        file.site_name() or len(file.path.parts) == 1 for file in notebooks
+    ):
+        return files
+    folder = folders.pop()
+    name = notebooks[0].top_name()
+    if (
+        name_key(name) in earlier
+        or (roster and _called(name, roster))
+        or any(_typed_and_named(file, name, set_name) for file in notebooks)
+    ):
+        return files
+    if not roster and not any(_typed_and_named(file, file.path, set_name) for file in notebooks):
+        raise ValueError(
+            f"Every notebook is in {folder}, which could be one student's or the whole class's. "
+            "Add --roster, or name each notebook after its student and give the folder they are in."
+        )
+    inner = []
+    for file in files:
+        if file.path.is_relative_to(folder):
+            file = replace(file, path=file.path.relative_to(folder))
+        inner.append(file)
+    return _unwrapped(inner, roster, set_name, earlier)
+
+
+def _called(name: str, roster: Roster) -> list[Student]:
+    """The students whom the roster calls by this name."""
+    key = name_key(name)
+    students = roster.students.values()
+    return [s for s in students if key in s.known_as or (s.file and key == name_key(s.file))]
+
+
+def _typed_and_named(file: HandedIn, name: object, set_name: str) -> str:
+    """The typed identifier if `name` has it too, as "set1_ada_final" has "ada", or else ""."""
+    typed = typed_identifier(file.cells)
+    # The "1" of "1_dominance" does not name student 1.
+    if typed and _words(typed) in _words(name).replace(_words(set_name), " "):
+        return typed
+    return ""
+
+
+def _owners_on_roster(file: HandedIn, roster: Roster, set_name: str) -> list[Student]:
     students = list(roster.students.values())
     given = file.site_name()
     if given and given.site == roster.site:
@@ -60,16 +113,12 @@ def _owners_on_roster(file: HandedIn, roster: Roster) -> list[Student]:
             student for student in students if student.file and name_key(student.file) in signs
         ]
     else:
-        top = name_key(file.top_name())
-        named = [s for s in students if top in s.known_as or (s.file and top == name_key(s.file))]
+        named = _called(file.top_name(), roster)
     if named:
         return named
 
-    # Otherwise the notebook and its path must agree, as "ada" does with "set1_ada_final.ipynb".
-    typed = typed_identifier(file.cells)
-    if typed and _words(typed) in _words(file.path):
-        return [student for student in students if name_key(typed) in student.known_as]
-    return []
+    typed = _typed_and_named(file, file.path, set_name)
+    return [student for student in students if name_key(typed) in student.known_as]
 
 
 def _owners_by_name(file: HandedIn, set_name: str) -> list[Student]:
@@ -80,9 +129,9 @@ def _owners_by_name(file: HandedIn, set_name: str) -> list[Student]:
             "student's identifier. Add --roster, with Canvas's gradebook or Moodle's worksheet."
         )
     identifier = file.top_name()
-    if identifier.startswith(set_name):
-        # The file still has the name under which it was handed out, so only its cells can tell.
-        identifier = typed_identifier(file.cells)
+    if _words(set_name) in _words(identifier):
+        # The typed identifier is not enough, because a copy of a classmate's notebook has it too.
+        identifier = _typed_and_named(file, file.path, set_name)
     if not identifier.strip():
         return []
     return [Student(identifier, known_as=frozenset([name_key(identifier)]))]
@@ -92,11 +141,13 @@ def _stray_note(file: HandedIn, owners: list[Student]) -> str:
     if owners:
         cause = f"it could belong to any of {listing(owner.identifier for owner in owners)}"
     else:
-        cause = "it belongs to no known student"
-    return f"{file.path} was skipped, because {cause}. Rename it, or mend the roster."
+        cause = "its name does not show whose it is"
+    return (
+        f"{file.path} was skipped, because {cause}. Name it after its student, or mend the roster."
+    )
 
 
-def _choose_numbers(submissions: list[Submission]) -> None:
+def _choose_numbers(submissions: list[Submission], earlier: dict[str, str]) -> None:
     """A student worked on the numbers of the identifier that they typed, even if they mistyped it.
 
     So those are the numbers to grade on, unless a classmate has that identifier too.
@@ -105,6 +156,10 @@ def _choose_numbers(submissions: list[Submission]) -> None:
     holders: Counter[str] = Counter()
     for submission, typed in zip(submissions, typed_by, strict=True):
         holders.update(submission.student.known_as | typed.keys())
+    # A download of late work lacks the classmates who were on time.
+    here = {name_key(each.student.identifier) for each in submissions if each.notebooks}
+    for absent in earlier.keys() - here:
+        holders.update({absent, name_key(earlier[absent])})
 
     for submission, typed in zip(submissions, typed_by, strict=True):
         student = submission.student
@@ -123,6 +178,7 @@ def _choose_numbers(submissions: list[Submission]) -> None:
             submission.notebooks = []
             continue
         key = (own or list(typed))[0]
+        submission.typed = typed[key]
         if own:
             submission.numbers_of = typed[key]
         elif holders[key] == 1:

@@ -21,7 +21,8 @@ Row = dict[str, Any]
 # The teacher fills in these two.
 WRITTEN_MARK = "written mark"
 ADJUSTMENT = "adjustment"
-# These three let a later run tell whose table it is, and what has changed since.
+# These let a later run tell whose table it is, whose numbers are taken, and what has changed.
+_TYPED = "typed identifier"
 _SET = "set"
 _VERSION = "answer version"
 _AS_GRADED = "marks as graded"
@@ -58,6 +59,10 @@ class Workbook:
                 row["note"] = f"{fresh['note']} The marks are those of an earlier notebook."
             # Otherwise the row stays as it is: this download may hold only the late submissions.
 
+    def typed(self) -> dict[str, str]:
+        """For each student in the table, the identifier that is typed in their notebook."""
+        return {student: row.get(_TYPED, "") for student, row in self.rows.items()}
+
     def pages(self) -> set[str]:
         """The file names of the students' feedback pages."""
         return {row.get("feedback", "") for row in self.rows.values()}
@@ -65,7 +70,7 @@ class Workbook:
     def table(self) -> pd.DataFrame:
         """All the rows, with any columns that the teacher added at the end."""
         ours = ["identifier", "name", *self._mark_columns, WRITTEN_MARK, ADJUSTMENT, "note"]
-        ours += ["written", "file", "feedback", _SET, _VERSION, _AS_GRADED]
+        ours += ["written", "file", "feedback", _TYPED, _SET, _VERSION, _AS_GRADED]
         table = pd.DataFrame([*self.rows.values(), *self._strays])
         return table.reindex(columns=[*ours, *table.columns.difference(ours, sort=False)])
 
@@ -82,7 +87,8 @@ class Workbook:
         row[_AS_GRADED] = self._marks_in_words(row)
         row["file"] = str(graded.file.path)
         row["feedback"] = page_name(submission.student, graded.file)
-        row["written"] = written_answer(graded.file.cells, self._problem_set.handout)
+        row[_TYPED] = submission.typed
+        row["written"] = self._written_answers(submission)
         row[_VERSION] = "v" + digest(row["written"])
 
         notes = submission.notes + _notes_on(graded)
@@ -90,6 +96,12 @@ class Workbook:
             notes.insert(0, "It has none of this set's headings, so it may be the wrong notebook.")
         if len(submission.notebooks) > 1:
             notes.append(f"The best of {len(submission.notebooks)} notebooks counts.")
+        if row["total"] < (earlier.get("total") or 0):
+            notes.append(f"Its total was {earlier['total']:g} before.")
+        if earlier.get("written") and not row["written"]:
+            row["written"] = earlier["written"]
+            row[_VERSION] = earlier[_VERSION]
+            notes.append("The written answer is that of an earlier notebook.")
         if self._problem_set.written_points and not row["written"]:
             notes.append("It has no written answer.")
         answer_changed = earlier.get(_VERSION) not in (None, "", row[_VERSION])
@@ -98,6 +110,16 @@ class Workbook:
             row[WRITTEN_MARK] = None
         row["note"] = " ".join(notes)
         return row
+
+    def _written_answers(self, submission: Submission) -> str:
+        """What is written in any of a student's notebooks. Answers that differ are all given."""
+        paths = {}
+        for file in submission.notebooks:
+            paths[written_answer(file.cells, self._problem_set.handout)] = file.path
+        paths.pop("", None)
+        if len(paths) == 1:
+            return next(iter(paths))
+        return "\n\n".join(f"In {path}:\n{answer}" for answer, path in paths.items())
 
     def _read(self) -> None:
         table = read_table(self._file, expect=["identifier", _SET])

@@ -173,7 +173,7 @@ def test_a_canvas_class_from_the_first_run_to_the_late_submission(runs, capsys):
     assert "marks.csv was edited" in capsys.readouterr().err
 
 
-def test_moodle_gets_one_grade_out_of_its_own_maximum():
+def test_moodle_gets_one_grade_out_of_its_own_maximum(capsys):
     Path("moodle.csv").write_text(MOODLE, encoding="utf-8-sig")
     command = [*GRADE, "--roster", "moodle.csv"]
     hand_in("Ida Voss_4411_assignsubmission_file/mine.ipynb", "iv@u.example")
@@ -185,6 +185,48 @@ def test_moodle_gets_one_grade_out_of_its_own_maximum():
     assert ida[4:] == ["85", "100.00", "-", "4", "4.5"]
     assert tom[1] == "'=Tom Reyk" and tom[4] == ""
     assert Path("marks-feedback/Ida Voss_4411_assignsubmission_file_feedback.html").exists()
+    assert "Participant 4411  Ida Voss" in capsys.readouterr().out
+
+    # The roster is left out here, so the earlier one is used.
+    for adjustment, grade in ((2, "100"), (-9, "0")):
+        type_in(2, "adjustment", adjustment)
+        assert main(GRADE) == 0
+        assert gradebook()[1][4] == grade
+    Path("moodle.csv").unlink()
+    assert main(GRADE) == 2
+    assert "moodle.csv, which is gone" in capsys.readouterr().err
+
+
+def test_no_written_answer_is_lost():
+    hand_in("ada/draft.ipynb", "ada", answer="")
+    hand_in("ada/final.ipynb", "ada", answer="Mine.")
+    hand_in("ben/a.ipynb", "ben", answer="First.")
+    hand_in("ben/b.ipynb", "ben", code=[], answer="Second.")
+    assert main(GRADE) == 0
+    both = "In ben/a.ipynb:\nFirst.\n\nIn ben/b.ipynb:\nSecond."
+    assert marks()["written"].tolist() == ["Mine.", both]
+    assert marks()["total"].tolist() == [4, 4]
+
+    type_in(2, "written mark", 5)
+    Path("handed in/ada/final.ipynb").unlink()
+    assert main(GRADE) == 0
+    assert marks().loc["ada", ["written", "written mark"]].tolist() == ["Mine.", 5]
+    assert "Mine." in Path("marks-feedback/ada_feedback.html").read_text(encoding="utf-8")
+
+
+def test_a_late_run_remembers_the_time_limit_and_whose_numbers_are_taken(runs):
+    hand_in("ada.ipynb", "ada")
+    hand_in("cy.ipynb", "cyy")
+    assert main([*GRADE, "--seconds", "60"]) == 0
+    assert main(GRADE) == 0
+    assert sorted(runs) == ["ada", "cyy"]
+
+    shutil.rmtree("handed in")
+    hand_in("bob.ipynb", "ada")
+    hand_in("di.ipynb", "cyy")
+    assert main(GRADE) == 0
+    assert sorted(runs[2:]) == ["bob", "di"]
+    assert "a classmate has too" in marks().loc["bob", "note"]
 
 
 def test_an_interrupt_keeps_what_is_finished_and_a_corrected_test_is_run_again(runs, monkeypatch):

@@ -19,14 +19,14 @@ def typed(identifier):
     return notebook(f"IDENTIFIER = {identifier!r}")
 
 
-def find(folder, files, roster=None):
+def find(folder, files, roster=None, earlier=None):
     for name, content in files.items():
         (folder / "in" / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "in" / name).write_bytes(content)
     if roster:
         (folder / "roster.csv").write_text(roster, encoding="utf-8-sig")
         roster = read_roster(folder / "roster.csv")
-    return find_submissions(read_download(folder / "in"), roster, "1_dominance")
+    return find_submissions(read_download(folder / "in"), roster, "1_dominance", earlier or {})
 
 
 def owners(submissions):
@@ -49,7 +49,7 @@ def zipped(files):
 def test_each_file_goes_to_the_right_student(case, tmp_path):
     zipfile.ZipFile(CASES / f"{case}.zip").extractall(tmp_path)
     roster = read_roster(tmp_path / "roster.csv")
-    found = find_submissions(read_download(tmp_path / "in"), roster, "1_dominance")
+    found = find_submissions(read_download(tmp_path / "in"), roster, "1_dominance", {})
     assert owners(found) == json.loads((tmp_path / "right.json").read_bytes())
 
 
@@ -104,11 +104,30 @@ def test_a_surname_that_is_a_classmates_login_misleads_nothing(tmp_path):
     assert "Cy Lee.ipynb was skipped" in notes(found)
 
 
-def test_with_no_roster_a_file_under_its_given_name_is_whose_it_says(tmp_path):
-    files = {"1_dominance.ipynb": typed("ada"), "1_dominance (1).ipynb": typed("")}
-    found = find(tmp_path, files)
-    assert owners(found) == {"1_dominance.ipynb": "ada"}
-    assert found[0].numbers_of == "ada" and "(1).ipynb was skipped" in notes(found)
+@pytest.mark.parametrize("roster", [None, "identifier\nada\nbob\n1\n"])
+def test_a_file_with_the_sets_name_must_also_have_the_identifier_that_is_typed(tmp_path, roster):
+    copies = ["1_dominance_bob.ipynb", "1_dominance.ipynb", "Copy of 1_Dominance.ipynb"]
+    files = dict.fromkeys(["1_dominance_ada.ipynb", *copies], typed("ada"))
+    found = find(tmp_path, files | {"1_dominance_cy.ipynb": typed("1")}, roster)
+    assert owners(found) == {"1_dominance_ada.ipynb": "ada"}
+    assert all(f"{name} was skipped" in notes(found) for name in copies)
+
+
+@pytest.mark.parametrize("roster", [None, "identifier\nada\nbob\n"])
+@pytest.mark.parametrize(
+    ("typing", "right"),
+    [
+        ({"all/ada.ipynb": "ada", "all/bob/a.ipynb": "bbo"}, ["ada", "bob"]),
+        ({"term/late/ada.ipynb": "ada"}, ["ada"]),
+        ({"ada/draft.ipynb": "", "ada/final.ipynb": "ada"}, ["ada", "ada"]),
+        ({"bob/ada.ipynb": "ada"}, ["bob"]),
+    ],
+)
+def test_a_folder_round_everything_is_a_student_only_if_it_names_one(
+    tmp_path, roster, typing, right
+):
+    files = {name: typed(text) for name, text in typing.items()}
+    assert list(owners(find(tmp_path, files, roster, {"bob": ""})).values()) == right
 
 
 def test_a_mistyped_identifier_keeps_its_numbers_and_a_borrowed_one_does_not(tmp_path):
@@ -129,13 +148,17 @@ def test_a_mistyped_identifier_keeps_its_numbers_and_a_borrowed_one_does_not(tmp
 
 
 def test_a_folder_of_several_students_is_not_taken_for_one(tmp_path):
-    found = find(tmp_path, {"all/a.ipynb": typed("ada"), "all/b.ipynb": typed("ben")})
-    assert owners(found) == {} and "different identifiers" in notes(found)
+    found = find(
+        tmp_path,
+        {"all/a.ipynb": typed("ada"), "all/b.ipynb": typed("ben"), "cy.ipynb": typed("cy")},
+    )
+    assert owners(found) == {"cy.ipynb": "cy"} and "different identifiers" in notes(found)
 
 
 @pytest.mark.parametrize(
     ("name", "roster", "cause"),
     [
+        ("late/a.ipynb", None, "one student's or the whole class's"),
         ("notes.txt", None, "no notebooks"),
         ("vossida_101_9001_a.ipynb", None, "Canvas.*--roster"),
         ("Ida Voss_4411_assignsubmission_file/a.ipynb", None, "Moodle.*--roster"),
