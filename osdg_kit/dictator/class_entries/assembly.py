@@ -74,7 +74,8 @@ def assemble(reading: Reading, memory: Memory) -> Pool:
     pool.columns = reading.columns
     pool.memory = replace(memory, pseudonyms=hidden, add=add)
     if hidden:
-        pool.memory = pool.memory.with_owners(pseudonyms)
+        senders = [each.person for each in reading.submissions]
+        pool.memory = pool.memory.with_owners(pseudonyms, senders)
     return pool
 
 
@@ -198,6 +199,14 @@ def _cleaned(
     changed = [each for each, old, new in zip(kept, signed, entries, strict=True) if old != new]
     if changed:
         notes.append(f"A sender's name was removed from the text of {listing(changed)}.")
+    for submission, entry in zip(kept, entries, strict=True):
+        text = entry.text.replace(entry.name, "")
+        left = privacy.fragments_left(text, submission.private_names(hidden))
+        if left:
+            quoted = listing(map(repr, left))
+            notes.append(
+                f"{submission} still has {quoted}, which may be part of its sender's name."
+            )
 
     playing = list(entries)
     if hidden:

@@ -32,6 +32,8 @@ _COURSE_SITES = (
     re.compile(r"(?P<name>[^\dA-Z_ ]+)_(LATE_)?(?P<sender>\d+)_(\d+_|text\.html$)"),
     re.compile(r"(?P<sender>.+_(?P<name>[^_]+))_attempt_(?P<sent>\d{4}(-\d\d){5})"),
 )
+# Google Forms ends an upload's name with " - Pat Doe", and Microsoft Forms with "_Pat Doe".
+_UPLOAD = re.compile(r".*[^\W\d_].*( - |_)(?P<name>[^\d_()]+?) ?(\(\d+\)|\d+)?")
 # What a student typed into the site: a web page, or in Blackboard a field of the receipt.
 _TYPED_PAGE = re.compile(r"(_assignsubmission_onlinetext.*|_\d+_text)\.html$")
 _RECEIPT = re.compile(r"_attempt_\d{4}(-\d\d){5}\.txt$")
@@ -107,6 +109,7 @@ def read_documents(members: list[Member], encoding: str | None) -> list[Submissi
     for name, path in zip(names, paths, strict=True):
         folders[name_key(name)].add(path.parent)
     on_receipts = _names_on_receipts(members, encoding)
+    uploaders = _uploaders(paths)
 
     submissions = []
     size = 0
@@ -123,7 +126,8 @@ def read_documents(members: list[Member], encoding: str | None) -> list[Submissi
 
         site = _course_site(member.path)
         entry = Strategy(clean_name(site.get("name", name)), text)
-        submission = Submission(str(member.path), entry, fault=fault)
+        uploader = uploaders.get(member.path, "")
+        submission = Submission(str(member.path), entry, fault=fault, person=uploader)
         if site:
             submission = replace(
                 submission,
@@ -134,7 +138,8 @@ def read_documents(members: list[Member], encoding: str | None) -> list[Submissi
         elif len(folders[name_key(name)]) > 1:  # One name in two folders may be two students.
             submission = replace(submission, sender=str(member.path.parent))
         # Other sites than those make a folder for each student.
-        submissions.append(replace(submission, named_after_person=bool(site) or named_by_folder))
+        is_personal = bool(site or uploader) or named_by_folder
+        submissions.append(replace(submission, named_after_person=is_personal))
     return _without_receipts(submissions)
 
 
@@ -156,6 +161,19 @@ def _course_site(path: PurePosixPath) -> dict[str, str]:
             if match:
                 return match.groupdict()
     return {}
+
+
+def _uploaders(paths: list[PurePosixPath]) -> dict[PurePosixPath, str]:
+    """Who uploaded each file to a form, if at least half of the files end in a full name."""
+    names = {}
+    for path in paths:
+        match = _UPLOAD.fullmatch(clean_name(path.stem))
+        if match:
+            names[path] = match["name"]
+    full_names = [name for name in names.values() if " " in name and not name.islower()]
+    if 2 * len(full_names) < len(paths):
+        return {}
+    return names
 
 
 def _names_on_receipts(members: list[Member], encoding: str | None) -> dict[str, str]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from osdg_kit._core import tables
 from osdg_kit._core.text import listing, name_key
-from osdg_kit.dictator.class_entries.privacy import ADDRESS
+from osdg_kit.dictator.class_entries.privacy import ADDRESS, MIN_LETTERS_IN_A_NAME, WORD
 from osdg_kit.dictator.class_entries.submissions import (
     MAX_BYTES,
     MAX_SUBMISSIONS,
@@ -47,10 +47,15 @@ _HEADINGS = {
 }
 # Headings that ask for a name made up for the game, and headings that ask for a person's.
 _CHOSEN = re.compile(r"\b(strategy|entry|team|group|nickname|alias|pseudonym|display name)\b")
-_PERSON = re.compile(
-    rf"{_YOUR}((full|real|first|given|middle|last|family|student|student s) name|surname|forename"
-    r"|student|author|e ?mail( address)?)|(what is |what s |enter )?your name"
+_WHO = "name|surname|forename|firstname|lastname|student|author|participant|(team)?member|teammate"
+_AROUND_WHO = (
+    "please|enter|type|write|list|give|what|who|is|are|s|your|the|all|and|or|of|in|here|user|full"
+    "|real|legal|preferred|first|given|middle|last|family|team|group|other|\\d"
 )
+# Every word has to be one of those, so that "Course name" and "Student number" are no person.
+_PERSON = re.compile(rf"(({_AROUND_WHO}) )*({_WHO})s?( ({_WHO}|{_AROUND_WHO})s?)*")
+_MEMBERS = re.compile(r"member|teammate|\bstudents\b|\bnames\b", re.IGNORECASE)
+_EMAIL = re.compile(rf"{_YOUR}e ?mail( address)?")
 _PLAIN_NAME = re.compile(r"name ?\d?")
 # A heading's rank is its place in those lists. One that was named or recommended comes first.
 _CERTAIN = -1
@@ -120,7 +125,10 @@ def _submissions(parts: Mapping[str, pd.Series], others: list[pd.Series]) -> lis
     times = _times_sent(others, default=blank)
     about_people = [column for column in others if _holds_a_persons_name(str(column.name))]
     people = {row: _person([column[row] for column in about_people]) for row in names.index}
-    named_after_people = _named_after_people(names, people, has_other_columns=bool(others))
+    # A list of members may leave the sender out, so it cannot show that a name is not theirs.
+    about_sender = [column for column in about_people if not _MEMBERS.search(str(column.name))]
+    own_names = {row: _person([column[row] for column in about_sender]) for row in names.index}
+    named_after_people = _named_after_people(names, own_names, has_other_columns=bool(others))
 
     submissions = []
     for row in names.index:
@@ -130,7 +138,7 @@ def _submissions(parts: Mapping[str, pd.Series], others: list[pd.Series]) -> lis
             entry=Strategy(names[row], texts[row], rules[row] or None),
             sender=sender if ADDRESS.fullmatch(sender) else "",
             sent=times[row],
-            person=people[row],
+            person=people[row] or _name_in_address(sender) or _name_in_address(names[row]),
             named_after_person=named_after_people,
         )
         submissions.append(submission)
@@ -167,6 +175,16 @@ def _person(cells: list[str]) -> str:
     """One name from the columns that hold it, such as "First name" and "Last name"."""
     words = [word for cell in cells for word in cell.split() if not ADDRESS.fullmatch(word)]
     return " ".join(dict.fromkeys(words))
+
+
+def _name_in_address(cell: str) -> str:
+    """The words before the @, as in pat.doe@example.org. Nothing if the cell is no address."""
+    if not ADDRESS.fullmatch(cell):
+        return ""
+    words = WORD.findall(re.split("[@+]", cell.casefold())[0])
+    if len("".join(words)) < MIN_LETTERS_IN_A_NAME:
+        return ""
+    return " ".join(words)
 
 
 def _further_header_rows(table: pd.DataFrame) -> int:
@@ -226,17 +244,24 @@ def _is_heading(part: str, cell: str) -> bool:
 
 def _whose_names(heading: str) -> Literal["chosen", "people", "unclear"]:
     """What the heading above the entries' names asks for. "Name" alone does not say."""
-    if _CHOSEN.search(_plain(heading)):
-        return "chosen"
-    if _PERSON.fullmatch(_plain(heading)):
+    plain = _plain(heading)
+    # "Your name or team name" gets some people's names.
+    choices = re.split(r"\b(?:or|and)\b|/", heading.casefold())
+    if len(choices) > 1 and any(map(_holds_a_persons_name, choices)):
         return "people"
+    if _PLAIN_NAME.fullmatch(plain):
+        return "unclear"
+    if _holds_a_persons_name(heading) or _EMAIL.fullmatch(plain):
+        return "people"
+    if _CHOSEN.search(plain):
+        return "chosen"
     return "unclear"
 
 
 def _holds_a_persons_name(heading: str) -> bool:
-    """Whether a column that is no part of the entry has its sender's name, or a part of it."""
+    """Whether a heading asks for a person's name, a part of it, or the names of a team's people."""
     plain = _plain(heading)
-    if "mail" in plain:
+    if _CHOSEN.search(plain) and not _MEMBERS.search(plain.replace("names", "name")):
         return False
     return bool(_PERSON.fullmatch(plain) or _PLAIN_NAME.fullmatch(plain))
 

@@ -4,6 +4,7 @@ import contextlib
 import hmac
 import re
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ from osdg_kit.dictator.class_entries.privacy import (
     MAX_WORDS_IN_A_NAME,
     are_under_pseudonyms,
     is_pseudonym,
+    traces_of,
     with_pseudonyms,
+    without_traces,
 )
 from osdg_kit.dictator.game.paper import paper_strategies, rule_field
 from osdg_kit.dictator.game.strategy import Strategy
@@ -39,6 +42,8 @@ class Memory:
         For each entry that was left out, a digest of its text and its rule.
     owners : dict
         For each pseudonym that the folder has ever given, the `fingerprint` of the real name.
+    traces : list of str
+        The fingerprints of the parts of everyone's names, which keep them out of a ruling.
     computer : str
         The fingerprint of no name, which shows whose secret made the latest fingerprints.
     names : tuple of str
@@ -49,6 +54,7 @@ class Memory:
     add: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)
     owners: dict[str, str] = field(default_factory=dict)
+    traces: list[str] = field(default_factory=list)
     computer: str = ""
     names: tuple[str, ...] = ()
 
@@ -71,6 +77,7 @@ class Memory:
                 add=stored["add"],
                 left_out=dict(stored["left_out"]),
                 owners=dict(stored["owners"]),
+                traces=list(stored.get("traces", [])),
                 computer=stored["computer"],
                 names=names,
             )
@@ -89,7 +96,7 @@ class Memory:
         return found
 
     def with_pseudonyms(self, note: str) -> str:
-        """A teacher's note, with a pseudonym for each whole real name that the folder knows."""
+        """A teacher's note, with pseudonyms for entries' real names, and without other names."""
         if not self.pseudonyms:
             return note
         words = list(re.finditer(r"\w+", note))
@@ -98,7 +105,11 @@ class Memory:
             for last in words[position : position + MAX_WORDS_IN_A_NAME]:
                 phrases.append(note[first.start() : last.end()])
         known = self.pseudonyms_of([phrase for phrase in phrases if not phrase.islower()])
-        return with_pseudonyms(note, known, spared=self.names)
+        note = with_pseudonyms(note, known, spared=self.names)
+        secret = _secret()
+        traces = set(self.traces)
+        public = [*self.names, *self.owners]
+        return without_traces(note, lambda trace: _fingerprint(trace, secret) in traces, public)
 
     def reserved(self) -> set[str]:
         """The pseudonyms that no newcomer may draw."""
@@ -107,12 +118,14 @@ class Memory:
         # Without the secret nobody is recognised. Each entry then draws its own pseudonym again.
         return set(self.owners) - {*self.names, *self.left_out}
 
-    def with_owners(self, pseudonyms: dict[str, str]) -> "Memory":
-        """The memory once these real names have these pseudonyms."""
+    def with_owners(self, pseudonyms: dict[str, str], senders: Iterable[str] = ()) -> "Memory":
+        """The memory once these real names have these pseudonyms, and it knows these senders."""
         owners = {name: "" for name in self.names if is_pseudonym(name)} | self.owners
         for name, owner in fingerprints(list(pseudonyms)).items():
             owners[pseudonyms[name]] = owner
-        return replace(self, owners=owners, computer=_this_computer())
+        new_traces = fingerprints(list(traces_of([*pseudonyms, *senders])))
+        traces = sorted({*self.traces, *new_traces.values()})
+        return replace(self, owners=owners, traces=traces, computer=_this_computer())
 
 
 def stored_entries(run: Run) -> list[Strategy]:
@@ -144,11 +157,12 @@ def fingerprints(names: list[str]) -> dict[str, str]:
     is made with a secret that stays on this computer.
     """
     secret = _secret()
-    found = {}
-    for name in names:
-        spelling = name_key(name).removesuffix(" (class)").encode(errors="replace")
-        found[name] = hmac.new(secret, spelling, "sha256").hexdigest()[:16]
-    return found
+    return {name: _fingerprint(name, secret) for name in names}
+
+
+def _fingerprint(name: str, secret: bytes) -> str:
+    spelling = name_key(name).removesuffix(" (class)").encode(errors="replace")
+    return hmac.new(secret, spelling, "sha256").hexdigest()[:16]
 
 
 def _this_computer() -> str:

@@ -5,7 +5,7 @@ from copy import copy
 
 from osdg_kit._core.checks import one_of
 from osdg_kit.dictator.class_entries.memory import Memory
-from osdg_kit.dictator.class_entries.privacy import Senders, with_pseudonyms
+from osdg_kit.dictator.class_entries.privacy import traces_of, with_pseudonyms, without_traces
 from osdg_kit.dictator.class_entries.submissions import Reading
 from osdg_kit.dictator.game.strategy import Strategy
 
@@ -97,7 +97,7 @@ class Pool(list[Strategy]):
         pseudonyms = {real: pseudonym for pseudonym, real in self.real_names.items()}
         note = with_pseudonyms(note, pseudonyms, spared=self.forms)
         note = self.memory.with_pseudonyms(note)  # It also knows the students who have left.
-        return Senders(private, spared=self.forms).removed_from(note, authors=private)
+        return without_traces(note, traces_of(private).__contains__, spared=self.forms)
 
     def __repr__(self) -> str:
         return f"{self.provenance}\n{super().__repr__()}".lstrip()

@@ -50,6 +50,8 @@ class Submission:
         names = []
         if self.person:
             names.append(self.person)
+            if self.person in self.entry.name:  # The rest of an upload's name is no secret.
+                return names
         if pseudonyms and self.named_after_person and not ADDRESS.search(self.entry.name):
             names.append(self.entry.name)
         return names

@@ -1,9 +1,13 @@
 """Whose names the reader hides by default. Every name here is made up."""
 
+import re
+
 import pytest
 
-from osdg_kit.dictator import Strategy, read_strategies
+from osdg_kit.dictator import Strategy, collect, give_ruling, read_strategies
 from tests.dictator.class_entries.test_reader import form, zipped
+from tests.endpoint import Endpoint
+from tests.scripted_oracle import judge
 
 pytestmark = pytest.mark.filterwarnings("ignore::osdg_kit.dictator.class_entries.reader.IntakeNote")
 
@@ -103,3 +107,84 @@ def test_a_name_that_is_an_instruction_stays_in_the_text():
     file = form(["Timestamp", "Name", "Strategy"], [TIME, "Always Share", "Always share."])
     [entry] = read_strategies(file)
     assert entry.name != "Always Share" and entry.text == "Always share."
+
+
+@pytest.mark.parametrize(
+    ("sender", "text", "word"),
+    [
+        ("donnellyria", "Don't share with takers.", "Don"),
+        ("neversola", "Never share with a taker.", "Never"),
+        ("neversola", "Share with a taker?\nNever", "Never"),
+        ("nottlise", "I am Not sharing.", "Not"),
+        ("allenkip", "By All means share. Take from: All", "All"),
+        ("lettsmei", "Let's share.", "Let"),
+        ("Grant Long", "Grant a share to sharers. Long feuds are bad.", "Grant"),
+        ("Ola Best", "Best to take.", "Best"),
+    ],
+)
+def test_a_word_that_is_also_part_of_a_name_stays_and_is_quoted(sender, text, word):
+    pool = read_strategies(zipped({f"{sender}_1234_56789_plan.txt": text}))
+    assert pool[0].text == text
+    assert any(f"still has {word!r}" in note for note in pool.notes)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("vossidamarie_1234_56789_a.txt", "By {Ida Voss}. Share."),
+        ("vossidamarie_1234_56789_a.txt", "I am {Ida}, and I share."),
+        ("vossidamarie_1234_56789_a.txt", "# {Ida}\nShare."),
+        ("Søren Bjørk_101_assignsubmission_file/a.txt", "Share, says {Soren Bjork}."),
+        ("Jörg Brühl_101_assignsubmission_file/a.txt", "Share, says {Joerg Bruehl}."),
+        ("strategy - Ida Voss.txt", "Strategy\nShare.\n{Ida}"),
+        ("strategy_Ida Voss 1.txt", "Share.\n{Voss}"),
+    ],
+)
+def test_the_name_in_braces_is_removed(file, text):
+    [entry] = read_strategies(zipped({file: re.sub("[{}]", "", text)}))
+    assert entry.text == re.sub("{.*}", "[name removed]", text)
+    assert "Voss" not in entry.name
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("First and last name", "Ida Voss"),
+        ("Name and surname", "Ida Voss"),
+        ("Name of student", "Ida Voss"),
+        ("Please enter your name", "Ida Voss"),
+        ("User full name", "Ida Voss"),
+        ("Team members", "Tom Reyk, Ida Voss and Pat Doe"),
+        ("Email Address", "ida.voss@example.org"),
+    ],
+)
+def test_the_sender_is_found_under_any_usual_heading(heading, cell):
+    headings = [heading, "Course name", "Strategy name", "Your strategy"]
+    file = form(headings, [cell, "Game Theory", "Owls", "Game Theory says take.\nIda Voss"])
+    assert read_strategies(file) == [Strategy("Owls", "Game Theory says take.\n[name removed]")]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["Your name or team name", "Student or group name", "Team name (or your name)", "Team members"],
+)
+def test_a_heading_that_allows_a_persons_name_brings_pseudonyms(heading):
+    pool = read_strategies(form([heading, "Text"], ["Ida Voss", "Share."]), name=heading)
+    assert list(pool.real_names.values()) == ["Ida Voss"]
+
+
+@pytest.mark.parametrize("file", ["{squashed}_1234_5678_a.txt", "{name}_1_assignsubmission_a.txt"])
+def test_a_rulings_reason_loses_real_names(file, tmp_path):
+    senders = {"vossida": "Ida Voss", "nottom": "Tom Not"}
+    texts = {file.format(squashed=key, name=name): "Share." for key, name in senders.items()}
+    with Endpoint(judge) as server:
+        names = collect(read_strategies(zipped(texts)), server.model(), out=tmp_path).names
+    reason = "Not so: ida voss appealed; Tom agreed."
+    ruled = give_ruling(tmp_path, *names, "TAKE", reason=reason)
+    assert "Not so: [name removed] appealed; [name removed] agreed." in ruled.reasoning(*names)
+    assert "voss" not in (tmp_path / "run.json").read_text(encoding="utf-8").casefold()
+
+
+def test_a_short_address_takes_no_words_from_a_text():
+    file = form(["Email", "Team", "Text"], ["isa@example.org", "Owls", "Take if it is a taker."])
+    assert read_strategies(file)[0].text == "Take if it is a taker."
