@@ -17,10 +17,10 @@ MEMORIES = ("none", "history", "reflection")
 MAX_ROWS = 6_000_000
 MAX_STEPPED = 100_000  # episodes of a function or a sweep, which are played one at a time
 # The settings that shape one episode, apart from its players, its condition and the seed.
-_TERMS = ("query_cost", "weights", "memory", "scenario", "contract", "notes")
-_STORED = ("episodes", "conditions", *_TERMS)
+TERMS = ("query_cost", "weights", "memory", "scenario", "contract", "notes")
+_STORED = ("episodes", "conditions", *TERMS)
 # The settings as a user gives them to `play`, whose docstring describes each.
-KEYWORDS = ("episodes", "condition", *_TERMS, "seed")
+KEYWORDS = ("episodes", "condition", *TERMS, "seed")
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class Settings:
     def terms(self) -> str:
         """A hash of the seed and of the settings that shape one episode."""
         stored = self.header["settings"]
-        terms = {name: stored[name] for name in _TERMS} | {"seed": self.seed}
+        terms = {name: stored[name] for name in TERMS} | {"seed": self.seed}
         if self.swept:  # A sweep's episodes each record their own cost and share.
             terms |= {"query_cost": None, "contract": None}
         return digest(terms)

@@ -16,24 +16,14 @@ from osdg_kit.hazard.players import GAME, Script, check_new_prompts
 from osdg_kit.hazard.prompts import ask_models, check_templates, replay
 from osdg_kit.hazard.results import Result
 from osdg_kit.hazard.rules import STAGES, WARN
-from osdg_kit.hazard.settings import Settings
+from osdg_kit.hazard.settings import TERMS, Settings
 from osdg_kit.llm.keys import public_address
 from osdg_kit.llm.replay import Replay
 from osdg_kit.llm.session import Session, open_session
 
 MAX_EPISODES = 500
 # If another run changes any of these between two steps, the game cannot go on in its folder.
-_FIXED = (
-    "players",
-    "seed",
-    "conditions",
-    "query_cost",
-    "weights",
-    "memory",
-    "scenario",
-    "contract",
-    "notes",
-)
+_FIXED = ("players", "seed", "conditions", *TERMS)
 
 
 class TableGame:

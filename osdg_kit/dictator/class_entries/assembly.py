@@ -9,7 +9,7 @@ from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.class_entries import privacy
 from osdg_kit.dictator.class_entries.memory import ADDED, Memory, added_to, own_entries
 from osdg_kit.dictator.class_entries.pool import Pool
-from osdg_kit.dictator.class_entries.privacy import Senders
+from osdg_kit.dictator.class_entries.senders import Senders, fragments_left
 from osdg_kit.dictator.class_entries.submissions import (
     Reading,
     Submission,
@@ -201,7 +201,7 @@ def _cleaned(
         notes.append(f"A sender's name was removed from the text of {listing(changed)}.")
     for submission, entry in zip(kept, entries, strict=True):
         text = entry.text.replace(entry.name, "")
-        left = privacy.fragments_left(text, submission.private_names(hidden))
+        left = fragments_left(text, submission.private_names(hidden))
         if left:
             quoted = listing(map(repr, left))
             notes.append(

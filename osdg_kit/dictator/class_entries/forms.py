@@ -9,7 +9,8 @@ import pandas as pd
 
 from osdg_kit._core import tables
 from osdg_kit._core.text import listing, name_key
-from osdg_kit.dictator.class_entries.privacy import ADDRESS, MIN_LETTERS_IN_A_NAME, WORD
+from osdg_kit.dictator.class_entries.privacy import ADDRESS
+from osdg_kit.dictator.class_entries.senders import MIN_LETTERS_IN_A_NAME, WORD
 from osdg_kit.dictator.class_entries.submissions import (
     MAX_BYTES,
     MAX_SUBMISSIONS,

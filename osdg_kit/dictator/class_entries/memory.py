@@ -14,13 +14,11 @@ import platformdirs
 from osdg_kit._core.runs import Run, damage_check
 from osdg_kit._core.text import name_key
 from osdg_kit.dictator.class_entries.privacy import (
-    MAX_WORDS_IN_A_NAME,
     are_under_pseudonyms,
     is_pseudonym,
-    traces_of,
     with_pseudonyms,
-    without_traces,
 )
+from osdg_kit.dictator.class_entries.senders import MAX_WORDS_IN_A_NAME, traces_of, without_traces
 from osdg_kit.dictator.game.paper import paper_strategies, rule_field
 from osdg_kit.dictator.game.strategy import Strategy
 

@@ -5,7 +5,8 @@ from copy import copy
 
 from osdg_kit._core.checks import one_of
 from osdg_kit.dictator.class_entries.memory import Memory
-from osdg_kit.dictator.class_entries.privacy import traces_of, with_pseudonyms, without_traces
+from osdg_kit.dictator.class_entries.privacy import with_pseudonyms
+from osdg_kit.dictator.class_entries.senders import traces_of, without_traces
 from osdg_kit.dictator.class_entries.submissions import Reading
 from osdg_kit.dictator.game.strategy import Strategy
 

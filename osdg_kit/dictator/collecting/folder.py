@@ -16,7 +16,7 @@ from osdg_kit._core.journal import Entry
 from osdg_kit._core.runs import HEADER, JOURNAL, Location, Run, damage_check, read_run
 from osdg_kit._core.writer import Writer
 from osdg_kit.dictator.class_entries.memory import Memory, stored_entries
-from osdg_kit.dictator.class_entries.privacy import REMOVED
+from osdg_kit.dictator.class_entries.senders import REMOVED
 from osdg_kit.dictator.collecting.known import mixed_prompts
 from osdg_kit.dictator.collecting.prompts import read_verdict
 from osdg_kit.dictator.game.strategy import Strategy

@@ -11,7 +11,7 @@ from osdg_kit._core.writer import Writer
 from osdg_kit.dictator.class_entries.assembly import as_in
 from osdg_kit.dictator.class_entries.memory import Memory, own_entries, stored_entries
 from osdg_kit.dictator.class_entries.pool import Pool
-from osdg_kit.dictator.class_entries.privacy import WORD
+from osdg_kit.dictator.class_entries.senders import WORD
 from osdg_kit.dictator.collecting.folder import Ruling, record_ruling, standing_rulings
 from osdg_kit.dictator.collecting.prompts import as_document
 from osdg_kit.dictator.game.strategy import Strategy
