@@ -263,6 +263,10 @@ def _text_rows(text: str, name: str, is_header: _HeaderTest) -> _Rows:
     except csv.Error:
         if delimiter == "\t":  # Google Sheets writes TSV with no quoting at all.
             return dict(_split(text, delimiter, quoting=csv.QUOTE_NONE))
+        # A table that was typed by hand may have spaces after a closing quote.
+        tidied = re.sub(rf'" +(?=[{delimiter}\n]|\Z)', '"', text)
+        if tidied != text:
+            return _text_rows(tidied, name, is_header)
         raise ValueError(
             f"{name}, row {max(rows, default=0) + 1}: a double quote does not close where its "
             'cell ends. Inside a quoted cell, write each quote twice ("").'

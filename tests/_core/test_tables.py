@@ -96,6 +96,7 @@ def test_a_square_table_with_an_empty_corner_and_decimal_commas():
 
 
 def test_what_excel_google_and_typists_do_with_delimiters_and_quotes():
+    assert cells('a , b\n"x, y" , "z" \n')[1] == ["x, y", "z"]
     assert cells("sep=;\na;b\n1,2,3;4,5,6\n") == [["a", "b"], ["1,2,3", "4,5,6"]]
     assert cells('a\tb\nx\t"Be nice" is all\n')[1] == ["x", '"Be nice" is all']
     assert cells('a , b\n"x, y", "z"\n')[1] == ["x, y", "z"]
