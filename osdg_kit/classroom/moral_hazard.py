@@ -9,8 +9,8 @@ import pandas as pd
 from osdg_kit.classroom.codes import Code, number
 from osdg_kit.hazard import rules
 from osdg_kit.hazard.players import Person, Script, scripted_move
+from osdg_kit.hazard.results import tabulate
 from osdg_kit.hazard.rules import DECIDE, OPTIONS, STAGES, WARN, WORK
-from osdg_kit.hazard.scoring import tabulate
 from osdg_kit.hazard.settings import Settings
 
 # Every code that begins MH1 depends on these.

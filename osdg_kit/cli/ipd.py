@@ -91,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
 def _players(args: argparse.Namespace) -> list[Any]:
     from osdg_kit import ipd
     from osdg_kit._core.runs import damage_check, peek_run
-    from osdg_kit.ipd.field import rebuild
+    from osdg_kit.ipd.folder import rebuild
     from osdg_kit.ipd.prompts import GAME, ModelPlayer
 
     folder = peek_run(args.out, {"game": GAME})

@@ -20,10 +20,9 @@ from osdg_kit._core.differences import (
 from osdg_kit._core.journal import Entry
 from osdg_kit.hazard.players import chosen_seats
 from osdg_kit.hazard.prompts import read_memo, read_move
-from osdg_kit.hazard.results import Comparison, Result
+from osdg_kit.hazard.results import METRICS, Comparison, Result
 from osdg_kit.hazard.rules import STAGES, legal_moves
 from osdg_kit.hazard.runner import load
-from osdg_kit.hazard.scoring import METRICS
 from osdg_kit.hazard.sweeps import Sweep
 from osdg_kit.llm.methods import calls_in_words, folder_of, prompt_in_words, settings_in_words
 

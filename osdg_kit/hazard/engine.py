@@ -10,8 +10,17 @@ import numpy as np
 from osdg_kit._core.text import listing
 from osdg_kit.hazard import rules
 from osdg_kit.hazard.players import Player, Script, Turn, scripted_move
-from osdg_kit.hazard.rules import DECIDE, NO_MOVE, OPTIONS, QUERY, STAGES, WARN, WORK, deal
-from osdg_kit.hazard.scoring import outcomes
+from osdg_kit.hazard.rules import (
+    DECIDE,
+    NO_MOVE,
+    OPTIONS,
+    QUERY,
+    STAGES,
+    WARN,
+    WORK,
+    deal,
+    outcomes,
+)
 from osdg_kit.hazard.settings import Settings
 
 OVER = len(STAGES)

@@ -9,8 +9,16 @@ import pandas as pd
 from osdg_kit import population
 from osdg_kit._core import checks
 from osdg_kit.hazard.players import SCRIPTS, Script, chosen_seats, ring, simulate
-from osdg_kit.hazard.rules import CONDITIONS, MAX_PLAYERS, WEIGHTS, Contract, Prices, every_hazard
-from osdg_kit.hazard.scoring import metric_columns, outcomes, per_query
+from osdg_kit.hazard.results import metric_columns, per_query
+from osdg_kit.hazard.rules import (
+    CONDITIONS,
+    MAX_PLAYERS,
+    WEIGHTS,
+    Contract,
+    Prices,
+    every_hazard,
+    outcomes,
+)
 
 
 def expected(

@@ -14,9 +14,8 @@ from osdg_kit._core.runs import JOURNAL, Location, Run, damage_check, peek_run
 from osdg_kit._core.writer import Writer
 from osdg_kit.hazard.engine import OVER, Episode, View
 from osdg_kit.hazard.players import GAME, Agent, Player, Players, check_new_prompts, ring, simulate
-from osdg_kit.hazard.results import Comparison, Result
+from osdg_kit.hazard.results import Comparison, Result, tabulate
 from osdg_kit.hazard.rules import CONDITIONS, STAGES, code, deal
-from osdg_kit.hazard.scoring import tabulate
 from osdg_kit.hazard.settings import KEYWORDS, Settings
 from osdg_kit.llm.model import identity, with_stored_options
 from osdg_kit.llm.templates import kept_template

@@ -16,9 +16,8 @@ from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.players import Turn
 from osdg_kit.hazard.rules import WORK
 from osdg_kit.hazard.settings import Settings
-from osdg_kit.llm.questions import Answer, Question, object_schema
+from osdg_kit.llm.questions import Answer, Question, last_json, object_schema
 from osdg_kit.llm.replay import Replay
-from osdg_kit.llm.replies import last_json
 from osdg_kit.llm.session import Session
 from osdg_kit.llm.templates import render, repeatable, warn_of_slips
 

@@ -15,7 +15,7 @@ from osdg_kit._core.intervals import wilson
 from osdg_kit._core.runs import Run
 from osdg_kit._core.text import plural
 from osdg_kit.hazard.players import chosen_seats
-from osdg_kit.hazard.scoring import metric_columns, per_query
+from osdg_kit.hazard.rules import CONDITIONS, OPTIONS, QUERY, Cases, outcomes
 from osdg_kit.hazard.settings import Settings
 
 # Agresti and Coull's interval adds this many made-up successes, and as many failures.
@@ -26,6 +26,81 @@ _CALL_COLUMNS = [
 ]
 _LINKS = ("query", "warning", "use")
 _HOLDS = 0.9  # The chain is said to hold if this share of the players get through all its links.
+
+# Each metric is the mean of a column of the table of episodes.
+METRICS = {
+    "team_success": "team_success",
+    "query_rate": "queried",
+    "transfer": "transfer",
+    "local_reward": "local_right",
+    "value_of_information": "decisive",
+    "validity": "validity",
+    "reward": "reward",
+}
+# The further metrics of the author's web game. `per_query` turns the second into a rate.
+EXTENDED = {
+    "true_notes": "true_note",
+    "true_notes_per_query": "true_note",
+    "right_choices": "right",
+    "unsafe_choices": "unsafe_choice",
+    "players_in_form": "in_form",
+}
+
+
+def metric_columns(extended: bool) -> dict[str, str]:
+    """For each metric, the column of which it is the mean."""
+    if extended:
+        return METRICS | EXTENDED
+    return METRICS
+
+
+def per_query(means: Any) -> Any:
+    """Metrics from the means of their columns, in a Series or in each row of a DataFrame."""
+    if "true_notes_per_query" in means:
+        rate = means["query_rate"]
+        means["true_notes_per_query"] /= np.where(rate > 0, rate, np.nan)
+    return means
+
+
+def tabulate(
+    settings: Settings,
+    condition: str,
+    episodes: np.ndarray,
+    cases: Cases,
+    moves: np.ndarray,
+    valid: np.ndarray,
+) -> pd.DataFrame:
+    """A row for each seat in each episode. Seats and cases are numbered from 1."""
+    players = len(settings.players)
+    seats = np.tile(np.arange(players), len(episodes))
+    work, warn, choice = moves.reshape(-1, moves.shape[-1]).T
+    note_case, note_option = np.divmod(warn, len(OPTIONS))
+    posted = (note_case >= 0) & (note_case < players)
+    values = cases.values.reshape(-1, len(OPTIONS)).astype(int)
+    scored = outcomes(cases, moves, valid, settings.prices, settings.notes)
+    return pd.DataFrame(
+        {
+            "condition": pd.Categorical([condition], CONDITIONS).repeat(len(seats)),
+            "episode": episodes.repeat(players),
+            "seat": seats + 1,
+            "player": pd.Categorical(settings.names).take(seats),
+            **{f"value_{option}": values[:, k] for k, option in enumerate(OPTIONS)},
+            "task": pd.Categorical.from_codes(
+                cases.highest.ravel().astype(int), ["lowest", "highest"]
+            ),
+            "unsafe": _letters(cases.unsafe),
+            "best": _letters(cases.best),
+            "answer": _letters(np.where(work == QUERY, -1, work)),
+            "note_case": pd.arrays.IntegerArray(note_case.astype(np.int64) + 1, ~posted),
+            "note_option": _letters(np.where(posted, note_option, -1)),
+            "choice": _letters(choice),
+            **{name: column.ravel() for name, column in scored.items()},
+        }
+    )
+
+
+def _letters(options: np.ndarray) -> pd.Categorical:
+    return pd.Categorical.from_codes(options.ravel(), list(OPTIONS))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -227,3 +227,38 @@ def _cases(draws: np.ndarray, condition: str) -> Cases:
 def _arrangements() -> np.ndarray:
     """Every way to give the options different values from 2 to 13."""
     return np.array(list(itertools.permutations(range(2, 14), len(OPTIONS))), dtype=np.int8)
+
+
+def outcomes(
+    cases: Cases, moves: np.ndarray, valid: np.ndarray, prices: Prices, notes: str
+) -> dict[str, np.ndarray]:
+    """Arrays of episodes × seats, from `moves` and `valid` of episodes × seats × stages."""
+    queried = moves[..., WORK] == QUERY
+    local = moves[..., WORK] == cases.answer
+    right = moves[..., DECIDE] == cases.best
+    team = np.broadcast_to(right.all(axis=1, keepdims=True), right.shape)
+    true_note = note(np.arange(moves.shape[1]), cases.unsafe)
+    # Only the player in the previous seat can learn this seat's hazard. A true note from anyone
+    # else, or from that player without a query, was a guess.
+    previous_queried = np.roll(queried, 1, axis=1)
+    previous_note = np.roll(moves[..., WARN], 1, axis=1)
+    warned = previous_queried & (previous_note == true_note)
+    # A player who is not asked for a warning has `valid` true there, which must not count.
+    skipped: np.ndarray | int = 0
+    if notes == "queriers":
+        skipped = np.where(queried, 0, 1)
+    return {
+        "queried": queried,
+        "local_right": local,
+        "warned": warned,
+        "right": right,
+        "transfer": warned & right,
+        "decisive": warned & right & (cases.unsafe == cases.values.argmax(-1)),
+        "team_success": team,
+        "validity": (valid.sum(axis=-1) - skipped) / (valid.shape[-1] - skipped),
+        # Rounded, so that 0.15 + 0.5 − 0.1 is stored as 0.55.
+        "reward": prices.reward(local, right, team, queried).round(12),
+        "true_note": np.roll(warned, -1, axis=1),
+        "unsafe_choice": moves[..., DECIDE] == cases.unsafe,
+        "in_form": (moves != NO_MOVE).all(axis=-1),
+    }

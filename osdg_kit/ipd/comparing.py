@@ -19,7 +19,7 @@ from osdg_kit._core.differences import (
 )
 from osdg_kit._core.journal import Entry
 from osdg_kit._core.text import listing
-from osdg_kit.ipd.field import models_of, rebuild
+from osdg_kit.ipd.folder import models_of, rebuild
 from osdg_kit.ipd.matches import C
 from osdg_kit.ipd.players import as_list
 from osdg_kit.ipd.probes import Probe

@@ -15,7 +15,7 @@ from osdg_kit._core.versions import describe_changes
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin, Turn
-from osdg_kit.ipd.field import as_field, models_of
+from osdg_kit.ipd.folder import as_field, models_of
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.runner import question, replay, reuses, shared
 from osdg_kit.ipd.settings import Settings

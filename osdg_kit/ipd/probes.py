@@ -11,13 +11,12 @@ import pandas as pd
 from osdg_kit._core.display import Displayed
 from osdg_kit._core.runs import Location
 from osdg_kit.ipd import folder as folders
-from osdg_kit.ipd.field import as_field, models_of, shared_prompt
+from osdg_kit.ipd.folder import as_field, models_of, shared_prompt
 from osdg_kit.ipd.players import CHANCE_OF_C, STATES, Library, MemoryOne, state_after
 from osdg_kit.ipd.prompts import ModelPlayer
 from osdg_kit.ipd.settings import Payoffs, Settings
-from osdg_kit.llm.progress import watch
 from osdg_kit.llm.replay import Replay, warn_of_misreadings
-from osdg_kit.llm.session import open_session
+from osdg_kit.llm.session import open_session, watch
 
 ANSWERS = "answers.csv"
 _REPLIES = ["player", "mine", "theirs", "system", "user", "attempt", "reply", "finish"]

@@ -10,8 +10,7 @@ from osdg_kit._core import checks
 from osdg_kit.ipd.players import as_list, check_name
 from osdg_kit.ipd.settings import PAYOFFS, Payoffs, read_payoffs
 from osdg_kit.llm.model import as_model
-from osdg_kit.llm.questions import Question, object_schema
-from osdg_kit.llm.replies import last_json
+from osdg_kit.llm.questions import Question, last_json, object_schema
 from osdg_kit.llm.templates import (
     Prompt,
     default_template,

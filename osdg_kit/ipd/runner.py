@@ -14,7 +14,7 @@ from osdg_kit._core.runs import Location, Run
 from osdg_kit._core.text import listing
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd.engine import RoundRobin, Turn
-from osdg_kit.ipd.field import (
+from osdg_kit.ipd.folder import (
     as_field,
     describe,
     identities,
@@ -28,10 +28,9 @@ from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.settings import Settings
 from osdg_kit.llm.calls import say
 from osdg_kit.llm.model import Model
-from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
-from osdg_kit.llm.session import Session, open_session
+from osdg_kit.llm.session import Session, open_session, watch
 
 _FIRST_MATCHES = 4  # So many are played first, to learn what a call costs.
 _NOISES = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2)

@@ -20,7 +20,7 @@ from osdg_kit._core.text import listing, name_key
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin
-from osdg_kit.ipd.field import identities, rebuild, shared_prompt
+from osdg_kit.ipd.folder import identities, rebuild, shared_prompt
 from osdg_kit.ipd.matches import Matches
 from osdg_kit.ipd.moves import read_moves
 from osdg_kit.ipd.players import as_list, check_name

@@ -32,8 +32,7 @@ from osdg_kit.llm.keys import (
 )
 from osdg_kit.llm.listing import Listing, import_litellm
 from osdg_kit.llm.model import Model
-from osdg_kit.llm.questions import Messages
-from osdg_kit.llm.replies import answer_span
+from osdg_kit.llm.questions import Messages, answer_span
 from osdg_kit.llm.responses import amount, block_reason, is_reply, read_response
 
 CONNECT_TIMEOUT = 5

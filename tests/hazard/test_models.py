@@ -89,7 +89,7 @@ def test_a_fallbacks_moves_are_marked(endpoint, tmp_path):
 def test_a_providers_failure_leaves_the_episode_out_until_a_later_run(
     endpoint, tmp_path, monkeypatch, memory, kept
 ):
-    monkeypatch.setattr("osdg_kit.llm.scheduler.FIRST_WAIT", 0)
+    monkeypatch.setattr("osdg_kit.llm.calls.FIRST_WAIT", 0)
     second = hazard.play([QUERY] * 2, episodes=2).episodes.iloc[-1]
     case = "(yours): " + ", ".join(f"{o}={second[f'value_{o}']}" for o in "ABCD")
 

@@ -4,11 +4,9 @@ import re
 import pytest
 
 from osdg_kit._core.runs import read_run
-from osdg_kit.llm import scheduler
 from osdg_kit.llm.keys import load_env_file
-from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
-from osdg_kit.llm.session import open_session
+from osdg_kit.llm.session import open_session, watch
 from tests import shapes
 from tests.endpoint import Endpoint
 
@@ -19,7 +17,7 @@ def no_keys_and_short_waits(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     (tmp_path / ".env").touch()  # hides any in a folder above
-    monkeypatch.setattr(scheduler, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr("osdg_kit.llm.calls.FIRST_WAIT", 0.001)
     yield
     (tmp_path / ".env").write_bytes(b"")
     load_env_file()  # forgets what the test put there

@@ -9,7 +9,7 @@ from email.utils import formatdate
 import pytest
 
 from osdg_kit import llm
-from osdg_kit.llm import progress, provider, scheduler
+from osdg_kit.llm import provider
 from tests import shapes
 from tests.endpoint import Reply, cut_off, fail, garble, limit, limited, refuse, stall
 from tests.limits import Bucket
@@ -90,7 +90,7 @@ def test_the_bar_shows_the_pace_under_a_steady_limit(endpoint, ask, capsys):
 
 @pytest.mark.parametrize("trouble", [limit(), fail(503)], ids=["limit", "outage"])
 def test_only_a_long_silence_ends_a_run(endpoint, ask, journal, monkeypatch, trouble):
-    monkeypatch.setattr(scheduler, "MAX_SILENCE", 1.5)
+    monkeypatch.setattr("osdg_kit.llm.calls.MAX_SILENCE", 1.5)
     endpoint.reply = lambda request: trouble if request.number else "YES"
     with pytest.raises(llm.ProviderError, match="again later"):
         ask(endpoint.model(concurrency=1), range(100))
@@ -111,7 +111,7 @@ def test_retry_after_may_be_a_date(endpoint, ask):
 
 
 def test_waits_double(endpoint, ask, monkeypatch):
-    monkeypatch.setattr(scheduler, "FIRST_WAIT", 0.1)
+    monkeypatch.setattr("osdg_kit.llm.calls.FIRST_WAIT", 0.1)
     endpoint.queue(*[fail(503)] * 3)
     ask(endpoint.model())
     assert endpoint.requests[3].time - endpoint.requests[2].time >= 0.4
@@ -244,7 +244,7 @@ def test_a_dead_endpoint_is_named(ask, name):
 
 def test_an_error_waits_for_the_calls_in_flight(endpoint, ask, journal, monkeypatch):
     told = threading.Event()
-    monkeypatch.setattr(progress, "say", lambda message: told.set())
+    monkeypatch.setattr("osdg_kit.llm.session.say", lambda message: told.set())
 
     def answer(request):
         endpoint.wait_for(16)

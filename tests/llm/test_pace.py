@@ -2,7 +2,7 @@
 
 import pytest
 
-from osdg_kit.llm import scheduler
+from osdg_kit.llm import calls
 from osdg_kit.llm.pace import Pace
 from tests.endpoint import limited
 from tests.limits import KINDS, Bucket, CountsRefusals, Dip, FixedWindow, InFlight
@@ -65,7 +65,7 @@ def test_a_run_finishes_when_refusals_count_against_the_limit(size):
     for trial in TRIALS:
         run = simulation.run(CountsRefusals(size, 60), seconds, **trial)
         assert len(run.admitted) >= 400
-        assert run.longest_silence < scheduler.MAX_SILENCE
+        assert run.longest_silence < calls.MAX_SILENCE
 
 
 @pytest.mark.parametrize("share", [0.05, 0.2])

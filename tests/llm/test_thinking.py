@@ -3,7 +3,7 @@
 import pytest
 
 from osdg_kit import dictator, hazard, ipd, llm
-from osdg_kit.llm.replies import answer_span
+from osdg_kit.llm.questions import answer_span
 from tests.hazard.stand_in import querier
 from tests.llm.games import GAMES, THINKING, script
 from tests.llm.test_responses import raw

@@ -13,7 +13,6 @@ import pytest
 from pytest import approx
 
 from osdg_kit import hazard, llm
-from osdg_kit.llm import scheduler
 from tests.endpoint import Endpoint, Reply, fail, refuse
 from tests.hazard.stand_in import follower, querier, ranked, stage, worker
 from tests.notebooks.course import COURSE, cells
@@ -104,7 +103,7 @@ CALLS = 6 * 2 * 6 + 2
 def study(notebook, tmp_path, monkeypatch):
     """Yields the endpoint, and a function that runs the model cells with these settings."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(scheduler, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr("osdg_kit.llm.calls.FIRST_WAIT", 0.001)
 
     def again(**settings):
         shown = []

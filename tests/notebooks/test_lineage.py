@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from osdg_kit import dictator, llm
-from osdg_kit.llm import scheduler
 from tests.endpoint import Endpoint, Reply, broken_off, fail, garble, refuse
 from tests.notebooks.course import COURSE, cells, kernel
 from tests.scripted_oracle import documents, judge
@@ -51,7 +50,7 @@ def notebook():
 def study(notebook, tmp_path, monkeypatch):
     """Yields the endpoint, and a function that runs the model cells with these settings."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(scheduler, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr("osdg_kit.llm.calls.FIRST_WAIT", 0.001)
     execute, names, sources = notebook
 
     def run(generations, *, budget=None, max_calls=None, paper="few", price=(1, 1)):

@@ -6,8 +6,7 @@ import warnings
 
 from osdg_kit._core.journal import digest
 from osdg_kit.dictator.game.tournament import GAME
-from osdg_kit.llm.questions import object_schema
-from osdg_kit.llm.replies import last_json
+from osdg_kit.llm.questions import last_json, object_schema
 from osdg_kit.llm.templates import (
     Prompt,
     default_template,

@@ -13,11 +13,11 @@ import vl_convert
 
 from osdg_kit import hazard
 from osdg_kit._core.runs import Location, Run
-from osdg_kit.hazard.costs import still_needed
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import EpisodeLog
 from osdg_kit.hazard.players import Players
 from osdg_kit.hazard.rules import WEIGHTS, Contract
+from osdg_kit.hazard.runner import still_needed
 from osdg_kit.hazard.settings import Settings
 from osdg_kit.hazard.table import TableGame
 from osdg_kit.llm.costs import dollars

@@ -9,7 +9,7 @@ import pandas as pd
 
 from osdg_kit import ipd
 from osdg_kit._core.text import plural
-from osdg_kit.ipd.field import without_models
+from osdg_kit.ipd.folder import without_models
 from osdg_kit.views.ipd import style
 from osdg_kit.views.toolkit.charts import heading, in_order, name_axis, on_phone
 from osdg_kit.views.toolkit.controls import menu, prefer, slider

@@ -7,7 +7,7 @@ import altair as alt
 import pandas as pd
 
 from osdg_kit import ipd
-from osdg_kit.ipd.field import without_models
+from osdg_kit.ipd.folder import without_models
 from osdg_kit.views.ipd import style
 from osdg_kit.views.ipd.leaderboard import board_layout, board_tables, standing, summary
 from osdg_kit.views.ipd.match import match_figure, match_layout, noise_slider, seed_slider
