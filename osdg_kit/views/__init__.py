@@ -3,30 +3,48 @@
 from osdg_kit.views.classroom.entries import entry_form
 from osdg_kit.views.classroom.exports import save_charts, save_tables
 from osdg_kit.views.classroom.page import save_page
-from osdg_kit.views.classroom.scores import scorecard
 from osdg_kit.views.comparisons import differences
-from osdg_kit.views.dictator.tournament import payoff_explorer, property_chart, verdict_explorer
-from osdg_kit.views.hazard.contract import hazard_incentives, hazard_survival, hazard_sweep
-from osdg_kit.views.hazard.metrics import hazard_chain, hazard_scripts
+from osdg_kit.views.dictator.flips import flip_explorer, flip_ranking
+from osdg_kit.views.dictator.opinions import oracle_comparison, oracle_outcomes, robustness_explorer
+from osdg_kit.views.dictator.rules import entry_explorer, loop_explorer, rule_workshop
+from osdg_kit.views.dictator.tournament import (
+    payoff_explorer,
+    property_chart,
+    scorecard,
+    verdict_explorer,
+)
+from osdg_kit.views.hazard.charts import (
+    hazard_chain,
+    hazard_incentives,
+    hazard_scripts,
+    hazard_survival,
+    hazard_sweep,
+)
 from osdg_kit.views.hazard.table import hazard_table
-from osdg_kit.views.ipd.leaderboard import ipd_intervals, ipd_leaderboard
-from osdg_kit.views.ipd.match import match_viewer
-from osdg_kit.views.ipd.matrices import cooperation_matrix, response_table
+from osdg_kit.views.ipd.matches import ipd_sandbox, match_viewer, noise_explorer, player_designer
 from osdg_kit.views.ipd.personas import persona_or_model, persona_slope, score_by_persona
-from osdg_kit.views.ipd.sandbox import ipd_sandbox, noise_explorer, player_designer
+from osdg_kit.views.ipd.results import (
+    cooperation_matrix,
+    ipd_intervals,
+    ipd_leaderboard,
+    response_table,
+)
 from osdg_kit.views.ipd.space import strategy_space
-from osdg_kit.views.judging.entries import entry_explorer, rule_workshop
-from osdg_kit.views.judging.flips import flip_explorer, flip_ranking
-from osdg_kit.views.judging.loops import loop_explorer
-from osdg_kit.views.judging.oracles import oracle_comparison, oracle_outcomes
-from osdg_kit.views.judging.uncertainty import robustness_explorer
+from osdg_kit.views.population.authors import (
+    bloc_explorer,
+    bloc_table,
+    mixture_explorer,
+    mixture_map,
+)
 from osdg_kit.views.population.bifurcation import beta_diagram, mass_diagram, sigma_diagram
-from osdg_kit.views.population.bloc import bloc_explorer, bloc_table
 from osdg_kit.views.population.dominance import dominance_explorer, row_comparison, tremble_explorer
-from osdg_kit.views.population.dynamics import basin_explorer, trajectory_explorer
+from osdg_kit.views.population.dynamics import (
+    basin_explorer,
+    phase_portrait,
+    textbook_explorer,
+    trajectory_explorer,
+)
 from osdg_kit.views.population.fixed_points import logit_explorer
-from osdg_kit.views.population.mixtures import mixture_explorer, mixture_map
-from osdg_kit.views.population.portrait import phase_portrait, textbook_explorer
 from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
 

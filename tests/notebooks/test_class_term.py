@@ -11,7 +11,7 @@ import pytest
 from osdg_kit import dictator
 from osdg_kit._core.errors import UserError
 from osdg_kit.dictator.class_runs import PRESENTING
-from osdg_kit.views.toolkit import memory
+from osdg_kit.views.toolkit import panel as panels
 from tests.dictator.test_class_runs import AUTUMN, SPRING, on_disk
 from tests.notebooks.course import COURSE, cells, kernel
 from tests.pages import unpacked
@@ -34,7 +34,7 @@ def run_all(form, *, until="save_page", pseudonyms="", **settings):
     """The notebook's names, with each of `settings` in place of the value that it is given."""
     Path("entries.csv").write_text(form, encoding="utf-8")
     settings["ENTRIES"] = "entries.csv"
-    memory._remembered.clear()
+    panels._remembered.clear()
     with kernel() as (execute, names):
         names["chosen"] = settings
         for source in STAGED if PRESENTING in os.environ else CODE:
@@ -51,7 +51,7 @@ def run_all(form, *, until="save_page", pseudonyms="", **settings):
 
 def test_one_class_is_run_and_presented_and_then_comes_the_next(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(memory, "_remembered", {})
+    monkeypatch.setattr(panels, "_remembered", {})
     settings = {
         "RULINGS": {"class": {("Owls", "Herons"): ("SHARE", "Owls promised Herons.")}},
         "LEAVE_OUT": {"class": ["Moles"]},

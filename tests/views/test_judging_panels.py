@@ -5,7 +5,7 @@ import pytest
 import vl_convert
 
 from osdg_kit import dictator, views
-from osdg_kit.views.judging.entries import STARTING_POINTS
+from osdg_kit.views.dictator.rules import STARTING_POINTS
 
 PAPER = dictator.load()
 THREE = [PAPER, dictator.load("gpt-5.6-sol"), dictator.load("claude-fable-5")]

@@ -30,8 +30,7 @@ from osdg_kit.llm.provider import PRESENTING
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import menu, switch
 from osdg_kit.views.toolkit.figure import Figure
-from osdg_kit.views.toolkit.memory import remember
-from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.panel import Panel, remember
 from osdg_kit.views.toolkit.saved.page import is_page
 from osdg_kit.views.toolkit.theme import GOOD
 

@@ -14,7 +14,7 @@ from osdg_kit._core.files import write_tables
 from osdg_kit.dictator.game.results import standings
 from osdg_kit.dictator.game.tournament import utilities
 from osdg_kit.dictator.judging.opinions import checked
-from osdg_kit.views.dictator import matrices
+from osdg_kit.views.dictator import layouts
 from osdg_kit.views.population import fixed_points
 from osdg_kit.views.population.dominance import dominance_explorer
 from osdg_kit.views.toolkit import charts
@@ -183,11 +183,11 @@ def matrix_figures(
     order = game.leaderboard().index
     count = len(order)
     ranked = population.Game(game.payoffs.loc[order, order])
-    verdicts = matrices.verdict_cells(tournament.decisions.loc[order, order])
-    payoffs = matrices.payoff_cells(ranked.payoffs, most)
+    verdicts = layouts.verdict_cells(tournament.decisions.loc[order, order])
+    payoffs = layouts.payoff_cells(ranked.payoffs, most)
     return {
-        "verdicts": Figure(matrices.verdict_matrix(count), {"cells": verdicts}),
-        "payoffs": Figure(matrices.payoff_matrix(count), {"cells": payoffs}),
+        "verdicts": Figure(layouts.verdict_matrix(count), {"cells": verdicts}),
+        "payoffs": Figure(layouts.payoff_matrix(count), {"cells": payoffs}),
         "dominance": dominance_explorer(ranked).figure,
     }
 

@@ -28,7 +28,7 @@ from osdg_kit.views.classroom.exports import (
     equilibria_figure,
     matrix_figures,
 )
-from osdg_kit.views.dictator import matrices
+from osdg_kit.views.dictator import layouts
 from osdg_kit.views.population.dominance import dominance_summary
 from osdg_kit.views.toolkit.saved import page
 from osdg_kit.views.toolkit.saved.coverage import cover
@@ -206,13 +206,13 @@ def _matrices(
 ) -> dict[str, Any]:
     """Verdicts, payoffs and dominance, as matrix.js takes them. `most` is the largest payoff."""
     names = board.index
-    verdicts = {"verdicts": matrices.verdicts_for_page(tournament.decisions.loc[names, names])}
-    if len(names) <= matrices.MAX_NAMED:
+    verdicts = {"verdicts": layouts.verdicts_for_page(tournament.decisions.loc[names, names])}
+    if len(names) <= layouts.MAX_NAMED:
         figures = matrix_figures(tournament, game, most)
         return {name: {"frame": figure.frame} for name, figure in figures.items()} | verdicts
-    paid = matrices.payoff_cells(game.payoffs.loc[names, names], most)
+    paid = layouts.payoff_cells(game.payoffs.loc[names, names], most)
     beaten = np.concatenate([names.isin(betters) for betters in board["dominated_by"]])
-    payoffs = matrices.bitmap(
+    payoffs = layouts.bitmap(
         paid,
         "against",
         paid["value"].map("{:.2f}".format),
@@ -221,7 +221,7 @@ def _matrices(
         "Payoffs A, best strategy first",
         "The darker, the more the row earns. Choose a cell for its figure.",
     )
-    dominance = matrices.bitmap(
+    dominance = layouts.bitmap(
         paid,
         "against",
         np.where(beaten, "dominated", "not dominated"),

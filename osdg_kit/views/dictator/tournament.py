@@ -1,4 +1,4 @@
-"""Panels on a dictator tournament: its verdicts, its payoffs and its strategies' properties."""
+"""One tournament: its verdicts, its payoffs, its scores and its strategies' properties."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -6,19 +6,27 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import altair as alt
+import pandas as pd
 
 from osdg_kit import dictator
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.game.paper import ORACLES
-from osdg_kit.dictator.game.results import best
+from osdg_kit.dictator.game.results import (
+    best,
+    dominance_in_words,
+    equal_score,
+    rank_in_words,
+    score_parts,
+    standings,
+)
 from osdg_kit.dictator.game.tournament import spelled_like, utilities
 from osdg_kit.dictator.judging.opinions import checked
-from osdg_kit.views.dictator import matrices
+from osdg_kit.views.dictator import layouts
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
-from osdg_kit.views.toolkit.figure import Figure
+from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import ACCENT, FAINT, GOOD, colours
+from osdg_kit.views.toolkit.theme import ACCENT, FAINT, GOOD, MUTED, colours
 
 
 def verdict_explorer(tournament: dictator.Tournament) -> Panel:
@@ -48,7 +56,7 @@ class VerdictExplorer(Panel):
     def __init__(self, tournament: dictator.Tournament) -> None:
         self._tournament = tournament
         names = tournament.names
-        cells = matrices.verdict_cells(tournament.decisions)
+        cells = layouts.verdict_cells(tournament.decisions)
         self._verdicts = cells.set_index(["row", "column"])["verdict"].to_dict()
         self._documents = {
             each.name: each.text or each.rule or "" for each in tournament.strategies
@@ -59,7 +67,7 @@ class VerdictExplorer(Panel):
         columns = ["dictator", "recipient", *_Sample._fields]
         for giver, recipient, *sample in samples[columns].to_numpy():
             self._samples[giver, recipient] += (_Sample(*sample),)
-        layout = matrices.clickable(matrices.verdict_matrix(len(names)))
+        layout = layouts.clickable(layouts.verdict_matrix(len(names)))
 
         def draw(dictator: str, recipient: str) -> Figure:
             chosen = (cells["row"] == dictator) & (cells["column"] == recipient)
@@ -99,7 +107,7 @@ class VerdictExplorer(Panel):
             for name in names
         ]
         start = [names.index(name) for name in self.settings.values()]
-        matrix = matrices.verdicts_for_page(self._tournament.decisions)
+        matrix = layouts.verdicts_for_page(self._tournament.decisions)
         return {"names": names, "matrix": matrix, "start": start, "rows": rows}
 
     def _document(self, role: str, name: str) -> tuple[str, str]:
@@ -157,7 +165,7 @@ def payoff_explorer(tournament: dictator.Tournament) -> Panel:
         board = game.leaderboard()
         ranked = game.payoffs.loc[board.index, board.index]
         score = board["score"]
-        cells = matrices.payoff_cells(ranked, sum(utilities(endowment)))
+        cells = layouts.payoff_cells(ranked, sum(utilities(endowment)))
         scores = charts.bar_rows(score, map("{:.2f}".format, score), palette)
         caption = f"First: {best(score)}, with {score.max():.4f}. "
         if board["rank"].max() > 1:
@@ -174,11 +182,11 @@ def payoff_explorer(tournament: dictator.Tournament) -> Panel:
 
 @cache
 def _payoff_layout(count: int) -> Any:
-    matrix = matrices.payoff_matrix(count)
-    side_by_side = count <= matrices.MAX_ROOMY
+    matrix = layouts.payoff_matrix(count)
+    side_by_side = count <= layouts.MAX_ROOMY
     width = 150 if side_by_side else 480
     scores = charts.bars("scores", count, "The row's sum", "score", width=width)
-    scores = scores.properties(height=alt.Step(matrices.step(count)))
+    scores = scores.properties(height=alt.Step(layouts.step(count)))
     if not side_by_side:
         return alt.vconcat(scores, matrix).resolve_scale(color="independent")
     # The bars continue the matrix's rows, and need no names of their own.
@@ -229,3 +237,125 @@ def property_chart(tournament: dictator.Tournament) -> Figure:
 
 def _in_words(column: str) -> str:
     return column.replace("_", "-").replace("-deterrent", " deterrent")
+
+
+_ENDOWMENT = 60
+
+
+def scorecard(tournament: dictator.Tournament) -> Panel:
+    """Shares given against shares received, and one strategy's result in words.
+
+    Parameters
+    ----------
+    tournament : Tournament
+
+    Returns
+    -------
+    Panel
+
+    Examples
+    --------
+    >>> scorecard(dictator.load()).figure.caption.splitlines()[0]
+    'Mirror ranks 1 of 9, and is undominated.'
+    """
+    checked(tournament)
+    board = standings(tournament, tournament.game(endowment=_ENDOWMENT))
+    parts = score_parts(board, _ENDOWMENT)
+    points = (
+        board.reset_index(names="strategy")
+        .groupby(["given", "received"], as_index=False)
+        .agg(
+            strategy=("strategy", "first"),
+            names=("strategy", lambda names: listing(names, 6)),
+            entries=("strategy", "size"),
+            rank=("rank", "first"),
+            score=("score", "first"),
+        )
+    )
+    documents = {entry.name: entry for entry in tournament.strategies}
+
+    def draw(strategy: str) -> Figure:
+        row = board.loc[strategy]
+        chosen = pd.DataFrame({"strategy": strategy, **row[["given", "received"]]}, index=[0])
+        level = equal_score(board, strategy, _ENDOWMENT)
+        taking, lost, gained = parts.loc[strategy]
+        shares = "share" if row["given"] == 1 else "shares"
+        standing = dominance_in_words(row, 3)
+        caption = (
+            f"{strategy} {rank_in_words(board, strategy)}, and is {standing}.\n"
+            f"Score {row['score']:.2f} = {taking:.2f} for taking everything "
+            f"− {lost:.2f} for {row['given']:.4g} {shares} given "
+            f"+ {gained:.2f} for {row['received']:.4g} received."
+        )
+        texts = {}
+        if strategy in documents:
+            texts["Its document"] = documents[strategy].text or "It has only a rule."
+            texts["Its rule"] = documents[strategy].rule or "It has none."
+        chances = tournament.decisions[strategy].loc[board.index]
+        sharers = chances[chances > 0]
+        takers = chances[chances < 1]
+        texts[f"Shared with it ({len(sharers)})"] = _dictators(sharers)
+        texts[f"Took from it ({len(takers)})"] = _dictators(takers)
+        tables = {"points": points, "chosen": chosen, "level": level}
+        return Figure(_score_layout(len(board)), tables, caption, texts=texts)
+
+    options = {f"{rank}. {name}": name for name, rank in board["rank"].items()}
+    return Panel(draw, {"strategy": menu("Strategy", options)}, click=_choose_strategy)
+
+
+def _choose_strategy(point: dict[str, Any], _: dict[str, Any]) -> dict[str, Any]:
+    if "strategy" not in point:
+        return {}
+    return {"strategy": point["strategy"]}
+
+
+def _dictators(chances: pd.Series) -> str:
+    """Their names, with a note on those whose chance of sharing is neither 0 nor 1."""
+    names = []
+    for name, chance in chances.items():
+        if chance in (0, 1):
+            names.append(name)
+        else:
+            names.append(f"{name} (sometimes)")
+    return " · ".join(names)
+
+
+@cache
+def _score_layout(count: int) -> Any:
+    scale = alt.Scale(domain=[0, count], nice=False, padding=14)
+    axis = alt.Axis(tickCount=min(count, 8), format="d")
+    place = {
+        "x": alt.X("given:Q", title="shares given", scale=scale, axis=axis),
+        "y": alt.Y("received:Q", title="shares received", scale=scale, axis=axis),
+    }
+    tips = [
+        alt.Tooltip("names:N", title="strategy"),
+        "rank:Q",
+        alt.Tooltip("score:Q", format=".2f"),
+    ]
+    points, chosen = table("points").encode(**place), table("chosen").encode(**place)
+    right = f"datum.given > {count / 2}"
+    label = {
+        "align": alt.expr(f"{right} ? 'right' : 'left'"),
+        "dy": alt.expr(f"datum.received > {0.94 * count} ? 24 : -22"),
+        "fontSize": 14,
+        "fontWeight": "bold",
+        "limit": 400,
+    }
+    return alt.layer(
+        table("level").mark_line(color=MUTED, strokeDash=[5, 4], clip=True).encode(**place),
+        points.mark_circle(color=GOOD, opacity=1, size=190).encode(tooltip=tips),
+        points.transform_filter("datum.entries > 1")
+        .mark_text(color="white", fontSize=11, fontWeight="bold")
+        .encode(text="entries:Q", tooltip=tips),
+        chosen.mark_point(color=ACCENT, size=560, strokeWidth=3, opacity=1),
+        chosen.mark_text(stroke="white", strokeWidth=4, **label).encode(text="strategy:N"),
+        chosen.mark_text(color=ACCENT, **label).encode(text="strategy:N"),
+    ).properties(
+        title=charts.heading(
+            "A share received is worth five given",
+            "Whatever lies above the dashed line scores more. A number counts entries on one spot.",
+        ),
+        width=660,
+        height=380,
+    )

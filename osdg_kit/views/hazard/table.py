@@ -22,8 +22,8 @@ from osdg_kit.hazard.settings import Settings
 from osdg_kit.hazard.table import TableGame
 from osdg_kit.llm.costs import dollars
 from osdg_kit.llm.session import Session
+from osdg_kit.views.hazard.charts import tracker
 from osdg_kit.views.hazard.controls import Controls, field, reveal, row
-from osdg_kit.views.hazard.metrics import tracker
 from osdg_kit.views.hazard.page import page, picture, transcript
 from osdg_kit.views.hazard.widgets import Folds, Surface
 from osdg_kit.views.toolkit.canvas import Canvas

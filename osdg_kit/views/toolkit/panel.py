@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -24,9 +24,8 @@ from osdg_kit.views.toolkit.controls import describe, is_fine, move_to_typed
 from osdg_kit.views.toolkit.figure import Figure, bundle, from_chart
 from osdg_kit.views.toolkit.pictures import ENDINGS, Size
 from osdg_kit.views.toolkit.saved.coverage import SECONDS, cover
-from osdg_kit.views.toolkit.saved.dimensions import rounded
 from osdg_kit.views.toolkit.saved.page import is_page, page
-from osdg_kit.views.toolkit.saved.recording import Click, Recording
+from osdg_kit.views.toolkit.saved.recording import Click, Recording, rounded
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _recording = ContextVar("recording", default=False)
@@ -346,3 +345,22 @@ def _location(code: CodeType, line: int, module_globals: Mapping[str, Any]) -> s
         file = Path(code.co_filename).name  # Never a whole path, since a panel can be published.
     source = linecache.getline(code.co_filename, line).strip()
     return f"{code.co_name}, line {line} of {file}: {source}".removesuffix(": ")
+
+
+_remembered: dict[Hashable, dict[str, Any]] = {}
+
+
+def remember(panel: Panel, key: Hashable) -> None:
+    """Give the panel the settings of the last one with this key, and keep its own for the next.
+
+    They last until Reset, or until the kernel stops.
+    """
+    earlier = _remembered.get(key)
+    if earlier:
+        panel.set(**earlier)
+
+    def store(_: Any) -> None:
+        _remembered[key] = panel.settings
+
+    for control in panel.controls.values():
+        control.observe(store, "value")

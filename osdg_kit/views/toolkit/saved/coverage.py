@@ -5,8 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from osdg_kit.views.toolkit.saved.dimensions import Stop
-from osdg_kit.views.toolkit.saved.recording import Recording, Setting
+from osdg_kit.views.toolkit.saved.recording import Recording, Setting, Stop
 
 SECONDS = 15
 MAX_FRAMES = 2000

@@ -15,8 +15,7 @@ from osdg_kit.dictator.game.results import best, standings
 from osdg_kit.dictator.game.verdicts import Cell, named
 from osdg_kit.dictator.judging.flips import MAX_STRATEGIES, effects
 from osdg_kit.dictator.judging.opinions import checked
-from osdg_kit.views.dictator import matrices
-from osdg_kit.views.judging import results
+from osdg_kit.views.dictator import layouts
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -63,10 +62,10 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
     @lru_cache(16)
     def search(flipped: tuple[Cell, ...], beta: float, quick: bool) -> population.Equilibria:
         game, _, _ = outcome(flipped)
-        return results.search(game, beta, quick)
+        return layouts.search(game, beta, quick)
 
     _, before, _ = outcome(())
-    names = results.shortlist(before["score"].reindex(tournament.names))
+    names = layouts.shortlist(before["score"].reindex(tournament.names))
     pairs = pd.MultiIndex.from_product([names, names])
 
     def draw(beta: float, flipped: tuple[Cell, ...]) -> Iterator[Figure]:
@@ -74,18 +73,18 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
         sides: dict[str, tuple[Cell, ...]] = {"as judged": ()}
         if flipped:
             sides["with your flips"] = flipped
-        cells = matrices.verdict_cells(decisions.loc[names, names])
+        cells = layouts.verdict_cells(decisions.loc[names, names])
         tables = {
             "cells": cells.assign(marked=pairs.isin(flipped)),
-            "standings": results.standing_rows({"as judged": before, "flipped": after}, names),
+            "standings": layouts.standing_rows({"as judged": before, "flipped": after}, names),
         }
-        for quick, pending in worth_drawing(results.STAGES):
+        for quick, pending in worth_drawing(layouts.STAGES):
             found = {side: search(these, beta, quick) for side, these in sides.items()}
             caption = _changes(flipped, before, after, [*found.values()])
             yield Figure(
                 _flip_layout(len(names)),
-                tables | results.stable_tables(found, basins=not quick),
-                caption + results.left_out(len(before)),
+                tables | layouts.stable_tables(found, basins=not quick),
+                caption + layouts.left_out(len(before)),
                 pending=pending,
             )
 
@@ -109,7 +108,7 @@ def _changes(
     now = after.index[~after["weakly"]]
     first = _change(best(before["score"]), best(after["score"]))
     undominated = _change(str(len(was)), str(len(now)))
-    stable = _change(results.stable_words(found[0]), results.stable_words(found[-1]))
+    stable = _change(layouts.stable_words(found[0]), layouts.stable_words(found[-1]))
     lines = [
         f"Flipped: {named(flipped, 4) or 'nothing yet'}.",
         f"First: {first}. Undominated: {undominated}. The population has {stable}.",
@@ -130,26 +129,26 @@ def _change(was: str, now: str) -> str:
 
 
 def _grid(size: int) -> Any:
-    if size <= matrices.MAX_ROOMY:
-        return charts.grid("cells", size, "dictator", "recipient", size=matrices.step(size))
-    cell_width = min(384 // size, matrices.step(size))
-    return matrices.numbered_grid("cells", size, cell_width * size)
+    if size <= layouts.MAX_ROOMY:
+        return charts.grid("cells", size, "dictator", "recipient", size=layouts.step(size))
+    cell_width = min(384 // size, layouts.step(size))
+    return layouts.numbered_grid("cells", size, cell_width * size)
 
 
 @cache
 def _flip_layout(size: int) -> Any:
-    if size <= matrices.MAX_LETTERED:
+    if size <= layouts.MAX_LETTERED:
         letters, width = "datum.letter", 100
     else:
         letters, width = None, 82
-    matrix = matrices.clickable(matrices.verdict_heatmap(_grid(size), label=letters))
-    table = results.standings_chart(size, width=width, labels=False)
+    matrix = layouts.clickable(layouts.verdict_heatmap(_grid(size), label=letters))
+    table = layouts.standings_chart(size, width=width, labels=False)
     title = charts.heading(
         "Click a verdict to flip it",
         "Blue shares, orange takes. A row's rank and score are blue if it is undominated.",
     )
     top = alt.hconcat(matrix, table, title=title, spacing=12).resolve_scale(color="independent")
-    return alt.vconcat(top, results.stable_chart())
+    return alt.vconcat(top, layouts.stable_chart())
 
 
 def flip_ranking(tournament: dictator.Tournament, *, beta: float = 20) -> Panel | Figure:
@@ -170,8 +169,8 @@ def flip_ranking(tournament: dictator.Tournament, *, beta: float = 20) -> Panel 
     if total > MAX_STRATEGIES:
         limit = f"Flips are ranked for at most {MAX_STRATEGIES} strategies, not {total:,}."
         return Figure(caption=f"{limit} Take a subset.")
-    names = results.shortlist(tournament.game().leaderboard()["score"].reindex(tournament.names))
-    cells = matrices.verdict_cells(tournament.decisions.loc[names, names])
+    names = layouts.shortlist(tournament.game().leaderboard()["score"].reindex(tournament.names))
+    cells = layouts.verdict_cells(tournament.decisions.loc[names, names])
 
     @cache  # so that work which a change of menu interrupts is not done again
     def batch(measure: str, start: int) -> list[dict[str, Any]]:
@@ -193,12 +192,12 @@ def flip_ranking(tournament: dictator.Tournament, *, beta: float = 20) -> Panel 
             yield Figure(
                 _ranking_layout(len(names), measure),
                 {"cells": cells.merge(rows, how="left"), "top": top.assign(order=range(len(top)))},
-                _largest(rows, measure) + results.left_out(total),
+                _largest(rows, measure) + layouts.left_out(total),
                 pending=plural(left, "more flip") if left else "",
             )
 
     # A large pool's population takes a while, so there it waits to be asked for.
-    first = "population" if total <= matrices.MAX_ROOMY else "leaderboard"
+    first = "population" if total <= layouts.MAX_ROOMY else "leaderboard"
     options = {f"its effect on the {measure}": measure for measure in _MEASURES}
     return Panel(draw, {"measure": menu("Rank a flip by", options, first)})
 
@@ -219,15 +218,15 @@ def _largest(rows: pd.DataFrame, measure: str) -> str:
 
 @cache
 def _ranking_layout(size: int, measure: str) -> Any:
-    roomy = size <= matrices.MAX_ROOMY
-    tips = [*matrices.TIPS, "verdict:N", alt.Tooltip("label:N", title="effect of a flip")]
+    roomy = size <= layouts.MAX_ROOMY
+    tips = [*layouts.TIPS, "verdict:N", alt.Tooltip("label:N", title="effect of a flip")]
     scale = alt.Scale(domain=[0, 1], range=["#f4f4f4", ACCENT], interpolate="rgb")
     letters = "datum.letter" if roomy else None
     matrix = charts.heatmap(
         _grid(size), "shade", scale, tips, label=letters, dark="datum.shade > 0.6"
     ).properties(title=charts.heading("Which verdicts matter", "Darker: a flip does more."))
     # Names sit above the bars, where two long ones have room.
-    width = 250 if roomy else results.WIDTH
+    width = 250 if roomy else layouts.WIDTH
     bars = table("top").encode(y=alt.Y("order:O", axis=None), tooltip=tips[:2])
     axis = alt.Axis(labels=False, ticks=False, grid=False)
     across = alt.X("effect:Q", title=None, axis=axis)

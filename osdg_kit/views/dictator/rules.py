@@ -1,4 +1,4 @@
-"""One entry against a pool: whom it shares with and why, and how it fares."""
+"""One entry against a pool, and two rules that ask about each other."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, lru_cache
@@ -22,14 +22,13 @@ from osdg_kit.dictator.game.results import (
 from osdg_kit.dictator.game.verdicts import describe_gaps
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.dictator.rules.oracle import enter
-from osdg_kit.views.dictator import matrices
-from osdg_kit.views.judging import results
+from osdg_kit.dictator.rules.rulebook import meeting_outcomes
+from osdg_kit.views.dictator import layouts
 from osdg_kit.views.population import fixed_points
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer
 from osdg_kit.views.toolkit.figure import Figure, table
-from osdg_kit.views.toolkit.memory import remember
-from osdg_kit.views.toolkit.panel import Panel, worth_drawing
+from osdg_kit.views.toolkit.panel import Panel, remember, worth_drawing
 from osdg_kit.views.toolkit.theme import GOOD, MUTED, ORANGE
 
 STARTING_POINTS = {
@@ -152,7 +151,7 @@ class _Entry:
             self.board = standings(tournament, self.game)
             merit = self.board["score"].reindex(merit.index)
         merit[name] = np.inf  # The entry is shown whatever its score.
-        self.shown = results.shortlist(merit)
+        self.shown = layouts.shortlist(merit)
         # The meeting depends on one control and the equilibria on another, so each is kept apart.
         self.meetings = cache(self._meetings)
         self.prospects = lru_cache(256)(self._prospects)
@@ -165,9 +164,9 @@ class _Entry:
             yield Figure(_layout(size, scored=False), tables, self._gaps(), texts=texts)
             return
         tables["standings"] = self._standing_rows
-        for quick, pending in worth_drawing(results.STAGES):
+        for quick, pending in worth_drawing(layouts.STAGES):
             points, words = self.prospects(beta, quick)
-            caption = f"{self._standing}\n{words}{results.left_out(len(self.board))}"
+            caption = f"{self._standing}\n{words}{layouts.left_out(len(self.board))}"
             layout = _layout(size, scored=True)
             yield Figure(layout, tables | points, caption, texts=texts, pending=pending)
 
@@ -177,7 +176,7 @@ class _Entry:
             "gives it": decisions.loc[self.name, self.shown],
             "gets from it": decisions.loc[self.shown, self.name],
         }
-        cells = matrices.verdict_cells(pd.DataFrame(sides))
+        cells = layouts.verdict_cells(pd.DataFrame(sides))
         return cells.assign(marked=cells["row"] == other)
 
     def _reasons(self, other: str) -> dict[str, str]:
@@ -194,7 +193,7 @@ class _Entry:
 
     @cached_property
     def _standing_rows(self) -> pd.DataFrame:
-        return results.standing_rows({"rank · score": self.board}, self.shown)
+        return layouts.standing_rows({"rank · score": self.board}, self.shown)
 
     @cached_property
     def _standing(self) -> str:
@@ -216,16 +215,16 @@ class _Entry:
                     members = _members(before.frequencies.iloc[point])
                     rows.append((members, gains[point], _invasion(gains[point]), len(rows)))
         residents = pd.DataFrame(rows, columns=["members", "edge", "label", "order"])
-        return results.search(self.game, beta, quick), residents
+        return layouts.search(self.game, beta, quick), residents
 
     def _prospects(self, beta: float, quick: bool) -> tuple[dict[str, pd.DataFrame], str]:
         """The tables of stable points and of invasions, and what they show in words."""
         found, residents = self._search(beta, quick)
-        tables = results.stable_tables({"stable point": found}, basins=not quick)
+        tables = layouts.stable_tables({"stable point": found}, basins=not quick)
         lines = [f"Among {row.members}: {row.label}." for row in residents.itertuples()]
         if not lines:
             lines.append("Without it the pool has no stable point, so there is none to invade.")
-        lines.append(f"With it there: {results.stable_words(found)}.")
+        lines.append(f"With it there: {layouts.stable_words(found)}.")
         if not quick:
             lines[-1] += f" Over all starts, its fraction is {found.average[self.name]:.2f}."
         return tables | {"residents": residents}, "\n".join(lines)
@@ -249,20 +248,20 @@ def _invasion(gain: float) -> str:
 def _layout(size: int, *, scored: bool) -> Any:
     top = charts.name_axis(1, orient="top", labelAngle=0)
     x = alt.X("column:N", sort=charts.in_order("j"), title=None, axis=top)
-    axes = table("meetings").encode(x=x, y=matrices.rows_axis(size))
+    axes = table("meetings").encode(x=x, y=layouts.rows_axis(size))
     tips = [alt.Tooltip("row:N", title="meeting with")]
-    meetings = matrices.clickable(matrices.verdict_heatmap(axes, label="datum.verdict", tips=tips))
-    meetings = meetings.properties(width=alt.Step(74), height=alt.Step(matrices.step(size)))
+    meetings = layouts.clickable(layouts.verdict_heatmap(axes, label="datum.verdict", tips=tips))
+    meetings = meetings.properties(width=alt.Step(74), height=alt.Step(layouts.step(size)))
     subtitle = "Click a row for the reasons."
     if scored:
         subtitle += " A blue score is undominated."
     title = charts.heading("The entry (top row) meets each strategy", subtitle)
     if not scored:
         return meetings.properties(title=title)
-    scores = results.standings_chart(size, width=100, labels=False)
+    scores = layouts.standings_chart(size, width=100, labels=False)
     first = alt.hconcat(meetings, scores, title=title, spacing=8).resolve_scale(color="independent")
     return alt.vconcat(
-        alt.hconcat(first, _invasion_chart(), spacing=24), results.stable_chart(), spacing=20
+        alt.hconcat(first, _invasion_chart(), spacing=24), layouts.stable_chart(), spacing=20
     )
 
 
@@ -284,4 +283,84 @@ def _invasion_chart() -> Any:
         title=charts.heading("Can it invade?", "One newcomer, at each stable point of the rest"),
         width=width,
         height=alt.Step(68),
+    )
+
+
+_RULES = {
+    "Mirror: shares(them, me)": "shares(them, me)",
+    "Contrarian: not shares(them, me)": "not shares(them, me)",
+    "Generous: share": "share",
+    "Selfish: take": "take",
+}
+
+
+def loop_explorer() -> Panel:
+    """Suppose each of the four outcomes of a meeting, and see which the two rules bear out.
+
+    Returns
+    -------
+    Panel
+    """
+
+    def draw(prefer: str, a: str, b: str) -> Figure:
+        pool = [dictator.Strategy("A", rule=a), dictator.Strategy("B", rule=b)]
+        verdicts = dictator.resolve(pool, prefer=prefer).verdicts["decision"]
+        there, back = verdicts[1], verdicts[2]  # A → B and B → A
+        cases = meeting_outcomes(a, b)
+        cases["chosen"] = (cases["there"] == there) & (cases["back"] == back)
+        cases["text"] = list(map(_in_words, cases.itertuples()))
+        cases["shade"] = cases["consistent"].astype(int)
+        caption = {
+            0: "No outcome is consistent: a paradox. Both verdicts are missing.",
+            1: "One outcome is consistent, so the preference does not matter.",
+            2: "Two outcomes are consistent: logic leaves the meeting open.",
+        }[cases["shade"].sum()]
+        if cases["chosen"].any():
+            caption += f" A → B: {there}. B → A: {back}."
+        return Figure(_loop_layout(), {"cases": cases}, caption)
+
+    controls = {"prefer": menu("In a loop, prefer", ["SHARE", "TAKE"])}
+    return Panel(draw, controls | {"a": menu("A", _RULES), "b": menu("B", _RULES)})
+
+
+def _in_words(case: Any) -> list[str]:
+    if case.chosen and case.consistent:
+        return ["consistent", "the oracle's answer"]
+    if case.consistent:
+        return ["consistent"]
+    objections = []
+    if case.a_says != case.there:
+        objections.append(f"A's rule says {case.a_says}")
+    if case.b_says != case.back:
+        objections.append(f"B's rule says {case.b_says}")
+    return objections
+
+
+@cache
+def _loop_layout() -> Any:
+    order = ["SHARE", "TAKE"]
+    plain = {"ticks": False, "domain": False, "labelPadding": 6}
+    base = table("cases").encode(
+        x=alt.X("back:N", title="and that B → A is", sort=order).axis(
+            orient="top", labelAngle=0, **plain
+        ),
+        y=alt.Y("there:N", title="Suppose that A → B is", sort=order).axis(
+            titleAngle=0, titleAlign="right", **plain
+        ),
+    )
+    scale = alt.Scale(domain=[0, 1], range=["#f4f4f4", GOOD])
+    marks: dict[str, Any] = {
+        "label": "datum.text",
+        "dark": "datum.consistent",
+        "outline": "datum.chosen",
+    }
+    base = charts.on_phone(
+        base, encoding={"y": {"axis": {"titleAngle": -90, "titleAlign": "center"}}}
+    )
+    chart = charts.heatmap(base, "shade", scale, [], font_size=15, **marks)
+    chart.layer[2] = charts.on_phone(chart.layer[2], mark={"fontSize": 12})
+    return charts.on_phone(chart, width={"step": 130}).properties(
+        title=charts.heading("Which outcomes do the two rules bear out?"),
+        width=alt.Step(200),
+        height=alt.Step(84),
     )
