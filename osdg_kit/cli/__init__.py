@@ -1,9 +1,10 @@
-"""The `osdg` command. Each subcommand is a module here with a `register(commands)`."""
+"""The `osdg` command."""
 
 import argparse
 import errno
 import io
 import os
+import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,9 +12,21 @@ from contextlib import redirect_stdout
 from typing import Any, TextIO
 
 from osdg_kit import __version__
-from osdg_kit.cli import analyze, collect, hazard, homework, ipd, lab, present, site
 
 __all__ = ["main"]
+
+# For each subcommand, the function that defines its flags and its handler, and a line of help.
+_COMMANDS = {
+    "analyze": ("analyze:define", "print a tournament's leaderboard, dominance and equilibria"),
+    "collect": ("collect:define_collect", "have a model, or the entries' rules, judge a pool"),
+    "ruling": ("collect:define_ruling", "give your own verdict on one cell of a run"),
+    "hazard": ("hazard:define", "play the Dialogue Moral Hazard Game"),
+    "homework": ("homework:define", "make problem sets, and grade them"),
+    "ipd": ("ipd:define", "play an Axelrod tournament"),
+    "lab": ("lab:define_lab", "open the course in JupyterLab"),
+    "present": ("lab:define_present", "show a notebook's panels without its code"),
+    "site": ("site:define", "build the course as a web site"),
+}
 
 
 class _Output:
@@ -37,18 +50,9 @@ class _Output:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one subcommand.
-
-    Parameters
-    ----------
-    argv : sequence of str, optional
-        The arguments; by default, the command line's.
-
-    Returns
-    -------
-    int
-        The exit code.
-    """
+    """Run the subcommand that `argv` or the command line names, and return its exit code."""
+    if argv is None:
+        argv = sys.argv[1:]
     for stream in (sys.stdout, sys.stderr):
         # A Windows console or pipe may have no β or ·.
         if isinstance(stream, io.TextIOWrapper):
@@ -56,8 +60,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="osdg", description="How language models cooperate.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (analyze, collect, hazard, homework, ipd, lab, present, site):
-        module.register(commands)
+    for name, (define, summary) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name in argv[:1]:  # The other commands' modules would only be slow to import.
+            pkgutil.resolve_name(f"osdg_kit.cli.{define}")(command)
     args = parser.parse_args(argv)
     try:
         with warnings.catch_warnings(), redirect_stdout(_Output(sys.stdout)):

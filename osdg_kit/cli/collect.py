@@ -3,82 +3,88 @@
 import argparse
 import sys
 import warnings
-from typing import TYPE_CHECKING, Any
 
-from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
-
-if TYPE_CHECKING:
-    from osdg_kit.dictator import Tournament
-    from osdg_kit.dictator.class_entries.pool import Pool
-
-
-def register(commands: Any) -> None:
-    """Add the two subcommands."""
-    _register_collect(commands)
-    _register_ruling(commands)
+from osdg_kit import dictator
+from osdg_kit._core.runs import peek_run
+from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from, run_settings
+from osdg_kit.dictator.class_entries.assembly import as_in
+from osdg_kit.dictator.class_entries.pool import Pool
+from osdg_kit.dictator.class_entries.reader import IntakeNote
+from osdg_kit.dictator.game.tournament import GAME
+from osdg_kit.dictator.game.verdicts import describe_gaps
 
 
-def _register_collect(commands: Any) -> None:
-    parser = commands.add_parser(
-        "collect",
-        help="have a model, or the entries' rules, judge a pool",
-        description="Judge every ordered pair of a pool in the dictator game. Run it again to go "
-        "on after an interruption, or to add a late entry: only what is missing is asked. A "
-        "setting that you leave out comes from the folder, which keeps its earlier results.",
+def define_collect(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(handler=_collect)
+    parser.description = (
+        "Judge every ordered pair of a pool in the dictator game. Run it again to go on after an "
+        "interruption, or to add a late entry: only what is missing is asked. A setting that you "
+        "leave out comes from the folder, which keeps its earlier results."
     )
+    add = parser.add_argument
     oracle = parser.add_mutually_exclusive_group(required=True)
     oracle.add_argument("--model", help="the oracle, such as openai/gpt-6-luna")
     oracle.add_argument("--rules", action="store_true", help="judge by each entry's rule: no model")
-    parser.add_argument("--out", metavar="FOLDER", help="the run folder to make or go on with")
-    parser.add_argument(
-        "--samples", type=int, metavar="N", help="verdicts per pair (1 in a new folder)"
-    )
-    parser.add_argument(
+    add("--out", metavar="FOLDER", help="the run folder to make or go on with")
+    add("--samples", type=int, metavar="N", help="verdicts per pair (1 in a new folder)")
+    add(
         "--known",
         metavar="RUN",
         help="keep a tournament's verdicts between entries that are in it unchanged: a run "
         "folder, or a published oracle such as claude-opus-4-6",
     )
-    parser.add_argument(
+    add(
         "--no-known",
         action="store_const",
         const=False,
         dest="known",
         help="drop the verdicts that an earlier --known kept, and ask for them",
     )
-    parser.add_argument(
+    add(
         "--prefer",
         type=str.upper,
         choices=("SHARE", "TAKE"),
         help="with --rules, the verdict where both are consistent (SHARE in a new folder)",
     )
-    add_prompt(parser, "dictator")
-    _add_pool_arguments(parser)
-    add_model_flags(parser)
-    parser.set_defaults(handler=_collect)
-
-
-def _report(tournament: "Tournament", out: str) -> int:
-    """Print what a folder holds and what to do next, and return the exit code."""
-    from osdg_kit.dictator.game.verdicts import describe_gaps
-
-    print(tournament)
-    folder = f'"{out}"' if " " in out else out
-    if tournament.complete:
-        print(f"Saved in {out}. Next: osdg analyze {folder}, or osdg lab --run {folder}")
-        return 0
-    gaps = tournament.decisions.isna()
-    if gaps.any(axis=None):
-        print(f"Saved in {out}.", *describe_gaps(gaps, tournament.paradoxes))
-        print(f"To rule: osdg ruling {folder} DICTATOR RECIPIENT SHARE|TAKE [--all-missing]")
-    else:
-        print(f"Saved in {out}, with some samples missing. Run osdg collect again to ask for them.")
-    return INCOMPLETE
+    add(
+        "entries",
+        metavar="ENTRIES",
+        help="a form's export (CSV, TSV or a workbook), or a folder or zip of .md, .txt and .docx",
+    )
+    add = parser.add_argument_group("reading the entries").add_argument
+    for part in ("name", "text", "rule"):
+        add(f"--{part}-column", metavar="HEADING", help=f"the column of each entry's {part}")
+    add("--resubmissions", choices=("first", "last"), help="which to keep under a repeated name")
+    add("--skip-bad", action="store_true", help="leave out blank, overlong and unreadable entries")
+    add(
+        "--pseudonyms",
+        action=argparse.BooleanOptionalAction,
+        help="replace every name, and print who is who (default: as the folder has it, or else "
+        "if the entries are named after people)",
+    )
+    add(
+        "--add",
+        choices=("paper", "rules", "nothing"),
+        help="add the paper's strategies, or the rule pool (default: as the folder has it)",
+    )
+    add(
+        "--leave-out",
+        action="append",
+        metavar="NAME",
+        help="an entry to drop from the pool; may be repeated (default: as the folder has it)",
+    )
+    add(
+        "--no-leave-out",
+        action="store_const",
+        const=[],
+        dest="leave_out",
+        help="bring back the entries that an earlier run left out",
+    )
+    add("--encoding", help="the files' encoding, if it is misread, such as cp1251")
+    add_model_flags(parser, "dictator")
 
 
 def _collect(args: argparse.Namespace) -> int:
-    from osdg_kit import dictator
-
     if args.out is None and not args.estimate:
         raise ValueError("Give --out FOLDER, the run folder that will keep the verdicts.")
     pool = _read_pool(args)
@@ -90,14 +96,7 @@ def _collect(args: argparse.Namespace) -> int:
             return 0
         return _report(dictator.resolve(pool, prefer=args.prefer, out=args.out), args.out)
     model = model_from(args, args.model)
-    settings = {
-        "out": args.out,
-        "samples": args.samples,
-        "known": args.known,
-        "prompt": args.prompt,
-        "budget": args.budget,
-        "max_calls": args.max_calls,
-    }
+    settings = run_settings(args, "samples", "known", "prompt")
     if args.known:
         settings["known"] = dictator.load(args.known)
     if not go_ahead(args, dictator.estimate(pool, model, **settings)):
@@ -105,61 +104,11 @@ def _collect(args: argparse.Namespace) -> int:
     return _report(dictator.collect(pool, model, **settings), args.out)
 
 
-def _add_pool_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the positional ENTRIES and the flags that say how to read it."""
-    parser.add_argument(
-        "entries",
-        metavar="ENTRIES",
-        help="a form's export (CSV, TSV or a workbook), or a folder or zip of .md, .txt and .docx",
-    )
-    group = parser.add_argument_group("reading the entries")
-    for part in ("name", "text", "rule"):
-        group.add_argument(
-            f"--{part}-column", metavar="HEADING", help=f"the column of each entry's {part}"
-        )
-    group.add_argument(
-        "--resubmissions", choices=("first", "last"), help="which to keep under a repeated name"
-    )
-    group.add_argument(
-        "--skip-bad", action="store_true", help="leave out blank, overlong and unreadable entries"
-    )
-    group.add_argument(
-        "--pseudonyms",
-        action=argparse.BooleanOptionalAction,
-        help="replace every name, and print who is who (default: as the folder has it, or else "
-        "if the entries are named after people)",
-    )
-    group.add_argument(
-        "--add",
-        choices=("paper", "rules", "nothing"),
-        help="add the paper's strategies, or the rule pool (default: as the folder has it)",
-    )
-    group.add_argument(
-        "--leave-out",
-        action="append",
-        metavar="NAME",
-        help="an entry to drop from the pool; may be repeated (default: as the folder has it)",
-    )
-    group.add_argument(
-        "--no-leave-out",
-        action="store_const",
-        const=[],
-        dest="leave_out",
-        help="bring back the entries that an earlier run left out",
-    )
-    group.add_argument("--encoding", help="the files' encoding, if it is misread, such as cp1251")
-
-
-def _read_pool(args: argparse.Namespace) -> "Pool":
+def _read_pool(args: argparse.Namespace) -> Pool:
     """The pool that the flags describe. What was left out or changed goes to standard error."""
-    from osdg_kit._core.runs import peek_run
-    from osdg_kit.dictator.class_entries.assembly import as_in
-    from osdg_kit.dictator.class_entries.reader import IntakeNote, read_strategies
-    from osdg_kit.dictator.game.tournament import GAME
-
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", IntakeNote)
-        pool = read_strategies(
+        pool = dictator.read_strategies(
             args.entries,
             name=args.name_column,
             text=args.text_column,
@@ -180,32 +129,29 @@ def _read_pool(args: argparse.Namespace) -> "Pool":
     return pool
 
 
-def _register_ruling(commands: Any) -> None:
-    parser = commands.add_parser(
-        "ruling",
-        help="give your own verdict on one cell of a run",
-        description="Rule on one cell of a dictator game's run. The verdict is marked as the "
-        "teacher's, and stands until one of the two entries is edited.",
+def define_ruling(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(handler=_ruling)
+    parser.description = (
+        "Rule on one cell of a dictator game's run. The verdict is marked as the teacher's, and "
+        "stands until one of the two entries is edited."
     )
-    parser.add_argument("run", metavar="RUN", help="the run folder")
-    parser.add_argument("dictator", metavar="DICTATOR", help="the entry that decides")
-    parser.add_argument("recipient", metavar="RECIPIENT", help="the entry that it decides about")
-    parser.add_argument("decision", type=str.upper, choices=("SHARE", "TAKE", "WITHDRAW"))
-    parser.add_argument("--reason", default="", help="shown with the verdict")
-    parser.add_argument(
+    add = parser.add_argument
+    add("run", metavar="RUN", help="the run folder")
+    add("dictator", metavar="DICTATOR", help="the entry that decides")
+    add("recipient", metavar="RECIPIENT", help="the entry that it decides about")
+    add("decision", type=str.upper, choices=("SHARE", "TAKE", "WITHDRAW"))
+    add("--reason", default="", help="shown with the verdict")
+    add(
         "--all-missing",
         action="store_true",
         help="rule instead on every cell in DICTATOR's row and RECIPIENT's column that the oracle "
         "could not settle",
     )
-    parser.set_defaults(handler=_ruling)
 
 
-def _ruling(args: argparse.Namespace) -> int:
-    from osdg_kit.dictator import give_ruling
-
+def _ruling(args: argparse.Namespace) -> None:
     decision = None if args.decision == "WITHDRAW" else args.decision
-    ruled = give_ruling(
+    ruled = dictator.give_ruling(
         args.run,
         args.dictator,
         args.recipient,
@@ -214,4 +160,19 @@ def _ruling(args: argparse.Namespace) -> int:
         all_missing=args.all_missing,
     )
     _report(ruled, args.run)
-    return 0
+
+
+def _report(tournament: dictator.Tournament, out: str) -> int:
+    """Print what a folder holds and what to do next, and return the exit code."""
+    print(tournament)
+    folder = f'"{out}"' if " " in out else out
+    if tournament.complete:
+        print(f"Saved in {out}. Next: osdg analyze {folder}, or osdg lab --run {folder}")
+        return 0
+    gaps = tournament.decisions.isna()
+    if gaps.any(axis=None):
+        print(f"Saved in {out}.", *describe_gaps(gaps, tournament.paradoxes))
+        print(f"To rule: osdg ruling {folder} DICTATOR RECIPIENT SHARE|TAKE [--all-missing]")
+    else:
+        print(f"Saved in {out}, with some samples missing. Run osdg collect again to ask for them.")
+    return INCOMPLETE

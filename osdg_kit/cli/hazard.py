@@ -4,34 +4,33 @@ import argparse
 import itertools
 from typing import Any
 
+import pandas as pd
+
+from osdg_kit import hazard
 from osdg_kit._core import checks
-from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
+from osdg_kit._core.runs import peek_run
+from osdg_kit._core.tables import read_text
+from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from, run_settings
+from osdg_kit.hazard.players import GAME
+from osdg_kit.hazard.rules import MAX_PLAYERS, read_contract
+from osdg_kit.hazard.settings import KEYWORDS
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
-        "hazard",
-        help="play the Dialogue Moral Hazard Game",
-        description="Play the Dialogue Moral Hazard Game. Each --model or --script takes the next "
-        "seat in the ring. A lone player is partnered by the script 'query'. A setting that is "
-        "left out comes from the --out folder, if that holds a run.",
+class _ScriptName(str):
+    """The name that --script gave to a seat. A plain string is the name of a model."""
+
+
+def define(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(handler=_run)
+    parser.description = (
+        "Play the Dialogue Moral Hazard Game. Each --model or --script takes the next seat in the "
+        "ring. A lone player is partnered by the script 'query'. A setting that is left out comes "
+        "from the --out folder, if that holds a run."
     )
     add = parser.add_argument
-    seat = {"dest": "seats", "action": "append", "default": []}
-    add(
-        "--model",
-        type=lambda name: ("model", name),
-        metavar="NAME",
-        help="such as openai/gpt-6-luna",
-        **seat,
-    )
-    add(
-        "--script",
-        type=lambda name: ("script", name),
-        metavar="NAME",
-        help="query, top, second, silent or lying",
-        **seat,
-    )
+    seat: dict[str, Any] = {"dest": "seats", "action": "append", "default": [], "metavar": "NAME"}
+    add("--model", help="such as openai/gpt-6-luna", **seat)
+    add("--script", type=_ScriptName, help="query, top, second, silent or lying", **seat)
     add("--players", type=int, metavar="N", help="repeat those seats to fill a ring of 2 to 10")
     add("--episodes", type=int, metavar="N", help="per condition (default: 100)")
     add("--condition", help="preserving, balanced (default), reversed, or all")
@@ -52,35 +51,28 @@ def register(commands: Any) -> None:
     stories = parser.add_mutually_exclusive_group().add_argument
     stories("--scenario", help="plain (default), harbour, release or kitchen")
     stories("--story", metavar="FILE", help="a text file with a cover story of your own")
-    add_prompt(parser, "hazard")
     add("--system-prompt", metavar="FILE", help="a text file with a system prompt for every model")
     add("--seed", type=int, help="deals the cases (default: 0)")
     add("--out", metavar="FOLDER", help="the run folder, which a model needs")
     add("--show", metavar="FOLDER", help="print a saved run, and play nothing")
     add("--version", type=int, metavar="N", help="with --show, print an earlier result")
     add("--extended", action="store_true", help="print the further metrics of the author's game")
-    add_model_flags(parser)
-    parser.set_defaults(handler=_run)
+    add_model_flags(parser, "hazard")
 
 
 def _run(args: argparse.Namespace) -> int:
-    from osdg_kit import hazard
-    from osdg_kit._core.tables import read_text
-    from osdg_kit.hazard.rules import read_contract
-    from osdg_kit.hazard.settings import KEYWORDS
-
     if args.show is not None:
         _print(hazard.load(args.show, version=args.version), args.extended)
         return 0
     if args.version is not None:
         raise ValueError("--version prints an earlier result, and needs --show FOLDER.")
     players = _players(args)
-    settings = {name: getattr(args, name) for name in [*KEYWORDS, "out", "budget", "max_calls"]}
+    settings = run_settings(args, *KEYWORDS)
     if args.contract is not None:
         settings["contract"] = read_contract(args.contract)
     if args.story is not None:
         settings["scenario"] = read_text(args.story).strip()
-    has_model = any(kind == "model" for kind, _ in args.seats)
+    has_model = any(isinstance(player, hazard.Agent) for player in players)
     if has_model or args.estimate:
         needed = hazard.estimate(players, **settings)
         if not go_ahead(args, needed):
@@ -91,19 +83,13 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _players(args: argparse.Namespace) -> list[Any]:
-    from osdg_kit import hazard
-    from osdg_kit._core.runs import peek_run
-    from osdg_kit._core.tables import read_text
-    from osdg_kit.hazard.players import GAME
-    from osdg_kit.hazard.rules import MAX_PLAYERS
-
     prompt = {"prompt": args.prompt}
     if args.system_prompt is not None:
         prompt["system"] = read_text(args.system_prompt).strip()
     seats: list[Any] = []
-    for kind, name in args.seats:
-        if kind == "script":
-            seats.append(hazard.Script(name))
+    for name in args.seats:
+        if isinstance(name, _ScriptName):
+            seats.append(hazard.Script(str(name)))
         else:
             seats.append(hazard.Agent(model_from(args, name), **prompt))
     if not seats:
@@ -127,10 +113,6 @@ def _repeated(seats: list[Any], size: int) -> list[Any]:
 
 
 def _print(result: Any, extended: bool) -> None:
-    import pandas as pd
-
-    from osdg_kit import hazard
-
     if isinstance(result, hazard.Sweep):
         print(f"{result}\n\nQuery rates, with 95% intervals\n{result.rates.round(3).to_string()}")
         return

@@ -5,13 +5,11 @@ import importlib.util
 import math
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from osdg_kit._core.text import plural
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser("homework", help="make problem sets, and grade them")
+def define(parser: argparse.ArgumentParser) -> None:
     steps = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     make = steps.add_parser("make", help="write the students' notebooks and the hidden tests")

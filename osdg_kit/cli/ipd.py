@@ -4,23 +4,28 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, add_prompt, go_ahead, model_from
+from osdg_kit import ipd
+from osdg_kit._core.checks import one_of
+from osdg_kit._core.runs import damage_check, peek_run
+from osdg_kit._core.tables import read_text
+from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from, run_settings
+from osdg_kit.ipd.folder import rebuild
+from osdg_kit.ipd.prompts import GAME, ModelPlayer
+from osdg_kit.ipd.settings import KEYWORDS
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser(
-        "ipd",
-        help="play an Axelrod tournament",
-        description="Play an iterated Prisoner's Dilemma among the seven classics and any models, "
-        "and print the leaderboard. With RUN, print that instead of playing.",
+def define(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(handler=_run)
+    parser.description = (
+        "Play an iterated Prisoner's Dilemma among the seven classics and any models, and print "
+        "the leaderboard. With RUN, print that instead of playing."
     )
-    parser.add_argument(
-        "run", nargs="?", metavar="RUN", help="a run folder, a table of moves, or 'published'"
-    )
-    parser.add_argument("--version", type=int, metavar="N", help="print an earlier result of RUN")
-    parser.add_argument("--out", metavar="FOLDER", help="the run folder; needed with a model")
-    parser.add_argument("--intervals", action="store_true", help="print intervals and counts too")
-    parser.add_argument("--probe", action="store_true", help="probe the players; play no match")
+    add = parser.add_argument
+    add("run", nargs="?", metavar="RUN", help="a run folder, a table of moves, or 'published'")
+    add("--version", type=int, metavar="N", help="print an earlier result of RUN")
+    add("--out", metavar="FOLDER", help="the run folder; needed with a model")
+    add("--intervals", action="store_true", help="print intervals and counts too")
+    add("--probe", action="store_true", help="probe the players; play no match")
     add = parser.add_argument_group(
         "players",
         "Those that take a value may be repeated. The personas, and whether the "
@@ -55,15 +60,10 @@ def register(commands: Any) -> None:
         action=argparse.BooleanOptionalAction,
         help="ask each distinct prompt once (the default), or else ask it in every match",
     )
-    add_prompt(parser, "ipd")
-    add_model_flags(parser)
-    parser.set_defaults(handler=run)
+    add_model_flags(parser, "ipd")
 
 
-def run(args: argparse.Namespace) -> int:
-    from osdg_kit import ipd
-    from osdg_kit.ipd.settings import KEYWORDS
-
+def _run(args: argparse.Namespace) -> int:
     settings = {name: getattr(args, name) for name in KEYWORDS if getattr(args, name) is not None}
     if args.run is not None:
         if settings or args.model or args.axelrod or args.out or args.probe or args.prompt:
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
     if args.probe and only_for_matches:
         raise ValueError(f"A probe plays no match, so it takes no {', '.join(only_for_matches)}.")
     players = _players(args)
-    settings |= {"out": args.out, "budget": args.budget, "max_calls": args.max_calls}
+    settings |= run_settings(args)
     if args.model or args.estimate:
         needed = ipd.estimate(players, probe=args.probe, **settings)
         if not go_ahead(args, needed):
@@ -89,11 +89,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _players(args: argparse.Namespace) -> list[Any]:
-    from osdg_kit import ipd
-    from osdg_kit._core.runs import damage_check, peek_run
-    from osdg_kit.ipd.folder import rebuild
-    from osdg_kit.ipd.prompts import GAME, ModelPlayer
-
     folder = peek_run(args.out, {"game": GAME})
     with damage_check(folder):
         stored = [rebuild(record) for record in folder.header.get("players", ())]
@@ -117,10 +112,6 @@ def _players(args: argparse.Namespace) -> list[Any]:
 
 
 def _personas(args: argparse.Namespace) -> dict[str, list[str]]:
-    from osdg_kit import ipd
-    from osdg_kit._core.checks import one_of
-    from osdg_kit._core.tables import read_text
-
     built_in: dict[str, list[str]] = {}
     for persona in ipd.personas(wordings=1 if args.wordings is None else args.wordings):
         built_in.setdefault(persona.name, []).append(persona.text)
@@ -136,8 +127,6 @@ def _personas(args: argparse.Namespace) -> dict[str, list[str]]:
 
 
 def _from_library(name: str) -> Any:
-    from osdg_kit._core.checks import one_of
-
     try:
         import axelrod
     except ImportError:
@@ -149,8 +138,6 @@ def _from_library(name: str) -> Any:
 
 
 def _show(result: Any, intervals: bool) -> int:
-    from osdg_kit import ipd
-
     if isinstance(result, ipd.Tournament):
         board = result.leaderboard().drop(columns=["model", "persona", "wording"], errors="ignore")
         if board["nearest_classic"].isna().all():

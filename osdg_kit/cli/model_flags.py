@@ -6,20 +6,33 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from osdg_kit._core.resources import prompt_files
-
-if TYPE_CHECKING:
-    from osdg_kit.llm import Estimate, Model
+from osdg_kit.llm import Estimate, Model
+from osdg_kit.llm.keys import load_env_file
+from osdg_kit.llm.model import as_model
 
 INCOMPLETE = 1  # the exit code of a run that stopped at a cap or has gaps
 
 
-def add_model_flags(parser: argparse.ArgumentParser) -> None:
+def add_model_flags(parser: argparse.ArgumentParser, game: str) -> None:
     """Add every flag but `--model` and `--out`, which each command words for itself."""
     models = parser.add_argument_group("models", "Keys come from the environment or a .env file.")
     add = models.add_argument
+    templates = list(prompt_files(game))
+
+    def name_or_file(given: str) -> str | Path:
+        if given in templates:
+            return given
+        return Path(given)
+
+    add(
+        "--prompt",
+        type=name_or_file,
+        metavar="NAME|FILE",
+        help=f"{', '.join(templates)} or a Jinja template (default: the folder's, else default)",
+    )
     add("--api-base", metavar="URL", help="the address of an OpenAI-style server")
     add(
         "--api-key-variable",
@@ -49,28 +62,13 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--yes", "-y", action="store_true", help="with no cap, start without asking")
 
 
-def add_prompt(parser: argparse.ArgumentParser, game: str) -> None:
-    """Add `--prompt`, which gives a shipped template's name, a Path or None."""
-    names = list(prompt_files(game))
-
-    def name_or_file(given: str) -> str | Path:
-        if given in names:
-            return given
-        return Path(given)
-
-    parser.add_argument(
-        "--prompt",
-        type=name_or_file,
-        metavar="NAME|FILE",
-        help=f"{', '.join(names)} or a Jinja template (default: the folder's own, else default)",
-    )
+def run_settings(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The flags of these names, with the folder and the caps, as the keywords of a run."""
+    return {name: getattr(args, name) for name in [*names, "out", "budget", "max_calls"]}
 
 
-def model_from(args: argparse.Namespace, name: str) -> "Model":
+def model_from(args: argparse.Namespace, name: str) -> Model:
     """The model `name`, with the flags' settings."""
-    from osdg_kit.llm import Model
-    from osdg_kit.llm.model import as_model
-
     settings = {flag: value for flag, value in vars(args).items() if flag in Model.__annotations__}
     if args.api_key_variable is not None:
         settings["api_key"] = _key_in(args.api_key_variable)
@@ -82,7 +80,7 @@ def model_from(args: argparse.Namespace, name: str) -> "Model":
     return replace(model, fallback=replace(as_model(model.fallback), **shared))
 
 
-def go_ahead(args: argparse.Namespace, estimate: "Estimate") -> bool:
+def go_ahead(args: argparse.Namespace, estimate: Estimate) -> bool:
     """Print the estimate, and say whether to run. A person who set no cap is asked first."""
     if estimate.worst_calls and args.out is None and not args.estimate:
         raise ValueError("A model's replies are paid for: give --out, a folder to keep them in.")
@@ -92,7 +90,7 @@ def go_ahead(args: argparse.Namespace, estimate: "Estimate") -> bool:
         estimate = replace(estimate, changes="")  # The run is about to say these itself.
     print(f"Estimate: {estimate}", flush=True)
     if args.estimate:
-        if isinstance(getattr(args, "prompt", None), Path) and estimate.example:
+        if isinstance(args.prompt, Path) and estimate.example:
             print(f"\nOne of its prompts:\n\n{estimate.example}")
         return False
     if not must_ask:
@@ -104,8 +102,6 @@ def go_ahead(args: argparse.Namespace, estimate: "Estimate") -> bool:
 
 
 def _key_in(variable: str) -> str:
-    from osdg_kit.llm.keys import load_env_file
-
     load_env_file()
     if not os.getenv(variable):
         # The name is not shown, in case it is the key itself.

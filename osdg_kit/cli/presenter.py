@@ -11,10 +11,24 @@ from voila.app import Voila
 
 from osdg_kit._core.resources import GLOSSARY
 
+FLAGS = [
+    # Without this, a cell's refusal would not say what is wrong.
+    "--show_tracebacks=True",
+    # A cell with this tag is for the teacher, and is neither run nor shown in front of a class.
+    "--TagRemovePreprocessor.enabled=True",
+    "--TagRemovePreprocessor.remove_cell_tags=preparation",
+    # A page stops its kernel as it closes, but not if it is closed before it has loaded. Such a
+    # kernel is stopped after a minute. One whose page is open is never stopped.
+    "--MappingKernelManager.cull_idle_timeout=60",
+    "--MappingKernelManager.cull_interval=10",
+]
 _SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 _LIST = "**Things to try**"
 # A numbered item, with any indented lines that continue it.
 _ITEM = re.compile(r"^\d+\. (.*\n?(?: +.*\n?)*)", flags=re.M)
+# An optional section has its exercise in its own text, with the solution below.
+_EXERCISE = re.compile(r"^\*\*(An e|E)xercise\.\*\*.*?</details>", flags=re.M | re.S)
+_PARAGRAPH_ON_RUN = re.compile(r"^.*`RUN\b.*$", flags=re.M)
 
 
 class Presenter(Voila):
@@ -48,13 +62,15 @@ def _prepare(handler: Any, notebook: Any, **_: Any) -> None:
 
 
 def leave_out_coding(cells: list[Any]) -> None:
-    """Remove what asks for work on the hidden code: the exercises, and some things to try."""
+    """Remove what asks for work on the hidden code: exercises, some things to try, and RUN."""
     in_exercises = False
     for cell in cells:
         if cell.cell_type != "markdown":
             continue
+        text = _EXERCISE.sub("", _without_edits(cell))
+        text = _PARAGRAPH_ON_RUN.sub("", text)
         kept = []
-        for line in _without_edits(cell).splitlines(keepends=True):
+        for line in text.splitlines(keepends=True):
             if line.startswith("## "):
                 in_exercises = line.strip() == "## Exercises"
             if not in_exercises:
@@ -76,7 +92,3 @@ def _without_edits(cell: Any) -> str:
         return before + below_heading
     # Markdown counts on from a list's first number.
     return before + heading + _ITEM.sub(r"1. \1", after, count=1)
-
-
-if __name__ == "__main__":
-    Presenter.launch_instance()

@@ -3,19 +3,18 @@
 import argparse
 import importlib.util
 from pathlib import Path
-from typing import Any
 
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.resources import shipped
-from osdg_kit.cli.lab import add_run_argument
+from osdg_kit.cli.lab import RUN_HELP
+from osdg_kit.views.toolkit.saved.coverage import SECONDS
 
 _EXTRA = ("furo", "myst_parser", "segno", "sphinx", "sphinx_revealjs", "ziamath")
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser("site", help="build the course as a web site")
+def define(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", help="a new folder, or an earlier site")
-    add_run_argument(parser)
+    parser.add_argument("--run", help=RUN_HELP)
     parser.add_argument(
         "--repository",
         metavar="URL",
@@ -33,8 +32,8 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--seconds",
         type=float,
-        default=15,
-        help="roughly how long to solve each panel; 0 gives the coarsest site (default: 15)",
+        default=SECONDS,
+        help=f"the time to spend on each panel; 0 gives the coarsest site (default: {SECONDS})",
     )
     parser.add_argument(
         "--lectures", nargs="+", metavar="NUMBER", help="only these, such as 0 3, and no manual"

@@ -5,10 +5,12 @@ import tarfile
 import zipfile
 from pathlib import Path
 from shutil import copy, copytree
+from types import SimpleNamespace
 
 import pytest
 
 from osdg_kit.cli import lab, main
+from osdg_kit.cli.course import DEFAULT_FOLDER
 
 ROOT = Path(__file__).parents[2]
 COURSE = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9][0-9]_*.ipynb"))
@@ -19,23 +21,24 @@ def test_a_run_is_checked_first_and_made_absolute(tmp_path, monkeypatch, capsys)
     assert main(["lab", "course", "--run", "nowhere"]) == 2
     assert "no file or folder 'nowhere'" in capsys.readouterr().err
     Path("v.csv").write_text(",a,b\na,1,0\nb,0,1\n", encoding="utf-8")
-    assert lab.environment("v.csv")["OSDG_RUN"] == str(tmp_path.resolve() / "v.csv")
-    assert lab.environment("gpt-5.6-sol")["OSDG_RUN"] == "gpt-5.6-sol"
+    assert lab._run_variable("v.csv")["OSDG_RUN"] == str(tmp_path.resolve() / "v.csv")
+    assert lab._run_variable("gpt-5.6-sol")["OSDG_RUN"] == "gpt-5.6-sol"
 
 
 @pytest.mark.parametrize(
-    ("flags", "passed"),
+    ("system", "flags", "passed"),
     [
-        (r"--notebook-dir=C:\Users\me --port=9", [r"--notebook-dir=C:\Users\me", "--port=9"]),
-        (r'--a="\\server\My #1" --b', [r"--a=\\server\My #1", "--b"]),
-        (r"--a=my\ course", ["--a=my course"] if os.name == "posix" else ["--a=my\\", "course"]),
+        ("nt", r"--dir=C:\Users\me --port=9", [r"--dir=C:\Users\me", "--port=9"]),
+        ("nt", r'--a="\\server\My #1" --b', [r"--a=\\server\My #1", "--b"]),
+        ("posix", r"--a=my\ course", ["--a=my course"]),
     ],
 )
-def test_flags_for_jupyter_keep_a_windows_path(tmp_path, monkeypatch, flags, passed):
+def test_flags_for_jupyter_keep_a_windows_path(tmp_path, monkeypatch, system, flags, passed):
     served = []
-    monkeypatch.setattr(lab, "serve", lambda arguments, *_: served.extend(arguments))
+    monkeypatch.setattr(lab, "os", SimpleNamespace(name=system))
+    monkeypatch.setattr(lab, "_serve", lambda _, arguments, *__: served.extend(arguments))
     main(["lab", str(tmp_path), f"--jupyter={flags}"])
-    assert served[2 : 2 + len(passed)] == passed
+    assert served[1:-1] == passed
 
 
 @pytest.fixture
@@ -83,5 +86,5 @@ cli.main(["lab", "--copy-only"])
     )
     assert "Mirror → Universalizability: SHARE" in result.stdout, result.stderr
     assert (tmp_path / "page.html").exists(), result.stderr
-    assert sorted(path.name for path in (tmp_path / lab.DEFAULT_FOLDER).glob("*.ipynb")) == COURSE
-    assert (tmp_path / lab.DEFAULT_FOLDER / "glossary.md").exists()
+    assert sorted(path.name for path in (tmp_path / DEFAULT_FOLDER).glob("*.ipynb")) == COURSE
+    assert (tmp_path / DEFAULT_FOLDER / "glossary.md").exists()

@@ -14,10 +14,11 @@ import pytest
 
 from osdg_kit import llm
 from osdg_kit.classroom.forms import FORM_TO_SHOW
-from osdg_kit.cli import main, present
+from osdg_kit.cli import lab, main
 from osdg_kit.llm.provider import PRESENTING
 from tests import browser
 from tests.endpoint import Endpoint
+from tests.notebooks.course import each
 
 
 @contextmanager
@@ -42,7 +43,7 @@ def presenting(folder, *arguments):
 def test_a_number_names_a_notebook_of_the_course(tmp_path, monkeypatch, capsys):
     pytest.importorskip("voila")
     served = []
-    monkeypatch.setattr(present, "serve", lambda flags, _, env: served.append((flags[1], env)))
+    monkeypatch.setattr(lab, "_serve", lambda _, flags, __, env: served.append((flags[0], env)))
     assert main(["present", "12", "--folder", str(tmp_path)]) == 0
     assert main(["present", "--folder", str(tmp_path)]) == 0
     targets = [target for target, env in served if env[PRESENTING]]
@@ -57,7 +58,7 @@ def test_a_number_names_a_notebook_of_the_course(tmp_path, monkeypatch, capsys):
 def test_a_form_is_passed_on_by_its_whole_path_and_must_exist(tmp_path, monkeypatch, capsys):
     pytest.importorskip("voila")
     forms = []
-    monkeypatch.setattr(present, "serve", lambda flags, _, env: forms.append(env[FORM_TO_SHOW]))
+    monkeypatch.setattr(lab, "_serve", lambda _, flags, __, env: forms.append(env[FORM_TO_SHOW]))
     monkeypatch.chdir(tmp_path)
     command = ["present", "22", "--folder", "course"]
     assert main([*command, "--form", "votes.csv"]) == 2
@@ -105,6 +106,8 @@ def test_what_asks_for_an_edit_of_the_hidden_code_is_left_out():
         ("Summary.\n## Exercises\n1. Write a loop.", []),
         ("Its solution.", []),
         ("## Further reading", []),
+        ("We load it. A teacher can change `RUN`.\n\nIt has 81 cells.", []),
+        ("**An exercise.** Why?\n\n<details>\n\nBecause.\n\n</details>\n\nGo on.", []),
     ]
     cells = [
         nbformat.v4.new_markdown_cell(text, metadata={"things_to_try": items})
@@ -118,7 +121,18 @@ def test_what_asks_for_an_edit_of_the_hidden_code_is_left_out():
         "Summary.",
         "",
         "## Further reading",
+        "It has 81 cells.",
+        "Go on.",
     ]
+
+
+@each()
+def test_no_lecture_is_presented_with_an_exercise_or_a_word_about_run(path):
+    presenter = pytest.importorskip("osdg_kit.cli.presenter")
+    cells = nbformat.read(path, as_version=4).cells
+    presenter.leave_out_coding(cells)
+    text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    assert not re.findall(r"`RUN|<summary>Solution", text)
 
 
 @pytest.mark.server
