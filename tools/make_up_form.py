@@ -18,7 +18,7 @@ EXPORT = Path(__file__).parents[1] / "data" / "made_up_games.csv"
 
 
 def new_code(rng: Random, game: str, seed: int, moves: str) -> str:
-    ticket = codes.spell(rng.getrandbits(32), codes.TICKET_LENGTH)
+    ticket = codes.base_32(rng.getrandbits(32), codes.TICKET_LENGTH)
     return str(codes.Code(game, seed, ticket, moves))
 
 
@@ -39,7 +39,7 @@ def repeated_game(rng: Random, kindness: float) -> str:
             moves += answer_to(rng, replies[len(moves) - 1], kindness)
         letters += moves
     bits = letters.replace("C", "0").replace("D", "1")
-    return new_code(rng, codes.REPEATED, seed, codes.spell(int(bits, 2), len(bits) // 5))
+    return new_code(rng, codes.REPEATED, seed, codes.base_32(int(bits, 2), len(bits) // 5))
 
 
 def hazard_game(rng: Random, kindness: float) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from osdg_kit._core.journal import Entry, digest, lines_of
-from osdg_kit._core.resources import prompt_files
+from osdg_kit._core.resources import prompt_files, shipped
 
 _OLDER_RELEASE = "0.1.0"
 # The options that those releases left out of a folder, except where they stood inside a list.
@@ -26,8 +26,6 @@ _HAZARD_TERMS = ("query_cost", "weights", "memory", "scenario", "contract", "not
 
 def upgrade_header(header: Entry, folder: Path) -> None:
     """Give the contents of a run.json every field that it would have today."""
-    if header.get("game") == "dictator":
-        _mark_earlier_wordings(header)
     if header.get("osdg_kit") != _OLDER_RELEASE:
         return
     if "entries" not in header:
@@ -69,6 +67,21 @@ def spellings_of_options(options: Mapping[str, Any], tiers: Iterable[str]) -> It
         yield recorded | {"service_tier": tier}
 
 
+def earlier_wordings(header: Mapping[str, Any]) -> dict[str, str]:
+    """By today's text, each shipped paraphrase that a folder has paid to have judged as it was."""
+    stored = header.get("strategies", ())
+    stored_texts = {entry["text"] for entry in stored}
+    wordings = {}
+    for entry in stored:
+        if entry["id"] in _EARLIER_WORDINGS:
+            file = shipped("data", "strategies", _EARLIER_WORDINGS[entry["id"]] + ".md")
+            text_today = file.read_text(encoding="utf-8").strip()
+            # A run that has both wordings is comparing them.
+            if text_today not in stored_texts:
+                wordings[text_today] = entry["text"]
+    return wordings
+
+
 def _least_entries(header: Entry, folder: Path) -> int:
     """How many entries the journal must have, to judge by the tables and the players."""
     for row in lines_of(folder / "verdicts.csv"):
@@ -78,12 +91,6 @@ def _least_entries(header: Entry, folder: Path) -> int:
     if kinds & {"model", "person"}:
         return 1
     return 0
-
-
-def _mark_earlier_wordings(header: Entry) -> None:
-    for strategy in header.get("strategies", ()):
-        if strategy["id"] in _EARLIER_WORDINGS:
-            strategy["earlier_wording_of"] = _EARLIER_WORDINGS[strategy["id"]]
 
 
 def _upgrade_dictator(header: Entry) -> None:

@@ -240,7 +240,8 @@ def _split(text: str, delimiter: str, **dialect: Any) -> Iterator[tuple[int, lis
 def _delimiter(text: str, is_header: _HeaderTest) -> str:
     """The delimiter that shows the header, and failing that cuts the most rows to one width.
 
-    `csv.Sniffer` will not do, since it gives up on a table with a few lines of notes above it.
+    `csv.Sniffer` and CleverCSV do not know which headings to expect. So a title above the header,
+    or commas in the answers, can lead them to the wrong delimiter.
     """
 
     def fit(delimiter: str) -> tuple[bool, int]:

@@ -42,19 +42,19 @@ class Code(NamedTuple):
 
     def __str__(self) -> str:
         body = self.game + ALPHABET[self.seed] + self.ticket + self.moves
-        check = spell(number(body) % MODULUS, CHECK_LENGTH)
+        check = base_32(number(body) % MODULUS, CHECK_LENGTH)
         return "-".join(textwrap.wrap(body + check, GROUP_LENGTH))
 
 
 def number(characters: str) -> int:
-    """The number that these characters spell in base 32."""
+    """The number that these characters stand for in base 32."""
     value = 0
     for character in characters:
         value = value * len(ALPHABET) + ALPHABET.index(character)
     return value
 
 
-def spell(value: int, length: int) -> str:
+def base_32(value: int, length: int) -> str:
     """A number in base 32, with this many characters."""
     characters = ""
     for _ in range(length):
@@ -72,7 +72,7 @@ def find_codes(text: str) -> tuple[list[Code], bool]:
     for game, (moves_length, _) in _MOVES.items():
         length = 1 + TICKET_LENGTH + moves_length + CHECK_LENGTH
         pattern = _GAP.join(game) + f"(?:{_GAP}[{ALPHABET}]){{{length}}}"
-        # The lookahead lets matches overlap, so that a false start cannot hide the code after it.
+        # The lookahead lets matches overlap, so that a stray prefix cannot hide the code after it.
         for match in re.finditer(f"(?=({pattern}))", tidied):
             code = _read(game, re.sub(_GAP, "", match[1]))
             if code is not None:
@@ -83,7 +83,7 @@ def find_codes(text: str) -> tuple[list[Code], bool]:
 
 
 def _read(game: str, characters: str) -> Code | None:
-    """The code that these characters spell, or None if no finished game gives them."""
+    """The code that these characters stand for, or None if no finished game gives them."""
     body = characters[:-CHECK_LENGTH]
     check = characters[-CHECK_LENGTH:]
     if number(body) % MODULUS != number(check):

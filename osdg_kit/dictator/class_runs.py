@@ -198,7 +198,6 @@ class ClassRun:
     @contextlib.contextmanager
     def _keeping_pages(self) -> Iterator[None]:
         """Put away the pages that the block outdates, even if it is interrupted."""
-        _stamp_if_new(self._stored())
         try:
             yield
         finally:
@@ -294,12 +293,6 @@ class ClassRun:
         return f"The run is in {self.folder}, and the results are in {self.results.as_posix()}."
 
 
-def _stamp_if_new(run: Run) -> None:
-    """Before a run changes, take pages that have no stamp to show it as it is now."""
-    if run.path and not (run.path / _STAMP).exists():
-        write_file(run.path / _STAMP, _state(run).encode())
-
-
 def _put_away_if_stale(results: Path, run: Run) -> Path | None:
     """Move pages of another state into the run folder, and return where they went.
 
@@ -308,10 +301,10 @@ def _put_away_if_stale(results: Path, run: Run) -> Path | None:
     if run.path is None:
         return None
     stamp = run.path / _STAMP
-    made_from = ""
-    if stamp.exists():
-        made_from = stamp.read_text(encoding="utf-8", errors="replace")
-    if made_from == _state(run):
+    # Every change to a run adds a version or an entry in the journal.
+    entries = sum(1 for _ in run.entries())
+    state = f"run {run.header.get('id')}, version {run.version}, {entries} entries in the journal\n"
+    if stamp.exists() and stamp.read_bytes() == state.encode():
         return None
     pages = [results / name for name in _PAGES if (results / name).exists()]
     place = None
@@ -319,23 +312,13 @@ def _put_away_if_stale(results: Path, run: Run) -> Path | None:
         folders = (run.path / _EARLIER_PAGES / str(number) for number in itertools.count(1))
         place = next(folder for folder in folders if not folder.exists())
         place.mkdir(parents=True)
-        for page in pages:
-            _move(page, place)
-    write_file(stamp, _state(run).encode())
+        try:
+            for page in pages:
+                shutil.move(page, place)
+        except PermissionError:
+            raise UserError(
+                f"{page} is out of date, and cannot be moved away. If it is open in Excel or "
+                "another program, close it and run this again. Nothing is lost."
+            ) from None
+    write_file(stamp, state.encode())
     return place
-
-
-def _state(run: Run) -> str:
-    """A text that changes with the run, since a change adds a version or a journal entry."""
-    entries = sum(1 for _ in run.entries())
-    return f"run {run.header.get('id')}, version {run.version}, {entries} entries in the journal\n"
-
-
-def _move(page: Path, place: Path) -> None:
-    try:
-        shutil.move(page, place)
-    except PermissionError:
-        raise UserError(
-            f"{page} is out of date, and cannot be moved away. If it is open in Excel or another "
-            "program, close it and run this again. Nothing is lost."
-        ) from None

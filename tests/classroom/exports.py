@@ -28,7 +28,7 @@ def code(game, student):
         moves = rng.choices(codes.ALPHABET, k=18)
     else:
         moves = rng.choices(codes.ALPHABET[:24], k=10)
-    ticket = codes.spell(student, codes.TICKET_LENGTH)
+    ticket = codes.base_32(student, codes.TICKET_LENGTH)
     return str(codes.Code(game, student % codes.SEEDS, ticket, "".join(moves)))
 
 

@@ -72,10 +72,10 @@ def assemble(reading: Reading, memory: Memory) -> Pool:
     pool.reading = reading
     pool.notes = notes
     pool.columns = reading.columns
-    pool.memory = replace(memory, pseudonyms=hidden, add=add)
+    senders = [each.person for each in reading.submissions if each.person]
+    pool.memory = replace(memory, pseudonyms=hidden, add=add).with_people(senders)
     if hidden:
-        senders = [each.person for each in reading.submissions]
-        pool.memory = pool.memory.with_owners(pseudonyms, senders)
+        pool.memory = pool.memory.with_owners(pseudonyms)
     return pool
 
 
@@ -279,7 +279,8 @@ def _list_as_in(given: Pool, memory: Memory) -> Pool:
     add = memory.add or given.memory.add
     if add != added_to(entries):
         add = None
-    pool.memory = replace(pool.memory, pseudonyms=hidden, add=add)
+    traces = sorted({*pool.memory.traces, *given.memory.traces})
+    pool.memory = replace(pool.memory, pseudonyms=hidden, add=add, traces=traces)
     return pool
 
 

@@ -1,6 +1,7 @@
 """Submissions from a form's export: which column holds which part, and an entry from each row."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Literal
@@ -40,12 +41,21 @@ _HEADINGS = {
     ),
     "rule": (rf"{_YOUR}(optional )?({_THING} )?(as a )?rule( .*)?",),
     "text": (
-        rf"{_YOUR}({_THING} )?(text|document)",
-        rf"{_YOUR}strategy( description)?|(enter|write|paste|type|describe) your strategy .*",
-        rf".*\bstrategy\b.*|{_YOUR}(text|document) .*",
-        rf"{_YOUR}(description|answer|response|submission|policy|prompt)",
+        rf"{_YOUR}({_THING} )?(text|document)|{_YOUR}strategy( description)?"
+        r"|(enter|write|paste|type|describe) your strategy .*",
+        rf".*\bstrategy\b.*|{_YOUR}(text|document) .*"
+        rf"|{_YOUR}(description|answer|response|submission|policy|prompt)",
     ),
 }
+# A heading's rank is its place in those lists. One that was named or recommended comes first.
+_CERTAIN = -1
+# The second kind of heading for the text, such as "Answer", could be about anything.
+_VAGUE = 1
+# What a form or a teacher asks or adds about an entry, which is never the entry.
+_ABOUT = re.compile(
+    r"^(points|feedback|score|grade|marks?|comments?|why|how(?! will| would))\b"
+    r"|\b(feedback|score|link|url|id)$|\bconsent\b|^(may|can) we\b|^(i|do you) agree\b"
+)
 # Headings that ask for a name made up for the game, and headings that ask for a person's.
 _CHOSEN = re.compile(r"\b(strategy|entry|team|group|nickname|alias|pseudonym|display name)\b")
 _WHO = "name|surname|forename|firstname|lastname|student|author|participant|(team)?member|teammate"
@@ -58,26 +68,11 @@ _PERSON = re.compile(rf"(({_AROUND_WHO}) )*({_WHO})s?( ({_WHO}|{_AROUND_WHO})s?)
 _MEMBERS = re.compile(r"member|teammate|\bstudents\b|\bnames\b", re.IGNORECASE)
 _EMAIL = re.compile(rf"{_YOUR}e ?mail( address)?")
 _PLAIN_NAME = re.compile(r"name ?\d?")
-# A heading's rank is its place in those lists. One that was named or recommended comes first.
-_CERTAIN = -1
-# From this place on in the list for the text, a heading is only a hint.
-_FIRST_HINT = 2
-# What a form or a teacher adds about an entry, which is never the entry.
-_ABOUT = re.compile(
-    r"^(points|feedback|score|grade|marks?|comments?|why|how (confident|sure))\b"
-    r"|\b(feedback|score|link|url|id)$|\bconsent\b|^(may|can) we\b|^(i|do you) agree\b"
-)
 # "3. ", "Q3 - ", or a quiz's "503: ".
 _NUMBER = re.compile(r"^\s*(q(uestion)?\s*)?\d+[a-z]?\b[\s.:)\-–]*(?=\w)", re.IGNORECASE)
 # A date in figures, or anything with a year and a time of day.
 _TIME = re.compile(r"(?=.{6,60}$)(\d{1,4}([-/.] ?)\d\d?\2\d\d?.*|(?=.*\b20\d\d).*\d:\d\d.*)")
 _SENTENCE = re.compile(r".*[.!]|.{60,}", re.DOTALL)
-# Answers that are no document: a number, a tick, a link, a file's name, an address, a time.
-_NOT_PROSE = re.compile(
-    rf"{_TIME.pattern}|{ADDRESS.pattern}|[\d.,%/ ]+|yes|no|true|false|(i )?(agree|consent)\.?"
-    r"|https?://\S+|\S+\.(docx?|pdf|txt|md)",
-    re.IGNORECASE,
-)
 
 
 def read_form(file: tables.File, given: Mapping[str, str | None], encoding: str | None) -> Reading:
@@ -196,12 +191,11 @@ def _further_header_rows(table: pd.DataFrame) -> int:
         return 2
     cells = list(table.iloc[0])
     has_codes = any(map(_SURVEY_CODE.fullmatch, cells))
-    asks_name = any(_is_heading("name", cell) for cell in cells)
-    asks_text = any(_is_heading("text", cell) for cell in cells)
+    has_headings = _is_header(cells, given=dict.fromkeys(_HEADINGS))
     # In any language, a header has words such as "Start Date" above the columns of times.
     above_times = [cell for i, cell in enumerate(cells) if _mostly(table.iloc[1:, i], _TIME)]
     has_labels = bool(above_times) and all(map(_is_label, above_times))
-    if has_codes or (asks_name and asks_text) or has_labels:
+    if has_codes or has_headings or has_labels:
         return 1
     return 0
 
@@ -235,12 +229,6 @@ def _is_header(cells: Sequence[str], given: Mapping[str, str | None]) -> bool:
     contents = fitting["text"] | fitting["rule"]
     # "Strategy" fits both, and one cell cannot be both.
     return bool(names and contents) and len(names | contents) > 1
-
-
-def _is_heading(part: str, cell: str) -> bool:
-    """Whether a cell reads like one of the surest headings for `part`."""
-    rank = _rank(part, cell, None)
-    return rank is not None and rank < _FIRST_HINT
 
 
 def _whose_names(heading: str) -> Literal["chosen", "people", "unclear"]:
@@ -303,26 +291,38 @@ def _likeliest(part: str, columns: Mapping[int, pd.Series], given: str | None) -
     exact = [position for position, column in columns.items() if given and column.name == given]
     if len(exact) == 1:
         return exact
-    ranks = {}
+    by_rank = defaultdict(list)
     for position, column in columns.items():
         rank = _rank(part, str(column.name), given)
-        if rank == _CERTAIN or (rank is not None and _could_hold(part, column)):
-            ranks[position] = rank
-    if not ranks:
+        if rank == _CERTAIN or (rank is not None and column.any()):
+            by_rank[rank].append(position)
+    if not by_rank:
         return []
-    # A column that nobody filled in counts only if its heading is certain, or it has no rival.
-    filled = {i: rank for i, rank in ranks.items() if rank == _CERTAIN or columns[i].any()}
-    ranks = filled or ranks
-    best = min(ranks.values())
-    found = [position for position in ranks if ranks[position] == best]
-    found = [position for position in found if columns[position].any()] or found[:1]
+    best = min(by_rank)
+    found = by_rank[best]
 
-    if part == "text" and best >= _FIRST_HINT:
-        # A hint is not enough if another column has longer answers.
-        longest = max(_count_words(columns[position]) for position in found)
+    if part == "text":
+        return _likeliest_text(found, columns, is_vague=best == _VAGUE)
+    # "Strategy" can head the names or the documents, and sentences are not names.
+    column = columns[found[0]]
+    is_called_strategy = _plain(str(column.name)) == "strategy"
+    if part == "name" and not given and is_called_strategy and _mostly(column, _SENTENCE):
+        return []
+    return found
+
+
+def _likeliest_text(
+    fitting: list[int], columns: Mapping[int, pd.Series], is_vague: bool
+) -> list[int]:
+    """Which columns could be the text, to judge by their answers. All `fitting` fit equally."""
+    words = {position: _count_words(column) for position, column in columns.items()}
+    # A number, a tick or a link is a single word, so such a column is no rival to one of prose.
+    prose = [position for position in fitting if words[position] > len(columns[position])]
+    found = prose or fitting
+    if is_vague:
+        most = max(words[position] for position in found)
         for position, column in columns.items():
-            is_about_entry = _ABOUT.search(_plain(str(column.name)))
-            if not is_about_entry and _could_hold(part, column) and _count_words(column) > longest:
+            if words[position] > most and not _is_about(column.name):
                 found.append(position)
     return found
 
@@ -335,27 +335,22 @@ def _rank(part: str, heading: str, given: str | None) -> int | None:
         return None
     if _unnumbered(heading) == _RECOMMENDED[part]:
         return _CERTAIN
-    plain = _plain(heading)
-    if _ABOUT.search(plain):
+    if _is_about(heading):
         return None
     for rank, pattern in enumerate(_HEADINGS[part]):
-        if re.fullmatch(pattern, plain):
+        if re.fullmatch(pattern, _plain(heading)):
             return rank
     return None
 
 
-def _could_hold(part: str, column: pd.Series) -> bool:
-    """Whether a column's answers are of the right kind for `part`."""
-    if part == "text":
-        return not _mostly(column, _NOT_PROSE)
-    # "Strategy" can head the names or the documents, and sentences are not names.
-    if part == "name" and _plain(str(column.name)) == "strategy" and _mostly(column, _SENTENCE):
-        return False
-    return part == "rule" or bool(column.any())
+def _is_about(heading: object) -> bool:
+    return bool(_ABOUT.search(_plain(str(heading))))
 
 
 def _count_words(column: pd.Series) -> int:
-    return sum(len(cell.split()) for cell in column)
+    """How many words a column has. A number is no word, and an address or a link is one."""
+    words = " ".join(column).split()
+    return sum(1 for word in words if WORD.search(word))
 
 
 def _unnumbered(heading: str) -> str:

@@ -2,7 +2,6 @@
 
 import contextlib
 import hmac
-import re
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,7 @@ from osdg_kit.dictator.class_entries.privacy import (
     is_pseudonym,
     with_pseudonyms,
 )
-from osdg_kit.dictator.class_entries.senders import MAX_WORDS_IN_A_NAME, traces_of, without_traces
+from osdg_kit.dictator.class_entries.senders import possible_names, traces_of, without_traces
 from osdg_kit.dictator.game.paper import paper_strategies, rule_field
 from osdg_kit.dictator.game.strategy import Strategy
 
@@ -93,21 +92,26 @@ class Memory:
                 found[name] = by_owner[owner]
         return found
 
-    def with_pseudonyms(self, note: str) -> str:
-        """A teacher's note, with pseudonyms for entries' real names, and without other names."""
-        if not self.pseudonyms:
-            return note
-        words = list(re.finditer(r"\w+", note))
-        phrases = []
-        for position, first in enumerate(words):
-            for last in words[position : position + MAX_WORDS_IN_A_NAME]:
-                phrases.append(note[first.start() : last.end()])
-        known = self.pseudonyms_of([phrase for phrase in phrases if not phrase.islower()])
-        note = with_pseudonyms(note, known, spared=self.names)
+    def without_names(self, note: str, public: list[str]) -> str:
+        """A teacher's note, with pseudonyms for entries' real names, and without other names.
+
+        `public` has the names that the entries play under.
+        """
         secret = _secret()
         traces = set(self.traces)
-        public = [*self.names, *self.owners]
-        return without_traces(note, lambda trace: _fingerprint(trace, secret) in traces, public)
+
+        def is_trace(trace: str) -> bool:
+            return _fingerprint(trace, secret) in traces
+
+        if self.pseudonyms:
+            public = [*public, *self.owners]
+            # Only hashes of the real names are known, so every phrase of the note is tried.
+            known = self.pseudonyms_of(possible_names(note, is_trace))
+            note = with_pseudonyms(note, known, spared=public)
+        else:
+            # If Pat Doe plays under that name, there is no point in hiding "Pat".
+            traces -= set(fingerprints(traces_of(public)).values())
+        return without_traces(note, is_trace, spared=public)
 
     def reserved(self) -> set[str]:
         """The pseudonyms that no newcomer may draw."""
@@ -116,14 +120,17 @@ class Memory:
         # Without the secret nobody is recognised. Each entry then draws its own pseudonym again.
         return set(self.owners) - {*self.names, *self.left_out}
 
-    def with_owners(self, pseudonyms: dict[str, str], senders: Iterable[str] = ()) -> "Memory":
-        """The memory once these real names have these pseudonyms, and it knows these senders."""
+    def with_owners(self, pseudonyms: dict[str, str]) -> "Memory":
+        """The memory once these real names have these pseudonyms."""
         owners = {name: "" for name in self.names if is_pseudonym(name)} | self.owners
-        for name, owner in fingerprints(list(pseudonyms)).items():
+        for name, owner in fingerprints(pseudonyms).items():
             owners[pseudonyms[name]] = owner
-        new_traces = fingerprints(list(traces_of([*pseudonyms, *senders])))
-        traces = sorted({*self.traces, *new_traces.values()})
-        return replace(self, owners=owners, traces=traces, computer=_this_computer())
+        return replace(self, owners=owners, computer=_this_computer()).with_people(pseudonyms)
+
+    def with_people(self, names: Iterable[str]) -> "Memory":
+        """The memory once it knows that no note may show these names."""
+        new_traces = fingerprints(traces_of(names)).values()
+        return replace(self, traces=sorted({*self.traces, *new_traces}))
 
 
 def stored_entries(run: Run) -> list[Strategy]:
@@ -148,7 +155,7 @@ def added_to(entries: list[Strategy]) -> str | None:
     return None
 
 
-def fingerprints(names: list[str]) -> dict[str, str]:
+def fingerprints(names: Iterable[str]) -> dict[str, str]:
     """For each name, a hash by which this computer knows it again.
 
     A run folder gets shared, and anyone with the class list could match a plain hash. So the hash

@@ -5,8 +5,6 @@ from copy import copy
 
 from osdg_kit._core.checks import one_of
 from osdg_kit.dictator.class_entries.memory import Memory
-from osdg_kit.dictator.class_entries.privacy import with_pseudonyms
-from osdg_kit.dictator.class_entries.senders import traces_of, without_traces
 from osdg_kit.dictator.class_entries.submissions import Reading
 from osdg_kit.dictator.game.strategy import Strategy
 
@@ -89,16 +87,6 @@ class Pool(list[Strategy]):
         dropped = [self.forms_of(entry)[0] for entry in self if entry.name in unwanted]
         pool.left_out = [*(self.left_out or []), *dropped]
         return pool
-
-    def without_real_names(self, note: str, others: Iterable[str] = ()) -> str:
-        """A teacher's note, with pseudonyms for real names, and without the names in `others`."""
-        private = [*self.real_names.values(), *others]
-        if self.reading:
-            private += [each.person for each in self.reading.submissions if each.person]
-        pseudonyms = {real: pseudonym for pseudonym, real in self.real_names.items()}
-        note = with_pseudonyms(note, pseudonyms, spared=self.forms)
-        note = self.memory.with_pseudonyms(note)  # It also knows the students who have left.
-        return without_traces(note, traces_of(private).__contains__, spared=self.forms)
 
     def __repr__(self) -> str:
         return f"{self.provenance}\n{super().__repr__()}".lstrip()

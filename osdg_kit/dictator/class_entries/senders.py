@@ -11,7 +11,7 @@ REMOVED = "[name removed]"
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"
 WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 
-MAX_WORDS_IN_A_NAME = 6
+_MAX_WORDS_IN_A_NAME = 6
 # Fewer letters in lower case spell a name by chance, as "is a" spells Isa.
 MIN_LETTERS_IN_A_NAME = 6
 _BETWEEN_WORDS = re.compile(r"[ \t,._'’-]{0,3}")
@@ -48,6 +48,9 @@ _PLACES_FOR_A_NAME = [
         ),
     ]
 ]
+
+# It marks the trace of a name that has no capitals, such as a login.
+_IN_LOWER_CASE = "in lower case: "
 
 Span = tuple[int, int]
 
@@ -87,7 +90,7 @@ class Senders:
             if letters not in self._beginnings:
                 continue
             previous = first
-            for last in words[position + 1 : position + MAX_WORDS_IN_A_NAME]:
+            for last in words[position + 1 : position + _MAX_WORDS_IN_A_NAME]:
                 if not _BETWEEN_WORDS.fullmatch(text, previous.end(), last.start()):
                     break
                 letters += folded(last[0])
@@ -147,17 +150,35 @@ def fragments_left(text: str, authors: Iterable[str]) -> list[str]:
 
 
 def traces_of(names: Iterable[str]) -> set[str]:
-    """What gives these names away in a note: each word of theirs, and "=" with all the letters."""
+    """What gives these names away in a note.
+
+    For Pat Doe, that is "pat", "doe", and "=patdoe", where the sign marks a whole name. Canvas's
+    "doepat" does not show where its surname ends, so each of its beginnings and endings counts.
+    """
     traces = set()
     for name in names:
         parts = words_of(name)
         if not reads_as_prose(name):
             traces.add("=" + "".join(parts))
+        if name.islower():
+            traces.add(_IN_LOWER_CASE + name)
         traces.update(parts, words_of(_spelt_out(name)))
         if _is_squashed(name):
             for length in range(3, len(parts[0])):
                 traces |= {parts[0][:length], parts[0][-length:]}
     return traces
+
+
+def possible_names(note: str, is_trace: Callable[[str], bool]) -> list[str]:
+    """The phrases of a note that could be an entry's name. The word "owls" is not the team Owls."""
+    words = list(re.finditer(r"\w+", note))
+    phrases = []
+    for position, first in enumerate(words):
+        for last in words[position : position + _MAX_WORDS_IN_A_NAME]:
+            phrase = note[first.start() : last.end()]
+            if not phrase.islower() or is_trace(_IN_LOWER_CASE + phrase):
+                phrases.append(phrase)
+    return phrases
 
 
 def without_traces(note: str, is_trace: Callable[[str], bool], spared: Iterable[str]) -> str:
@@ -172,7 +193,7 @@ def without_traces(note: str, is_trace: Callable[[str], bool], spared: Iterable[
         is_common = letters in _COMMON or note.startswith(("'t", "’t"), first.end())
         if len(letters) > 1 and not first[0].islower() and not is_common and is_trace(letters):
             found.append(first.span())
-        for last in words[position + 1 : position + MAX_WORDS_IN_A_NAME]:
+        for last in words[position + 1 : position + _MAX_WORDS_IN_A_NAME]:
             parts = words_of(note[first.start() : last.end()])
             if last[0].islower() and len("".join(parts)) < MIN_LETTERS_IN_A_NAME:
                 continue

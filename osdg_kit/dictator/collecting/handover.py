@@ -80,16 +80,17 @@ def take_over(folder: Writer, before: Run, pool: Pool) -> None:
     """
     old_rulings = standing_rulings(before)
     carried = carried_cells(before, pool, folder.header["strategies"])
-    folder.update(reading=pool.memory.as_json())
+    memory = pool.memory
+    if memory.pseudonyms and not Memory.of(before).pseudonyms:
+        # A reason may name a student who has left, and so has no pseudonym.
+        memory = memory.with_people(entry.name for entry in own_entries(stored_entries(before)))
+    folder.update(reading=memory.as_json())
 
-    # A reason may name a student who has left, and so has no pseudonym.
-    former_names = []
-    if pool.memory.pseudonyms and not Memory.of(before).pseudonyms:
-        former_names = [entry.name for entry in own_entries(stored_entries(before))]
+    names = [entry.name for entry in pool]
     standing = standing_rulings(folder)
     for old_cell, cell in carried.items():
         ruling = old_rulings[old_cell]
-        ruling = ruling._replace(reason=pool.without_real_names(ruling.reason, former_names))
+        ruling = ruling._replace(reason=memory.without_names(ruling.reason, names))
         if ruling == standing.get(cell):
             continue
         if cell != old_cell:

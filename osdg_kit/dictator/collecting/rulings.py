@@ -25,6 +25,9 @@ from osdg_kit.dictator.collecting.folder import (
 from osdg_kit.dictator.game.tournament import GAME, Tournament
 from osdg_kit.dictator.game.verdicts import Cell
 
+# A line of a teacher's list: one name or two, and the ruling on them.
+_Line = tuple[list[str], Ruling]
+
 
 def give_ruling(
     run: Location,
@@ -65,7 +68,7 @@ def give_ruling(
             ruled = standing_rulings(folder)
             gaps = [cell for cell in _gaps(folder) if cell not in ruled]
             cells = [cell for cell in gaps if cell[0] == dictator or cell[1] == recipient]
-        ruling = Ruling(decision, Memory.of(folder).with_pseudonyms(str(reason)))
+        ruling = Ruling(decision, Memory.of(folder).without_names(str(reason), names))
         return _give(folder, dict.fromkeys(cells, ruling))
 
 
@@ -105,10 +108,12 @@ def set_rulings(
             for cell, ruling in wanted.items():
                 if ruling.line:  # It is withdrawn, unless the list still has it.
                     wanted[cell] = Ruling(None)
-            wanted |= _listed(folder, rulings, shown)
-            _withdraw_outdated(folder, rulings)
+            lines = [_read_line(key, value) for key, value in rulings.items()]
+            wanted |= _listed(folder, lines, shown)
+            _withdraw_outdated(folder, lines)
         for cell, ruling in wanted.items():
-            wanted[cell] = ruling._replace(reason=pool.without_real_names(ruling.reason))
+            reason = pool.memory.without_names(ruling.reason, before.names)
+            wanted[cell] = ruling._replace(reason=reason)
         return _give(folder, wanted)
 
 
@@ -121,9 +126,8 @@ def _give(folder: Writer, rulings: Mapping[Cell, Ruling]) -> Tournament:
     return saved(folder, derive(folder))
 
 
-def _listed(run: Run, rulings: Mapping[Any, Any], shown: Mapping[str, str]) -> dict[Cell, Ruling]:
+def _listed(run: Run, lines: list[_Line], shown: Mapping[str, str]) -> dict[Cell, Ruling]:
     """The rulings that a list gives. `shown` has the name that each entry plays under."""
-    lines = [_read_line(key, value) for key, value in rulings.items()]
     standing = standing_rulings(run)
     seen_before = {entry.get("line") for entry in run.entries("ruling")}
     lapsed = {ruling.line for ruling in given_rulings(run).values()}
@@ -152,12 +156,11 @@ def _listed(run: Run, rulings: Mapping[Any, Any], shown: Mapping[str, str]) -> d
     return listed
 
 
-def _withdraw_outdated(folder: Writer, rulings: Mapping[Any, Any]) -> None:
+def _withdraw_outdated(folder: Writer, lines: list[_Line]) -> None:
     """Withdraw the rulings on old texts that have been deleted from the list.
 
     If the teacher writes the same line again later, it is then a new ruling on the new text.
     """
-    lines = [_read_line(key, value) for key, value in rulings.items()]
     still_listed = {ruling.line for _, ruling in lines}
     standing = standing_rulings(folder)
     for (cell, ids), ruling in given_rulings(folder).items():
@@ -182,8 +185,7 @@ def _gaps(run: Run) -> list[Cell]:
     return gaps
 
 
-def _read_line(key: Any, value: Any) -> tuple[list[str], Ruling]:
-    """The names in one line of a list of rulings, and its ruling."""
+def _read_line(key: Any, value: Any) -> _Line:
     names = [key] if isinstance(key, str) else key
     verdict = [value, ""] if isinstance(value, str) else value
     match names, verdict:

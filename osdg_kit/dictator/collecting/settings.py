@@ -1,10 +1,11 @@
 """The settings of a run, and the run.json that they make with a pool."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from osdg_kit._core import checks
+from osdg_kit._core import checks, older_folders
 from osdg_kit._core.journal import Entry, digest
 from osdg_kit._core.runs import Run, damage_check
 from osdg_kit._core.text import clean_name, listing
@@ -20,7 +21,6 @@ from osdg_kit.dictator.collecting.known import (
     from_tournament,
     mixed_prompts,
 )
-from osdg_kit.dictator.game.paper import as_worded_in
 from osdg_kit.dictator.game.strategy import Strategy, fault_of
 from osdg_kit.dictator.game.tournament import GAME, Tournament, renamed
 from osdg_kit.dictator.rules.oracle import RULES, as_preference
@@ -107,7 +107,7 @@ def model_header(
 
 def _entries(run: Run, given: Pool) -> list[Entry]:
     """The field `strategies` of run.json."""
-    pool = as_worded_in(run, given)
+    pool = _as_worded_in(run, given)
     older = [entry.name for entry in pool if entry not in given]
     if older:
         say(
@@ -134,6 +134,13 @@ def _entries(run: Run, given: Pool) -> list[Entry]:
     return entries
 
 
+def _as_worded_in(run: Run, pool: Iterable[Strategy]) -> list[Strategy]:
+    """The pool, with each shipped paraphrase in the wording that the run has paid for."""
+    with damage_check(run):
+        wordings = older_folders.earlier_wordings(run.header)
+    return [replace(entry, text=wordings.get(entry.text, entry.text)) for entry in pool]
+
+
 def _known(
     run: Run, pool: Pool, entries: list[Entry], known: Tournament | Literal[False] | None
 ) -> Known | None:
@@ -144,7 +151,7 @@ def _known(
         stored = from_folder(run.header.get("known"), new_names(run, pool, entries))
     if known is None:
         return stored
-    known = replace(known, strategies=tuple(as_worded_in(run, known.strategies)))
+    known = replace(known, strategies=tuple(_as_worded_in(run, known.strategies)))
     kept = from_tournament(_as_shown(known, pool), entries)
     # If the verdicts are the same, a difference in what is noted of them is no change of result.
     if stored and (stored["oracle"], stored["verdicts"]) == (kept["oracle"], kept["verdicts"]):

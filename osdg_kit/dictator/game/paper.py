@@ -1,13 +1,9 @@
 """The three published tournaments, paraphrases of their strategies, and the rule pool."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-
 import pandas as pd
 
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.resources import shipped
-from osdg_kit._core.runs import Run, damage_check
 from osdg_kit.dictator.game.strategy import Strategy
 from osdg_kit.dictator.game.tournament import Tournament
 
@@ -49,21 +45,6 @@ def paper_strategies() -> list[Strategy]:
     list of Strategy
     """
     return list(published().strategies)
-
-
-def as_worded_in(run: Run, pool: Iterable[Strategy]) -> list[Strategy]:
-    """The pool, with each mended paraphrase in the wording that the run has paid to have judged."""
-    stored = run.header.get("strategies", ())
-    with damage_check(run):
-        stored_texts = {entry["text"] for entry in stored}
-    earlier_wording = {}
-    for entry in stored:
-        if "earlier_wording_of" in entry:
-            text_today = _paraphrase(entry["earlier_wording_of"]).text
-            # A run that has both wordings is comparing them.
-            if text_today not in stored_texts:
-                earlier_wording[text_today] = entry["text"]
-    return [replace(entry, text=earlier_wording.get(entry.text, entry.text)) for entry in pool]
 
 
 def _paraphrase(name: str) -> Strategy:

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from osdg_kit._core import checks, older_folders
+from osdg_kit._core import checks
 from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import wilson
 from osdg_kit._core.journal import digest
-from osdg_kit._core.runs import Location, peek_run
+from osdg_kit._core.runs import HEADER, Location, read_run
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.collecting import prompts
 from osdg_kit.dictator.collecting.runner import collect, estimate
@@ -24,7 +24,7 @@ from osdg_kit.dictator.rules.oracle import solve
 from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, WORDS, Rulebook, mistakes
 from osdg_kit.dictator.rules.syntax import parse, quoted_names
 from osdg_kit.llm import Estimate, Model
-from osdg_kit.llm.model import as_model, chosen_options, identity
+from osdg_kit.llm.model import as_model, identity
 from osdg_kit.llm.templates import Prompt, same_template
 
 MAX_MISTAKES = 2
@@ -233,20 +233,20 @@ def mark(tournament: Tournament) -> Exam:
 
 
 def _folder(model: Model | str, prompt: Prompt | None) -> Path:
+    """The folder under runs/ that holds this model's exam with this prompt, or else a new one."""
     model = as_model(model)
-    # Other settings make another candidate, and a folder holds one oracle.
-    name = re.sub(r"[^A-Za-z0-9]+", "-", model.name)[-60:].strip("-")
-    folder = Path("runs", f"exam-{name}-{digest(identity(model))[:6]}")
-    for options in older_folders.spellings_of_options(chosen_options(model), tiers=()):
-        other_name = f"exam-{name}-{digest(identity(model) | {'options': options})[:6]}"
-        if folder.with_name(other_name).exists():
-            folder = folder.with_name(other_name)
-    # The model's first exam has the folder, and each other prompt one beside it.
     wanted = prompts.checked(prompt)
-    first = peek_run(folder, {"game": GAME}).header
-    if wanted and first and not same_template(wanted, first["prompt"]):
-        return folder.with_name(f"{folder.name}-{digest(wanted.rstrip())[:6]}")
-    return folder
+    # Other options make another candidate, and a folder holds one oracle.
+    oracle = digest(identity(model))
+    stem = "exam-" + re.sub(r"[^A-Za-z0-9]+", "-", model.name)[-60:].strip("-")
+    new_folder = Path("runs", f"{stem}-{oracle[:6]}")
+    for file in sorted(Path("runs").glob(f"{stem}-*/{HEADER}")):
+        header = read_run(file.parent, GAME).header
+        if digest(header["settings"]["oracle"]) == oracle:
+            if wanted is None or same_template(wanted, header["prompt"]):
+                return file.parent
+            new_folder = Path("runs", f"{stem}-{oracle[:6]}-{digest(wanted.rstrip())[:6]}")
+    return new_folder
 
 
 class AuditNote(UserWarning):

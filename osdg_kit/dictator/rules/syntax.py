@@ -18,7 +18,7 @@ from enum import Enum
 from typing import NamedTuple, NoReturn
 
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.text import clean_name, listing
+from osdg_kit._core.text import listing, name_key
 from osdg_kit.dictator.game.paper import FIELD_NAMES
 
 MAX_CHARACTERS = 4_000
@@ -239,8 +239,8 @@ class _Parser:
         if self.names is None or name in self.names:
             return name
         # A phone curls an apostrophe as it is typed.
-        words = {each: clean_name(each).replace("’", "'").split() for each in [name, *self.names]}
-        alike = [other for other in self.names if words[other] == words[name]]
+        keys = {each: name_key(each).replace("’", "'") for each in [name, *self.names]}
+        alike = [other for other in self.names if keys[other] == keys[name]]
         if len(alike) == 1:
             return alike[0]
         near = _nearest(name, self.suggestions)

@@ -107,6 +107,13 @@ def test_a_doubt_is_a_refusal_that_lists_the_columns(other):
         read_strategies(with_column(["Team", "Our plan", other[0]], *other[1:]))
 
 
+@pytest.mark.parametrize("text", ["Answer", "Description", "Our strategy", "Submit your strategy"])
+@pytest.mark.parametrize("other", ["Why this strategy?", "How did you find your strategy?"])
+def test_a_longer_answer_about_the_strategy_is_not_the_text(text, other):
+    story = "We talked about it for a very long time over lunch, and then we took a vote."
+    assert read_strategies(with_column(["Team", text, other], story, story)) == [OTTERS, HERONS]
+
+
 def test_the_recommended_headings_always_win():
     rivals = ["Team name", "Text", "Rule"]
     file = form([*rivals, "Strategy name", "Your strategy", "Rule (optional)"], [*"xyzAB", "take"])

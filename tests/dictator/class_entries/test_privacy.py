@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from osdg_kit.dictator import Strategy, collect, give_ruling, read_strategies
+from osdg_kit.dictator import Strategy, collect, give_ruling, read_strategies, resolve
 from tests.dictator.class_entries.test_reader import form, zipped
 from tests.endpoint import Endpoint
 from tests.scripted_oracle import judge
@@ -183,6 +183,29 @@ def test_a_rulings_reason_loses_real_names(file, tmp_path):
     ruled = give_ruling(tmp_path, *names, "TAKE", reason=reason)
     assert "Not so: [name removed] appealed; [name removed] agreed." in ruled.reasoning(*names)
     assert "voss" not in (tmp_path / "run.json").read_text(encoding="utf-8").casefold()
+
+
+def test_a_reason_loses_the_senders_of_a_class_that_keeps_its_team_names(tmp_path):
+    file = form(["Name", "Team name", "Rule"], ["Ida Voss", "Owls", "take"])
+    resolve(read_strategies(file), out=tmp_path)
+    ruled = give_ruling(tmp_path, "Owls", "Owls", "SHARE", reason="Ida of the Owls appealed.")
+    assert "[name removed] of the Owls appealed." in ruled.reasoning("Owls", "Owls")
+    assert "voss" not in (tmp_path / "run.json").read_text(encoding="utf-8").casefold()
+
+
+@pytest.mark.parametrize(
+    ("name", "pseudonyms", "reason", "shown"),
+    [
+        ("liwu", True, "liwu appealed.", "{} appealed."),
+        ("Mirror", True, "Mirror did not mirror.", "{} did not mirror."),
+        ("Ida Voss", False, "Ida appealed.", "Ida appealed."),
+    ],
+)
+def test_a_reason_shows_an_entry_only_as_it_plays(name, pseudonyms, reason, shown, tmp_path):
+    file = form(["Name", "Team", "Rule"], [name, name, "take"])
+    [playing] = resolve(read_strategies(file, pseudonyms=pseudonyms), out=tmp_path).names
+    ruled = give_ruling(tmp_path, playing, playing, "SHARE", reason=reason)
+    assert shown.format(playing) in ruled.reasoning(playing, playing)
 
 
 def test_a_short_address_takes_no_words_from_a_text():

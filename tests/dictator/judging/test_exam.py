@@ -1,5 +1,7 @@
 """The candidates here are scripts behind the test endpoint."""
 
+from pathlib import Path
+
 import pytest
 
 from osdg_kit import dictator
@@ -62,6 +64,21 @@ def test_a_shallow_judge_is_found_out_by_depth():
     assert (result.fit, result.prefers) == (False, "inconsistent")
     assert "begin at depth 3" in repr(result)
     assert dictator.load("shallow").complete
+
+
+def test_an_exam_is_found_again_by_its_model_and_prompt_under_any_folder_name():
+    with candidate(right) as endpoint:
+        model = endpoint.model()
+        dictator.exam(model)
+        # An older release put another hash at the end of the name.
+        [folder] = Path("runs").iterdir()
+        folder.rename(folder.with_name(folder.name[:-6] + "000000"))
+        assert dictator.estimate_exam(model).calls == 0
+        assert dictator.estimate_exam(model, prompt="default").calls == 0
+        assert dictator.estimate_exam(endpoint.model(temperature=0.5)).calls == 49
+        dictator.exam(model, prompt="plain", max_calls=9)
+        assert dictator.estimate_exam(model, prompt="plain").calls == 40
+        assert dictator.estimate_exam(model).calls == 0
 
 
 def test_a_reply_with_no_verdict_is_a_mistake():

@@ -15,6 +15,7 @@ NAMES = ["Generous", "Selfish", "O'Neil", 'The "Best"', "Zoë", "a\\b", "李"]
     "rule",
     [
         'shares(them,"Generous")',
+        'shares(them, "generous")',
         "  SHARES ( Them ,\r\n\t'Generous' ) ",
         "shares(them,\u00a0“Generous”)\u200b",
         "shares(them, „Generous“)",
@@ -52,7 +53,6 @@ def test_not_binds_tighter_than_and_and_and_than_or():
     ("rule", "culprit", "advice"),
     [
         ('shares(them, "Generus")', '"Generus"', 'Did you mean "Generous"?'),
-        ('shares(them, "selfish")', '"selfish"', 'Did you mean "Selfish"?'),
         ("shares(them, Generous)", "Generous", "goes in quotes"),
         ('shares("them", me)', '"them"', "without quotes"),
         ('shares(them, "Xyzzy")', '"Xyzzy"', "The pool has Generous"),
