@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
+import scipy  # loads each of its parts at first use
 
 from osdg_kit.population.game import Game, position, strategy_index, utilities, without_rounding
 
@@ -67,15 +68,7 @@ def dominance(game: Game, *, lam: float = 0) -> pd.DataFrame:
 def pairwise_dominance(
     game: Game, first: Hashable, second: Hashable, *, lam: float = 0
 ) -> pd.DataFrame:
-    """Compare two strategies against every opponent.
-
-    Parameters
-    ----------
-    game : Game
-    first, second : str
-        The strategies to compare.
-    lam : float
-        The author's type λ, as in `dominance`.
+    """Compare two strategies against every opponent, for an author of the type `lam`.
 
     Returns
     -------
@@ -161,8 +154,6 @@ def _mixture_gain(gains: np.ndarray, *, everywhere: bool) -> float:
 
     That is the gain in the worst column if `everywhere`, and else the sum over the columns.
     """
-    from scipy.optimize import linprog  # slow to import, and most games never need it
-
     # The variables are each row's weight, and a margin that the mixture gains in every column.
     rows, columns = gains.shape
     if everywhere:
@@ -171,7 +162,7 @@ def _mixture_gain(gains: np.ndarray, *, everywhere: bool) -> float:
     else:
         value_of_rows = gains.sum(axis=1)
         margin_bounds = (0, 0)
-    result = linprog(
+    result = scipy.optimize.linprog(
         -np.append(value_of_rows, 1),
         A_ub=np.column_stack([-gains.T, np.ones(columns)]),
         b_ub=np.zeros(columns),

@@ -107,12 +107,12 @@ def fit_beta(
     >>> round(fit_beta(Game([[1, 1], [0, 0]]), [30, 10]).beta, 3)
     1.099
     """
-    spread = Settings.of(game, 0, authors, None).spread
+    spread = Settings.of(game, 0, authors).spread
     observed = _checked_counts(game, counts)
     level = checks.number("level", level, 0.5, 0.9999)
     if beta_max is None:
         beta_max = _DEFAULT_SHARPNESS / spread if spread else 1
-    family = Settings.of(game, checks.number("beta_max", beta_max, 0), authors, None).along_beta()
+    family = Settings.of(game, checks.number("beta_max", beta_max, 0), authors).along_beta()
     found = trace_curves(family, step=None, seed=seed, effort=effort, name="beta")
 
     def log_frequencies(x: np.ndarray) -> np.ndarray:

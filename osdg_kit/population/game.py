@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks, display
-from osdg_kit._core.text import listing, plural
+from osdg_kit._core.text import listing, name_key, plural
 
 MAX_STRATEGIES = 1000
 MAX_PAYOFF = 1e100
@@ -54,13 +54,10 @@ class Game(display.Displayed):
         return self._table(self._matrix + self._matrix.T)
 
     def leaderboard(self) -> pd.DataFrame:
-        """Rank the strategies by what they earn in one meeting with each.
+        """Rank the strategies by what they earn in one meeting with each, best first.
 
-        Returns
-        -------
-        DataFrame
-            By strategy, best first: `score` (the row sum) and `rank`. Scores within 1e-9 share a
-            rank, and keep the table's order.
+        The columns are `score`, which is the row sum, and `rank`. Scores within 1e-9 share a rank,
+        and keep the table's order.
         """
         score = self._matrix.sum(axis=1)
         rounding = 4 * np.finfo(float).eps * np.abs(self._matrix).sum(axis=1).max()
@@ -127,25 +124,30 @@ def ranks(values: np.ndarray, *, tie: float) -> np.ndarray:
     return rank
 
 
+def check_limit(what: str, value: float, limit: float, remedy: str) -> None:
+    """Refuse work that would take too long, or whose result rounding would spoil."""
+    if value > limit:
+        raise ValueError(f"{what} is {value:,.10g}, and the limit is {limit:,.0f}. {remedy}")
+
+
 def _labelled(payoffs: Any) -> pd.DataFrame:
     """A square table with the same names, in the same order, on both sides."""
     if not isinstance(payoffs, pd.DataFrame):
-        cells = payoffs if isinstance(payoffs, np.ndarray) else np.array(payoffs, dtype=object)
-        if cells.ndim != 2 and cells.size:
+        if not isinstance(payoffs, np.ndarray):
+            payoffs = np.array(payoffs, dtype=object)
+        if payoffs.ndim != 2:
             raise ValueError(
-                "The payoffs must be a square table: a DataFrame, or rows of equal length."
+                "The payoffs must be a square table, and not empty: a DataFrame, or rows of equal "
+                "length."
             )
-        payoffs = pd.DataFrame(cells if cells.size else None)
+        payoffs = pd.DataFrame(payoffs)
     rows, columns = payoffs.index, payoffs.columns
     if len(rows) != len(columns):
         raise ValueError(
             f"The payoffs must be square, but have {plural(len(rows), 'row')} "
             f"and {plural(len(columns), 'column')}."
         )
-    if not len(rows):
-        raise ValueError("The payoffs are empty: a game needs at least one strategy.")
-    if len(rows) > MAX_STRATEGIES:
-        raise ValueError(f"A game has at most {MAX_STRATEGIES:,} strategies, not {len(rows):,}.")
+    checks.whole("The number of strategies", len(rows), 1, MAX_STRATEGIES)
     for side in (rows, columns):
         if isinstance(side, pd.MultiIndex):
             raise ValueError("Each strategy needs a single name, not a MultiIndex.")
@@ -156,12 +158,9 @@ def _labelled(payoffs: Any) -> pd.DataFrame:
         return payoffs
     if set(rows) == set(columns):
         return payoffs.loc[:, list(rows)]
-    # pandas reads a file's numbered rows as numbers, and its header as text.
-    row_texts = [_as_text(name) for name in rows]
-    column_texts = [_as_text(name) for name in columns]
-    shared = set(row_texts) & set(column_texts)
-    if len(shared) == len(rows):
-        order = [column_texts.index(text) for text in row_texts]
+    column_named = {_key(name): place for place, name in enumerate(columns)}
+    order = [column_named.get(_key(name)) for name in rows]
+    if set(order) == set(range(len(rows))):
         return payoffs.iloc[:, order].set_axis(rows, axis="columns")
     # A side with no names of its own is numbered from 0, and takes the other side's names.
     unnamed = pd.RangeIndex(len(rows))
@@ -169,19 +168,18 @@ def _labelled(payoffs: Any) -> pd.DataFrame:
         return payoffs.set_axis(rows, axis="columns")
     if rows.equals(unnamed):
         return payoffs.set_axis(columns, axis="index")
-    odd = [name for name in [*rows, *columns] if _as_text(name) not in shared]
+    odd = listing(map(repr, rows.symmetric_difference(columns, sort=False).tolist()))
     raise ValueError(
-        "The rows and the columns must name the same strategies. "
-        f"On one side only: {listing(map(repr, odd))}."
+        f"The rows and the columns must name the same strategies. On one side only: {odd}."
     )
 
 
-def _as_text(name: Hashable) -> str:
-    """A strategy's name as text, in which 1, 1.0 and " 01" are the same."""
-    try:
-        return str(float(str(name)))
-    except ValueError:
-        return str(name).strip()
+def _key(name: Hashable) -> str | float:
+    """pandas reads a file's numbered rows as numbers and its header as text, so "1" must be 1."""
+    number = _number(name)
+    if np.isfinite(number):
+        return number
+    return name_key(name)
 
 
 def _numbers(frame: pd.DataFrame) -> np.ndarray:
@@ -192,19 +190,17 @@ def _numbers(frame: pd.DataFrame) -> np.ndarray:
     bad = np.argwhere(~(np.abs(matrix) <= MAX_PAYOFF))
     if len(bad):
         names = frame.index.tolist()
-        places = [f"{names[i]!r} against {names[j]!r} is {frame.iat[i, j]}" for i, j in bad[:3]]
-        if len(bad) > 3:
-            places.append(f"and {len(bad) - 3:,} more")
+        places = (f"{names[i]!r} against {names[j]!r} is {frame.iat[i, j]}" for i, j in bad[:3])
         raise ValueError(
             f"Every payoff must be a finite number (not NaN, and within ±{MAX_PAYOFF:g}), "
-            f"but {', '.join(places)}."
+            f"but {listing(places)}."
         )
     return matrix
 
 
 def _number(cell: Any) -> float:
     try:
-        return np.nan if isinstance(cell, complex) else float(cell)
+        return float(cell)
     except (TypeError, ValueError, OverflowError):
         return np.nan
 
@@ -257,12 +253,7 @@ def starting_population(game: Game, start: Any) -> np.ndarray:
 
 
 def textbook() -> dict[str, Game]:
-    """Get seven games that every course teaches.
-
-    Returns
-    -------
-    dict of Game
-        By name, with their strategies labelled.
+    """Get seven games that every course teaches, by name.
 
     Examples
     --------

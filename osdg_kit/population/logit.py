@@ -1,8 +1,8 @@
 """Logit equilibria, with their stability and their basins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import pairwise, permutations
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +17,6 @@ from osdg_kit.population.solver.basins import Options, checked_starts
 from osdg_kit.population.solver.catalogue import Catalogue
 from osdg_kit.population.solver.search import MAX_ENUMERATED, Search
 
-# Points that cover a square evenly: equal steps across, and steps of the golden ratio up.
-_LATTICE = np.outer(np.arange(610) + 0.5, [1 / 610, 0.6180339887]) % 1
 # With so many starts, a basin is right to within four percentage points, 19 times in 20.
 _FEW_STARTS = 600
 
@@ -77,17 +75,9 @@ class Equilibria(display.Displayed):
         return dynamics.describe(self.step)
 
     def destinations(self, starts: Any) -> np.ndarray:
-        """Find where given populations end.
+        """Find the point at which each start ends, or −1 if it ends at none of these.
 
-        Parameters
-        ----------
-        starts : array_like or DataFrame
-            A row of weights for each start. With a bloc, it gives the shares of the others.
-
-        Returns
-        -------
-        ndarray
-            For each start, the point at which it ends, or −1 if it ends at none of these.
+        `starts` has a row of weights for each. With a bloc, those describe the others.
         """
         f = populations(self._setting.game, starts, "starts")
         checked_starts(f.shape[1], self._setting.response)
@@ -191,11 +181,12 @@ def equilibria_at_stops(game: Game, betas: Sequence[float], *, opening: float) -
     """
 
     def search_at(beta: float) -> _Found:
-        setting = Settings.of(game, beta, None, None)
-        usual = _stop_options(setting, starts=2000)
+        setting = Settings.of(game, beta)
+        usual = Options(setting.response, rough_averages=True)
         if beta == opening:
             return _search(setting, usual)
-        found = _search(setting, _stop_options(setting, starts=_FEW_STARTS))
+        few = Options(setting.response, starts=_FEW_STARTS, rough_averages=True)
+        found = _search(setting, few)
         if found.outcomes.unsettled > 0:
             return found
         return found._replace(options=usual, outcomes=usual.settle(found.catalogue))
@@ -204,12 +195,6 @@ def equilibria_at_stops(game: Game, betas: Sequence[float], *, opening: float) -
     for known, neighbour in [*pairwise(row), *pairwise(reversed(row))]:
         neighbour.catalogue.try_guesses(known.catalogue.points, damping=newton.HEAVY)
     return [_result(found) for found in row]
-
-
-def _stop_options(setting: Settings, starts: int) -> Options:
-    return Options(
-        setting.response, None, starts, seed=0, effort=1, horizon=None, rough_averages=True
-    )
 
 
 class _Found(NamedTuple):
@@ -259,12 +244,7 @@ def _result(found: _Found) -> Equilibria:
     rows = pd.RangeIndex(len(order), name="point")
     columns = strategy_index(setting.game)
     choices = response.choices(catalogue.points).transpose(2, 0, 1).reshape(-1, response.size)
-    types = pd.MultiIndex(
-        levels=[rows, list(setting.authors)],
-        codes=np.divmod(np.arange(len(choices)), len(setting.authors)),
-        names=["point", "lam"],
-        verify_integrity=False,
-    )
+    types = pd.MultiIndex.from_product([rows, list(setting.authors)], names=["point", "lam"])
     summary = {
         "stable": stable[order],
         "basin": basin[order],
@@ -296,25 +276,15 @@ def logit_response(
 ) -> pd.DataFrame:
     """Find what authors choose when they expect to meet a given population: F(f).
 
-    Parameters
-    ----------
-    game : Game
-    shares : array_like, mapping or DataFrame
-        One population or a row for each of several, by name or in the game's order.
-    beta, authors
-        As in `equilibria`.
-
-    Returns
-    -------
-    DataFrame
-        A row for each population, and a column per strategy.
+    `shares` is one population, or a row for each of several, by name or in the game's order. The
+    result has a row for each. `beta` and `authors` are as in `equilibria`.
 
     Examples
     --------
     >>> logit_response(Game([[4, 0], [3, 2]]), [0.5, 0.5], beta=2).round(3).to_numpy().tolist()
     [[0.269, 0.731]]
     """
-    response = Settings.of(game, beta, authors, None).response
+    response = Settings.of(game, beta, authors).response
     choices = response(populations(game, shares, "shares"))
     return pd.DataFrame(choices.T, columns=strategy_index(game))
 
@@ -333,17 +303,7 @@ def long_run(
     """Find each strategy's frequency in the long run, averaged over uniformly drawn starts.
 
     This is `equilibria(...).average` without the search for unstable points, for when there are
-    many games to get through.
-
-    Parameters
-    ----------
-    game, beta, authors, bloc, step, starts, seed, horizon
-        As in `equilibria`.
-
-    Returns
-    -------
-    Series
-        The frequency, by strategy.
+    many games to get through. The arguments are those of `equilibria`.
     """
     setting = Settings.of(game, beta, authors, bloc)
     options = Options(setting.response, step, starts, seed, effort=0, horizon=horizon)
@@ -372,38 +332,3 @@ def _caveats(catalogue: Catalogue, finished: bool, cut_short: bool) -> list[str]
             "The limit on work cut the time short. Use fewer starts to follow them longer."
         )
     return notes
-
-
-def with_fine_basins(game: Game, *, beta: float, step: float | None) -> Equilibria:
-    """`equilibria`, with ten times the starts where the game is small enough to afford them.
-
-    With up to three strategies the starts are evenly spread, and the same for every order of the
-    strategies, so that a symmetric game has exactly equal basins.
-    """
-    n = len(game.strategies)
-    if n > MAX_ENUMERATED:
-        return equilibria(game, beta=beta, step=step, starts=2000)
-    if n > 3:
-        return equilibria(game, beta=beta, step=step, starts=20_000)
-    found = equilibria(game, beta=beta, step=step, starts=200)
-    # Cutting the line from 0 to 1 at n − 1 evenly spread places gives evenly spread populations.
-    starts = np.diff(np.sort(_LATTICE[:, : n - 1]), prepend=0, append=1)
-    ends = found.destinations(np.vstack([starts[:, order] for order in permutations(range(n))]))
-    # A start that settles nowhere ends at −1, and so is counted first.
-    unsettled, *basins = np.bincount(ends + 1, minlength=len(found.summary) + 1) / len(ends)
-    summary = found.summary.assign(basin=basins)
-    return replace(found, summary=summary, unsettled=unsettled, starts=len(ends))
-
-
-def random_starts(game: Game, count: int) -> np.ndarray:
-    """Populations drawn evenly from all that there are, a row each, and the same each time."""
-    return np.random.default_rng(0).dirichlet(np.ones(len(game.strategies)), count)
-
-
-def decisive(found: Equilibria, starts: np.ndarray) -> list[str]:
-    """The strategy whose head start most favours the largest basin, and the one that least does."""
-    in_largest = found.destinations(starts) == 0
-    covariances = (in_largest - in_largest.mean()) @ starts
-    order = np.argsort(-covariances.round(6), kind="stable")
-    strategies = found.frequencies.columns
-    return [strategies[order[0]], strategies[order[-1]]]

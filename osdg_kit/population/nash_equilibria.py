@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy  # loads each of its parts at first use
 
 from osdg_kit._core import checks
 from osdg_kit.population.game import (
@@ -23,14 +24,9 @@ _TIE = 1e-9  # as a share of the largest regret
 
 
 def nash(game: Game) -> pd.DataFrame:
-    """Find the extreme symmetric Nash equilibria, in a game with ties or without.
+    """Find the extreme symmetric Nash equilibria of a game of at most 16 strategies.
 
     Where there are ties, whole segments and faces can be equilibria. These are their corners.
-
-    Parameters
-    ----------
-    game : Game
-        Of at most 16 strategies.
 
     Returns
     -------
@@ -155,10 +151,6 @@ def invaders(gains: pd.Series) -> tuple[pd.Index, int]:
 def stability(game: Game) -> pd.DataFrame:
     """Test each pure strategy against every rare invader, mixed ones included.
 
-    Parameters
-    ----------
-    game : Game
-
     Returns
     -------
     DataFrame
@@ -218,9 +210,7 @@ def _least_lead(lead: np.ndarray, resident: Hashable) -> int:
     helped = lead < -_TIE
     if not helped.any():
         return sign
-    from scipy.sparse.csgraph import connected_components  # slow to import
-
-    groups = connected_components(helped, directed=False)[1]
+    groups = scipy.sparse.csgraph.connected_components(helped, directed=False)[1]
     for group in np.flatnonzero(np.bincount(groups) > 1):
         members = np.flatnonzero(groups == group)
         block = lead[np.ix_(members, members)]

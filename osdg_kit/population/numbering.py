@@ -1,8 +1,9 @@
 """A number for each fixed point of a game, which it keeps as the settings change.
 
-The egoists' points at a reference β are numbered, and followed from there over a grid of β, each
-node handing its numbers to the nearest points of the next. A result takes its numbers from the
-nearest node. So a number depends on the settings alone, and not on what was asked before.
+The egoists' points at a reference β are numbered first. Those numbers are then passed up and down
+a grid of β: at each level, a point takes the number of the nearest point at the level before.
+A result is numbered from the level nearest to its own β. So a number depends on the settings
+alone, and not on what was asked before.
 """
 
 from functools import lru_cache
@@ -13,9 +14,9 @@ from osdg_kit.population.game import Game
 from osdg_kit.population.logit import Equilibria, equilibria
 from osdg_kit.population.settings import Settings
 
-# Node k is at the reference β times 2 ** (k / 2).
+# Level k is at the reference β times 2 ** (k / 2).
 _LOWEST, _HIGHEST = -10, 3
-# A last node adds the points that only altruists have. All authors but egoists use it.
+# A last level adds the points that only altruists have. All authors but egoists use it.
 _ALTRUISTS = _HIGHEST + 1
 # Points that are further apart than this squared distance are never taken for one.
 _REACH = 1
@@ -26,10 +27,10 @@ def point_numbers(found: Equilibria, *, corners: tuple[int, ...] = ()) -> np.nda
     game = found._setting.game
     if found._setting.authors.get(0) == 1:
         position = 2 * np.log2(max(found.beta / _reference_beta(game), 1e-9))
-        node = round(np.clip(position, _LOWEST, _HIGHEST))
+        level = round(np.clip(position, _LOWEST, _HIGHEST))
     else:
-        node = _ALTRUISTS
-    known = _known(game, node, corners)
+        level = _ALTRUISTS
+    known = _known(game, level, corners)
     rows = _match(found, known)
     # A point of index −1 is never stable. Those are numbered last, so that a chart of only the
     # stable points skips no number.
@@ -40,8 +41,8 @@ def point_numbers(found: Equilibria, *, corners: tuple[int, ...] = ()) -> np.nda
 
 def prepare_numbers(game: Game) -> None:
     """Solve the whole grid now, so that no move of a slider waits for it."""
-    for node in (_LOWEST, _ALTRUISTS):
-        _known(game, node, ())
+    for level in (_LOWEST, _ALTRUISTS):
+        _known(game, level, ())
 
 
 def by_welfare(found: Equilibria) -> np.ndarray:
@@ -53,26 +54,26 @@ def by_welfare(found: Equilibria) -> np.ndarray:
 
 def _reference_beta(game: Game) -> float:
     """The default β, unless the payoffs are so large that it would be too sharp to follow."""
-    return 200 / max(10, Settings.of(game, 0, None, None).spread)
+    return 200 / max(10, Settings.of(game, 0).spread)
 
 
 @lru_cache(maxsize=256)
-def _known(game: Game, node: int, corners: tuple[int, ...]) -> np.ndarray:
-    """A row for each point: where it is at this node, or where it was last seen."""
+def _known(game: Game, level: int, corners: tuple[int, ...]) -> np.ndarray:
+    """A row for each point: where it is at this level, or where it was last seen."""
     beta = _reference_beta(game)
-    if node == _ALTRUISTS:
+    if level == _ALTRUISTS:
         authors = {1.0: 1.0}
     else:
         authors = {0.0: 1.0}
-        beta *= 2 ** (node / 2)
-    if node == 0:
+        beta *= 2 ** (level / 2)
+    if level == 0:
         # The numbers begin here, at the corners that were asked for.
         effort = 1
         n = len(game.strategies)
         before = np.column_stack([np.eye(n), np.ones(n)])[list(corners)]
     else:
         effort = 0
-        neighbour = node - 1 if node > 0 else node + 1
+        neighbour = level - 1 if level > 0 else level + 1
         before = _known(game, neighbour, corners)
     found = equilibria(game, beta=beta, authors=authors, effort=effort, starts=16, horizon=12)
     return _updated(before, _match(found, before), found)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from osdg_kit._core import checks
-from osdg_kit.population.game import Game, matrix_of, position
+from osdg_kit.population.game import Game, check_limit, matrix_of, position
 from osdg_kit.population.solver.response import Family, Response
 
 Authors = Mapping[float, float]
@@ -31,34 +31,24 @@ class Settings:
     bloc_mass: float
 
     @classmethod
-    def of(cls, game: Game, beta: float, authors: Authors | None, bloc: Bloc | None) -> "Settings":
-        """The settings from the arguments of `equilibria`."""
-        if bloc is None:
-            return cls.of_scan(game, beta, authors, [], 0)
-        if isinstance(bloc, str) or not isinstance(bloc, Sequence) or len(bloc) != 2:
-            raise ValueError(f"bloc must be a pair (strategy, mass), not {bloc!r}.")
-        return cls.of_scan(game, beta, authors, [bloc[0]], bloc[1])
-
-    @classmethod
-    def of_scan(
-        cls, game: Game, beta: float, authors: Authors | None, candidates: list[Any], mass: float
+    def of(
+        cls, game: Game, beta: float, authors: Authors | None = None, bloc: Bloc | None = None
     ) -> "Settings":
-        """The settings from the arguments of `bloc_scan`, which tries several blocs at once."""
+        """The settings from the arguments of `equilibria`."""
         matrix_of(game)  # refuses what is not a Game
+        candidates = []
+        mass = 0.0
+        if bloc is not None:
+            if isinstance(bloc, str) or not isinstance(bloc, Sequence) or len(bloc) != 2:
+                raise ValueError(f"bloc must be a pair (strategy, mass), not {bloc!r}.")
+            candidates = [position(game, bloc[0])]
+            mass = checks.number("The bloc's mass", bloc[1], 0, 1)
         if authors is None:
-            authors = default_authors(around_bloc=bool(candidates))
-        setting = cls(
-            game,
-            checks.number("beta", beta, 0),
-            _checked_authors(authors),
-            [position(game, candidate) for candidate in candidates],
-            checks.number("The bloc's mass", mass, 0, 1),
-        )
-        if setting.sharpness > MAX_SHARPNESS:
-            raise ValueError(
-                f"beta × the payoffs' range is {setting.sharpness:.3g}, and the limit is "
-                f"{MAX_SHARPNESS:,.0f}. Lower beta, or rescale the payoffs."
-            )
+            authors = default_authors(bloc)
+        beta = checks.number("beta", beta, 0)
+        setting = cls(game, beta, _checked_authors(authors), candidates, mass)
+        remedy = "Lower beta, or rescale the payoffs."
+        check_limit("beta × the payoffs' range", setting.sharpness, MAX_SHARPNESS, remedy)
         return setting
 
     @cached_property
@@ -139,9 +129,9 @@ class Settings:
         ]
 
 
-def default_authors(around_bloc: bool) -> Authors:
+def default_authors(bloc: Bloc | None) -> Authors:
     """The authors when a user names none."""
-    if around_bloc:
+    if bloc is not None:
         return {0: 0.5, 0.5: 0.5}
     return {0: 1}
 
@@ -151,8 +141,7 @@ def _checked_authors(authors: Any) -> dict[float, float]:
         raise ValueError(
             f"authors must map each λ to its mass, such as {{0: 0.8, 1: 0.2}}, not {authors!r}."
         )
-    if len(authors) > MAX_TYPES:
-        raise ValueError(f"authors has at most {MAX_TYPES} types, not {len(authors):,}.")
+    checks.whole("The number of types in authors", len(authors), 1, MAX_TYPES)
     masses: dict[float, float] = {}
     for lam, mass in authors.items():
         lam = checks.number("An author's λ", lam, 0, 1)

@@ -1,26 +1,24 @@
-"""The path of one population, under the logit dynamic or the replicator dynamic."""
+"""Where populations go from chosen starts under the logit dynamic: one path, or many at once."""
 
-from collections.abc import Callable
+from dataclasses import replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
-from osdg_kit.population.game import (
-    Game,
-    one_population,
-    regrets,
-    starting_population,
-    strategy_index,
-)
+from osdg_kit.population.game import Game, one_population, starting_population, strategy_index
+from osdg_kit.population.logit import Equilibria, equilibria
 from osdg_kit.population.settings import Authors, Bloc, Settings
 from osdg_kit.population.solver import dynamics
+from osdg_kit.population.solver.search import MAX_ENUMERATED
 
 MAX_STEPS = 100_000
 # In shares of the population for each unit of time.
 _RESTING_SPEED = 1e-3
-MAX_SPAN = 20_000  # horizon × the fastest rate, which the number of steps follows
+# Points that cover a square evenly: equal steps across, and steps of the golden ratio up.
+_LATTICE = np.outer(np.arange(610) + 0.5, [1 / 610, 0.6180339887]) % 1
 
 
 def trajectory(
@@ -97,91 +95,36 @@ def at_rest(path: pd.DataFrame) -> bool:
     return bool(moved <= _RESTING_SPEED * (path.index[-1] - path.index[-2]))
 
 
-def replicator(
-    game: Game, start: Any = None, *, mutation: float = 0, horizon: float = 30
-) -> pd.DataFrame:
-    """Follow df/dt = f·(Af − fᵀAf) + mutation·(1/n − f) through time.
+def with_fine_basins(game: Game, *, beta: float, step: float | None) -> Equilibria:
+    """`equilibria`, with ten times the starts where the game is small enough to afford them.
 
-    Parameters
-    ----------
-    game : Game
-    start : array_like or mapping, optional
-        As in `trajectory`. Without mutation, a strategy that starts at 0 stays there.
-    mutation : float
-        The rate at which authors switch to a strategy drawn evenly from all n.
-    horizon : float
-        The time at which to stop.
-
-    Returns
-    -------
-    DataFrame
-        A row per `time` and a column per strategy. The rows are closest where the path bends.
-
-    Examples
-    --------
-    >>> replicator(Game([[-1, 2], [0, 1]]), [0.9, 0.1]).iloc[-1].round(3).tolist()
-    [0.5, 0.5]
+    With up to three strategies the starts are evenly spread, and the same for every order of the
+    strategies, so that a symmetric game has exactly equal basins.
     """
-    payoffs = -regrets(game)
-    mutation = checks.number("mutation", mutation, 0)
-    horizon = checks.number("horizon", horizon, 0)
-    span = horizon * (np.ptp(payoffs) + mutation)
-    if span > MAX_SPAN:
-        raise ValueError(
-            f"horizon × (the payoffs' range + mutation) is {span:.3g}, and the limit is "
-            f"{MAX_SPAN:,}. Shorten the horizon, or rescale the payoffs."
-        )
-    f = starting_population(game, start)[:, 0]
-    # Time is rescaled to run from 0 to 1, so the payoffs and the rate are multiplied by it.
-    if not horizon:
-        times, path = np.zeros(1), f[None]
-    elif mutation:
-        times, path = _with_mutation(horizon * payoffs, f, horizon * mutation)
-    else:
-        times, path = _without_mutation(horizon * payoffs, f)
-    return pd.DataFrame(
-        path / path.sum(axis=1, keepdims=True),
-        index=pd.Index(horizon * times, name="time"),
-        columns=strategy_index(game),
-    )
+    n = len(game.strategies)
+    if n > MAX_ENUMERATED:
+        return equilibria(game, beta=beta, step=step, starts=2000)
+    if n > 3:
+        return equilibria(game, beta=beta, step=step, starts=20_000)
+    found = equilibria(game, beta=beta, step=step, starts=200)
+    # Cutting the line from 0 to 1 at n − 1 evenly spread places gives evenly spread populations.
+    starts = np.diff(np.sort(_LATTICE[:, : n - 1]), prepend=0, append=1)
+    ends = found.destinations(np.vstack([starts[:, order] for order in permutations(range(n))]))
+    # A start that settles nowhere ends at −1, and so is counted first.
+    unsettled, *basins = np.bincount(ends + 1, minlength=len(found.summary) + 1) / len(ends)
+    summary = found.summary.assign(basin=basins)
+    return replace(found, summary=summary, unsettled=unsettled, starts=len(ends))
 
 
-def _without_mutation(payoffs: np.ndarray, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The path in logarithms, so that a frequency too small for a float can grow back."""
-    present = np.flatnonzero(f)
-    among = payoffs[np.ix_(present, present)]
-
-    def growth(_: float, logs: np.ndarray) -> np.ndarray:
-        shares = np.exp(logs - logs.max())
-        shares /= shares.sum()
-        earned = among @ shares
-        return earned - shares @ earned
-
-    times, logs = _integrate(growth, np.log(f[present]), 1e-9)
-    path = np.zeros((len(times), len(f)))
-    path[:, present] = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return times, path
+def random_starts(game: Game, count: int) -> np.ndarray:
+    """Populations drawn evenly from all that there are, a row each, and the same each time."""
+    return np.random.default_rng(0).dirichlet(np.ones(len(game.strategies)), count)
 
 
-def _with_mutation(
-    payoffs: np.ndarray, f: np.ndarray, rate: float
-) -> tuple[np.ndarray, np.ndarray]:
-    def change(_: float, shares: np.ndarray) -> np.ndarray:
-        shares = shares / shares.sum()
-        earned = payoffs @ shares
-        return shares * (earned - shares @ earned) + rate * (1 / len(f) - shares)
-
-    # Mutation keeps every share above about this, so errors must be small beside it.
-    floor = rate / len(f) / (1 + rate + np.ptp(payoffs))
-    times, path = _integrate(change, f, max(1e-9 * floor, 1e-100))
-    return times, np.maximum(path, 0)
-
-
-def _integrate(
-    change: Callable[..., np.ndarray], start: np.ndarray, error: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The times from 0 to 1, and a row of the solution at each."""
-    from scipy.integrate import solve_ivp  # slow to import
-
-    solved = solve_ivp(change, (0, 1), start, rtol=1e-8, atol=error, max_step=0.02)
-    return solved.t, solved.y.T
+def decisive(found: Equilibria, starts: np.ndarray) -> list[str]:
+    """The strategy whose head start most favours the largest basin, and the one that least does."""
+    in_largest = found.destinations(starts) == 0
+    covariances = (in_largest - in_largest.mean()) @ starts
+    order = np.argsort(-covariances.round(6), kind="stable")
+    strategies = found.frequencies.columns
+    return [strategies[order[0]], strategies[order[-1]]]

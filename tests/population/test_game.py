@@ -69,7 +69,7 @@ def test_a_game_never_changes():
         (np.array([[1j]]), "finite number"),
         (table(np.eye(2), "aa", "aa"), "same name: 'a'"),
         (table(np.eye(2), "ab", "ac"), "one side only: 'b', 'c'"),
-        (np.zeros((1001, 1001)), "at most 1,000"),
+        (np.zeros((1001, 1001)), "strategies.*1,000"),
     ],
 )
 def test_bad_payoffs_are_refused(payoffs, message):

@@ -6,7 +6,7 @@ import pytest
 from osdg_kit import dictator
 from osdg_kit.population import equilibria
 from osdg_kit.population.settings import Settings
-from osdg_kit.population.solver import sieve
+from osdg_kit.population.solver import newton
 from osdg_kit.population.solver.catalogue import Catalogue
 from osdg_kit.population.solver.response import Family
 from osdg_kit.population.solver.search import Search, search_together
@@ -34,7 +34,7 @@ def test_the_sieve_leaves_a_few_guesses_at_each_point(paper):
     betas, authors = (5, 30), {0: 0.95, 1: 0.05}
     responses = [Settings.of(paper, beta, authors, None).response for beta in betas]
     guesses = np.random.default_rng(0).gamma(0.2, size=(2, 9, 1000))
-    sifted = sieve.sift(responses, [guesses, guesses])
+    sifted = newton.sift(responses, [guesses, guesses])
     for beta, response, rough in zip(betas, responses, sifted, strict=True):
         exact = equilibria(paper, beta=beta, authors=authors, starts=1).frequencies.to_numpy()
         f = response.mixed(rough).T

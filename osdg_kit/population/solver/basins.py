@@ -21,11 +21,11 @@ class Options:
     def __init__(
         self,
         response: Response,
-        step: float | None,
-        starts: int,
-        seed: int,
-        effort: int,
-        horizon: float | None,
+        step: float | None = None,
+        starts: int = 2000,
+        seed: int = 0,
+        effort: int = 1,
+        horizon: float | None = None,
         *,
         rough_averages: bool = False,
     ) -> None:
@@ -100,10 +100,11 @@ class Options:
 
 def checked_starts(starts: int, response: Response, cases: int = 1) -> int:
     """`starts`, if so many populations fit in memory."""
+    starts = checks.whole("starts", starts, 1, MAX_STARTS)
     room = MAX_FREQUENCIES // (response.size * len(response.masses) * cases)
-    if cases > 1 and room < checks.whole("starts", starts, 1):
+    if starts > room:
         raise ValueError(
-            f"This scan has room for {room:,} starts a candidate, not {starts:,}. "
-            "Name fewer candidates, or use fewer starts."
+            f"A game of this size has room for {room:,} starts, not {starts:,}. Use fewer starts "
+            "or, in a scan, fewer candidates."
         )
-    return checks.whole("starts, in a game of this size,", starts, 1, min(MAX_STARTS, room))
+    return starts

@@ -80,7 +80,7 @@ class Catalogue:
         Exactly at a bifurcation a whole neighbourhood solves the equation to rounding error.
         So two roots are one if they are close and the points between them are roots too.
         """
-        first, cell = cells(points, cases, 1e-9)
+        first, cell = newton.cells(points, cases, 1e-9)
         owner = first[cell]
         owner[:known] = np.arange(known)
         fresh = np.sort(first[first >= known])
@@ -145,13 +145,3 @@ def separations(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     for ours, row in zip(these.T, largest, strict=True):
         np.abs(those - ours[:, None]).max(axis=0, out=row)
     return largest
-
-
-def cells(f: np.ndarray, cases: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
-    """Sort columns into the cells of a grid: each cell's first column, and each column's cell."""
-    # The offset keeps round values, such as 0 and 1/2, away from the cells' edges.
-    grid = np.vstack([np.floor(f / width + 0.382), cases]).T.astype(np.int64, order="C")
-    # Each row is viewed as one block of bytes, which `unique` sorts far faster than rows.
-    keys = grid.view(f"V{grid.itemsize * grid.shape[1]}").ravel()
-    _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
-    return first, cell

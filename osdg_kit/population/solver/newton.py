@@ -1,13 +1,23 @@
-"""Newton's method for fixed points of the logit response, from many guesses at once."""
+"""Newton's method for fixed points of the logit response, from many guesses at once.
+
+`solve` gives exact roots. `sift` is a rough first pass over the guesses of many small responses.
+Most guesses lead nowhere, or to a point that another has found, and it finds that out at a fraction
+of the cost.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from osdg_kit._core.errors import checkpoint
 from osdg_kit.population.solver.response import Response
 
 # Entries of the Jacobians that are held at one time.
 _BATCH = 400_000
+# Beyond this, `sift`'s single precision cannot tell when a guess is nearly there.
+MAX_SHARPNESS_TO_SIFT = 2e3
+# A guess that `sift` must move more often is wandering. Others start nearer to where it would end.
+_ROUGH_MOVES = 7
 
 
 class Damping(NamedTuple):
@@ -114,14 +124,117 @@ def _iterate(
             move = (np.linalg.pinv(system) @ pull)[:, :, 0].T
         change = error - response.matrices @ move
         change -= (p * change).sum(axis=1, keepdims=True)
-        logs = moved(logs, p, change * damping.share(f, move), knee)
+        logs = _moved(logs, p, change * damping.share(f, move), knee)
     return roots
 
 
-def moved(
+def _moved(
     logs: np.ndarray, p: np.ndarray, change: np.ndarray, knee: np.ndarray | float
 ) -> np.ndarray:
     """log p, up to a constant, after a `change` in it that is made linearly above the knee."""
     above = np.maximum(p / knee, 1)
     y = np.minimum(logs - np.log(knee), 0) + (above - 1) + above * change
     return np.minimum(y, 0) + np.log1p(np.maximum(y, 0))
+
+
+def resolution(sharpness: float) -> float:
+    """Rough roots that are this close are one, since F is all but linear between them."""
+    return 0.1 / max(100, sharpness)
+
+
+def sift(responses: list[Response], guesses: list[np.ndarray]) -> list[np.ndarray]:
+    """The distinct rough roots that each response's guesses lead to, as each type's choices.
+
+    The responses have one shape, and no offsets.
+    """
+    # For each guess, the response that it belongs to.
+    owners = np.arange(len(guesses)).repeat([each.shape[2] for each in guesses])
+    logs = np.log(np.maximum(np.concatenate(guesses, axis=2, dtype=np.float32), 1e-30))
+    matrices = np.stack([each.matrices for each in responses], axis=-1, dtype=np.float32)
+    masses = np.stack([each.masses for each in responses], axis=-1, dtype=np.float32)
+    knees = np.array([1 / max(1, each.sharpness) for each in responses], dtype=np.float32)
+    batches = 1 + len(owners) * matrices[..., 0].size // _BATCH
+    parts = zip(np.array_split(logs, batches, 2), np.array_split(owners, batches), strict=True)
+    with np.errstate(all="ignore"):
+        roots = [_iterate_roughly(matrices, masses, knees, *part) for part in parts]
+    p = np.concatenate(roots, axis=2)
+    found = np.flatnonzero(np.isfinite(p).all(axis=(0, 1)))
+    p = p[..., found].astype(float)
+    owners = owners[found]
+    # Keep one root from each cell of a grid as fine as its response's resolution.
+    widths = np.array([resolution(each.sharpness) for each in responses])[owners]
+    populations = (masses[:, None, owners] * p).sum(axis=0)
+    first_in_cell, _ = cells(populations / widths, owners, 1)
+    kept = np.sort(first_in_cell)
+    boundaries = owners[kept].searchsorted(range(1, len(guesses)))
+    return np.split(p[..., kept], boundaries, axis=2)
+
+
+def _iterate_roughly(
+    matrices: np.ndarray,
+    masses: np.ndarray,
+    knees: np.ndarray,
+    logs: np.ndarray,
+    owners: np.ndarray,
+) -> np.ndarray:
+    """The steps of `_iterate`, until a guess is nearly there. NaN for one that never is.
+
+    In the subscripts, t is the type of author, i and j are strategies, and g is the guess.
+    """
+    n = logs.shape[1]
+    ends = np.full_like(logs, np.nan)
+    live = np.arange(len(owners))
+    close = np.zeros(len(owners), dtype=bool)
+    for iteration in range(_ROUGH_MOVES + 1):
+        checkpoint()
+        # Subnormal numbers are slow.
+        p = np.exp(np.maximum(logs, -30))
+        total = p.sum(axis=1, keepdims=True)
+        p /= total
+        logs = logs - np.log(total)
+        ends[..., live[close]] = p[..., close]
+        going = np.flatnonzero(~close)
+        if not len(going) or iteration == _ROUGH_MOVES:
+            break
+        live, logs, p = (array.take(going, axis=-1) for array in (live, logs, p))
+        matrix, mass, knee = (a.take(owners[live], axis=-1) for a in (matrices, masses, knees))
+        weights = mass[:, None] * p
+        f = weights.sum(axis=0)
+        error = np.einsum("tijg,jg->tig", matrix, f) - logs
+        error -= np.einsum("tig,tig->tg", p, error)[:, None]
+        close = np.abs(error).max(axis=(0, 1)) < 0.02
+
+        matrix -= np.einsum("tig,tijg->tjg", p, matrix)[:, None]
+        system = np.empty((n, n + 1, len(live)), dtype=np.float32)
+        np.einsum("tig,tijg->ijg", weights, matrix, out=system[:, :n])
+        np.einsum("tig,tig->ig", weights, error, out=system[:, n])
+        system.reshape(n * (n + 1), -1)[:: n + 2] -= 1  # Subtract the identity.
+        move = _eliminate(system)
+        change = error - np.einsum("tijg,jg->tig", matrix, move)
+        logs = _moved(logs, p, change * LIGHT.share(f, move), knee)
+    return ends
+
+
+def _eliminate(system: np.ndarray) -> np.ndarray:
+    """Solve [A | b] for each guess, on the last axis. LAPACK would take them one at a time.
+
+    There is no pivoting, since a poor step costs only a guess.
+    """
+    for k in range(len(system)):
+        row = system[k, k + 1 :]
+        row /= system[k, k]
+        system[k + 1 :, k + 1 :] -= system[k + 1 :, k, None] * row
+    x = system[:, -1]
+    for k in range(len(system) - 1, 0, -1):
+        x[:k] -= system[:k, k] * x[k]
+    return x
+
+
+def cells(f: np.ndarray, cases: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
+    """Sort columns into the cells of a grid: each cell's first column, and each column's cell."""
+    # The offset keeps round values, such as 0 and 1/2, away from the cells' edges.
+    grid = np.vstack([np.floor(f / width + 0.382), cases]).T.astype(np.int64, order="C")
+    # Each row is viewed as one block of bytes, which `unique` sorts far faster than rows.
+    keys = grid.view(f"V{grid.itemsize * grid.shape[1]}").ravel()
+    _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
+    return first, cell

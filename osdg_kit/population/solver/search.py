@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from osdg_kit.population.solver import newton, sieve
+from osdg_kit.population.solver import newton
 from osdg_kit.population.solver.catalogue import Catalogue, separations
 from osdg_kit.population.solver.continuation import Tracer
 from osdg_kit.population.solver.response import Family, Response
@@ -155,13 +155,14 @@ class Search:
         self.catalogue.try_guesses(guesses, self.case, damping)
 
     def _can_sift(self, first: bool) -> bool:
-        """Whether the sieve is safe. A missing point may lie too close to another for it."""
-        small = self.n <= MAX_ENUMERATED and self.response.sharpness <= sieve.MAX_SHARPNESS
-        return small and (first or self._balanced())
+        """Whether sifting is safe. A missing point may lie too close to another for it."""
+        if self.n > MAX_ENUMERATED or self.response.sharpness > newton.MAX_SHARPNESS_TO_SIFT:
+            return False
+        return first or self._balanced()
 
     def _try_if_new(self, rough: np.ndarray) -> None:
         apart = separations(self.response.mixed(rough), self._points())
-        new = apart.min(axis=1, initial=1) > sieve.resolution(self.response.sharpness)
+        new = apart.min(axis=1, initial=1) > newton.resolution(self.response.sharpness)
         if new.any():
             self._try(rough[..., new], newton.LIGHT)
 
@@ -216,7 +217,7 @@ def search_together(searches: list[Search]) -> None:
                 del rounds[search]
         for group in alike.values():
             responses = [search.response for search, _ in group]
-            sifted = sieve.sift(responses, [guesses for _, guesses in group])
+            sifted = newton.sift(responses, [guesses for _, guesses in group])
             for (search, _), rough in zip(group, sifted, strict=True):
                 search._try_if_new(rough)
         first = False

@@ -10,9 +10,14 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit.population.game import matrix_of
-from osdg_kit.population.logit import decisive, random_starts, with_fine_basins
 from osdg_kit.population.numbering import point_numbers, prepare_numbers
-from osdg_kit.population.trajectories import at_rest, with_head_start
+from osdg_kit.population.trajectories import (
+    at_rest,
+    decisive,
+    random_starts,
+    with_fine_basins,
+    with_head_start,
+)
 from osdg_kit.views.population import fixed_points
 from osdg_kit.views.population.fixed_points import describe, numerals, stages
 from osdg_kit.views.toolkit import charts

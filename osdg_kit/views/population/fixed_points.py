@@ -10,8 +10,8 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit._core.text import plural
-from osdg_kit.population.logit import with_fine_basins
 from osdg_kit.population.numbering import by_welfare, point_numbers, prepare_numbers
+from osdg_kit.population.trajectories import with_fine_basins
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table

@@ -1,4 +1,4 @@
-"""Finite populations of imitators: fixation, the long run, and one simulated history."""
+"""Strategies that spread by being copied, in an infinite population and in a finite one."""
 
 import math
 import random
@@ -8,15 +8,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy  # loads each of its parts at first use
 
 from osdg_kit._core import checks
 from osdg_kit.population.game import (
     Game,
+    check_limit,
     matrix_of,
+    regrets,
     starting_population,
     strategy_index,
 )
 
+MAX_SPAN = 20_000  # horizon × the fastest rate, which the number of steps follows
 MAX_SIZE = 1_000_000
 MAX_TERMS = 2_000_000_000  # strategies² × size
 # On size × selection × the payoffs' range. Logarithms this large still hold six decimals.
@@ -25,6 +29,86 @@ _TERMS_AT_ONCE = 100_000
 MAX_STEPS = 100_000_000
 MAX_CELLS = 10_000_000  # rows × strategies
 _ROWS = 1000
+_ACCURACY = {"rtol": 1e-8, "max_step": 0.02}  # of the replicator dynamic
+
+
+def replicator(
+    game: Game, start: Any = None, *, mutation: float = 0, horizon: float = 30
+) -> pd.DataFrame:
+    """Follow df/dt = f·(Af − fᵀAf) + mutation·(1/n − f) through time.
+
+    Parameters
+    ----------
+    game : Game
+    start : array_like or mapping, optional
+        As in `trajectory`. Without mutation, a strategy that starts at 0 stays there.
+    mutation : float
+        The rate at which authors switch to a strategy drawn evenly from all n.
+    horizon : float
+        The time at which to stop.
+
+    Returns
+    -------
+    DataFrame
+        A row per `time` and a column per strategy. The rows are closest where the path bends.
+
+    Examples
+    --------
+    >>> replicator(Game([[-1, 2], [0, 1]]), [0.9, 0.1]).iloc[-1].round(3).tolist()
+    [0.5, 0.5]
+    """
+    payoffs = -regrets(game)
+    mutation = checks.number("mutation", mutation, 0)
+    horizon = checks.number("horizon", horizon, 0)
+    span = horizon * (np.ptp(payoffs) + mutation)
+    remedy = "Shorten the horizon, or rescale the payoffs."
+    check_limit("horizon × (the payoffs' range + mutation)", span, MAX_SPAN, remedy)
+    f = starting_population(game, start)[:, 0]
+    # Time is rescaled to run from 0 to 1, so the payoffs and the rate are multiplied by it.
+    if not horizon:
+        times, path = np.zeros(1), f[None]
+    elif mutation:
+        times, path = _with_mutation(horizon * payoffs, f, horizon * mutation)
+    else:
+        times, path = _without_mutation(horizon * payoffs, f)
+    return pd.DataFrame(
+        path / path.sum(axis=1, keepdims=True),
+        index=pd.Index(horizon * times, name="time"),
+        columns=strategy_index(game),
+    )
+
+
+def _without_mutation(payoffs: np.ndarray, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The path in logarithms, so that a frequency too small for a float can grow back."""
+    present = np.flatnonzero(f)
+    among = payoffs[np.ix_(present, present)]
+
+    def growth(_: float, logs: np.ndarray) -> np.ndarray:
+        shares = np.exp(logs - logs.max())
+        shares /= shares.sum()
+        earned = among @ shares
+        return earned - shares @ earned
+
+    solved = scipy.integrate.solve_ivp(growth, (0, 1), np.log(f[present]), atol=1e-9, **_ACCURACY)
+    logs = solved.y.T
+    path = np.zeros((len(logs), len(f)))
+    path[:, present] = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return solved.t, path
+
+
+def _with_mutation(
+    payoffs: np.ndarray, f: np.ndarray, rate: float
+) -> tuple[np.ndarray, np.ndarray]:
+    def change(_: float, shares: np.ndarray) -> np.ndarray:
+        shares = shares / shares.sum()
+        earned = payoffs @ shares
+        return shares * (earned - shares @ earned) + rate * (1 / len(f) - shares)
+
+    # Mutation keeps every share above about this, so errors must be small beside it.
+    floor = rate / len(f) / (1 + rate + np.ptp(payoffs))
+    error = max(1e-9 * floor, 1e-100)
+    solved = scipy.integrate.solve_ivp(change, (0, 1), f, atol=error, **_ACCURACY)
+    return solved.t, np.maximum(solved.y.T, 0)
 
 
 def fixation(game: Game, *, size: int = 100, selection: float = 1) -> pd.DataFrame:
@@ -53,34 +137,27 @@ def fixation(game: Game, *, size: int = 100, selection: float = 1) -> pd.DataFra
     [[0.1, 0.902], [0.0, 0.1]]
     """
     return pd.DataFrame(
-        np.exp(log_fixation(game, size, selection)),
+        np.exp(_log_fixation(game, size, selection)),
         index=strategy_index(game, "resident"),
         columns=strategy_index(game, "mutant"),
     )
 
 
-def checked_imitation(game: Game, size: int, selection: float) -> tuple[int, np.ndarray]:
+def _checked_imitation(game: Game, size: int, selection: float) -> tuple[int, np.ndarray]:
     """The size, and the payoffs scaled so that a difference of their sums is selection·Δ."""
     payoffs = matrix_of(game)
     size = checks.whole("size", size, 2, MAX_SIZE)
     selection = checks.number("selection", selection, 0)
     exponent = size * (selection * float(np.ptp(payoffs)))
-    if exponent > MAX_EXPONENT:
-        raise ValueError(
-            f"size × selection × the payoffs' range is {exponent:.3g}, and the limit is "
-            f"{MAX_EXPONENT:.0e}. Lower the selection, or rescale the payoffs."
-        )
+    remedy = "Lower the selection, or rescale the payoffs."
+    check_limit("size × selection × the payoffs' range", exponent, MAX_EXPONENT, remedy)
     return size, (payoffs - payoffs.min()) * (selection / (size - 1))
 
 
-def log_fixation(game: Game, size: int, selection: float) -> np.ndarray:
+def _log_fixation(game: Game, size: int, selection: float) -> np.ndarray:
     """Resident × mutant: −log Σⱼ exp(−s·(Δ₁ + … + Δⱼ)), where Δₖ is the lead of k mutants."""
-    size, payoffs = checked_imitation(game, size, selection)
-    if payoffs.size * size > MAX_TERMS:
-        raise ValueError(
-            f"With {len(payoffs):,} strategies, size is at most {MAX_TERMS // payoffs.size:,}, "
-            f"not {size:,}."
-        )
+    size, payoffs = _checked_imitation(game, size, selection)
+    check_limit("strategies² × size", payoffs.size * size, MAX_TERMS, "Lower the size.")
     own = payoffs.diagonal()
     # What a mutant gains over a resident from meeting a resident, and from meeting a mutant.
     against_resident = payoffs.T - own[:, None]
@@ -106,27 +183,17 @@ def log_fixation(game: Game, size: int, selection: float) -> np.ndarray:
 
 
 def stationary(game: Game, *, size: int = 100, selection: float = 1) -> pd.Series:
-    """Find the share of time for which each strategy holds the population, if mutations are rare.
+    """Find how much of the time each strategy holds the population, if mutations are rare.
 
-    Mutants are drawn evenly from the strategies, so a duplicate counts as one more.
-
-    Parameters
-    ----------
-    game : Game
-    size, selection
-        As in `fixation`.
-
-    Returns
-    -------
-    Series
-        By strategy, summing to 1.
+    Mutants are drawn evenly from the strategies, so a duplicate counts as one more. The arguments
+    are those of `fixation`, and the result sums to 1.
 
     Examples
     --------
     >>> stationary(Game([[4, 0], [3, 2]]), size=10, selection=0.1).round(3).tolist()
     [0.332, 0.668]
     """
-    logs = _log_weights(log_fixation(game, size, selection))
+    logs = _log_weights(_log_fixation(game, size, selection))
     shares = np.exp(logs - logs.max())
     return pd.Series(shares / shares.sum(), index=strategy_index(game), name="share")
 
@@ -185,17 +252,14 @@ def moran(
     >>> moran(Game([[3, 0], [5, 1]]), size=10, mutation=0).iloc[[0, -1]].values.tolist()
     [[5, 5], [0, 10]]
     """
-    size, payoffs = checked_imitation(game, size, selection)
+    size, payoffs = _checked_imitation(game, size, selection)
     mutation = checks.number("mutation", mutation, 0, 1)
     steps = checks.whole("steps", steps, 0, MAX_STEPS)
     if every is None:
         every = max(1, steps // _ROWS)
     every = checks.whole("every", every, 1)
     cells = (steps // every + 1) * len(payoffs)
-    if cells > MAX_CELLS:
-        raise ValueError(
-            f"The history would hold {cells:,} counts, and the limit is {MAX_CELLS:,}. Raise every."
-        )
+    check_limit("The history's rows × strategies", cells, MAX_CELLS, "Raise every.")
     rng = random.Random(checks.whole("seed", seed))
     f = starting_population(game, start)[:, 0]
     recorded = [*range(0, steps, every), steps]
