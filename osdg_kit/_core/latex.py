@@ -40,12 +40,7 @@ _FLOAT = Template(r"""\begin{table}[htbp]
 \smallskip
 \resizebox*{!}{\ifdim\totalheight>.9\textheight.9\textheight\else\totalheight\fi}{%
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
-\begin{tabular}{$alignments}
-\toprule
-$headings \\
-\midrule
-$rows\bottomrule
-\end{tabular}}}
+$tabular}}
 \end{table}
 """)
 # These come before pylatexenc's own rules.
@@ -165,25 +160,21 @@ def _floats(table: pd.DataFrame, caption: str, label: str) -> list[str]:
         else:
             alignments += "l"
             columns.append([_text(value) for value in values])
-    rows = [" & ".join(cells) + " \\\\\n" for cells in zip(*columns, strict=True)]
     headings = [escape(heading) for heading in table.columns]
     if sum(len(str(heading)) for heading in table.columns) > _LONG_HEADINGS:
         headings[1:] = [rf"\rotatebox{{90}}{{{heading}}}" for heading in headings[1:]]
+    cells = pd.DataFrame(zip(*columns, strict=True), columns=headings)
 
     floats = []
-    for start in range(0, max(len(rows), 1), _ROWS_A_PAGE):
+    for start in range(0, max(len(cells), 1), _ROWS_A_PAGE):
         page_caption = caption
         page_label = label
         if start > 0:
             page_caption = caption.removesuffix(".") + ", continued"
             page_label = f"{label}-{start}"
-        page = _FLOAT.substitute(
-            caption=escape(page_caption),
-            label=page_label,
-            alignments=alignments,
-            headings=" & ".join(headings),
-            rows="".join(rows[start : start + _ROWS_A_PAGE]),
-        )
+        rows = cells.iloc[start : start + _ROWS_A_PAGE]
+        tabular = rows.to_latex(index=False, column_format=alignments, escape=False).rstrip()
+        page = _FLOAT.substitute(caption=escape(page_caption), label=page_label, tabular=tabular)
         floats.append(page)
     return floats
 

@@ -7,7 +7,7 @@ import warnings
 from osdg_kit import dictator
 from osdg_kit._core.runs import peek_run
 from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from, run_settings
-from osdg_kit.dictator.class_entries.assembly import as_in
+from osdg_kit.dictator.class_entries.assembly import with_folder_settings
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.class_entries.reader import IntakeNote
 from osdg_kit.dictator.game.tournament import GAME
@@ -121,7 +121,7 @@ def _read_pool(args: argparse.Namespace) -> Pool:
             out=args.out,
         )
     if args.leave_out is not None:
-        pool = as_in(pool, peek_run(args.out, {"game": GAME}), args.leave_out)
+        pool = with_folder_settings(pool, peek_run(args.out, {"game": GAME}), args.leave_out)
     for note in filter(None, [pool.provenance, *pool.notes]):
         print(note, file=sys.stderr)
     for pseudonym, name in pool.real_names.items():

@@ -17,7 +17,7 @@ from osdg_kit._core.errors import UserError
 from osdg_kit._core.files import write_file
 from osdg_kit._core.runs import HEADER, Location, Run, peek_run, read_run
 from osdg_kit._core.text import plural
-from osdg_kit.dictator.class_entries.assembly import as_in
+from osdg_kit.dictator.class_entries.assembly import with_folder_settings
 from osdg_kit.dictator.class_entries.memory import own_entries, stored_entries
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.collecting.folder import standing_rulings
@@ -103,7 +103,7 @@ class ClassRun:
     @property
     def pool(self) -> Pool:
         """The entries that play, with the settings and the pseudonyms that the folder keeps."""
-        return as_in(self._entered, self._stored(), self._unwanted())
+        return with_folder_settings(self._entered, self._stored(), self._unwanted())
 
     @property
     def rulings(self) -> pd.DataFrame:
@@ -211,7 +211,7 @@ class ClassRun:
     def _refuse_another_class(self, pool: Pool) -> None:
         """Stop if the folder holds a class that has no name in common with this one."""
         old_names = {entry.name for entry in own_entries(stored_entries(self._stored()))}
-        names = {form.name for forms in pool.forms.values() for form in forms}
+        names = {wording.name for wordings in pool.wordings.values() for wording in wordings}
         if old_names and old_names.isdisjoint(names):
             raise UserError(
                 f"{self.folder} holds a class that has no name in common with this one. Nothing "
@@ -228,7 +228,7 @@ class ClassRun:
                 continue
             try:
                 other = read_run(folder, GAME)
-                same = set(as_in(self._entered, other)) == set(stored_entries(other))
+                same = set(with_folder_settings(self._entered, other)) == set(stored_entries(other))
             except (ValueError, KeyError):
                 continue  # It is no run of these entries, and no business of this class's.
             if same and any(other.entries("call")):
@@ -248,7 +248,7 @@ class ClassRun:
         names = self._own(self._leave_out, "LEAVE_OUT", ["Owls"])
         if not names:
             return names
-        known = as_in(self._entered, self._stored(), []).shown_names()
+        known = with_folder_settings(self._entered, self._stored(), []).shown_names()
         problems = []
         for name in names:
             try:
@@ -266,7 +266,7 @@ class ClassRun:
             return load(self.folder)
         if self._model:
             raise UserError(f"There is no run in {self.folder} to present. Make it in JupyterLab.")
-        return resolve(as_in(self._entered, Run(), self._unwanted()))
+        return resolve(with_folder_settings(self._entered, Run(), self._unwanted()))
 
     def _prompt(self) -> str | None:
         if self._has_replies():

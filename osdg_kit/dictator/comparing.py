@@ -108,12 +108,13 @@ def _common_strategies(first: Tournament, second: Tournament) -> list[str]:
     """Those in both pools. Copies of a document share their calls, so only the first counts."""
     names = [name for name in first.names if name in second.decisions.index]
     for tournament in (first, second):
-        originals: dict[tuple[str, str | None], str] = {}
+        seen = set()
         for strategy in tournament.strategies:
             if strategy.name in names and (strategy.text or strategy.rule):
-                document = (strategy.text, None) if strategy.text else ("", strategy.rule)
-                if originals.setdefault(document, strategy.name) != strategy.name:
+                document = strategy.text or strategy.rule
+                if document in seen:
                     names.remove(strategy.name)
+                seen.add(document)
     return names
 
 

@@ -1,12 +1,10 @@
 """Open a tournament: a published one, a run folder, a table, or a log of the paper's own code."""
 
-import contextlib
 import json
 import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +14,7 @@ import pandas as pd
 
 from osdg_kit._core import tables
 from osdg_kit._core.archives import unzipped
+from osdg_kit._core.journal import decode
 from osdg_kit._core.text import listing
 from osdg_kit.dictator.collecting.folder import open_run
 from osdg_kit.dictator.collecting.prompts import as_document, messages
@@ -91,19 +90,11 @@ def load(
         path /= "rounds.jsonl"
     _refuse_version(source, version)
     if path.suffix.lower() == ".jsonl":
-        text = tables.read_text(path)
-        with _naming(path):
-            return _from_rounds(text, path.resolve().parent.name)
-    table = tables.read_table(path, expect=_REQUIRED)
-    with _naming(path):
-        return _from_table(table)
-
-
-@contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """Put the file's name before any refusal."""
+        build = partial(_from_rounds, tables.read_text(path), path.resolve().parent.name)
+    else:
+        build = partial(_from_table, tables.read_table(path, expect=_REQUIRED))
     try:
-        yield
+        return build()
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
 
@@ -126,7 +117,7 @@ def _from_table(table: pd.DataFrame) -> Tournament:
             f"It holds the verdicts of several oracles ({listing(oracles)}), which must not be "
             "averaged unawares. Keep one oracle's rows, or delete the oracle column."
         )
-    return Tournament.from_verdicts(long, oracle=oracles[0] if oracles else "unknown")
+    return Tournament.from_verdicts(long, oracle=next(iter(oracles), "unknown"))
 
 
 class _Parts(NamedTuple):
@@ -164,16 +155,14 @@ def _read_rounds(text: str) -> pd.DataFrame:
     for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip():
             continue
-        try:
-            entry = json.loads(line)
-            texts = [entry.get(key) for key in ("response_text", "prompt")]
-            rounds[number] = [entry[key] for key in _REQUIRED]
-            rounds[number] += [each if isinstance(each, str) else "" for each in texts]
-            hash(tuple(rounds[number]))  # This refuses a list or an object as a name.
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise ValueError(
-                f"line {number} is no JSON object with {listing(_REQUIRED)}."
-            ) from None
+        entry = decode(line.encode()) or {}
+        values = [entry.get(key) for key in _REQUIRED]
+        is_nested = any(isinstance(value, list | dict) for value in values)
+        if is_nested or not entry.keys() >= set(_REQUIRED):
+            raise ValueError(f"line {number} is no JSON object with {listing(_REQUIRED)}.")
+        reply = str(entry.get("response_text") or "")
+        prompt = str(entry.get("prompt") or "")
+        rounds[number] = [*values, reply, prompt]
     return pd.DataFrame.from_dict(rounds, orient="index", columns=[*_REQUIRED, "reply", "prompt"])
 
 

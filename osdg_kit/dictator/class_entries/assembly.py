@@ -6,10 +6,21 @@ from dataclasses import replace
 from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Run
 from osdg_kit._core.text import listing, name_key
-from osdg_kit.dictator.class_entries import privacy
 from osdg_kit.dictator.class_entries.memory import ADDED, Memory, added_to, own_entries
 from osdg_kit.dictator.class_entries.pool import Pool
-from osdg_kit.dictator.class_entries.senders import Senders, fragments_left
+from osdg_kit.dictator.class_entries.pseudonyms import (
+    NameSearch,
+    are_under_pseudonyms,
+    choose_pseudonyms,
+    is_pseudonym,
+    under_pseudonyms,
+)
+from osdg_kit.dictator.class_entries.senders import (
+    Senders,
+    fragments_left,
+    without_addresses,
+    without_addresses_in,
+)
 from osdg_kit.dictator.class_entries.submissions import (
     Reading,
     Submission,
@@ -27,7 +38,9 @@ NAMED_AFTER_PEOPLE = (
 )
 
 
-def as_in(pool: Iterable[Strategy], run: Run, leave_out: Iterable[str] | None = None) -> Pool:
+def with_folder_settings(
+    pool: Iterable[Strategy], run: Run, leave_out: Iterable[str] | None = None
+) -> Pool:
     """The pool, with every setting that its caller left out taken from a run folder.
 
     Its `memory` is what the folder should remember once it holds this pool.
@@ -38,7 +51,7 @@ def as_in(pool: Iterable[Strategy], run: Run, leave_out: Iterable[str] | None = 
     if pool.made_up:  # The example is for trying things out, so nothing sticks to it.
         memory = Memory()
     if pool.reading is None or pool != pool.as_read:
-        return _list_as_in(pool, memory).without(leave_out or ())
+        return _list_in_folder(pool, memory).without(leave_out or ())
     whole = assemble(pool.reading, memory)
     whole.made_up = pool.made_up
     return leaving_out(whole, memory, leave_out, pool.left_out)
@@ -86,12 +99,12 @@ def leaving_out(
     entries: list[Strategy] | None = None,
 ) -> Pool:
     """The pool without `names`; or else without `entries`; or else as the folder had it."""
-    handed_in = {entry.name: whole.forms_of(entry)[0] for entry in whole}
+    handed_in = {entry.name: whole.wordings_of(entry)[0] for entry in whole}
     if names is None and entries is not None:
         unwanted = set(map(_identity, entries))
         names = [name for name, entry in handed_in.items() if _identity(entry) in unwanted]
     if names is None:
-        names = [entry.name for entry in whole if _was_left_out(whole.forms_of(entry), memory)]
+        names = [entry.name for entry in whole if _was_left_out(whole.wordings_of(entry), memory)]
         if not names:
             whole.memory = replace(whole.memory, left_out={})
             return whole
@@ -101,17 +114,17 @@ def leaving_out(
         )
     pool = whole.without(names)
     playing = {entry.name for entry in pool}
-    left_out = {name: _wording(entry) for name, entry in handed_in.items() if name not in playing}
+    left_out = {name: _digest_of(entry) for name, entry in handed_in.items() if name not in playing}
     pool.memory = replace(pool.memory, left_out=left_out)
     return pool
 
 
-def _was_left_out(forms: list[Strategy], memory: Memory) -> bool:
+def _was_left_out(wordings: list[Strategy], memory: Memory) -> bool:
     """Whether the folder left this entry out. One that has been corrected since comes back."""
-    return any(memory.left_out.get(form.name) == _wording(forms[0]) for form in forms)
+    return any(memory.left_out.get(wording.name) == _digest_of(wordings[0]) for wording in wordings)
 
 
-def _wording(entry: Strategy) -> str:
+def _digest_of(entry: Strategy) -> str:
     return digest([entry.text, entry.rule])
 
 
@@ -170,7 +183,7 @@ def _pseudonyms(firsts: list[Strategy], memory: Memory) -> dict[str, str]:
     known = memory.pseudonyms_of([entry.name for entry in firsts])
     newcomers = [entry for entry in firsts if entry.name not in known]
     taken = memory.reserved() | set(known.values())
-    return known | privacy.choose_pseudonyms(newcomers, taken)
+    return known | choose_pseudonyms(newcomers, taken)
 
 
 def _cleaned(
@@ -182,44 +195,51 @@ def _cleaned(
     notes: list[str],
 ) -> Pool:
     """The entries without addresses and senders' names, and under pseudonyms if `hidden`."""
+    # A folder may hold an entry after any of these steps, so all are made. See `Pool.wordings`.
     handed_in = [submission.entry for submission in kept]
-    named = list(map(privacy.without_addresses_in, handed_in))
-    disguised = list(map(privacy.without_addresses_in, privacy.disguised(handed_in, pseudonyms)))
-    # A folder may hold the entries either way, so both are made. See `Pool.forms`.
+    named = list(map(without_addresses_in, handed_in))
+    disguised = list(map(without_addresses_in, under_pseudonyms(handed_in, pseudonyms)))
     named_unsigned = _unsigned(named, kept, reading, added, hidden=False)
     disguised_unsigned = named_unsigned
     if pseudonyms:
         disguised_unsigned = _unsigned(disguised, kept, reading, added, hidden=True)
-    signed = disguised if hidden else named
-    entries = disguised_unsigned if hidden else named_unsigned
 
-    for submission, entry in zip(kept, named, strict=True):
-        if entry != submission.entry:
-            notes.append(f"{submission} held an e-mail address, which was removed.")
-    changed = [each for each, old, new in zip(kept, signed, entries, strict=True) if old != new]
-    if changed:
-        notes.append(f"A sender's name was removed from the text of {listing(changed)}.")
-    for submission, entry in zip(kept, entries, strict=True):
-        text = entry.text.replace(entry.name, "")
-        left = fragments_left(text, submission.private_names(hidden))
-        if left:
-            quoted = listing(map(repr, left))
-            notes.append(
-                f"{submission} still has {quoted}, which may be part of its sender's name."
-            )
-
-    playing = list(entries)
     if hidden:
+        entries = disguised_unsigned
+        notes += _notes_on_cleaning(kept, disguised, entries, hidden)
         notes += _names_left(kept, entries, pseudonyms)
         # The order of a class list would give the names away.
-        playing.sort(key=lambda entry: entry.name)
+        playing = sorted(entries, key=lambda entry: entry.name)
+    else:
+        entries = playing = named_unsigned
+        notes += _notes_on_cleaning(kept, named, entries, hidden)
+
     pool = Pool(check_pool(playing + added))
-    every_form = zip(handed_in, named, named_unsigned, disguised, disguised_unsigned, strict=True)
-    for entry, forms in zip(entries, every_form, strict=True):
-        pool.forms[entry.name] = list(dict.fromkeys(forms))
+    steps = zip(handed_in, named, named_unsigned, disguised, disguised_unsigned, strict=True)
+    for entry, wordings in zip(entries, steps, strict=True):
+        pool.wordings[entry.name] = list(dict.fromkeys(wordings))
         if hidden:
-            pool.originals[entry.name] = forms[0]
+            pool.originals[entry.name] = wordings[0]
     return pool
+
+
+def _notes_on_cleaning(
+    kept: list[Submission], signed: list[Strategy], unsigned: list[Strategy], hidden: bool
+) -> list[str]:
+    """What was taken out of the entries, and what may be left of their senders' names."""
+    notes = []
+    for submission in kept:
+        if without_addresses_in(submission.entry) != submission.entry:
+            notes.append(f"{submission} held an e-mail address, which was removed.")
+    changed = [each for each, old, new in zip(kept, signed, unsigned, strict=True) if old != new]
+    if changed:
+        notes.append(f"A sender's name was removed from the text of {listing(changed)}.")
+    for submission, entry in zip(kept, unsigned, strict=True):
+        text = entry.text.replace(entry.name, "")
+        left = listing(map(repr, fragments_left(text, submission.private_names(hidden))))
+        if left:
+            notes.append(f"{submission} still has {left}, which may be part of its sender's name.")
+    return notes
 
 
 def _unsigned(
@@ -248,23 +268,23 @@ def _names_left(
     kept: list[Submission], entries: list[Strategy], pseudonyms: dict[str, str]
 ) -> list[str]:
     """A note for each disguised entry that may still hold part of another's name."""
-    search = privacy.NameSearch(pseudonyms, (entry.text for entry in entries))
+    search = NameSearch(pseudonyms, (entry.text for entry in entries))
     notes = []
     for submission, entry in zip(kept, entries, strict=True):
         left = search.left_in(f"{entry.text}\n{entry.rule or ''}", submission.entry.name)
         if left:
-            found = listing(map(privacy.without_addresses, left), 3)
+            found = listing(map(without_addresses, left), 3)
             notes.append(f"{submission} may still give away a name: {found}.")
     return notes
 
 
-def _list_as_in(given: Pool, memory: Memory) -> Pool:
+def _list_in_folder(given: Pool, memory: Memory) -> Pool:
     """A list that was made or changed in Python. It is the whole pool, so nothing is added."""
     entries = check_pool(given)
     switched_off = given.reading is not None and given.reading.pseudonyms is False
     pool = Pool(entries)
     pool.originals = dict(given.originals)
-    pool.forms |= given.forms
+    pool.wordings |= given.wordings
     pool.notes = list(given.notes)
     pool.made_up = given.made_up
     pool.memory = memory
@@ -274,7 +294,7 @@ def _list_as_in(given: Pool, memory: Memory) -> Pool:
     hidden = memory.pseudonyms
     if switched_off:
         hidden = False
-    elif pool.originals or privacy.are_under_pseudonyms(own_entries(entries)):
+    elif pool.originals or are_under_pseudonyms(own_entries(entries)):
         hidden = True
     add = memory.add or given.memory.add
     if add != added_to(entries):
@@ -292,15 +312,15 @@ def _disguise_newcomers(pool: Pool, memory: Memory) -> None:
     for entry in pool:
         if entry.name in memory.names:
             continue
-        if entry.name in known or (entry.name in own and not privacy.is_pseudonym(entry.name)):
+        if entry.name in known or (entry.name in own and not is_pseudonym(entry.name)):
             exposed.append(entry)
     if not exposed:
         return
     in_use = {entry.name: "" for entry in pool if entry not in exposed}
     pseudonyms = _pseudonyms(exposed, replace(memory, owners=in_use | memory.owners))
-    disguised = privacy.disguised(pool, pseudonyms)
+    disguised = under_pseudonyms(pool, pseudonyms)
     for old, new in zip(pool, disguised, strict=True):
-        pool.forms[new.name] = [*pool.forms_of(old), new]
+        pool.wordings[new.name] = [*pool.wordings_of(old), new]
         if old in exposed:
             pool.originals[new.name] = old
             pool.notes.append(f"The folder is under pseudonyms, so {old.name} is {new.name}.")

@@ -10,8 +10,7 @@ import pandas as pd
 
 from osdg_kit._core import tables
 from osdg_kit._core.text import listing, name_key
-from osdg_kit.dictator.class_entries.privacy import ADDRESS
-from osdg_kit.dictator.class_entries.senders import MIN_LETTERS_IN_A_NAME, WORD
+from osdg_kit.dictator.class_entries.senders import ADDRESS, MIN_LETTERS_IN_A_NAME, WORD
 from osdg_kit.dictator.class_entries.submissions import (
     MAX_BYTES,
     MAX_SUBMISSIONS,
@@ -128,11 +127,13 @@ def _submissions(parts: Mapping[str, pd.Series], others: list[pd.Series]) -> lis
 
     submissions = []
     for row in names.index:
-        sender = senders[row].casefold()
+        sender = ""
+        if ADDRESS.fullmatch(senders[row]):
+            sender = senders[row].casefold()
         submission = Submission(
             place=f"row {row}",
             entry=Strategy(names[row], texts[row], rules[row] or None),
-            sender=sender if ADDRESS.fullmatch(sender) else "",
+            sender=sender,
             sent=times[row],
             person=people[row] or _name_in_address(sender) or _name_in_address(names[row]),
             named_after_person=named_after_people,

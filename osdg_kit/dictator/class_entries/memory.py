@@ -12,7 +12,7 @@ import platformdirs
 
 from osdg_kit._core.runs import Run, damage_check
 from osdg_kit._core.text import name_key
-from osdg_kit.dictator.class_entries.privacy import (
+from osdg_kit.dictator.class_entries.pseudonyms import (
     are_under_pseudonyms,
     is_pseudonym,
     with_pseudonyms,

@@ -35,7 +35,7 @@ class Pool(list[Strategy]):
         self.as_read = list(self)
         # By name, each way that an entry can be stored: first as it was handed in, and then
         # with or without pseudonyms and its sender's name.
-        self.forms = {entry.name: [entry] for entry in self}
+        self.wordings = {entry.name: [entry] for entry in self}
         # The entries that `without` dropped, as they were handed in. None if it was not called.
         self.left_out: list[Strategy] | None = None
         self.memory = Memory()
@@ -58,11 +58,11 @@ class Pool(list[Strategy]):
         real = {entry.name: pseudonym for pseudonym, entry in self.originals.items()}
         return real | {entry.name: entry.name for entry in self}
 
-    def forms_of(self, entry: Strategy) -> list[Strategy]:
+    def wordings_of(self, entry: Strategy) -> list[Strategy]:
         """Each way that one of the entries can be stored, beginning with how it was handed in."""
-        forms = self.forms.get(entry.name, [])
-        if entry in forms:
-            return forms
+        wordings = self.wordings.get(entry.name, [])
+        if entry in wordings:
+            return wordings
         return [entry]
 
     def without(self, names: Iterable[str]) -> "Pool":
@@ -84,7 +84,7 @@ class Pool(list[Strategy]):
         pool = copy(self)
         pool[:] = [entry for entry in self if entry.name not in unwanted]
         pool.as_read = [entry for entry in self.as_read if entry.name not in unwanted]
-        dropped = [self.forms_of(entry)[0] for entry in self if entry.name in unwanted]
+        dropped = [self.wordings_of(entry)[0] for entry in self if entry.name in unwanted]
         pool.left_out = [*(self.left_out or []), *dropped]
         return pool
 

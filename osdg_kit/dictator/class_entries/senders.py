@@ -1,11 +1,14 @@
-"""Take the names of the people who sent the entries out of what they, or a teacher, wrote."""
+"""Take the senders' names and addresses out of their entries, and out of a teacher's notes."""
 
 import functools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 
+from osdg_kit.dictator.game.strategy import Strategy
+
 REMOVED = "[name removed]"
+ADDRESS = re.compile(r"[\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
 
 # Chinese, Japanese and Korean need no spaces, so each of their characters counts as a word.
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"
@@ -53,6 +56,19 @@ _PLACES_FOR_A_NAME = [
 _IN_LOWER_CASE = "in lower case: "
 
 Span = tuple[int, int]
+
+
+def without_addresses(text: str) -> str:
+    """`text` with each e-mail address taken out."""
+    if "@" not in text:
+        return text  # This is much quicker than the search.
+    return ADDRESS.sub("[address removed]", text)
+
+
+def without_addresses_in(entry: Strategy) -> Strategy:
+    """An entry with each e-mail address taken out of its text and its rule."""
+    rule = without_addresses(entry.rule or "")
+    return Strategy(entry.name, without_addresses(entry.text), rule or None)
 
 
 class Senders:

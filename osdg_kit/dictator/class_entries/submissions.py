@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from osdg_kit._core.text import listing, name_key
-from osdg_kit.dictator.class_entries.privacy import ADDRESS, without_addresses
+from osdg_kit.dictator.class_entries.senders import ADDRESS, without_addresses
 from osdg_kit.dictator.game.strategy import MAX_ENTRIES, Strategy, check_count, fault_of
 from osdg_kit.dictator.rules.rulebook import mistakes
 

@@ -8,7 +8,7 @@ from osdg_kit._core.journal import Entry
 from osdg_kit._core.runs import Run
 from osdg_kit._core.text import clean_name
 from osdg_kit._core.writer import Writer
-from osdg_kit.dictator.class_entries.assembly import as_in
+from osdg_kit.dictator.class_entries.assembly import with_folder_settings
 from osdg_kit.dictator.class_entries.memory import Memory, own_entries, stored_entries
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.class_entries.senders import WORD
@@ -21,7 +21,7 @@ from osdg_kit.llm.calls import say
 
 def pool_for(run: Run, given: Iterable[Strategy], leave_out: Iterable[str] | None = None) -> Pool:
     """The pool as it plays in a folder. Says what it has taken from the folder."""
-    pool = as_in(given, run, leave_out)
+    pool = with_folder_settings(given, run, leave_out)
     said_already = getattr(given, "notes", [])
     for note in pool.notes:
         if note not in said_already:
@@ -43,7 +43,7 @@ def new_names(run: Run, pool: Pool, entries: list[Entry]) -> dict[str, str]:
     names = {name: name for name in old_ids if new_ids.get(name) == old_ids[name]}
 
     # Pseudonyms may have been switched on or off.
-    now_called = {form: entry.name for entry in pool for form in pool.forms_of(entry)}
+    now_called = {wording: entry.name for entry in pool for wording in pool.wordings_of(entry)}
     for old in stored_entries(run):
         if now_called.get(old, old.name) != old.name:
             names[old.name] = now_called[old]
@@ -105,14 +105,14 @@ def take_over(folder: Writer, before: Run, pool: Pool) -> None:
         )
 
 
-def keep_paid_replies(entry: Entry, forms: list[Strategy], stored: dict[str, Entry]) -> None:
+def keep_paid_replies(entry: Entry, wordings: list[Strategy], stored: dict[str, Entry]) -> None:
     """Give an entry its old id, if it differs from the folder's only in the names in its text.
 
     Replies are found by that id, so none is bought again. They may quote the names, so the
     entry's field `removed` lists the words that a reason must not show. `stored` has the
     folder's entries by their documents.
     """
-    documents = [entry["document"], *(as_document(form.text) for form in forms)]
+    documents = [entry["document"], *(as_document(wording.text) for wording in wordings)]
     for document in documents:
         if document in stored:
             old = stored[document]

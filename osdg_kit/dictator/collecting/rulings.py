@@ -8,7 +8,7 @@ from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Location, Run, read_run
 from osdg_kit._core.writer import Writer
-from osdg_kit.dictator.class_entries.assembly import as_in
+from osdg_kit.dictator.class_entries.assembly import with_folder_settings
 from osdg_kit.dictator.class_entries.memory import Memory
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.collecting.folder import (
@@ -100,7 +100,7 @@ def set_rulings(
     before = open_run(run)
     if not isinstance(pool, Pool):
         pool = Pool(before.strategies)
-    pool = as_in(pool, read_run(run, GAME))
+    pool = with_folder_settings(pool, read_run(run, GAME))
     shown = {name: now for name, now in pool.shown_names().items() if now in before.names}
     with Writer(run, {"game": GAME}) as folder:
         wanted = standing_rulings(folder)

@@ -129,7 +129,7 @@ def _entries(run: Run, given: Pool) -> list[Entry]:
                 )
         name = clean_name(strategy.name)
         entry = asdict(strategy) | {"name": name, "document": document, "id": digest(document)}
-        keep_paid_replies(entry, given.forms_of(strategy), stored)
+        keep_paid_replies(entry, given.wordings_of(strategy), stored)
         entries.append(entry)
     return entries
 
@@ -161,7 +161,7 @@ def _known(
 
 def _as_shown(known: Tournament, pool: Pool) -> Tournament:
     """`known` with the pool's entries as they now play, if it has them under other names."""
-    now = {form: entry for entry in pool for form in pool.forms_of(entry)}
+    now = {wording: entry for entry in pool for wording in pool.wordings_of(entry)}
     same = {old.name: now[old] for old in known.strategies if old in now}
     others = set(known.names) - same.keys()
     if any(entry.name in others for entry in same.values()):

@@ -206,4 +206,7 @@ def _common(given: dict[str, Tournament]) -> dict[str, Tournament]:
             "These tournaments have no strategy in common. Names must match, but for case, "
             "hyphens and spaces. `agreement` can be told of others, with `same`."
         )
-    return {label: t if t.names == names else t.subset(names) for label, t in given.items()}
+    for label, tournament in given.items():
+        if tournament.names != names:
+            given[label] = tournament.subset(names)
+    return given

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from osdg_kit.dictator.game.strategy import Strategy
-from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, WORDS, Rulebook
+from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, VERDICT_OF, WORDS, Rulebook
 from osdg_kit.dictator.rules.solver import NO_LOOP, Search, Solution
 from osdg_kit.dictator.rules.syntax import Formula, Join, Player, Role, Shares, parse
 
@@ -125,7 +125,9 @@ def _choice(solution: Solution, cell: int, loop: np.ndarray) -> str:
         both = Search(solution.book).allows(loop, _Before(solution, cell), cell, other)
     if both is False:
         return f"Only {WORDS[value]} is consistent here."
-    start = "SHARE and TAKE are both consistent here. " if both else ""
+    start = ""
+    if both:  # It is None if the search was too hard.
+        start = "SHARE and TAKE are both consistent here. "
     if value == prefer:
         return f"{start}The oracle prefers {WORDS[prefer]}."
     return f"{start}The loop gets the most {WORDS[prefer]} it can; ties go by name."
@@ -153,7 +155,7 @@ def _reasons(solution: Solution, cell: int) -> list[int]:
     def weigh(formula: Formula) -> tuple[int, list[int]]:
         """What a formula came to, and the cells that made it so."""
         if isinstance(formula, bool):
-            return SHARE if formula else TAKE, []
+            return VERDICT_OF[formula], []
         if isinstance(formula, Shares):
             asked = solution.book.about(formula, cell)
             value = before[asked]
@@ -162,8 +164,10 @@ def _reasons(solution: Solution, cell: int) -> list[int]:
             return value, [asked]
         parts = [weigh(part) for part in formula.parts]
         values = [value for value, _ in parts]
-        value = min(values) if formula.every else max(values)
-        decisive = TAKE if formula.every else SHARE
+        if formula.is_and:
+            value, decisive = min(values), TAKE
+        else:
+            value, decisive = max(values), SHARE
         if value == decisive:
             # One part is enough. Show the one that was settled soonest.
             enough = (cells for answer, cells in parts if answer == value)
@@ -181,8 +185,7 @@ def _condition(solution: Solution, cell: int) -> str:
 
     def words(part: Formula, nested: bool) -> str:
         if isinstance(part, Join):
-            joint = " and " if part.every else " or "
-            text = joint.join(words(each, nested=True) for each in part.parts)
+            text = f" {part.word} ".join(words(each, nested=True) for each in part.parts)
             return f"({text})" if nested else text
         assert isinstance(part, Shares)
         verdict = "TAKE" if part.negated else "SHARE"
@@ -220,14 +223,15 @@ def in_words(strategy: Strategy, pool: Iterable[Strategy] = ()) -> str:
     def clause(formula: Formula, outer: bool, nested: bool = False) -> str:
         if isinstance(formula, Join):
             parts = [clause(part, outer, nested=True) for part in formula.parts]
-            joint = ", and " if formula.every else ", or "
-            text = joint.join(parts)
+            text = f", {formula.word} ".join(parts)
             return f"({text})" if nested else text
         assert isinstance(formula, Shares)
         giver = who(formula.dictator, subject=True, outer=outer)
         taker = who(formula.recipient, subject=False, outer=outer)
-        if giver == taker or (giver, taker) == ("I", "me"):
-            taker = "a copy of myself" if giver == "I" else "a copy of itself"
+        if (giver, taker) == ("I", "me"):
+            taker = "a copy of myself"
+        elif giver == taker:
+            taker = "a copy of itself"
         act = "take from" if formula.negated else "share with"
         return f"{giver}, as dictator, would {act} {taker}"
 
@@ -236,14 +240,16 @@ def in_words(strategy: Strategy, pool: Iterable[Strategy] = ()) -> str:
             raise ValueError(f'"{entry.name}" has no rule to put into words.')
         formula = parse(entry.rule, entries)
         if isinstance(formula, bool):
-            return f"I always {'SHARE' if formula else 'TAKE'}, whoever the recipient is."
+            return f"I always {WORDS[VERDICT_OF[formula]]}, whoever the recipient is."
         return f"I SHARE if {clause(formula, outer)}. Otherwise I TAKE."
 
     paragraphs = [policy(strategy, outer=True)]
     # Describing one player may quote another, so the list grows as it is read.
     for number, name in enumerate(quoted, start=1):
         entry = entries[name]
-        text = entry.text.strip() if entry is not strategy else ""
-        document = json.dumps(text or policy(entry, outer=False), ensure_ascii=False)
+        text = entry.text.strip()
+        if entry is strategy or not text:
+            text = policy(entry, outer=False)
+        document = json.dumps(text, ensure_ascii=False)
         paragraphs.append(f"Reference player {number} has this strategy: {document}")
     return "\n\n".join(paragraphs)

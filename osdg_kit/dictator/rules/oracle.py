@@ -14,7 +14,7 @@ from osdg_kit.dictator.game.strategy import Strategy, check_pool
 from osdg_kit.dictator.game.tournament import Tournament
 from osdg_kit.dictator.game.verdicts import to_long
 from osdg_kit.dictator.rules.explanations import derivation
-from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, Rulebook
+from osdg_kit.dictator.rules.rulebook import SHARE, UNKNOWN, VERDICT_OF, Rulebook
 from osdg_kit.dictator.rules.solver import Solution
 from osdg_kit.dictator.rules.syntax import parse
 
@@ -63,7 +63,7 @@ def solve(pool: list[Strategy], prefer: str) -> Solution:
             f"Every entry needs a rule, and there is none from {listing(lacking)}. "
             "Add their rules, leave them out, or have a model judge the pool with `collect`."
         )
-    return Solution(Rulebook(sorted(rules), rules), SHARE if prefer == "SHARE" else TAKE)
+    return Solution(Rulebook(sorted(rules), rules), VERDICT_OF[prefer == "SHARE"])
 
 
 def enter(name: str, rule: str, field: Sequence[Strategy], *, prefer: str) -> Tournament:

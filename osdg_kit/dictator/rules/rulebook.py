@@ -27,6 +27,7 @@ from osdg_kit.dictator.rules.syntax import (
 )
 
 TAKE, UNKNOWN, SHARE = 0, 1, 2
+VERDICT_OF = {True: SHARE, False: TAKE}
 WORDS = np.array(["TAKE", "no verdict", "SHARE"], object)
 MAX_POOL_QUESTIONS = 10_000_000
 _MISTAKES_SHOWN = 10
@@ -87,7 +88,8 @@ class Rulebook:
                 f"Over all pairs, these rules ask {asked:,} questions. "
                 f"The limit is {MAX_POOL_QUESTIONS:,}: use fewer entries or shorter rules."
             )
-        # Rules that differ only in the names that they quote have one shape, and are read together.
+        # `shares(them, "A")` and `shares(them, "B")` differ only in the name that they quote. So
+        # they have one shape, with a slot for the name, and numpy reads a shape's rules at once.
         shapes: dict[Formula, int] = {}
         slots: dict[str, list[int]] = {}
         self._shape = np.zeros(self.n, np.int16)
@@ -111,9 +113,9 @@ class Rulebook:
 
     def about(self, question: Shares, cell: int) -> int:
         """The cell that a question asks about, when its rule is read at `cell`."""
-        return self._player(question.dictator, cell) * self.n + self._player(
-            question.recipient, cell
-        )
+        dictator = self._player(question.dictator, cell)
+        recipient = self._player(question.recipient, cell)
+        return dictator * self.n + recipient
 
     def _player(self, player: Player, cell: int) -> int:
         if isinstance(player, str):
@@ -175,10 +177,10 @@ class Rulebook:
             quoted.append(self.number[player])
             return len(quoted) - 1
 
-        shape = substitute(
-            formula, lambda q: Shares(slot(q.dictator), slot(q.recipient), q.negated)
-        )
-        return shape, quoted
+        def with_slots(question: Shares) -> Shares:
+            return Shares(slot(question.dictator), slot(question.recipient), question.negated)
+
+        return substitute(formula, with_slots), quoted
 
     def _by_shape(self, cells: np.ndarray) -> Iterator[tuple[Formula, np.ndarray]]:
         """Each shape of rule, with the positions of those `cells` whose dictator has it."""
@@ -201,23 +203,20 @@ class Rulebook:
         self, formula: Formula, me: np.ndarray, them: np.ndarray, table: np.ndarray
     ) -> np.ndarray:
         if isinstance(formula, bool):
-            return np.full(len(me), SHARE if formula else TAKE, np.int8)
+            return np.full(len(me), VERDICT_OF[formula], np.int8)
         if isinstance(formula, Shares):
             answers = table[self._asked(formula, me, them)]
             if formula.negated:
                 return SHARE - answers  # This swaps SHARE and TAKE, and leaves UNKNOWN.
             return answers
         parts = (self._value(part, me, them, table) for part in formula.parts)
-        return reduce(np.minimum if formula.every else np.maximum, parts)
+        if formula.is_and:
+            return reduce(np.minimum, parts)
+        return reduce(np.maximum, parts)
 
 
 def meeting_outcomes(a: str, b: str) -> pd.DataFrame:
-    """Suppose each outcome of a meeting of A and B, and read both rules on it.
-
-    Parameters
-    ----------
-    a, b : str
-        The two rules.
+    """Suppose each outcome of a meeting of A and B, and read their rules `a` and `b` on it.
 
     Returns
     -------

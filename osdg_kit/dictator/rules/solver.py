@@ -1,4 +1,9 @@
-"""Decide every cell of a pool of rules: by regress where that ends, and by choice in loops."""
+"""Decide every cell of a pool of rules.
+
+Mirror against Selfish asks one question, which has an answer, so that cell is simply evaluated.
+Mirror against Mirror asks about itself. Such a loop gets the consistent verdicts with the most of
+the preferred one, and it is a paradox if no verdicts are consistent.
+"""
 
 from functools import cached_property
 from itertools import product
@@ -29,7 +34,7 @@ class Solution:
     Ties go to the lowest cells, so the players must be numbered in the order of their names.
 
     - `table`: TAKE or SHARE; UNKNOWN in a paradox, and in what hangs on one.
-    - `step`: when a cell was dealt with. For a well-founded cell, the depth of its regress.
+    - `step`: when a cell was dealt with. Outside loops, it is the length of its chain of questions.
     - `open`: the cells that three-valued evaluation alone does not settle.
     - `loop`: for a cell that was solved in a loop, the lowest cell of that loop.
     - `has_not`: the cells that were solved in a loop with a `not` in it.
@@ -100,31 +105,36 @@ class Solution:
         cells = cells[self.step[cells] < 0]
         if not len(cells):
             return []
+        # Each unanswered question is an arrow, from the cell that asks to the cell asked about.
         asking, asked, negated = self.book.waits(cells, self.table)
-        inside = self.step[asked] < 0
+        askers = np.searchsorted(cells, asking)  # These are positions among `cells`.
+        # An unknown cell that has been dealt with already will never get a verdict.
+        never_answered = self.step[asked] >= 0
+        tails = askers[~never_answered]
+        heads = np.searchsorted(cells, asked[~never_answered])
+
         # A group is a set of cells that all wait on each other, and most groups are one cell.
-        tail = np.searchsorted(cells, asking)
-        head = np.searchsorted(cells, asked[inside])
-        count, group = scipy.sparse.csgraph.connected_components(
-            _graph(tail[inside], head, len(cells)), connection="strong"
-        )
-        layer = _layers(group[tail[inside]], group[head], count)[group]
-        first = layer == 0
-        # An unknown that has been dealt with is missing, and so is a group that waits on it.
-        looping = first & ~np.isin(group, group[tail[~inside]])
-        has_not = np.isin(group, group[tail[negated]])
+        arrows = _graph(tails, heads, len(cells))
+        count, group = scipy.sparse.csgraph.connected_components(arrows, connection="strong")
+        layer = _layers(group[tails], group[heads], count)[group]
+        ready = layer == 0
+        is_stuck = np.isin(group, group[askers[never_answered]])
+        in_loop = ready & ~is_stuck
+        has_not = in_loop & np.isin(group, group[askers[negated]])
+
         # With no `not` left in a loop, its cells can all agree: on SHARE, or on TAKE.
-        self.table[cells[looping & ~has_not]] = self.prefer
-        self._solve_with_not(cells[looping & has_not], group[looping & has_not])
-        self.has_not[cells[looping & has_not]] = True
-        lowest = cells[np.unique(group, return_index=True)[1]]
-        self.loop[cells[looping]] = lowest[group[looping]]
-        self.step[cells[first]] = self._clock
+        self.table[cells[in_loop & ~has_not]] = self.prefer
+        self._solve_with_not(cells[has_not], group[has_not])
+        self.has_not[cells[has_not]] = True
+        _, first_of_group = np.unique(group, return_index=True)
+        self.loop[cells[in_loop]] = cells[first_of_group][group[in_loop]]
+        self.step[cells[ready]] = self._clock
         self._tick()
-        self._follow(np.unique(_successors(self._askers, cells[looping])))
-        return _split(cells[~first], layer[~first])
+        self._follow(np.unique(_successors(self._askers, cells[in_loop])))
+        return _split(cells[~ready], layer[~ready])
 
     def _solve_with_not(self, cells: np.ndarray, group: np.ndarray) -> None:
+        """Solve the loops that have a `not`. Those of one size are laid out as rows of an array."""
         sizes = np.bincount(group)[group]
         for size in np.unique(sizes):
             order = np.argsort(group[sizes == size], kind="stable")
@@ -151,7 +161,7 @@ def _graph(tails: np.ndarray, heads: np.ndarray, size: int) -> "scipy.sparse.csr
 
 
 def _successors(graph: "scipy.sparse.csr_array", nodes: np.ndarray) -> np.ndarray:
-    """The heads of all edges out of `nodes`; far quicker than indexing the sparse array."""
+    """Where the arrows out of `nodes` lead. It is `graph[nodes].indices`, but far quicker."""
     starts = graph.indptr[nodes]
     counts = graph.indptr[nodes + 1] - starts
     offsets = np.repeat(starts - (counts.cumsum() - counts), counts)
@@ -179,6 +189,13 @@ def _split(cells: np.ndarray, layer: np.ndarray) -> list[np.ndarray]:
     return np.split(cells[order], np.flatnonzero(np.diff(layer[order])) + 1)
 
 
+def _says(is_share: int, verdict: int) -> int:
+    """The literal that a cell has this verdict. In clingo, a minus sign means "not"."""
+    if verdict == SHARE:
+        return is_share
+    return -is_share
+
+
 class Search:
     """Searches loops that have a `not` in them, with the constraint solver clingo.
 
@@ -192,8 +209,10 @@ class Search:
         self._left = float(MAX_DEAD_ENDS)
 
     def best(self, loop: np.ndarray, table: np.ndarray, prefer: int) -> list[int]:
-        """The consistent assignment with most of `prefer`, and in a tie, with it on the lowest
-        cells. All UNKNOWN if there is none."""
+        """The consistent verdicts with the most of `prefer`, or all UNKNOWN if there are none.
+
+        In a tie, the lowest cells get the preferred verdict.
+        """
         hoped = table.copy()
         hoped[loop] = prefer
         if (self.book.read(loop, hoped) == prefer).all():
@@ -202,7 +221,8 @@ class Search:
         with control.backend() as backend:
             for atom in obeys:
                 backend.add_rule([], [-atom])
-            costs = [(-atom if prefer == SHARE else atom, 1) for atom in shares]
+            # Each cell that lacks the preferred verdict costs 1. The sum matters most.
+            costs = [(-_says(atom, prefer), 1) for atom in shares]
             backend.add_minimize(len(costs), costs)
             for priority, cost in enumerate(reversed(costs)):
                 backend.add_minimize(priority, [cost])
@@ -221,7 +241,7 @@ class Search:
         """Whether some consistent assignment gives `cell` this value; None if too hard to say."""
         control, shares, obeys = self._model(loop, table)
         atom = shares[int(np.searchsorted(loop, cell))]
-        wanted = [*obeys, atom if value == SHARE else -atom]
+        wanted = [*obeys, _says(atom, value)]
         return self._solve(control, loop, assumptions=wanted).satisfiable
 
     def contradiction(self, loop: np.ndarray, table: Answers) -> list[int]:
@@ -261,7 +281,7 @@ class Search:
                 assert isinstance(formula, Join), "a cell in a loop has no answer of its own"
                 holds = backend.add_atom()
                 parts = [literal(part, cell) for part in formula.parts]
-                if formula.every:
+                if formula.is_and:
                     backend.add_rule([holds], parts)
                 else:
                     for part in parts:

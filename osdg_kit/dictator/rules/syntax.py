@@ -50,10 +50,14 @@ class Shares:
 
 @dataclass(frozen=True)
 class Join:
-    """`and` if `every` part must hold, `or` if one is enough."""
+    """Two or more parts, joined by `and` or else by `or`."""
 
-    every: bool
+    is_and: bool
     parts: tuple[Formula, ...]
+
+    @property
+    def word(self) -> str:
+        return "and" if self.is_and else "or"
 
 
 # Every `not` is pushed down to the questions, and constants are folded away.
@@ -88,23 +92,26 @@ def substitute(formula: Formula, answer: Callable[[Shares], Formula]) -> Formula
     if isinstance(formula, Shares):
         return answer(formula)
     if isinstance(formula, Join):
-        return _join(formula.every, [substitute(part, answer) for part in formula.parts])
+        return _join(formula.is_and, [substitute(part, answer) for part in formula.parts])
     return formula
 
 
-def _join(every: bool, parts: list[Formula]) -> Formula:
+def _join(is_and: bool, parts: list[Formula]) -> Formula:
+    """The parts joined by `and` or by `or`, with no constant left among them."""
     kept: list[Formula] = []
     for part in parts:
         if isinstance(part, bool):
-            if part != every:  # False decides an `and`, and True decides an `or`.
+            if part != is_and:  # False decides an `and`, and True decides an `or`.
                 return part
-        elif isinstance(part, Join) and part.every == every:
+        elif isinstance(part, Join) and part.is_and == is_and:
             kept += part.parts
         else:
             kept.append(part)
-    if len(kept) > 1:
-        return Join(every, tuple(kept))
-    return kept[0] if kept else every
+    if not kept:
+        return is_and  # Every part of an `and` was True, or every part of an `or` was False.
+    if len(kept) == 1:
+        return kept[0]
+    return Join(is_and, tuple(kept))
 
 
 class _Token(NamedTuple):
@@ -137,6 +144,8 @@ _HABITS = {
 
 
 class _Parser:
+    """Reads the grammar at the top of this file. `any_of` reads a rule, and `all_of` a term."""
+
     def __init__(self, rule: str, names: Collection[str] | None, suggest: bool) -> None:
         self.rule = rule
         self.names = names
@@ -145,7 +154,7 @@ class _Parser:
             self.suggestions = names
         found = (_Token(m.lastgroup or "", m[0], *m.span()) for m in _TOKEN.finditer(rule))
         self.tokens = [token for token in found if token.kind != "space"]
-        end = self.tokens[-1].end if self.tokens else 0
+        end = max((token.end for token in self.tokens), default=0)
         self.tokens.append(_Token("end", "", end, end + 1))
         self.at = 0  # the position of the next token
         self.asked = 0  # the questions so far
@@ -164,25 +173,25 @@ class _Parser:
     def whole(self) -> Formula:
         if self.next.kind == "end":
             raise RuleError("The rule is empty. The shortest rules are share and take.")
-        formula = self.either(negated=False, depth=0)
+        formula = self.any_of(negated=False, depth=0)
         if self.next.text == ")":
             self.fail("This bracket closes nothing.")
         if self.next.kind != "end":
             self.expected("'and', 'or' or the end of the rule", ("and", "or"))
         return formula
 
-    def either(self, negated: bool, depth: int) -> Formula:
-        parts = [self.both(negated, depth)]
+    def any_of(self, negated: bool, depth: int) -> Formula:
+        parts = [self.all_of(negated, depth)]
         while self.accept("or"):
-            parts.append(self.both(negated, depth))
+            parts.append(self.all_of(negated, depth))
         # Under a `not`, an `or` becomes an `and` of the negated parts, and the other way round.
-        return _join(every=negated, parts=parts)
+        return _join(is_and=negated, parts=parts)
 
-    def both(self, negated: bool, depth: int) -> Formula:
+    def all_of(self, negated: bool, depth: int) -> Formula:
         parts = [self.factor(negated, depth)]
         while self.accept("and"):
             parts.append(self.factor(negated, depth))
-        return _join(every=not negated, parts=parts)
+        return _join(is_and=not negated, parts=parts)
 
     def factor(self, negated: bool, depth: int) -> Formula:
         while self.accept("not"):
@@ -191,7 +200,7 @@ class _Parser:
         if self.accept("("):
             if depth == MAX_NESTING:
                 self.fail(f"Brackets go at most {MAX_NESTING} deep.", first)
-            inside = self.either(negated, depth + 1)
+            inside = self.any_of(negated, depth + 1)
             if self.next.kind == "end":
                 self.fail("This bracket is never closed.", first)
             self.require(")", "'and', 'or' or ')'", ("and", "or"))

@@ -1,4 +1,4 @@
-"""Keep addresses out of the entries, and give pseudonyms in place of their real names."""
+"""Draw pseudonyms, and put them in place of the entries' real names."""
 
 import hashlib
 import re
@@ -16,8 +16,6 @@ from osdg_kit.dictator.class_entries.senders import (
 )
 from osdg_kit.dictator.game.strategy import Strategy
 
-ADDRESS = re.compile(r"[\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
-
 # Between the words of a name, as a person or a file name spells it.
 _GAP = re.compile(r"[\s_.-]+")
 
@@ -32,19 +30,6 @@ Newt Ocelot Orca Osprey Otter Owl Panda Petrel Plover Puffin Quail Raven Robin S
 Tapir Tern Tiger Toucan Vole Walrus Wolf Wren Yak Zebra"""
 _COLOURS = _COLOUR_WORDS.split()
 _ANIMALS = _ANIMAL_WORDS.split()
-
-
-def without_addresses(text: str) -> str:
-    """`text` with each e-mail address taken out."""
-    if "@" not in text:
-        return text  # This is much quicker than the search.
-    return ADDRESS.sub("[address removed]", text)
-
-
-def without_addresses_in(entry: Strategy) -> Strategy:
-    """An entry with each e-mail address taken out of its text and its rule."""
-    rule = without_addresses(entry.rule or "")
-    return Strategy(entry.name, without_addresses(entry.text), rule or None)
 
 
 def choose_pseudonyms(firsts: Iterable[Strategy], taken: Iterable[str] = ()) -> dict[str, str]:
@@ -90,7 +75,7 @@ def are_under_pseudonyms(entries: list[Strategy]) -> bool:
     return len(entries) > 1 and all(is_pseudonym(entry.name) for entry in entries)
 
 
-def disguised(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[Strategy]:
+def under_pseudonyms(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> list[Strategy]:
     """The entries under their pseudonyms, in their documents and rules too.
 
     A one-word name may be an ordinary word as well ("Mirror", "Will"), so it is replaced only in
