@@ -6,8 +6,6 @@ import math
 import tempfile
 from pathlib import Path
 
-from osdg_kit._core.text import plural
-
 
 def define(parser: argparse.ArgumentParser) -> None:
     steps = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -83,7 +81,7 @@ def _grade(args: argparse.Namespace) -> None:
         raise ValueError(f"--out must be an .xlsx or .csv file, such as marks.xlsx: {args.out}")
     if args.seconds is not None and not 0 < args.seconds < math.inf:
         raise ValueError(f"--seconds must be a number above 0, not {args.seconds:g}.")
-    marked = mark_class(
+    mark_class(
         args.problem_set,
         args.submissions,
         args.out,
@@ -91,23 +89,3 @@ def _grade(args: argparse.Namespace) -> None:
         seconds=args.seconds,
         sandboxed=not args.no_sandbox,
     )
-
-    table = marked.table.astype(object).fillna("")
-    students = (table["identifier"] + "  " + table["name"]).str.strip()
-    width = students.str.len().max()
-    for student, row in zip(students, table.to_dict("records"), strict=True):
-        total = ""
-        if row["total"] != "":
-            total = f"{row['total']:g}"
-        # A note can quote a student's text, which must not be able to control the terminal.
-        line = f"{student:<{width}} {total:>4}  {row['note']}"
-        print("".join(letter for letter in line if letter.isprintable()).rstrip())
-    print(f"\n{marked.workbook} has {plural(len(table), 'row')}.")
-    unmarked = ((table["written"] != "") & (table["written mark"] == "")).sum()
-    if unmarked:
-        print(
-            f"It has {plural(unmarked, 'written answer')} for you to mark. Type each mark under "
-            "'written mark', and run this command again."
-        )
-    print(f"Import {marked.gradebook} into your course site.")
-    print(f"{marked.feedback} has a page for each student.")

@@ -3,8 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -21,8 +20,11 @@ _SITE_NAMES = {
         r"(?P<name>.+?)_(LATE_|late_)?(?P<number>\d+)_(\d{3,}(?=_)|(?=text|link))"
     ),
 }
-# A password, and a compression that Python lacks, are each a RuntimeError.
-_BAD_ZIP = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError)
+# In a zip, a password and a compression that Python lacks are each a RuntimeError.
+_UNREADABLE = (ValueError, OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError)
+
+# By path, a function that gives each file's bytes.
+_Readers = dict[PurePosixPath, Callable[[], bytes]]
 
 
 class SiteName(NamedTuple):
@@ -34,12 +36,11 @@ class SiteName(NamedTuple):
     prefix: str
 
 
-@dataclass(frozen=True)
-class HandedIn:
+class HandedIn(NamedTuple):
     """A file, with its cells if it is a notebook, and otherwise the reason why it is skipped."""
 
     path: PurePosixPath
-    cells: list[Cell] = field(default_factory=list)
+    cells: list[Cell]
     skipped: str = ""
 
     def site_name(self) -> SiteName | None:
@@ -61,46 +62,38 @@ class HandedIn:
 
 def read_download(download: Path) -> list[HandedIn]:
     """Every file in a folder or a zip. A student's own zip gives the notebooks that are in it."""
+    readers: _Readers = {}
     if download.is_dir():
-        readers: dict[str, Callable[[], bytes]] = {}
-        for file in sorted(download.rglob("*")):
-            if file.is_file():
-                readers[file.relative_to(download).as_posix()] = partial(_bytes_of, file)
+        for file in sorted(filter(Path.is_file, download.rglob("*"))):
+            readers[PurePosixPath(file.relative_to(download).as_posix())] = partial(_bytes_of, file)
     elif download.suffix.lower() == ".zip":
         readers = _members(read_file(download, max_bytes=_MAX_ZIP), _MAX_ZIP)
     else:
         raise ValueError(f"{download} is not a folder or a zip of the students' notebooks.")
-
     files = []
-    for path, read in _without_clutter(readers):
-        if path.suffix.lower() == ".zip":
-            files += _notebooks_in_zip(path, read)
-        else:
-            files.append(_handed_in(path, read))
+    for path, read in readers.items():
+        files += _handed_in(path, read)
     if not any(_is_notebook(file.path) for file in files):
         raise ValueError(f"{download} has no notebooks in it.")
     return files
 
 
-def _handed_in(path: PurePosixPath, read: Callable[[], bytes]) -> HandedIn:
-    if not _is_notebook(path):
-        return HandedIn(path, skipped="it is not a notebook")
+def _handed_in(path: PurePosixPath, read: Callable[[], bytes]) -> list[HandedIn]:
+    """What one file comes to: nothing if it is clutter, and several notebooks if it is a zip."""
+    if any(_CLUTTER.fullmatch(part) for part in path.parts):
+        return []
     try:
-        return HandedIn(path, read_cells(File("it", read())))
-    except (ValueError, OSError, *_BAD_ZIP) as error:
-        return HandedIn(path, skipped=str(error).rstrip("."))
-
-
-def _notebooks_in_zip(path: PurePosixPath, read: Callable[[], bytes]) -> list[HandedIn]:
-    try:
+        if _is_notebook(path):
+            return [HandedIn(path, read_cells(File("it", read())))]
+        if path.suffix.lower() != ".zip":
+            return [HandedIn(path, [], skipped="it is not a notebook")]
         members = _members(File("it", read()), MAX_NOTEBOOK)
-    except (ValueError, OSError, *_BAD_ZIP) as error:
-        return [HandedIn(path, skipped=str(error).rstrip("."))]
+    except _UNREADABLE as error:
+        return [HandedIn(path, [], skipped=str(error).rstrip("."))]
     found = []
-    for inner, read_inner in _without_clutter(members):
-        if _is_notebook(inner):
-            found.append(_handed_in(path / inner, read_inner))
-    return found or [HandedIn(path, skipped="it holds no notebook")]
+    for inner in filter(_is_notebook, members):
+        found += _handed_in(path / inner, members[inner])
+    return found or [HandedIn(path, [], skipped="it holds no notebook")]
 
 
 def _is_notebook(path: PurePosixPath) -> bool:
@@ -115,7 +108,7 @@ def _bytes_of(file: Path) -> bytes:
     return read_file(file, max_bytes=MAX_NOTEBOOK).data
 
 
-def _members(file: File, max_bytes: int) -> dict[str, Callable[[], bytes]]:
+def _members(file: File, max_bytes: int) -> _Readers:
     """A reader for each file in a zip. Nothing is unpacked to the disk."""
     archive = open_zip(file, max_bytes=max_bytes)
 
@@ -123,15 +116,9 @@ def _members(file: File, max_bytes: int) -> dict[str, Callable[[], bytes]]:
         with archive.open(name) as member:
             return member.read(MAX_NOTEBOOK + 1)  # enough to tell that it is too large
 
-    names = sorted(member.filename for member in archive.infolist() if not member.is_dir())
-    return {name: partial(read, name) for name in names}
-
-
-def _without_clutter(
-    readers: dict[str, Callable[[], bytes]],
-) -> Iterator[tuple[PurePosixPath, Callable[[], bytes]]]:
-    for name, read in readers.items():
+    readers: _Readers = {}
+    for name in sorted(member.filename for member in archive.infolist() if not member.is_dir()):
         # Some Windows programs write backslashes. A leading slash would hide whose file it is.
         path = PurePosixPath(name.replace("\\", "/").lstrip("/"))
-        if not any(_CLUTTER.fullmatch(part) for part in path.parts):
-            yield path, read
+        readers[path] = partial(read, name)
+    return readers

@@ -39,16 +39,18 @@ def read_cells(file: Source) -> list[Cell]:
     return cells
 
 
+def code_of(cells: list[Cell]) -> list[str]:
+    return [cell.source for cell in cells if cell.is_code]
+
+
 def typed_identifier(cells: list[Cell]) -> str:
     """The last identifier that the student typed, or "" if there is none."""
     typed = ""
-    for cell in cells:
-        if cell.is_code:
-            for literal in _IDENTIFIER.findall(cell.source):
-                with contextlib.suppress(ValueError, SyntaxError, TypeError):
-                    value = ast.literal_eval(literal)
-                    if isinstance(value, str | int) and str(value).isprintable():
-                        typed = str(value).strip() or typed
+    for literal in _IDENTIFIER.findall("\n".join(code_of(cells))):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError):
+            value = ast.literal_eval(literal)
+            if isinstance(value, str | int) and str(value).isprintable():
+                typed = str(value).strip() or typed
     return typed
 
 

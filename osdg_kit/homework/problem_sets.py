@@ -21,6 +21,7 @@ class ProblemSet:
         self.folder = folder.resolve()
         self.student = self.folder / "student"
         self.autograder = self.folder / "autograder"
+        self.results = self.folder / "results"
         self.test_files = sorted(self.autograder.glob("tests/*.py"))
         if not self.test_files:
             inside = [path.parent.name for path in sorted(folder.glob("*/autograder"))]

@@ -16,7 +16,7 @@ import sys
 import tempfile
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,7 +55,7 @@ class Limits:
 
     seconds: float
     sandboxed: bool
-    cancelled: threading.Event
+    cancelled: threading.Event = field(default_factory=threading.Event)
 
 
 class StudentProcess:

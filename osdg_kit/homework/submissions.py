@@ -1,7 +1,12 @@
-"""Decide whose notebook is whose, and on which numbers each is graded."""
+"""Decide whose notebook is whose, and on which numbers each is graded.
+
+A file belongs to the student whose number their course site put in its name. With no such number,
+its outermost folder or its own name must be a student's. Failing that, it belongs to the student
+whose identifier is both typed in it and a word of its path.
+"""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.homework.downloads import HandedIn
@@ -34,8 +39,11 @@ def find_submissions(
         for student in roster.students.values():
             by_student[name_key(student.identifier)] = Submission(student)
         earlier = {student: typed for student, typed in earlier.items() if student in by_student}
+    known = set(earlier)
+    for submission in by_student.values():
+        known |= submission.student.known_as | {submission.student.file}
     strays = []
-    for file in _unwrapped(files, roster, set_name, earlier):
+    for file in _unwrapped(files, known, set_name, has_roster=bool(roster)):
         if roster:
             owners = _owners_on_roster(file, roster, set_name)
         else:
@@ -55,24 +63,21 @@ def find_submissions(
 
 
 def _unwrapped(
-    files: list[HandedIn], roster: Roster | None, set_name: str, earlier: dict[str, str]
+    files: list[HandedIn], known: set[str], set_name: str, *, has_roster: bool
 ) -> list[HandedIn]:
     """Leave out a folder that holds every notebook, unless it is named after a student."""
     notebooks = [file for file in files if not file.skipped]
     folders = {file.path.parts[0] for file in notebooks}
-    if len(folders) != 1 or any(
-        file.site_name() or len(file.path.parts) == 1 for file in notebooks
-    ):
+    if len(folders) != 1:
         return files
     folder = folders.pop()
-    name = notebooks[0].top_name()
-    if (
-        name_key(name) in earlier
-        or (roster and _called(name, roster))
-        or any(_typed_and_named(file, name, set_name) for file in notebooks)
-    ):
-        return files
-    if not roster and not any(_typed_and_named(file, file.path, set_name) for file in notebooks):
+    for file in notebooks:
+        if len(file.path.parts) == 1 or file.site_name():
+            return files
+        if name_key(file.top_name()) in known or _typed_and_named(file, file.top_name(), set_name):
+            return files
+    named = any(_typed_and_named(file, file.path, set_name) for file in notebooks)
+    if not (has_roster or named):
         raise ValueError(
             f"Every notebook is in {folder}, which could be one student's or the whole class's. "
             "Add --roster, or name each notebook after its student and give the folder they are in."
@@ -80,16 +85,9 @@ def _unwrapped(
     inner = []
     for file in files:
         if file.path.is_relative_to(folder):
-            file = replace(file, path=file.path.relative_to(folder))
+            file = file._replace(path=file.path.relative_to(folder))
         inner.append(file)
-    return _unwrapped(inner, roster, set_name, earlier)
-
-
-def _called(name: str, roster: Roster) -> list[Student]:
-    """The students whom the roster calls by this name."""
-    key = name_key(name)
-    students = roster.students.values()
-    return [s for s in students if key in s.known_as or (s.file and key == name_key(s.file))]
+    return _unwrapped(inner, known, set_name, has_roster=has_roster)
 
 
 def _typed_and_named(file: HandedIn, name: object, set_name: str) -> str:
@@ -109,16 +107,12 @@ def _owners_on_roster(file: HandedIn, roster: Roster, set_name: str) -> list[Stu
     if given:
         # The rest of the name is the student's choice, and may be a classmate's login by chance.
         signs = {name_key(given.student), given.number}
-        named = [
-            student for student in students if student.file and name_key(student.file) in signs
-        ]
+        named = [each for each in students if each.file in signs]
     else:
-        named = _called(file.top_name(), roster)
-    if named:
-        return named
-
-    typed = _typed_and_named(file, file.path, set_name)
-    return [student for student in students if name_key(typed) in student.known_as]
+        key = name_key(file.top_name())
+        named = [each for each in students if key in each.known_as or key == each.file]
+    typed = name_key(_typed_and_named(file, file.path, set_name))
+    return named or [student for student in students if typed in student.known_as]
 
 
 def _owners_by_name(file: HandedIn, set_name: str) -> list[Student]:

@@ -1,19 +1,20 @@
 """The teacher's table of marks. What they type in it is kept when the class is graded again."""
 
-import shutil
+import re
 import time
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from osdg_kit._core.files import write_tables
+from osdg_kit._core.files import write_file, write_tables
 from osdg_kit._core.tables import read_table
 from osdg_kit._core.text import name_key
-from osdg_kit.homework.feedback import page_name
+from osdg_kit.homework.downloads import HandedIn
 from osdg_kit.homework.grading import Graded, digest
 from osdg_kit.homework.notebooks import shares_a_heading, written_answer
 from osdg_kit.homework.problem_sets import ProblemSet
+from osdg_kit.homework.rosters import Marks, Student
 from osdg_kit.homework.submissions import Submission
 
 Row = dict[str, Any]
@@ -26,6 +27,7 @@ _TYPED = "typed identifier"
 _SET = "set"
 _VERSION = "answer version"
 _AS_GRADED = "marks as graded"
+_NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*%]')
 
 
 class Workbook:
@@ -67,6 +69,16 @@ class Workbook:
         """The file names of the students' feedback pages."""
         return {row.get("feedback", "") for row in self.rows.values()}
 
+    def marks(self) -> dict[str, Marks]:
+        """Each student's marks, with any adjustment added to the total."""
+        marks = {}
+        for student, row in self.rows.items():
+            checked = row.get("total")
+            if row.get(ADJUSTMENT) is not None:
+                checked = (checked or 0) + row[ADJUSTMENT]
+            marks[student] = Marks(checked, row.get(WRITTEN_MARK))
+        return marks
+
     def table(self) -> pd.DataFrame:
         """All the rows, with any columns that the teacher added at the end."""
         ours = ["identifier", "name", *self._mark_columns, WRITTEN_MARK, ADJUSTMENT, "note"]
@@ -78,15 +90,14 @@ class Workbook:
         """Write the table. Colours and extra sheets are not kept, so a copy is made first."""
         if self._file.exists():
             copy = f"{self._file.stem} before {time.strftime('%Y-%m-%d %H.%M.%S')}.xlsx"
-            (self._problem_set.folder / "results").mkdir(exist_ok=True)
-            shutil.copy(self._file, self._problem_set.folder / "results" / copy)
+            write_file(self._problem_set.results / copy, self._file.read_bytes())
         write_tables({"marks": self.table()}, self._file)
 
     def _graded_row(self, submission: Submission, graded: Graded, earlier: Row) -> Row:
         row: Row = graded.marks() | {"total": graded.total()}
         row[_AS_GRADED] = self._marks_in_words(row)
         row["file"] = str(graded.file.path)
-        row["feedback"] = page_name(submission.student, graded.file)
+        row["feedback"] = _page_name(submission.student, graded.file)
         row[_TYPED] = submission.typed
         row["written"] = self._written_answers(submission)
         row[_VERSION] = "v" + digest(row["written"])
@@ -156,12 +167,22 @@ class Workbook:
         return ", ".join(f"{column} {row[column]:g}" for column in filled)
 
 
+def _page_name(student: Student, file: HandedIn) -> str:
+    """A course site returns a page to its student if its name begins as their own file's did."""
+    start = student.identifier
+    given = file.site_name()
+    if given:
+        start = given.prefix
+    safe = _NOT_IN_FILE_NAMES.sub(lambda found: f"%{ord(found[0]):02X}", start)
+    return f"{safe}_feedback.html"
+
+
 def _notes_on(graded: Graded) -> list[str]:
     """What a teacher should know about a run: its first error, and any check that broke."""
     notes = []
-    for error in graded.result["errors"][:1]:
+    for error in graded.errors[:1]:
         notes.append(f"Its first error is at `{error['line']}`: {error['message'].rstrip('.')}.")
-    for outcome in graded.result["outcomes"]:
+    for outcome in graded.outcomes:
         if outcome["broke"]:
             notes.append(f"A check of {outcome['question']} could not use the answer.")
     return list(dict.fromkeys(notes))

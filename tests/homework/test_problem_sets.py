@@ -12,7 +12,7 @@ import pytest
 pytest.importorskip("otter")
 from otter.assign import main as assign
 
-from osdg_kit.homework.checks import loaded_checks, run_check
+from osdg_kit.homework.grading import loaded_checks, run_check
 from osdg_kit.homework.problem_sets import ProblemSet
 
 pytestmark = [pytest.mark.kernel, pytest.mark.xdist_group("problem_sets")]

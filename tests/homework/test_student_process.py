@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import socket
-import threading
 import uuid
 
 import numpy as np
@@ -29,7 +28,7 @@ def run(tmp_path):
     with contextlib.ExitStack() as stack:
 
         def start(*cells, seconds=30):
-            limits = Limits(seconds, sandboxed=True, cancelled=threading.Event())
+            limits = Limits(seconds, sandboxed=True)
             student = StudentProcess(list(cells), handout, "ada", limits)
             return stack.enter_context(contextlib.closing(student))
 
