@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -232,21 +232,15 @@ def saved(folder: Writer, tournament: Tournament) -> Tournament:
 
 
 def record_ruling(
-    folder: Writer, cell: Cell, ruling: Ruling, header: dict[str, Any] | None = None
+    folder: Writer, cell: Cell, ruling: Ruling, ids: Mapping[str, str] | None = None
 ) -> None:
     """Add a ruling to the journal, with the ids of the two entries that it is about.
 
-    They are in the folder's pool, or else in that of `header`.
+    `ids` has them by name, if they are not those of the folder's pool any more.
     """
-    ids = _ids(header or folder.header)
+    ids = ids or ids_in(folder.header)
     dictator, recipient = cell
-    append_ruling(folder, cell, (ids[dictator], ids[recipient]), ruling)
-
-
-def append_ruling(folder: Writer, cell: Cell, ids: tuple[str, str], ruling: Ruling) -> None:
-    """Add a ruling about the two entries with these ids, which may have been edited since."""
-    dictator, recipient = cell
-    about = {"dictator": ids[0], "recipient": ids[1]}
+    about = {"dictator": ids[dictator], "recipient": ids[recipient]}
     fields = {"decision": ruling.decision, "reason": ruling.reason}
     if ruling.line:
         fields["line"] = ruling.line
@@ -255,7 +249,7 @@ def append_ruling(folder: Writer, cell: Cell, ids: tuple[str, str], ruling: Ruli
 
 def standing_rulings(run: Run, header: dict[str, Any] | None = None) -> dict[Cell, Ruling]:
     """The rulings whose two entries are unedited in the run's pool, or in that of `header`."""
-    ids = _ids(header or run.header)
+    ids = ids_in(header or run.header)
     standing = {}
     for (cell, about), ruling in given_rulings(run).items():
         if tuple(map(ids.get, cell)) == about:
@@ -273,7 +267,8 @@ def given_rulings(run: Run) -> dict[tuple[Cell, tuple[str, str]], Ruling]:
     return {key: ruling for key, ruling in latest.items() if ruling.decision}
 
 
-def _ids(header: dict[str, Any]) -> dict[str, str]:
+def ids_in(header: dict[str, Any]) -> dict[str, str]:
+    """The id of each entry's document, by the entry's name."""
     return {entry["name"]: entry["id"] for entry in header.get("strategies", [])}
 
 

@@ -12,7 +12,7 @@ from osdg_kit.dictator.class_entries.assembly import with_folder_settings
 from osdg_kit.dictator.class_entries.memory import Memory, own_entries, stored_entries
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.class_entries.senders import WORD
-from osdg_kit.dictator.collecting.folder import Ruling, record_ruling, standing_rulings
+from osdg_kit.dictator.collecting.folder import Ruling, ids_in, record_ruling, standing_rulings
 from osdg_kit.dictator.collecting.prompts import as_document
 from osdg_kit.dictator.game.strategy import Strategy
 from osdg_kit.dictator.game.verdicts import Cell, named
@@ -38,7 +38,7 @@ def pool_for(run: Run, given: Iterable[Strategy], leave_out: Iterable[str] | Non
 
 def new_names(run: Run, pool: Pool, entries: list[Entry]) -> dict[str, str]:
     """For each entry of the folder that goes on unedited, its name among the new `entries`."""
-    old_ids = {entry["name"]: entry["id"] for entry in run.header.get("strategies", [])}
+    old_ids = ids_in(run.header)
     new_ids = {entry["name"]: entry["id"] for entry in entries}
     names = {name: name for name in old_ids if new_ids.get(name) == old_ids[name]}
 
@@ -95,7 +95,7 @@ def take_over(folder: Writer, before: Run, pool: Pool) -> None:
             continue
         if cell != old_cell:
             # Otherwise it would stand again if the old names came back, even once withdrawn.
-            record_ruling(folder, old_cell, Ruling(None), before.header)
+            record_ruling(folder, old_cell, Ruling(None), ids_in(before.header))
         record_ruling(folder, cell, ruling)
 
     lapsed = [cell for cell in old_rulings if cell not in carried]

@@ -13,7 +13,6 @@ from osdg_kit.dictator.class_entries.memory import Memory
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.collecting.folder import (
     Ruling,
-    append_ruling,
     before_rulings,
     derive,
     given_rulings,
@@ -166,7 +165,7 @@ def _withdraw_outdated(folder: Writer, lines: list[_Line]) -> None:
     for (cell, ids), ruling in given_rulings(folder).items():
         deleted = ruling.line and ruling.line not in still_listed
         if deleted and ruling != standing.get(cell):
-            append_ruling(folder, cell, ids, Ruling(None))
+            record_ruling(folder, cell, Ruling(None), dict(zip(cell, ids, strict=True)))
 
 
 def _gaps(run: Run) -> list[Cell]:

@@ -17,11 +17,7 @@ from osdg_kit.dictator.collecting.folder import (
     standing_rulings,
     with_rulings,
 )
-from osdg_kit.dictator.collecting.handover import (
-    carried_cells,
-    pool_for,
-    take_over,
-)
+from osdg_kit.dictator.collecting.handover import carried_cells, pool_for, take_over
 from osdg_kit.dictator.collecting.settings import Settings, model_for, model_header, rules_header
 from osdg_kit.dictator.game.strategy import Strategy
 from osdg_kit.dictator.game.tournament import GAME, Tournament

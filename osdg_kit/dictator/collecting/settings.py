@@ -10,10 +10,7 @@ from osdg_kit._core.journal import Entry, digest
 from osdg_kit._core.runs import Run, damage_check
 from osdg_kit._core.text import clean_name, listing
 from osdg_kit.dictator.class_entries.pool import Pool
-from osdg_kit.dictator.collecting.handover import (
-    keep_paid_replies,
-    new_names,
-)
+from osdg_kit.dictator.collecting.handover import keep_paid_replies, new_names
 from osdg_kit.dictator.collecting.known import (
     Known,
     document_of,
