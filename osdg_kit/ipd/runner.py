@@ -148,7 +148,11 @@ async def _find_models_that_refuse_temperature(table: RoundRobin, session: Sessi
             newcomers.setdefault(player.model, player)
     openings = [question(Turn(player, "", "", ""), settings) for player in newcomers.values()]
     await session.each(session.ask, openings)
-    refusing = [model for model in newcomers if session.has_refused(model, "temperature")]
+    refusing = [
+        model
+        for model, provider in session.providers.items()
+        if model in newcomers and "temperature" in provider.refused
+    ]
     if not refusing:
         return
     field = list(table.players)

@@ -3,22 +3,17 @@
 import contextlib
 import math
 import threading
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.journal import Entry
+from osdg_kit._core.journal import Entry, decode, disk_error, encode, lines_of
+from osdg_kit._core.runs import IN_FLIGHT
 from osdg_kit._core.text import listing, plural
-from osdg_kit._core.writer import Writer
+from osdg_kit._core.writer import Writer, is_being_written
 from osdg_kit.llm.costs import dollars
-from osdg_kit.llm.in_flight import InFlightNotes
 from osdg_kit.llm.ledger import Cap, Ledger, RunLedger
-from osdg_kit.llm.spending import Block, open_blocks
-from osdg_kit.llm.studies import Study, roots_above
+from osdg_kit.llm.studies import Block, Study, open_blocks, roots_above
 
 # A run stops at this many dollars if neither it nor a study above it has a cap.
 DEFAULT_BUDGET = 5.0
@@ -34,6 +29,29 @@ class Limit(NamedTuple):
     study: str | None = None
     is_default: bool = False
 
+    def refusal(self, amount: float) -> str | None:
+        """The message for a stop, if one more call that may cost `amount` would pass the cap."""
+        cap, ledger = self.cap, self.ledger
+        whose = ""
+        remedy = "Earlier runs in this folder count towards it. To go on, give a higher one."
+        if self.study:
+            whose = f" for all of {self.study}"
+            remedy = "Earlier runs there count towards it. Give llm.shared_budget a higher one."
+        if self.is_default:
+            if not amount:
+                return None  # The default is no reason to stop a model that costs nothing.
+            whose = ", which a run has unless you give it one, as in budget=20 or --budget 20"
+        if cap.max_calls is not None and ledger.calls + len(ledger.in_flight) >= cap.max_calls:
+            return f"Stopped at the cap of {plural(cap.max_calls, 'call')}{whose}. {remedy}"
+        needed = ledger.spent + sum(ledger.in_flight.values()) + amount
+        if cap.budget is not None and needed > cap.budget:
+            return (
+                f"Stopped at the budget of {dollars(cap.budget, exact=True)}{whose}: "
+                f"{dollars(ledger.spent)} is spent, and the next call could cost {dollars(amount)} "
+                f"if it ran to its token limit. {remedy}"
+            )
+        return None
+
 
 class Refusal(NamedTuple):
     """Why a call does not fit. If it `may_pass`, calls in flight could yet leave room for it."""
@@ -45,44 +63,45 @@ class Refusal(NamedTuple):
 class Allowance:
     """What the run in `folder` may still spend. `ledger` counts what its journal holds.
 
-    A request is described as the journal would record it if it were lost.
+    The provider may bill for a request that a kill cut short. So each request is noted in the
+    folder before it is sent, and the next run puts any unanswered one in the journal as "lost".
     """
 
     def __init__(self, folder: Writer, ledger: RunLedger, cap: Cap) -> None:
         self.cap = cap
         self._folder = folder
         self._ledger = ledger
-        self._spender = uuid.uuid4().hex
-        self._spender_locks: dict[Path, FileLock] = {}
         self._blocks = list(open_blocks)
         self._thread = threading.current_thread()
         self._studies: list[Study] = []
-        self._notes: InFlightNotes | None = None
         self._latest_reserve = 0.0
 
-    def open(self) -> None:
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[None]:
         """Count what a kill left in flight, and join every study that the folder lies in."""
         assert self._folder.path is not None
-        self._notes = InFlightNotes(self._folder.path)
-        for request in self._notes.requests():
-            if request["ticket"] not in self._ledger.charges:
-                self._ledger.record(self._folder.append("lost", **request))
-        self._notes.clear()
+        self._run = self._folder.path.resolve()
+        self._notes = self._run / IN_FLIGHT
+        # A line that a kill tore is dropped. It was for a request that had not been sent.
+        notes = filter(None, map(decode, lines_of(self._notes)))
+        for ticket, latest in {note["ticket"]: note for note in notes}.items():
+            if ticket not in self._ledger.charges and not latest.get("cancelled"):
+                self._ledger.record(self._folder.append("lost", **latest))
+        self._notes.unlink(missing_ok=True)
+
         # A block has read its study's record already, and a long one is slow to read again.
-        opened = {block.study.root: block.study for block in self._blocks}
-        self._studies = [opened.get(root) or Study(root) for root in roots_above(self._folder.path)]
+        already_read = {block.study.root: block.study for block in self._blocks}
+        for root in roots_above(self._folder.path):
+            self._studies.append(already_read.get(root) or Study(root))
         with self._studies_locked():
             for study in self._studies:
                 study.adopt(self._ledger)
-                study.settle_for_the_killed()
-
-    def close(self) -> None:
-        if self._notes is not None and not self._ledger.in_flight:
-            self._notes.clear()
-        for lock in self._spender_locks.values():
-            lock.release()
-            with contextlib.suppress(OSError):
-                Path(lock.lock_file).unlink()
+                study.settle_for(self._run)
+        try:
+            yield
+        finally:
+            if not self._ledger.in_flight:
+                self._notes.unlink(missing_ok=True)
 
     @property
     def counts_dollars(self) -> bool:
@@ -92,15 +111,13 @@ class Allowance:
     def learn_price(self, model: str, price: Sequence[float]) -> None:
         """Put a price on a model's earlier calls that had none, here and in each study."""
         if model in self._ledger.unpriced:
-            self._ledger.record(self._folder.append("price", model=model, price=list(price)))
-        known = Ledger()
-        known.prices[model] = price
+            self._ledger.record(self._folder.append("price", model=model, price=price))
         with self._studies_locked():
             for study in self._studies:
                 if model in study.ledger.unpriced:
-                    study.adopt(known)
+                    study.append({"kind": "price", "model": model, "price": price})
 
-    def require_countable(self, models_without_price: Iterable[str]) -> None:
+    def require_countable(self, models_without_price: set[str]) -> None:
         """Refuse to spend where a cap could not count the calls."""
         for block in self._blocks_that_it_lies_outside():
             block.study.require_file()  # If its record is gone, that is the cause to report.
@@ -109,9 +126,16 @@ class Allowance:
                 f"count its calls. Give it a folder under {block.name}, or run it outside the "
                 "`with` block."
             )
-        for limit in self._limits():
-            if limit.cap.budget is not None and not limit.is_default:
-                _require_prices(limit, set(models_without_price))
+        for cap, ledger, study, is_default in self._limits():
+            unknown = sorted(models_without_price.union(ledger.unpriced))
+            if unknown and cap.budget is not None and not is_default:
+                raise UserError(
+                    f"The price of {listing(unknown)} is unknown, so a budget in dollars for "
+                    f"{study or 'this folder'} cannot be kept. Give that model its dollars per "
+                    "million input and output tokens, as price=(0.15, 0.60) or --price 0.15,0.60. "
+                    "A free model's price is (0, 0). If only an earlier run used it, repeat that "
+                    "run with the price, which buys nothing twice. Or give max_calls instead."
+                )
 
     def refusal_of_any_call(self) -> Refusal | None:
         """Why even a call that costs nothing would not fit."""
@@ -119,8 +143,10 @@ class Allowance:
             return self._refusal(0.0)
 
     def reserve(self, request: Entry) -> Refusal | None:
-        """Set aside the most that a request can cost, or say why it does not fit."""
-        assert self._notes is not None
+        """Set aside the most that a request can cost, or say why it does not fit.
+
+        The request is described as the journal would record it if it were lost.
+        """
         ticket = request["ticket"]
         with self._studies_locked():
             amount = self._amount_for(request["model"], request["worst_cost"])
@@ -129,24 +155,22 @@ class Allowance:
                 return refusal
             if_lost = self._ledger.charge_for({"kind": "lost", **request})
             for study in self._studies:
-                self._show_that_it_is_alive(study)
-                study.reserve(ticket, amount, if_lost, self._spender)
-        self._notes.add(request)
+                study.reserve(ticket, amount, if_lost, self._run)
+        self._note(request)
         self._ledger.in_flight[ticket] = amount
         self._latest_reserve = if_lost.dollars or 0.0
         return None
 
     def settle(self, ticket: str) -> None:
         """End a reservation. A call that the journal does not hold has cost nothing."""
-        assert self._notes is not None
         self._ledger.in_flight.pop(ticket, None)
         charge = self._ledger.charges.get(ticket)
-        if charge is None:
-            self._notes.cancel(ticket)
-        # If the record cannot be written, the reservation stands, and the next one reports why.
+        # If this cannot be written, the reservation stands, and the next one reports why.
         with contextlib.suppress(UserError), self._studies_locked():
             for study in self._studies:
                 study.settle(ticket, charge)
+            if charge is None:
+                self._note({"ticket": ticket, "cancelled": True})
 
     def room(self) -> float | None:
         """About how many more calls the caps allow; None until a call shows what one costs."""
@@ -165,6 +189,13 @@ class Allowance:
                 return None
         return room
 
+    def _note(self, note: Entry) -> None:
+        try:
+            with self._notes.open("ab") as stream:
+                stream.write(encode(note) + b"\n")
+        except OSError as error:
+            raise disk_error(self._notes, error) from None
+
     def _limits(self) -> list[Limit]:
         limits = [Limit(self.cap, self._ledger)]
         for study in self._studies:
@@ -173,9 +204,9 @@ class Allowance:
                 limits.append(Limit(block.cap, study.ledger, block.name))
             if not blocks and study.cap is not None:
                 limits.append(Limit(study.cap, study.ledger, str(study.root)))
-        if any(limit.cap.is_set for limit in limits):
-            return limits
-        return [Limit(Cap(budget=DEFAULT_BUDGET), self._ledger, is_default=True)]
+        if all(limit.cap == Cap() for limit in limits):
+            return [Limit(Cap(DEFAULT_BUDGET), self._ledger, is_default=True)]
+        return limits
 
     def _amount_for(self, model: str, worst_cost: float | None) -> float:
         """What to set aside for a call that would cost `worst_cost` at its token limit."""
@@ -191,19 +222,20 @@ class Allowance:
 
     def _refusal(self, amount: float) -> Refusal | None:
         for limit in self._limits():
-            message = _why_it_does_not_fit(limit, amount)
+            message = limit.refusal(amount)
             if message is not None:
                 return Refusal(message, may_pass=self._has_calls_in_flight())
         return None
 
     def _has_calls_in_flight(self) -> bool:
         """Whether this run or another has calls that may cost less than was set aside for them."""
-        if self._ledger.in_flight:
-            return True
-        others = [study for study in self._studies if study.spenders() - {self._spender}]
-        for study in others:
-            study.settle_for_the_killed()
-        return bool(others)
+        found = bool(self._ledger.in_flight)
+        for study in self._studies:
+            for other in study.spenders() - {self._run}:
+                found = True
+                if not is_being_written(other):  # The system unlocks a run that is killed.
+                    study.settle_for(other)
+        return found
 
     def _blocks_that_it_lies_outside(self) -> list[Block]:
         roots = {study.root for study in self._studies}
@@ -215,65 +247,9 @@ class Allowance:
             return outside
         return []
 
-    def _show_that_it_is_alive(self, study: Study) -> None:
-        if study.root not in self._spender_locks:
-            lock = study.spender_lock(self._spender)
-            lock.acquire()
-            self._spender_locks[study.root] = lock
-
     @contextlib.contextmanager
     def _studies_locked(self) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             for study in self._studies:
                 stack.enter_context(study.locked())
             yield
-
-
-def _why_it_does_not_fit(limit: Limit, amount: float) -> str | None:
-    """The message for a stop, if one more call that may cost `amount` would pass a limit."""
-    cap, ledger = limit.cap, limit.ledger
-    if limit.study is None:
-        whose = ""
-        remedy = "Earlier runs in this folder count towards it. To go on, give a higher one."
-    else:
-        whose = f" for all of {limit.study}"
-        remedy = (
-            "Earlier runs in that study count towards it. To go on, give a higher one to "
-            "llm.shared_budget."
-        )
-    if cap.max_calls is not None and ledger.calls + len(ledger.in_flight) >= cap.max_calls:
-        return f"Stopped at the cap of {plural(cap.max_calls, 'call')}{whose}. {remedy}"
-    if cap.budget is None or ledger.spent + sum(ledger.in_flight.values()) + amount <= cap.budget:
-        return None
-    if limit.is_default:
-        if not amount:
-            return None  # The default is no reason to stop a model that costs nothing.
-        whose = ", which a run has if it is given no cap"
-        remedy = (
-            "Earlier runs in this folder count towards it. To go on, give a budget of your own, "
-            "as in budget=20 or --budget 20."
-        )
-    return (
-        f"Stopped at the budget of {dollars(cap.budget, exact=True)}{whose}: "
-        f"{dollars(ledger.spent)} is spent, and the next call could cost {dollars(amount)} if it "
-        f"ran to its token limit. {remedy}"
-    )
-
-
-def _require_prices(limit: Limit, models_without_price: set[str]) -> None:
-    """Refuse a budget in dollars if the price of a model, in use now or earlier, is unknown."""
-    unknown = models_without_price | limit.ledger.unpriced
-    if not unknown:
-        return
-    where = limit.study or "this folder"
-    message = (
-        f"The price of {listing(sorted(unknown))} is unknown, so a budget in dollars for {where} "
-        "cannot be kept. Give that model its dollars per million input and output tokens, as "
-        "price=(0.15, 0.60) or --price 0.15,0.60. A free model's price is (0, 0). "
-    )
-    if unknown - models_without_price:
-        message += (
-            "Its calls were made by an earlier run, so first repeat that run with the price. "
-            "That buys nothing twice, and the price is remembered. "
-        )
-    raise UserError(message + "Or cap the calls instead, with max_calls.")

@@ -85,11 +85,17 @@ def ask(
         {
             "prompt": [prompt for prompt in prompts for _ in range(samples)],
             "sample": list(range(samples)) * len(prompts),
-            "reply": pd.Series([_reply(answer) for answer in answers], dtype=object),
+            "reply": pd.Series([_last_reply(answer) for answer in answers], dtype=object),
             "value": pd.Series([answer.value for answer in answers], dtype=object),
             "status": [answer.status for answer in answers],
         }
     )
+
+
+def _last_reply(answer: Answer) -> str | None:
+    if not answer.replies:
+        return None
+    return answer.replies[-1].answer
 
 
 def estimate(
@@ -103,17 +109,9 @@ def estimate(
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Estimate:
-    """What `ask` still needs to finish, whatever its caps. It sends and writes nothing.
+    """What `ask` still needs, given the same arguments. It sends and writes nothing.
 
-    Parameters
-    ----------
-    prompts, model, out, parse, samples, keys, budget, max_calls
-        As for `ask`.
-
-    Returns
-    -------
-    llm.Estimate
-        Its expected cost takes a reply to be 300 tokens long.
+    The caps do not lower it, and its expected cost takes a reply to be 300 tokens long.
 
     Examples
     --------
@@ -126,13 +124,10 @@ def estimate(
     needed = _needed(Replay(preview(out, _HEADER, [], budget, max_calls)), questions)
     if not needed:
         return Estimate()
+    example = needed[0].messages
     prompt_bytes = fmean(size(question.messages) for question in needed)
     return estimate_calls(
-        model,
-        len(needed),
-        needed[0].messages,
-        prompt_bytes=prompt_bytes,
-        reply_tokens=_REPLY_TOKENS,
+        model, len(needed), example, prompt_bytes=prompt_bytes, reply_tokens=_REPLY_TOKENS
     )
 
 
@@ -191,13 +186,6 @@ def _messages(prompt: Any, where: str) -> Messages:
 def _text(text: Any, where: str) -> str:
     if not isinstance(text, str) or not text.strip():
         raise ValueError(f"{where} must be some text, not {text!r:.80}.")
-    try:
-        text.encode("utf-8")
-    except UnicodeEncodeError as error:
-        raise ValueError(
-            f"{where} holds half a character, {text[error.start]!r}, at position {error.start}. "
-            "No provider can be sent that: remove it."
-        ) from None
     return text
 
 
@@ -232,12 +220,16 @@ def _questions(
     questions = []
     for place, messages in enumerate(dialogues):
         for sample in range(samples):
+            # This keeps the draws of one prompt apart in the journal.
+            draw: int | str = sample
+            if labels[place]:
+                draw = f"{sample}, {labels[place]}"
             question = Question(
                 model,
                 messages,
                 read,
                 correction=_CORRECTION,
-                sample=_name_of_draw(sample, labels[place]),
+                sample=draw,
                 final=True,  # so that a study that builds on its answers replays as it went
                 reopens=True,
                 subjects=(f"prompts[{place}]",),
@@ -279,19 +271,6 @@ def _checked_keys(keys: Iterable[Any], prompts: int) -> list[str]:
     return labels
 
 
-def _name_of_draw(sample: int, label: str) -> int | str:
-    """What keeps the draws of one prompt apart in the journal."""
-    if label:
-        return f"{sample}, {label}"
-    return sample
-
-
 def _needed(replay: Replay, questions: list[Question]) -> list[Question]:
     distinct = {question.key: question for question in questions}.values()
     return [question for question in distinct if replay.recall(question).status == "unasked"]
-
-
-def _reply(answer: Answer) -> str | None:
-    if not answer.replies:
-        return None
-    return answer.replies[-1].answer

@@ -6,42 +6,42 @@ import random
 import sys
 import time
 import uuid
-from collections import deque
-from collections.abc import Callable, Coroutine, Iterable
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
 
+from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import Entry
 from osdg_kit._core.writer import Writer
 from osdg_kit.llm.allowance import Allowance, Refusal
-from osdg_kit.llm.background import loop
 from osdg_kit.llm.costs import size
-from osdg_kit.llm.failures import Failure, ProviderError
-from osdg_kit.llm.gaps import (
-    Gap,
-    prompt_was_cut,
-    unrelated,
-)
 from osdg_kit.llm.keys import public_address
 from osdg_kit.llm.ledger import Cap
+from osdg_kit.llm.listing import UNBOUNDED_REASONING, import_litellm
 from osdg_kit.llm.model import Model, chosen_options, lineup
 from osdg_kit.llm.pace import Pace
-from osdg_kit.llm.provider import Provider, provider_of
-from osdg_kit.llm.questions import Attempt, Question, Reply
+from osdg_kit.llm.provider import FunctionProvider, Provider
+from osdg_kit.llm.questions import Attempt, Messages, Question, Reply, answer_span
 from osdg_kit.llm.replay import Replay
+from osdg_kit.llm.responses import Failure, ProviderError
 
+TICK = 0.02  # seconds between looks at a stop, a cap or a pace that may have changed
 FIRST_WAIT = 0.5
 MAX_WAIT = 30.0
 # Seconds of nothing but failures, or of a wait that the provider asks for, that end a run.
 MAX_SILENCE = 300
-# Under nine, which is three attempts at each stage of one hazard episode.
-MAX_CONSECUTIVE_FAILURES = 8
-TRIES = {"busy": 6, "broken": 4, "dead": 4, "timeout": 3}
+_TRIES = {"busy": 6, "broken": 4, "dead": 4, "timeout": 3}
 # Fewer failing questions than this, with no others to ask, are left after about two minutes.
 _MIN_OUTAGE = 3
 _MAX_TRIES_ALONE = 10
 _MAX_SPACING = 0.012
-_MINUTE = 60.0
+_MIN_CONTEXT = 400  # words: every model can read so many
+_CONTEXT_UNIT = 1024  # The usual sizes of a context, in tokens, are multiples of this.
+_TOKENISER_MARGIN = 1.05  # Tokenisers differ by about this much on English prose.
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
 
 
 @dataclass
@@ -52,29 +52,21 @@ class Tries:
     since: float = 0.0
 
 
-@dataclass
 class Scheduler:
-    """The calls to one model at one address."""
+    """What the calls to one model at one address share, and how long a failure is waited out."""
 
-    concurrency: int
-    slots: asyncio.Semaphore = field(init=False)
-    pace: Pace = field(default_factory=Pace)
-    start_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    in_flight: int = 0
-    # The consecutive failures since the last whole reply, and how many earlier sessions had.
-    consecutive_failures: list[Gap] = field(default_factory=list)
-    earlier_failures: int = 0
-    _began: float = field(default_factory=time.monotonic)
-    _recent_replies: deque[float] = field(default_factory=deque)
-    _last_start: float = 0.0
-    _quickest: float | None = None
-    _last_served: float | None = None
-    # Since the last reply: when the first request failed, and how many questions have.
-    _failing_since: float | None = None
-    _failing_questions: int = 0
-
-    def __post_init__(self) -> None:
-        self.slots = asyncio.Semaphore(self.concurrency)
+    def __init__(self, concurrency: int) -> None:
+        self.concurrency = concurrency
+        self.slots = asyncio.Semaphore(concurrency)
+        self.pace = Pace()
+        self.start_lock = asyncio.Lock()
+        self.in_flight: set[asyncio.Task[Any]] = set()
+        self._last_start = 0.0
+        self._quickest: float | None = None
+        self._last_served: float | None = None
+        # Since the last reply: when the first request failed, and how many questions have.
+        self._failing_since: float | None = None
+        self._failing_questions = 0
 
     @property
     def next_start(self) -> float:
@@ -92,26 +84,13 @@ class Scheduler:
         self.pace.start(self._last_start)
         return self._last_start
 
-    def served(self, started: float, *, whole: bool) -> None:
+    def served(self, started: float) -> None:
         """Note that the request which began at `started` brought a reply."""
-        now = time.monotonic()
-        self.pace.answered(self.in_flight)
-        self.pace.rate = self._limited_rate(now)
-        self._quickest = min(now - started, self._quickest or math.inf)
+        self.pace.answered(len(self.in_flight))
+        self._quickest = min(time.monotonic() - started, self._quickest or math.inf)
         self._last_served = max(started, self._last_served or 0)
         self._failing_since = None
         self._failing_questions = 0
-        if whole:
-            self.consecutive_failures.clear()
-
-    def _limited_rate(self, now: float) -> float | None:
-        """Count a reply. Returns the last minute's replies a second, if it had a refusal too."""
-        self._recent_replies.append(now)
-        while self._recent_replies[0] < now - _MINUTE:
-            self._recent_replies.popleft()
-        if self.pace.last_refusal < now - _MINUTE:
-            return None
-        return len(self._recent_replies) / min(now - self._began, _MINUTE)
 
     def wait_after(
         self, failure: Failure, tries: Tries, provider: Provider, *, model_works: bool
@@ -146,7 +125,7 @@ class Scheduler:
     def _tries_allowed(self, failure: Failure) -> int:
         if failure.kind == "dead" and self._last_served is None:
             return 2  # An address that has never answered is more likely wrong than down.
-        return TRIES.get(failure.kind, 1)
+        return _TRIES.get(failure.kind, 1)
 
     def _is_the_questions_fault(self, failure: Failure, tries: Tries, model_works: bool) -> bool:
         """Whether a question that keeps failing is to blame, and not an outage."""
@@ -159,25 +138,6 @@ class Scheduler:
         few_are_left = self._failing_questions < _MIN_OUTAGE
         return model_works and few_are_left and tries.count >= _MAX_TRIES_ALONE
 
-    def all_fails(self, *, model_works: bool) -> bool:
-        """Whether the consecutive failures are too many, or too various, to be the questions'."""
-        failures = self.consecutive_failures
-        if model_works:
-            latest = failures[-MAX_CONSECUTIVE_FAILURES:]
-            return len(latest) == MAX_CONSECUTIVE_FAILURES and unrelated(latest)
-        too_many = self.earlier_failures + len(failures) >= MAX_CONSECUTIVE_FAILURES
-        return too_many or unrelated(failures)
-
-
-T = TypeVar("T")
-
-TICK = 0.02  # seconds between looks at a stop, or at a pace that may have changed
-_RECENT_SECONDS = 2  # A pace that has not held a call back for so long is no longer a limit.
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
 
 class Caller(Replay):
     """Calls to some models, under one cap, with every reply written to `folder`.
@@ -186,77 +146,47 @@ class Caller(Replay):
     """
 
     def __init__(self, folder: Writer, models: Iterable[Model], cap: Cap) -> None:
-        self.models = [member for model in models for member in lineup(model)]
         super().__init__(folder)
+        self.folder = folder
+        self.models = [member for model in models for member in lineup(model)]
         self.allowance = Allowance(folder, self.ledger, cap)
         self.stopped: str | None = None
+        # This session's calls that brought a reply, and those that brought no answer.
+        self.calls = 0
         self.failures = 0
         # By question, the failure after which it is being tried again.
         self.retrying: dict[str, Failure] = {}
-        self.sending: set[asyncio.Task[Any]] = set()
-        self.folder = folder
-        self._replies_before = self.ledger.replies
-        self._schedulers: dict[tuple[str, str | None], Scheduler] = {}
-        self._providers: dict[Model, Provider] = {}
+        self.providers: dict[Model, Provider] = {}
+        self.schedulers = {
+            (model.name, model.api_base): Scheduler(model.concurrency) for model in self.models
+        }
         self._preparing = asyncio.Lock()
-        self._call_ended = asyncio.Event()
         self._error: Exception | None = None
 
     @property
-    def calls(self) -> int:
-        """The calls of this session that brought a reply."""
-        return self.ledger.replies - self._replies_before
-
-    @property
-    def rate(self) -> float | None:
-        """The calls a second that rate limits hold the session to, if they do."""
-        recently = time.monotonic() - _RECENT_SECONDS
-        total = 0.0
-        for scheduler in list(self._schedulers.values()):
-            if scheduler.pace.rate and scheduler.pace.next_start > recently:
-                total += scheduler.pace.rate
-        return total or None
-
-    @property
-    def waiting(self) -> bool:
-        """Whether a provider's refusals hold the next call back."""
-        return any(
-            scheduler.pace.next_start > time.monotonic()
-            for scheduler in list(self._schedulers.values())
-        )
+    def sending(self) -> list[asyncio.Task[Any]]:
+        """The requests in flight."""
+        return [call for each in self.schedulers.values() for call in list(each.in_flight)]
 
     def stop(self, reason: str = "Stopped.") -> None:
         """Start no more calls. Safe from any thread."""
-        if self.stopped is None:
-            self.stopped = reason
-            loop().call_soon_threadsafe(self._call_ended.set)
-
-    def has_refused(self, model: Model, option: str) -> bool:
-        """Whether a model has turned down an option, so that its calls now go without it."""
-        return model in self._providers and option in self._providers[model].refused
+        self.stopped = self.stopped or reason
 
     def _scheduler(self, model: Model) -> Scheduler:
-        place = (model.name, model.api_base)
-        if place not in self._schedulers:
-            scheduler = Scheduler(model.concurrency)
-            self._schedulers[place] = scheduler
-            if model.name not in self.working_models and model.fallback is None:
-                # The table in the notebook opens a session for each stage.
-                scheduler.earlier_failures = self.incomplete_replies[model.name]
-        return self._schedulers[place]
+        return self.schedulers[model.name, model.api_base]
 
-    async def _call(
-        self, question: Question, attempt: Attempt, scheduler: Scheduler
-    ) -> Reply | Failure | None:
+    async def _call(self, question: Question, attempt: Attempt) -> Reply | Failure | None:
         """Make one call, and make it again for as long as its failures look temporary.
 
         Returns the reply, or a failure that skips the question, or None if the session stopped.
         """
-        # Under a cap that is already reached, a run needs no key and no price.
-        is_first_call = attempt.model not in self._providers
-        if is_first_call and not await self._admit(self.allowance.refusal_of_any_call):
-            return None
-        provider = await self._provider(attempt.model)
+        if not self.providers:
+            # Under a cap that is already reached, a run needs no key and no price.
+            if not await self._admit(self.allowance.refusal_of_any_call):
+                return None
+            await self._look_up_the_models()
+        provider = self.providers[attempt.model]
+        scheduler = self._scheduler(attempt.model)
         tries = Tries()
         wanted = question.parameters(attempt.model)
         # A provider may refuse the game's defaults, but never an option that the user chose.
@@ -265,7 +195,7 @@ class Caller(Replay):
             refused = provider.refused
             sent = {name: wanted[name] for name in wanted if name not in refused & optional}
             fitted = attempt._replace(messages=provider.fitted(attempt.messages))
-            outcome = await self._request(question, fitted, scheduler, provider, sent)
+            outcome = await self._request(question, fitted, sent)
             self.retrying.pop(question.key, None)
             if not isinstance(outcome, Failure):
                 return outcome
@@ -276,14 +206,16 @@ class Caller(Replay):
                 self.failures += 1
             if outcome.blame == "question":
                 return outcome
+            if outcome.blame == "ours":
+                raise UserError(provider.explain(outcome))
             if outcome.blame != "moment":
-                raise provider.error(outcome)
+                raise ProviderError(provider.explain(outcome))
             model_works = attempt.model.name in self.working_models
             wait = scheduler.wait_after(outcome, tries, provider, model_works=model_works)
             if wait is None:
                 return outcome
             self.retrying[question.key] = outcome
-            await self._back_off(wait, scheduler, give_way=tries.count >= TRIES["timeout"])
+            await self._back_off(wait, scheduler, give_way=tries.count >= _TRIES["timeout"])
 
     async def _back_off(self, seconds: float, scheduler: Scheduler, *, give_way: bool) -> None:
         """Wait. Giving way to another question shows whether the trouble is this one's own."""
@@ -302,25 +234,18 @@ class Caller(Replay):
             await asyncio.sleep(min(wait, TICK))
 
     async def _request(
-        self,
-        question: Question,
-        attempt: Attempt,
-        scheduler: Scheduler,
-        provider: Provider,
-        parameters: dict[str, Any],
+        self, question: Question, attempt: Attempt, parameters: dict[str, Any]
     ) -> Reply | Failure | None:
         """Send one request, when the caps and the pace allow, and journal what it may have cost."""
-        name = attempt.model.name
-        key = self.key(question)
+        provider = self.providers[attempt.model]
+        scheduler = self._scheduler(attempt.model)
         prompt_bytes = size(attempt.messages)
-        worst = provider.cost(prompt_bytes, provider.most_output)
-        ticket = uuid.uuid4().hex
         # What the journal is to say if the request is never heard of again.
-        request = {
-            "ticket": ticket,
-            "question": key,
-            "model": name,
-            "worst_cost": worst,
+        request: Entry = {
+            "ticket": uuid.uuid4().hex,
+            "question": self.key(question),
+            "model": attempt.model.name,
+            "worst_cost": provider.cost(prompt_bytes, provider.most_output),
             "input_tokens": prompt_bytes,
             "output_tokens": provider.most_output,
         }
@@ -330,68 +255,66 @@ class Caller(Replay):
             if not await self._admit(lambda: self.allowance.reserve(request)):
                 return None
             started = scheduler.start()
+
         try:
-            outcome = await self._send(scheduler, provider.send(attempt.messages, parameters))
+            sending = asyncio.create_task(provider.send(attempt.messages, parameters))
+            scheduler.in_flight.add(sending)
+            await asyncio.wait([sending])
+            scheduler.in_flight.remove(sending)
+            outcome: Entry | Failure = Failure("timeout", "It was dropped.", lost=True)
+            if not sending.cancelled():
+                outcome = sending.result()
             if isinstance(outcome, Failure):
                 if outcome.kind == "limit":
                     scheduler.pace.turned_away(started, time.monotonic(), outcome.retry_after)
                 if outcome.lost:
                     self._write("lost", **request)
                 return outcome
-            self._mark_how_it_ended(outcome, question, attempt, provider)
-            fallback_for = None
-            if attempt.fallback:
-                fallback_for = question.model.name
-            entry = self._write(
-                "call",
-                question=key,
-                ticket=ticket,
-                about=question.about,
-                sample=question.sample,
-                attempt=self.attempts[key] + 1,
-                follow_up=attempt.follow_up,
-                model=name,
-                fallback_for=fallback_for,
-                endpoint=public_address(provider.address),
-                parameters=provider.as_recorded(parameters),
-                messages=attempt.messages,
-                worst_cost=worst,
-                **outcome,
-            )
+            outcome["parameters"] = provider.as_recorded(parameters)
+            outcome["seconds"] = round(time.monotonic() - started, 3)
+            entry = self._write_call(question, attempt, request | outcome)
         finally:
-            self.allowance.settle(ticket)
-            self._call_ended.set()
+            self.allowance.settle(request["ticket"])
+
         reply = Reply.of(entry)
         if entry.get("prompt_cut"):
             return Failure("prompt cut", f"that it read {entry['input_tokens']:,} tokens")
         if reply.finish == "error":
             return Failure("broken", f"{reply.text[-200:]!r}, with the ending {entry['ending']}")
-        scheduler.served(started, whole=reply.whole)
+        scheduler.served(started)
         return reply
 
-    def _mark_how_it_ended(
-        self, fields: Entry, question: Question, attempt: Attempt, provider: Provider
-    ) -> None:
-        """Note the two cases in which the provider's own word on a reply's ending is wrong."""
-        most_counted = self.longest_prompt[attempt.model.name]
+    def _write_call(self, question: Question, attempt: Attempt, fields: Entry) -> Entry:
+        provider = self.providers[attempt.model]
+        # In these two cases, the provider's own word on how the reply ended is wrong.
         is_cut_at_one_token = provider.limit == 1 and fields["finish"] == "length"
-        if prompt_was_cut(attempt.messages, fields["input_tokens"], most_counted):
+        most_counted = self.longest_prompt[attempt.model.name]
+        if _prompt_was_cut(attempt.messages, fields["input_tokens"], most_counted):
             # It is paid for, so it is kept. But a reply to part of a prompt is no answer.
             fields["finish"] = "error"
             fields["prompt_cut"] = True
         elif is_cut_at_one_token and fields["reply"].strip() in set(question.letters):
             fields["one_letter"] = True
+        fields["fallback_for"] = None
+        if attempt.fallback:
+            fields["fallback_for"] = question.model.name
+        self.calls += 1
+        return self._write(
+            "call",
+            about=question.about,
+            sample=question.sample,
+            attempt=self.attempts[fields["question"]] + 1,
+            follow_up=attempt.follow_up,
+            endpoint=public_address(provider.address),
+            messages=attempt.messages,
+            answer_span=answer_span(fields["reply"]),
+            **fields,
+        )
 
-    async def _send(self, scheduler: Scheduler, request: Coroutine[Any, Any, T]) -> T | Failure:
-        call = asyncio.create_task(request)
-        self.sending.add(call)
-        scheduler.in_flight += 1
-        await asyncio.wait([call])
-        scheduler.in_flight -= 1
-        self.sending.remove(call)
-        if call.cancelled():
-            return Failure("timeout", "It was dropped.", lost=True)
-        return call.result()
+    def _write(self, kind: str, **fields: Any) -> Entry:
+        # Remembered first: the journal keeps a line that it cannot write, and raises.
+        self.remember({"kind": kind, **fields})
+        return self.folder.append(kind, **fields)
 
     async def _admit(self, try_to_fit: Callable[[], Refusal | None]) -> bool:
         """Wait for room under the caps, and say whether there is any. With none, stop."""
@@ -401,39 +324,55 @@ class Caller(Replay):
                 return True
             if not refusal.may_pass:
                 self.stop(refusal.message)
-            elif self.ledger.in_flight:
-                self._call_ended.clear()
-                await self._call_ended.wait()
-            else:
-                await asyncio.sleep(TICK)  # The calls in flight are another run's.
+            await asyncio.sleep(TICK)
         return False
 
-    async def _provider(self, model: Model) -> Provider:
-        """Look up every model at the first call, so that any missing key is named before it."""
+    async def _look_up_the_models(self) -> None:
+        """Do it for all before the first call, so that any missing key or price is named then."""
         async with self._preparing:
-            if model not in self._providers:
-                if self._error is not None:
-                    raise self._error
-                wanted = {*self.models, model} - self._providers.keys()
-                found = await asyncio.to_thread(lambda: [provider_of(each) for each in wanted])
-                for provider in found:
-                    provider.require_key()
-                    if provider.price is None:
-                        provider.price = self._stored_price(provider.model)
-                    if provider.price is not None:
-                        self.allowance.learn_price(provider.model.name, provider.price)
-                    for notice in provider.notices(budgeted=self.allowance.counts_dollars):
-                        say(notice)
-                unpriced = [provider.model.name for provider in found if provider.price is None]
-                self.allowance.require_countable(unpriced)
-                self._providers |= {provider.model: provider for provider in found}
-        return self._providers[model]
+            if self._error is not None:
+                raise self._error
+            if self.providers:
+                return
+            found = await asyncio.to_thread(lambda: list(map(_provider_of, set(self.models))))
+            stored_prices = self.folder.header.get("prices", {})
+            for provider in found:
+                name = provider.model.name
+                provider.require_key()
+                if provider.price is None:
+                    provider.price = Model(name, price=stored_prices.get(name)).price  # checked
+                if provider.price is not None:
+                    self.allowance.learn_price(name, provider.price)
+                if provider.unbounded and self.allowance.counts_dollars:
+                    say(
+                        f"{name} can reason past its token limit, so no budget is certain. "
+                        f"{UNBOUNDED_REASONING:,} more tokens are set aside for each call. For a "
+                        "hard cap, set a spending limit with the provider."
+                    )
+            unpriced = {provider.model.name for provider in found if provider.price is None}
+            self.allowance.require_countable(unpriced)
+            self.providers = {provider.model: provider for provider in found}
 
-    def _stored_price(self, model: Model) -> tuple[float, float] | None:
-        stored = self.folder.header.get("prices", {}).get(model.name)
-        return Model(model.name, price=stored).price  # This checks it.
 
-    def _write(self, kind: str, **fields: Any) -> Entry:
-        # Remembered first: the journal keeps a line that it cannot write, and raises.
-        self.remember({"kind": kind, **fields})
-        return self.folder.append(kind, **fields)
+def _provider_of(model: Model) -> Provider:
+    if model.function is not None:
+        return FunctionProvider(model)
+    return Provider(model)
+
+
+def _prompt_was_cut(messages: Messages, counted: int | None, most_counted: int) -> bool:
+    """Whether a server that counted `counted` tokens read only a part of these messages.
+
+    `most_counted` is the most that it has counted in any earlier prompt.
+    """
+    if not counted:
+        return False
+    text = "\n".join(message["content"] for message in messages)
+    # Every tokeniser makes about a token of each word, or more.
+    words = len(text.split())
+    if words >= _MIN_CONTEXT and counted < 0.9 * words:
+        return True
+    # A smaller cut shows as a count that stops at a round number, the size of the context.
+    if counted % _CONTEXT_UNIT != 0 or counted < most_counted:
+        return False
+    return counted * _TOKENISER_MARGIN < import_litellm().token_counter(text=text)

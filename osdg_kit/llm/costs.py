@@ -54,32 +54,20 @@ class Estimate:
         )
 
     def __repr__(self) -> str:
-        return f"{self._calls_and_cost()}\n{self.changes}".rstrip()
-
-    def _calls_and_cost(self) -> str:
         if not self.worst_calls:
-            return "No calls are needed."
+            return f"No calls are needed.\n{self.changes}".rstrip()
         cost = dollars(self.cost)
         if self.cost is not None:
             cost = f"about {cost}"
-        return (
-            f"{plural(self.calls, 'call')}, {cost}. "
-            f"At worst {plural(self.worst_calls, 'call')}, {dollars(self.worst_cost)}."
-        )
+        worst = f"{plural(self.worst_calls, 'call')}, {dollars(self.worst_cost)}"
+        return f"{plural(self.calls, 'call')}, {cost}. At worst {worst}.\n{self.changes}".rstrip()
 
 
 def estimate_calls(
-    model: Model,
-    calls: int,
-    example: Messages,
-    *,
-    prompt_bytes: float,
-    reply_tokens: float,
-    at_most: int = 0,
+    model: Model, calls: int, example: Messages, *, prompt_bytes: float, reply_tokens: float
 ) -> Estimate:
-    """Price `calls` questions of a mean size. `at_most` is the most there can be, if more."""
-    at_most = max(calls, at_most)
-    if not at_most:
+    """Price `calls` questions of a mean size."""
+    if not calls:
         return Estimate()
     listings = [Listing(member) for member in lineup(model)]
     first = listings[0]
@@ -89,7 +77,7 @@ def estimate_calls(
     # No tokeniser makes more than one token of a byte. Each follow-up makes the prompt longer,
     # and this is its mean length over all the attempts.
     longest = prompt_bytes + FOLLOW_UP_BYTES * (ATTEMPTS - 1) / 2
-    tries = at_most * ATTEMPTS
+    tries = calls * ATTEMPTS
     worst: float | None = 0.0
     for listed in listings:
         listed.warn_of_retirement()

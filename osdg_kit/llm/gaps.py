@@ -6,14 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from osdg_kit._core.text import listing, plural
-from osdg_kit.llm.listing import import_litellm
-from osdg_kit.llm.questions import Messages, Question, Reply
+from osdg_kit.llm.questions import Question, Reply
 
 # Failures that may be one question's, or may be every question's.
 VAGUE = ("request", "forbidden", "token rate", "system role")
-_MIN_CONTEXT = 400  # words: every model can read so many
-_CONTEXT_UNIT = 1024  # The usual sizes of a context, in tokens, are multiples of this.
-_TOKENISER_MARGIN = 1.05  # Tokenisers differ by about this much on English prose.
 _LABELS = {
     "length": "cut off",
     "refusal": "refused",
@@ -39,56 +35,25 @@ def bad_reply(reply: Reply, question: Question, limit: int) -> Gap:
     if reply.whole:
         kind = "malformed"
     said = reply.text
-    constrained = question.model_behind(reply).constrained
+    model = question.model_behind(reply)
     if kind == "length":
-        advice = (
-            f"its replies are cut off. Raise max_tokens (now {limit:,}), or lower reasoning_effort"
-        )
+        advice = f"its replies are cut off. Raise max_tokens ({limit:,}), or lower reasoning_effort"
         if question.final and not question.reopens:
             advice += ". What is already scored stays so"
     elif kind == "refusal":
         advice = "it refuses. Use another prompt or another model, or name a fallback"
     elif not reply.answer and (reply.thinking or reply.text):
         said = reply.thinking or reply.text
-        advice = _advice_on_thinking(reply, constrained)
-    elif question.schema and not constrained and question.model.function is None:
+        advice = (
+            "all of its text was thinking, which is never read as an answer. Turn off its "
+            "thinking, the server's reasoning parser, or constrained"
+        )
+    elif question.schema and not model.constrained and model.function is None:
         advice = "its replies are not in the form asked for. Try constrained=True, or another model"
     else:
         advice = "its replies are not in the form asked for. Try another prompt, or another model"
     quoted = textwrap.shorten(said, 200, placeholder="…")
     return Gap(kind, f"{reply.model}: {advice}.\nIt replied: {quoted!r}", question.subjects)
-
-
-def _advice_on_thinking(reply: Reply, constrained: bool) -> str:
-    """What to do about a model whose whole reply was thinking."""
-    place = "inside its thinking"
-    if reply.thinking:
-        place = "in the field reasoning_content"
-    advice = (
-        f"all of its text came {place}, which is never read as an answer. Turn off its thinking "
-        "or the server's reasoning parser"
-    )
-    if constrained:
-        advice += ", or constrained"
-    return advice
-
-
-def prompt_was_cut(messages: Messages, counted: int | None, most_counted: int) -> bool:
-    """Whether a server that counted `counted` tokens read only a part of these messages.
-
-    `most_counted` is the most that it has counted in any earlier prompt.
-    """
-    if not counted:
-        return False
-    text = "\n".join(message["content"] for message in messages)
-    # Every tokeniser makes about a token of each word, or more.
-    words = len(text.split())
-    if words >= _MIN_CONTEXT and counted < 0.9 * words:
-        return True
-    # A smaller cut shows as a count that stops at a round number, the size of the context.
-    if counted % _CONTEXT_UNIT != 0 or counted < most_counted:
-        return False
-    return counted * _TOKENISER_MARGIN < import_litellm().token_counter(text=text)
 
 
 def unrelated(gaps: Sequence[Gap]) -> bool:

@@ -1,21 +1,21 @@
 """A count of calls and dollars, and the caps that it is held to."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from osdg_kit._core import checks
-from osdg_kit._core.runs import JOURNAL, Run, damage_check
+from osdg_kit._core.journal import Entry
 from osdg_kit.llm.costs import size
-from osdg_kit.llm.listing import TOKEN_LIMIT
+from osdg_kit.llm.listing import TOKEN_LIMIT, cost_at
 from osdg_kit.llm.responses import amount
 
 # A model that has cost more than its token limit allows may go further still next time.
 _OVERRUN_MARGIN = 1.5
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cap:
     """The most that may be spent, in dollars and in calls. 0 is a cap, and None is none."""
 
@@ -24,13 +24,9 @@ class Cap:
 
     def __post_init__(self) -> None:
         if self.budget is not None:
-            object.__setattr__(self, "budget", checks.number("budget", self.budget, 0))
+            self.budget = checks.number("budget", self.budget, 0)
         if self.max_calls is not None:
-            object.__setattr__(self, "max_calls", checks.whole("max_calls", self.max_calls))
-
-    @property
-    def is_set(self) -> bool:
-        return self.budget is not None or self.max_calls is not None
+            self.max_calls = checks.whole("max_calls", self.max_calls)
 
 
 class Charge(NamedTuple):
@@ -51,31 +47,16 @@ class Ledger:
 
     def __init__(self) -> None:
         self.charges: dict[str, Charge] = {}
+        self.spent = 0.0
         # The dollars that are set aside for each call in flight, by its ticket.
         self.in_flight: dict[str, float] = {}
-        # Dollars per million input and output tokens, for calls that were made without a price.
+        # By model, the charges that `spent` lacks, and the prices that were given for such calls.
+        self.unpriced: dict[str, list[Charge]] = defaultdict(list)
         self.prices: dict[str, Sequence[float]] = {}
-        self._dollars = 0.0
-        self._unpriced_tokens: dict[str, tuple[float, float]] = {}
 
     @property
     def calls(self) -> int:
         return len(self.charges)
-
-    @property
-    def spent(self) -> float:
-        """The dollars that are known to be spent."""
-        total = self._dollars
-        for model, (read, written) in list(self._unpriced_tokens.items()):
-            if model in self.prices:
-                input_price, output_price = self.prices[model]
-                total += (input_price * read + output_price * written) / 1e6
-        return total
-
-    @property
-    def unpriced(self) -> set[str]:
-        """The models that have made calls whose cost is unknown."""
-        return set(self._unpriced_tokens) - set(self.prices)
 
     @property
     def cost(self) -> float | None:
@@ -87,22 +68,31 @@ class Ledger:
     def add(self, ticket: str, charge: Charge) -> None:
         """Count a call, unless it is counted already."""
         self.in_flight.pop(ticket, None)
-        if ticket in self.charges:
-            return
-        self.charges[ticket] = charge
-        if charge.dollars is None:
-            read, written = self._unpriced_tokens.get(charge.model, (0, 0))
-            read += charge.input_tokens
-            written += charge.output_tokens
-            self._unpriced_tokens[charge.model] = (read, written)
-        else:
-            self._dollars += charge.dollars
+        if ticket not in self.charges:
+            self.charges[ticket] = charge
+            self._pay(charge)
+
+    def learn_price(self, model: str, price: Sequence[float]) -> None:
+        """Put a price on this model's calls that have none."""
+        self.prices[model] = price
+        for charge in self.unpriced.pop(model, []):
+            self._pay(charge)
 
     def merge(self, other: "Ledger") -> None:
         """Count the calls of another ledger too."""
+        for model, price in other.prices.items():
+            self.learn_price(model, price)
         for ticket, charge in other.charges.items():
             self.add(ticket, charge)
-        self.prices = other.prices | self.prices
+
+    def _pay(self, charge: Charge) -> None:
+        if charge.dollars is not None:
+            self.spent += charge.dollars
+        elif charge.model in self.prices:
+            price = self.prices[charge.model]
+            self.spent += cost_at(price, charge.input_tokens, charge.output_tokens)
+        else:
+            self.unpriced[charge.model].append(charge)
 
 
 class RunLedger(Ledger):
@@ -110,30 +100,22 @@ class RunLedger(Ledger):
 
     def __init__(self) -> None:
         super().__init__()
-        # This leaves out the requests that were sent and never answered.
-        self.replies = 0
         # For each model that has replied, the most that a call has cost: in dollars, and as a
         # multiple of the worst cost that its token limit should have allowed.
         self._dearest: dict[str, float] = defaultdict(float)
         self._overrun: dict[str, float] = defaultdict(float)
 
-    @classmethod
-    def of(cls, run: Run) -> "RunLedger":
-        """Count a run's journal, without keeping its replies in memory."""
-        ledger = cls()
-        for entry in run.entries():
-            with damage_check(run, f"The entry of {entry.get('time')} in {JOURNAL}"):
-                ledger.record(entry)
-        return ledger
-
-    def record(self, entry: Mapping[str, Any]) -> None:
+    def record(self, entry: Entry) -> None:
         """Count an entry of the journal: a call, a lost request that may be billed, or a price."""
         kind = entry.get("kind")
         if kind == "price":
-            input_price, output_price = map(float, entry["price"])
-            self.prices[entry["model"]] = (input_price, output_price)
+            self.learn_price(entry["model"], entry["price"])
         if kind == "call":
-            self._note_reply(entry)
+            model = entry["model"]
+            cost = amount(entry.get("cost")) or 0.0
+            self._dearest[model] = max(cost, self._dearest[model])
+            if entry.get("worst_cost"):
+                self._overrun[model] = max(cost / entry["worst_cost"], self._overrun[model])
         if kind in ("call", "lost"):
             self.add(entry["ticket"], self.charge_for(entry))
 
@@ -150,7 +132,7 @@ class RunLedger(Ledger):
             return worst_cost * overrun * _OVERRUN_MARGIN
         return worst_cost
 
-    def charge_for(self, entry: Mapping[str, Any]) -> Charge:
+    def charge_for(self, entry: Entry) -> Charge:
         """What a call or a lost request cost. What was not counted is taken at its most."""
         model = entry["model"]
         cost = amount(entry.get("cost"))
@@ -164,11 +146,3 @@ class RunLedger(Ledger):
         read = amount(entry.get("input_tokens")) or size(entry["messages"])
         written = amount(entry.get("output_tokens")) or limit
         return Charge(model, None, read, written)
-
-    def _note_reply(self, entry: Mapping[str, Any]) -> None:
-        model = entry["model"]
-        cost = amount(entry.get("cost")) or 0.0
-        self.replies += 1
-        self._dearest[model] = max(cost, self._dearest[model])
-        if entry.get("worst_cost"):
-            self._overrun[model] = max(cost / entry["worst_cost"], self._overrun[model])

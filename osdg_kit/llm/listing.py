@@ -5,13 +5,13 @@ import functools
 import logging
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from types import ModuleType
 from typing import Any
 
-from osdg_kit.llm.failures import ProviderError
 from osdg_kit.llm.model import Model
+from osdg_kit.llm.responses import ProviderError
 
 # Every call has a token limit, since a budget has to know the most that a call can cost.
 TOKEN_LIMIT = 4096
@@ -21,11 +21,6 @@ UNBOUNDED_REASONING = 32768
 # What stands in for the provider of a model that is a Python function.
 _FUNCTION = "function"
 _RETIREMENT_NOTICE = timedelta(days=90)
-_THINKING_BUDGETS = {
-    "thinking": "budget_tokens",
-    "reasoning": "max_tokens",
-    "thinkingConfig": "thinkingBudget",
-}
 # OpenRouter's names for makers, where litellm has others.
 _MAKERS = {
     "google": "gemini",
@@ -54,18 +49,23 @@ def import_litellm() -> ModuleType:
     return litellm
 
 
+def cost_at(price: Sequence[float], input_tokens: float, output_tokens: float) -> float:
+    """Dollars, at a price that is given for a million tokens of each kind."""
+    return (price[0] * input_tokens + price[1] * output_tokens) / 1e6
+
+
 class Listing:
     """A model looked up. It needs no key, and sends nothing."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.route, bare, self.provider = _route(model)
+        self.provider, bare = _provider_and_name(model)
+        self.route = f"{self.provider}/{bare}"
         listed = _listed(bare, self.provider)
         self.price = model.price or _price(listed, model.options.get("service_tier"))
         if self.provider == "openrouter" and bare.endswith(":free"):
             self.price = model.price or (0.0, 0.0)
         options = model.options | model.options.get("extra_body", {})
-        self.can_skip_thinking = bool(listed.get("supports_none_reasoning_effort"))
         self.thinks = _thinks(model, options, listed, bare)
         may_think = (
             model.reasoning_effort not in (None, "none")
@@ -83,30 +83,12 @@ class Listing:
         if self.unbounded:
             self.most_output += UNBOUNDED_REASONING
         self._retires = listed.get("deprecation_date")
-        self._check_thinking(options | self._effort_as_options(bare))
 
     def cost(self, input_tokens: float, output_tokens: float) -> float | None:
         """Dollars, or None if the price is unknown."""
         if self.price is None:
             return None
-        return (self.price[0] * input_tokens + self.price[1] * output_tokens) / 1e6
-
-    def notices(self, *, budgeted: bool) -> Iterator[str]:
-        """What to say before spending on this model."""
-        if self.unbounded and budgeted:
-            yield (
-                f"{self.model.name} can reason past its token limit, so no budget is certain. "
-                f"{UNBOUNDED_REASONING:,} more tokens are set aside for each call, and more once a "
-                "call has used more. For a hard cap, set a spending limit with the provider."
-            )
-        if self.thinks and self.limit == 1 and not self.unbounded:
-            remedy = "Raise it"
-            if self.can_skip_thinking:
-                remedy += ', or set reasoning_effort="none"'
-            yield (
-                f"{self.model.name} thinks before it answers, so max_tokens=1 leaves no room for "
-                f"an answer. {remedy}."
-            )
+        return cost_at(self.price, input_tokens, output_tokens)
 
     def is_known_to_refuse_temperature_0(self) -> bool:
         """Whether litellm knows this in advance. Of other models, only a call can tell."""
@@ -115,7 +97,7 @@ class Listing:
         litellm = import_litellm()
         try:
             litellm.get_optional_params(
-                self.route.removeprefix(f"{self.provider}/"),
+                self.route.partition("/")[2],
                 custom_llm_provider=self.provider,
                 temperature=0,
                 reasoning_effort=self.model.reasoning_effort,
@@ -133,31 +115,6 @@ class Listing:
                 stacklevel=4,
             )
 
-    def _effort_as_options(self, bare: str) -> dict[str, Any]:
-        """For some providers litellm turns an effort into a thinking budget."""
-        if self.model.reasoning_effort and self.model.max_tokens:
-            with contextlib.suppress(Exception):  # the first call reports an unsupported one
-                return import_litellm().get_optional_params(
-                    bare,
-                    custom_llm_provider=self.provider,
-                    reasoning_effort=self.model.reasoning_effort,
-                )
-        return {}
-
-    def _check_thinking(self, options: Mapping[str, Any]) -> None:
-        remedy = "Raise max_tokens above it"
-        if self.model.reasoning_effort:
-            remedy += ", or lower reasoning_effort"
-        for option, field in _THINKING_BUDGETS.items():
-            if not isinstance(options.get(option), dict):
-                continue
-            budget = options[option].get(field)
-            if isinstance(budget, int) and budget >= self.limit:
-                raise ProviderError(
-                    f"{self.model.name}: a thinking budget of {budget:,} tokens leaves no room for "
-                    f"an answer within max_tokens, {self.limit:,}. {remedy}."
-                )
-
 
 def _thinks(model: Model, options: Mapping[str, Any], listed: Mapping[str, Any], bare: str) -> bool:
     """Whether a call with these settings is likely to think."""
@@ -174,19 +131,21 @@ def _thinks(model: Model, options: Mapping[str, Any], listed: Mapping[str, Any],
     return reasons and listed.get("default_reasoning_effort") != "none"
 
 
-def _route(model: Model) -> tuple[str, str, str]:
-    """The name for litellm, the name without its provider, and the provider."""
+def _provider_and_name(model: Model) -> tuple[str, str]:
+    """litellm's name for the model's provider, and the model's name without it."""
     if model.function is not None:
-        return model.name, model.name, _FUNCTION
+        return _FUNCTION, model.name
     litellm = import_litellm()
     provider, _, bare = model.name.partition("/")
+    if bare and provider == "ollama":
+        return "ollama_chat", bare  # Through the other, litellm hides that a reply was cut off.
     if bare and provider in litellm.provider_list:
-        return model.name, bare, provider
+        return provider, bare
     if model.api_base:
-        return f"openai/{model.name}", model.name, "openai"
+        return "openai", model.name
     with contextlib.suppress(Exception):
         bare, provider, *_ = litellm.get_llm_provider(model.name)
-        return model.name, bare, provider
+        return provider, bare
     raise ProviderError(
         f"No provider is known for the model {model.name!r}. Name it as provider/model, such as "
         "'openai/gpt-6-luna', 'openrouter/anthropic/claude-haiku-4.5' or "

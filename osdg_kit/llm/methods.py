@@ -1,14 +1,15 @@
 """What a paper must say of a run's calls. Every count comes from the run's journal."""
 
+import contextlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from osdg_kit._core.archives import unzipped
+from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import Entry, digest
-from osdg_kit._core.runs import HEADER, JOURNAL, VERSION_HEADER, Run, damage_check, read_run
+from osdg_kit._core.runs import HEADER, JOURNAL, Run, damage_check, read_run
 from osdg_kit._core.text import plural
 from osdg_kit.llm.ledger import RunLedger
 from osdg_kit.llm.questions import Reply
@@ -21,13 +22,10 @@ def folder_of(source: Any) -> Run | None:
     """The run folder that `source` names, or None if it is anything else, such as a result."""
     if not isinstance(source, str | os.PathLike):
         return None
-    path = Path(source).expanduser()
-    if not path.exists():
-        return None
-    path = unzipped(path)
+    path = Path(source)
     if path.name in (HEADER, JOURNAL):
         path = path.parent
-    if (path / HEADER).is_file() or (path / VERSION_HEADER).is_file():
+    with contextlib.suppress(UserError):
         return read_run(path)
     return None
 
@@ -55,8 +53,7 @@ def calls_in_words(run: Run | None, models: Iterable[str], readable: Readable) -
     if not models:
         return "No model was asked."
     with damage_check(run, JOURNAL):
-        tally = _Tally(run, models, readable)
-    sentences = tally.sentences()
+        sentences = _describe_calls(run, models, readable)
     if run.version > 1:
         sentences.append(
             f"This is version {run.version} of the run, and the counts of calls include those "
@@ -65,77 +62,71 @@ def calls_in_words(run: Run | None, models: Iterable[str], readable: Readable) -
     return " ".join(sentences)
 
 
-class _Tally:
-    """The counts of one journal. It is read a line at a time, since it can be very long."""
+def _describe_calls(run: Run, models: set[str], readable: Readable) -> list[str]:
+    days = set()
+    options: dict[str, set[str]] = {}
+    authors: Counter[str] = Counter()
+    outcomes: Counter[str] = Counter()
+    lost = 0
+    ledger = RunLedger()
+    cost_is_known = True
+    for entry in run.entries():
+        is_ours = (entry.get("fallback_for") or entry.get("model")) in models
+        if entry["kind"] == "price":
+            ledger.record(entry)
+        elif entry["kind"] == "lost" and is_ours:
+            lost += 1
+        elif entry["kind"] == "call" and is_ours:
+            days.add(entry["time"][:10])
+            options.setdefault(entry["model"], set()).update(_options(entry))
+            authors[_author(entry)] += 1
+            outcomes[_outcome(entry, readable)] += 1
+            # A cap counts an unknown cost at its worst, but a paper must not give that as spent.
+            ledger.record(entry | {"worst_cost": None})
+            if entry.get("cost") is None and entry.get("output_tokens") is None:
+                cost_is_known = False
 
-    def __init__(self, run: Run, models: set[str], readable: Readable) -> None:
-        self.release = run.header.get("osdg_kit")
-        self.models = sorted(models)
-        self.days: set[str] = set()
-        self.options: dict[str, set[str]] = {}
-        self.answered_by: Counter[str] = Counter()
-        self.outcomes: Counter[str] = Counter()
-        self.lost = 0
-        self.ledger = RunLedger()
-        self.cost_is_known = True
-        for entry in run.entries():
-            is_ours = (entry.get("fallback_for") or entry.get("model")) in models
-            if entry["kind"] == "price":
-                self.ledger.record(entry)
-            elif entry["kind"] == "lost" and is_ours:
-                self.lost += 1
-            elif entry["kind"] == "call" and is_ours:
-                self._count(entry, readable)
-
-    def _count(self, call: Entry, readable: Readable) -> None:
-        self.days.add(call["time"][:10])
-        sent = self.options.setdefault(call["model"], set())
-        for name, value in call.get("parameters", {}).items():
-            if name == "response_format":
-                value = "a JSON schema"
-            sent.add(f"{name} = {value}")
-        author = call.get("answered_by") or f"{call['model']}, unconfirmed"
-        if call.get("function"):
-            author = f"the Python function {call['model']}"
-        if call.get("fallback_for"):
-            author += f", as the fallback for {call['fallback_for']}"
-        self.answered_by[author] += 1
-        self.outcomes[_outcome(call, readable)] += 1
-        # A cap counts an unknown cost at its worst, but a paper must not give that as spent.
-        self.ledger.record(call | {"worst_cost": None})
-        if call.get("cost") is None and call.get("output_tokens") is None:
-            self.cost_is_known = False
-
-    def sentences(self) -> list[str]:
-        sentences = [f"No reply has come from {' or '.join(self.models)}."]
-        if self.outcomes:
-            sentences = self._of_replies()
-        if self.lost:
-            sentences.append(
-                f"Another {plural(self.lost, 'request')} got no reply, and may have been billed."
-            )
-        return sentences
-
-    def _of_replies(self) -> list[str]:
-        days = " to ".join(sorted({min(self.days), max(self.days)}))
+    sentences = [f"No reply has come from {' or '.join(sorted(models))}."]
+    if outcomes:
+        period = " to ".join(sorted({min(days), max(days)}))
         asked = []
-        for model, sent in self.options.items():
+        for model, sent in sorted(options.items()):
             asked.append(f"{model} ({', '.join(sorted(sent)) or 'no options'})")
-        authors = [f"{name} ({count:,})" for name, count in sorted(self.answered_by.items())]
-        count = self.outcomes
+        answered = [f"{name} ({count:,})" for name, count in sorted(authors.items())]
         cost = "The cost of the replies is unknown."
-        if self.cost_is_known and self.ledger.cost is not None:
-            cost = f"The replies cost ${self.ledger.cost:,.2f}."
-        return [
-            f"We asked {' and '.join(sorted(asked))}, otherwise with the provider's defaults, "
-            f"through osdg-kit {self.release} ({days}, UTC).",
-            f"Replies came from {' and '.join(authors)}.",
-            f"Of {plural(count.total(), 'reply', 'replies')}, retries included, "
-            f"{count['answer']:,} held an answer, {count['malformed']:,} held none that could be "
-            f"read, {count['length']:,} hit the token limit, {count['refusal']:,} refused and "
-            f"{count['error']:,} broke off.",
+        if cost_is_known and ledger.cost is not None:
+            cost = f"The replies cost ${ledger.cost:,.2f}."
+        sentences = [
+            f"We asked {' and '.join(asked)}, otherwise with the provider's defaults, "
+            f"through osdg-kit {run.header.get('osdg_kit')} ({period}, UTC).",
+            f"Replies came from {' and '.join(answered)}.",
+            f"Of {plural(outcomes.total(), 'reply', 'replies')}, retries included, "
+            f"{outcomes['answer']:,} held an answer, {outcomes['malformed']:,} held none that "
+            f"could be read, {outcomes['length']:,} hit the token limit, "
+            f"{outcomes['refusal']:,} refused and {outcomes['error']:,} broke off.",
             cost,
         ]
+    if lost:
+        sentences.append(
+            f"Another {plural(lost, 'request')} got no reply, and may have been billed."
+        )
+    return sentences
+
+
+def _options(call: Entry) -> Iterator[str]:
+    for name, value in call.get("parameters", {}).items():
+        if name == "response_format":
+            value = "a JSON schema"
+        yield f"{name} = {value}"
+
+
+def _author(call: Entry) -> str:
+    author = call.get("answered_by") or f"{call['model']}, unconfirmed"
+    if call.get("function"):
+        author = f"the Python function {call['model']}"
+    if call.get("fallback_for"):
+        author += f", as the fallback for {call['fallback_for']}"
+    return author
 
 
 def _outcome(call: Entry, readable: Readable) -> str:

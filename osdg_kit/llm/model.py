@@ -104,10 +104,12 @@ class Model:
                     raise ValueError(f"{name} is given twice: by name and in options.")
                 put(name, options.pop(name))
         put("options", options)
+        usual_concurrency = _CONCURRENCY
         if self.function is not None:
             self._check_function()
+            usual_concurrency = 1  # Few functions are safe to call from several threads at once.
         if self.concurrency is _LEFT_OUT:
-            put("concurrency", self._usual_concurrency())
+            put("concurrency", usual_concurrency)
         put("concurrency", checks.whole("concurrency", self.concurrency, 1, 1024))
         put("timeout", checks.number("timeout", self.timeout, 0.01))
         if self.temperature is not None:
@@ -123,11 +125,6 @@ class Model:
             put("price", tuple(checks.number("price", part, 0) for part in self.price))
         if self.fallback is not None:
             put("fallback", self._checked_fallback(self.fallback))
-
-    def _usual_concurrency(self) -> int:
-        if self.function is not None:
-            return 1  # Few functions are safe to call from several threads at once.
-        return _CONCURRENCY
 
     def _check_function(self) -> None:
         if not callable(self.function):
@@ -161,15 +158,12 @@ class Model:
     def __repr__(self) -> str:
         shown = {
             "api_base": public_address(self.api_base),
-            "concurrency": self.concurrency,
             "fallback": self.fallback,
             "price": self.price,
             **{name: getattr(self, name) for name in _NAMED_OPTIONS},
             "options": public_options(self.options) or None,
             "constrained": self.constrained or None,
         }
-        if self.concurrency == self._usual_concurrency():
-            del shown["concurrency"]
         rest = "".join(f", {name}={value!r}" for name, value in shown.items() if value is not None)
         if self.function is not None:
             rest = f", function=...{rest}"

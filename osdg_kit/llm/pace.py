@@ -20,8 +20,6 @@ class Pace:
     """When the next request to one model may start. The caller supplies the clock."""
 
     def __init__(self) -> None:
-        # The replies a second under a limit. The scheduler measures it, for the progress bar.
-        self.rate: float | None = None
         self.last_refusal = -math.inf
         self._gap = 0.0
         self._pause = 0.0

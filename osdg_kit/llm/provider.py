@@ -2,22 +2,18 @@
 
 import asyncio
 import contextlib
-import functools
-import json
 import math
 import os
 import re
-import time
 import traceback
 from collections.abc import Iterator, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
 from osdg_kit._core.errors import UserError
+from osdg_kit._core.journal import Entry
 from osdg_kit.llm.costs import size
-from osdg_kit.llm.failures import CAUSES, Failure, ProviderError, causes, diagnose
 from osdg_kit.llm.keys import (
     address_in_environment,
     is_local,
@@ -32,8 +28,16 @@ from osdg_kit.llm.keys import (
 )
 from osdg_kit.llm.listing import Listing, import_litellm
 from osdg_kit.llm.model import Model
-from osdg_kit.llm.questions import Messages, answer_span
-from osdg_kit.llm.responses import amount, block_reason, is_reply, read_response
+from osdg_kit.llm.questions import Messages
+from osdg_kit.llm.responses import (
+    CAUSES,
+    Failure,
+    ProviderError,
+    amount,
+    read_body,
+    read_error,
+    reply_fields,
+)
 
 CONNECT_TIMEOUT = 5
 # `osdg present` sets this in the environment.
@@ -53,8 +57,6 @@ _KEY_NAMES = {
     "meta": ["META_API_KEY"],
     "meta_llama": ["LLAMA_API_KEY"],
 }
-# The bodies that came back for the request in hand, before litellm read them.
-_bodies: ContextVar[list[str]] = ContextVar("bodies")
 
 
 class Provider(Listing):
@@ -120,13 +122,10 @@ class Provider(Listing):
                 f"{self.model.name} needs a key for {public_address(self.address)}. Pass "
                 f"{self._how_to_name_a_key()}. If that server needs no key, any word will do."
             )
-        message = (
+        raise ProviderError(
             f"{self.model.name} needs a key. Set {missing[0]} in the environment or in a "
             "file named .env, or pass api_key to llm.Model."
         )
-        if self.provider == "meta_llama":
-            message += " Meta's current models are meta/NAME, with META_API_KEY."
-        raise ProviderError(message)
 
     def explain(self, failure: Failure) -> str:
         """What to tell the user about a failure."""
@@ -152,12 +151,6 @@ class Provider(Listing):
             "api_key in llm.Model, or --api-key-variable on the command line. "
             f"{self._key_names[0]} is sent only to its own provider"
         )
-
-    def error(self, failure: Failure) -> UserError:
-        """What to raise for a failure that stops the run."""
-        if failure.blame == "ours":
-            return UserError(self.explain(failure))
-        return ProviderError(self.explain(failure))
 
     def learn_from(self, failure: Failure, optional: Set[str]) -> None:
         """Note what a failure refuses, if a call can do without it, as it can `optional`."""
@@ -189,32 +182,34 @@ class Provider(Listing):
     def notes(self) -> Iterator[str]:
         """What the calls did without."""
         name = self.model.name
-        for option in sorted(self.refused - {"system", "max_tokens"}):
-            note = f"{name} refuses {option}, so its default is used."
-            if option == "temperature" and self.thinks and self.can_skip_thinking:
-                note += ' With reasoning_effort="none", in a new folder, it keeps it.'
-            yield note
+        if "temperature" in self.refused and self.model.function is None:
+            yield (
+                f"{name} refuses temperature, so its default is used. Some models take one with "
+                'reasoning_effort="none", in a new folder.'
+            )
         if "system" in self.refused:
             yield f"{name} has no system role, so the system prompt opens the user's message."
 
-    async def send(
-        self, messages: Messages, parameters: Mapping[str, Any]
-    ) -> dict[str, Any] | Failure:
+    async def send(self, messages: Messages, parameters: Mapping[str, Any]) -> Entry | Failure:
         """Make one request. Any reply, whole or not, comes back as fields for the journal."""
-        started = time.monotonic()
-        bodies: list[str] = []
-        _bodies.set(bodies)
+        text: str | None = None  # the body that came back, before litellm read it
+
+        def keep_body(call: Mapping[str, Any]) -> None:
+            nonlocal text
+            if text is None and isinstance(call.get("original_response"), str):
+                text = call["original_response"]
+
         try:
             # litellm's time-out starts afresh at every byte, and some servers send blank lines.
             async with asyncio.timeout(self.model.timeout):
-                response = await import_litellm().acompletion(**self._request(messages, parameters))
+                request = self._request(messages, parameters)
+                response = await import_litellm().acompletion(**request, logger_fn=keep_body)
         except Exception as error:
-            fields = self._salvage(error, bodies)
+            fields = read_body(text) or read_error(error, text)
         else:
-            fields = self._read(response, _parsed(bodies))
-        reason = block_reason(_parsed(bodies))
-        if reason:
-            fields = Failure("blocked", str(reason))
+            fields = read_body(text) or reply_fields(response.model_dump())
+            if not isinstance(fields, Failure):
+                self._add_litellms_reading(fields, response)
         if isinstance(fields, Failure):
             return replace(fields, detail=self._clean(fields.detail))
         if fields["cost"] is None and fields["input_tokens"] and fields["output_tokens"]:
@@ -223,8 +218,7 @@ class Provider(Listing):
         for name, value in fields.items():
             if isinstance(value, str):
                 fields[name] = scrub(value, secrets)
-        seconds = round(time.monotonic() - started, 3)
-        return fields | {"answer_span": answer_span(fields["reply"]), "seconds": seconds}
+        return fields
 
     def _request(self, messages: Messages, parameters: Mapping[str, Any]) -> dict[str, Any]:
         import httpx  # litellm's dependency
@@ -243,15 +237,12 @@ class Provider(Listing):
             # litellm's own retries ignore Retry-After, and repeat a refused key.
             "num_retries": 0,
             "max_retries": 0,
-            "logger_fn": functools.partial(_keep_body, _bodies.get()),
         }
-        if self.provider == "ollama":
-            request["client"] = _body_keeping_client(os.getpid())
         if "reasoning_effort" in parameters and self.provider in ("openai", "openrouter", "azure"):
             # Else litellm refuses it for every model that is not on its list.
             request["allowed_openai_params"] = ["reasoning_effort"]
         request |= parameters
-        if self.provider in ("ollama", "ollama_chat"):
+        if self.provider == "ollama_chat":
             # Left to itself, Ollama silently drops the part of a prompt that does not fit.
             request.setdefault("num_ctx", self._context_for(messages))
             request["extra_body"] = {"truncate": False, **request.get("extra_body", {})}
@@ -265,10 +256,7 @@ class Provider(Listing):
         self._context = max(self._context, steps * _CONTEXT_STEP)
         return self._context
 
-    def _read(self, response: Any, body: Any) -> dict[str, Any]:
-        if not is_reply(body):
-            body = response.model_dump()
-        fields = read_response(body)
+    def _add_litellms_reading(self, fields: Entry, response: Any) -> None:
         # Nothing that litellm lacks may lose a paid reply.
         with contextlib.suppress(Exception):
             message = response.choices[0].message
@@ -282,30 +270,6 @@ class Provider(Listing):
                 tier = self.model.options.get("service_tier")
                 cost = import_litellm().completion_cost(response, self.route, service_tier=tier)
                 fields["cost"] = amount(cost) or None
-        return fields
-
-    def _salvage(self, error: Exception, bodies: list[str]) -> dict[str, Any] | Failure:
-        """The reply that litellm could not read, if there was one."""
-        body = _parsed(bodies)
-        if is_reply(body):
-            return read_response(body)
-        if isinstance(body, dict) and "error" in body:
-            return diagnose(error, body)
-        unparsed = [cause.doc for cause in causes(error) if isinstance(cause, json.JSONDecodeError)]
-        failure = diagnose(error)
-        # A proxy's page of HTML was never a model's work, but JSON that breaks off may be billed.
-        torn = [text for text in bodies + unparsed if text.lstrip().startswith("{")]
-        if torn:
-            return read_response({}) | {"reply": torn[0]}
-        if unparsed and failure.kind == "request":
-            return replace(failure, kind="busy")
-        # litellm dresses up any exception as a server's error. Trouble on the wire is an OSError
-        # or an HTTP client's own.
-        root = list(causes(error))[-1]
-        a_bug = type(root).__module__ == "builtins" and not isinstance(root, OSError)
-        if failure.kind == "busy" and a_bug and not (bodies or unparsed):
-            return Failure("ours", f"{type(root).__name__}: {root}")
-        return failure
 
     def _clean(self, detail: str) -> str:
         detail = scrub(detail, self._secrets)
@@ -332,17 +296,9 @@ class FunctionProvider(Provider):
     def as_recorded(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         return dict(parameters)
 
-    def notes(self) -> Iterator[str]:
-        return iter(())
-
-    async def send(
-        self, messages: Messages, parameters: Mapping[str, Any]
-    ) -> dict[str, Any] | Failure:
-        started = time.monotonic()
+    async def send(self, messages: Messages, parameters: Mapping[str, Any]) -> Entry | Failure:
         reply = await asyncio.wrap_future(self._threads.submit(self._call, messages))
-        fields = read_response({"response": reply})
-        seconds = round(time.monotonic() - started, 3)
-        return fields | {"function": True, "answer_span": answer_span(reply), "seconds": seconds}
+        return reply_fields({"content": reply}) | {"function": True}
 
     def _call(self, messages: Messages) -> str:
         assert self.model.function is not None
@@ -362,32 +318,3 @@ class FunctionProvider(Provider):
                 f"returned {reply!r:.200}. {remedy}"
             )
         return reply
-
-
-def provider_of(model: Model) -> Provider:
-    if model.function is not None:
-        return FunctionProvider(model)
-    return Provider(model)
-
-
-def _keep_body(bodies: list[str], call: Mapping[str, Any]) -> None:
-    body = call.get("original_response")
-    if isinstance(body, str):
-        bodies.append(body)
-
-
-@functools.cache
-def _body_keeping_client(process: int) -> Any:
-    """litellm shows no logger the body of Ollama's /api/generate, and drops its done_reason."""
-    from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
-
-    async def keep(response: Any) -> None:
-        _bodies.get().append((await response.aread()).decode(errors="replace"))
-
-    return AsyncHTTPHandler(event_hooks={"response": [keep]})
-
-
-def _parsed(bodies: list[str]) -> Any:
-    with contextlib.suppress(IndexError, ValueError):
-        return json.loads(bodies[0])
-    return None

@@ -32,6 +32,13 @@ def preview(
     return peek_run(out, header, fixed=fixed)
 
 
+def read_journal(run: Run, take_in: Callable[[Entry], None]) -> None:
+    """Hand over each entry, a line at a time. One that cannot be taken in is named as damaged."""
+    for entry in run.entries():
+        with damage_check(run, f"The entry of {entry.get('time')} in {JOURNAL}"):
+            take_in(entry)
+
+
 class Replay:
     """A journal's replies, by question, and what they cost."""
 
@@ -47,9 +54,7 @@ class Replay:
         self._replies: dict[str, list[Reply]] = defaultdict(list)
         self._cut_off_before_a_stop: dict[str, list[Reply]] = defaultdict(list)
         self._service_tiers: set[str] = set()
-        for entry in run.entries():
-            with damage_check(run, f"The entry of {entry.get('time')} in {JOURNAL}"):
-                self.remember(entry)
+        read_journal(run, self.remember)
 
     def remember(self, entry: Entry) -> None:
         """Take in one entry of the journal."""
@@ -63,10 +68,11 @@ class Replay:
         """What the question is filed under in this journal."""
         if question.key in self.attempts or not (question.model.options or self._service_tiers):
             return question.key
-        parameters = question.parameters(question.model)
-        for spelling in older_folders.spellings_of_options(parameters, self._service_tiers):
-            if question.key_with(spelling) in self.attempts:
-                return question.key_with(spelling)
+        options = question.parameters(question.model)
+        spellings = older_folders.spellings_of_options(options, self._service_tiers)
+        for key in map(question.key_with, spellings):
+            if key in self.attempts:
+                return key
         return question.key
 
     def replies(self, question: Question) -> list[Reply]:
@@ -108,7 +114,7 @@ class Replay:
 
 
 def recorded(name: str) -> Path:
-    """A copy of a run folder that holds real replies of SmolLM2-1.7B-Instruct, a very small model.
+    """A temporary copy of a run folder with real replies of the very small SmolLM2-1.7B-Instruct.
 
     Parameters
     ----------
@@ -116,11 +122,6 @@ def recorded(name: str) -> Path:
         For `ipd.load`, the Axelrod probe under either prompt: "probe-own-payoffs" or
         "probe-default". For `ask`, the manual's "ultimatum" game, or the questions of notebooks 16
         to 19: "reading", "gifts", "reputation" or "mechanisms".
-
-    Returns
-    -------
-    pathlib.Path
-        A temporary folder, so that nothing done to it changes the recording.
     """
     folders = {folder.name: folder for folder in sorted(shipped("data", "recorded").glob("*/"))}
     source = folders[checks.one_of("recording", name, folders)]
@@ -133,16 +134,11 @@ def recorded(name: str) -> Path:
 
 
 def reread(folder: Location) -> None:
-    """Read a folder's older replies as new ones are read, with all thinking set apart.
+    """Read a run folder's older replies as new ones are read, with all thinking set apart.
 
     Opening a folder warns if this would change anything. It sends nothing, and the next run asks
     for what is then missing. An Axelrod run's tables change when it is next played, and a
     finished hazard episode stays as it was scored.
-
-    Parameters
-    ----------
-    folder : path
-        A run folder.
     """
     with Writer(folder, {"game": read_run(folder).header["game"]}) as writer:
         writer.update(reread=True)

@@ -3,7 +3,12 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import functools
+import os
 import sys
+import threading
+import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -13,10 +18,8 @@ from osdg_kit._core.errors import interruption
 from osdg_kit._core.runs import Location
 from osdg_kit._core.text import plural
 from osdg_kit._core.writer import Writer
-from osdg_kit.llm.background import in_background, loop
-from osdg_kit.llm.calls import TICK, Caller, Scheduler, say
+from osdg_kit.llm.calls import TICK, Caller, say
 from osdg_kit.llm.costs import dollars
-from osdg_kit.llm.failures import Failure, ProviderError
 from osdg_kit.llm.gaps import (
     VAGUE,
     Gap,
@@ -28,9 +31,15 @@ from osdg_kit.llm.gaps import (
 from osdg_kit.llm.ledger import Cap
 from osdg_kit.llm.model import Model
 from osdg_kit.llm.questions import Answer, Attempt, Question, Reply
+from osdg_kit.llm.responses import Failure, ProviderError
 
 T = TypeVar("T")
 Item = TypeVar("Item")
+
+# Under nine, which is three attempts at each stage of one hazard episode.
+MAX_CONSECUTIVE_FAILURES = 8
+_THREAD = "osdg-calls"
+_starting = threading.Lock()
 
 
 @contextlib.contextmanager
@@ -50,7 +59,7 @@ def open_session(
     cap = Cap(budget, max_calls)
     if out is None and models:
         raise ValueError("A model's replies are paid for: give out, a folder to keep them in.")
-    if models and in_background():
+    if models and threading.current_thread().name == _THREAD:
         raise ValueError(
             "A parser or a player's function cannot ask a model, since it runs among the calls. "
             "Make that a step of its own, on the table that this run returns."
@@ -64,23 +73,17 @@ def open_session(
             )
     with Writer(out, header, fixed=fixed) as folder:
         session = Session(folder, models, cap)
-        with contextlib.closing(session.allowance) as allowance:
-            if models:
-                allowance.open()
-            _record_prices(session)
+        if not models:
             yield session
-
-
-def _record_prices(session: "Session") -> None:
-    """Keep the prices that the user gave, so that a run that forgets one is still capped."""
-    prices = dict(session.folder.header.get("prices", {}))
-    for model in session.models:
-        if model.price is not None:
-            prices[model.name] = list(model.price)
-            # It counts for earlier calls too, even if this run turns out to need no new ones.
-            session.allowance.learn_price(model.name, model.price)
-    if prices != session.folder.header.get("prices", {}):
-        session.folder.update(prices=prices)
+            return
+        with session.allowance.opened():
+            # The folder keeps the user's prices, so that a run that forgets one is still capped.
+            given = {model.name: model.price for model in session.models if model.price}
+            for name, price in given.items():
+                session.allowance.learn_price(name, price)
+            if given:
+                folder.update(prices=folder.header.get("prices", {}) | given)
+            yield session
 
 
 class Session(Caller):
@@ -98,6 +101,10 @@ class Session(Caller):
         self._answers: dict[str, Answer] = {}
         self._asking: dict[str, asyncio.Task[Answer]] = {}
         self._gaps: list[Gap] = []
+        # By model, what has failed since its last whole reply.
+        self._consecutive_failures: dict[str, list[Gap]] = defaultdict(list)
+        # The hazard table opens a session for each stage, so earlier sessions' count too.
+        self._earlier_failures = self.incomplete_replies.copy()
 
     async def ask(self, question: Question) -> Answer:
         """The journal's answer, or else the model's. Identical questions share one answer."""
@@ -126,20 +133,20 @@ class Session(Caller):
             for index, item in queue:
                 results[index] = await work(item)
 
-        slots = {(model.name, model.api_base): model.concurrency for model in self.models}
+        slots = sum(scheduler.concurrency for scheduler in self.schedulers.values())
         # With twice as many workers as slots, one is always ready when a slot comes free.
-        workers = max(1, 2 * sum(slots.values()))
+        workers = max(1, 2 * slots)
         await asyncio.gather(*(worker() for _ in range(workers)))
         return [results[index] for index in range(len(results))]
 
     def submit(self, game: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
         """Start a game in the background. The future raises the provider's error, if any."""
-        return asyncio.run_coroutine_threadsafe(self._play(game), loop())
+        return asyncio.run_coroutine_threadsafe(self._play(game), _loop())
 
     def notes(self) -> list[str]:
         """What the user should know about this session: gaps, dropped options, why it stopped."""
         notes = []
-        for provider in self._providers.values():
+        for provider in self.providers.values():
             notes += [note for note in provider.notes() if note not in notes]
         if self._gaps:
             notes += describe_gaps(self._gaps)
@@ -184,23 +191,20 @@ class Session(Caller):
             attempt = question.follow(replies) or attempt
         while True:
             model = attempt.model
-            scheduler = self._scheduler(model)
             # The slot is kept for the follow-ups, so that they do not join the back of the queue.
-            async with scheduler.slots:
+            async with self._scheduler(model).slots:
                 while attempt.model is model:
-                    outcome = await self._attempt(question, attempt, scheduler)
+                    outcome = await self._attempt(question, attempt)
                     if isinstance(outcome, Answer):
                         return outcome
                     attempt = outcome
 
-    async def _attempt(
-        self, question: Question, attempt: Attempt, scheduler: Scheduler
-    ) -> Answer | Attempt:
+    async def _attempt(self, question: Question, attempt: Attempt) -> Answer | Attempt:
         """Make one attempt. Returns how the question came out, or else the next attempt."""
-        outcome = await self._call(question, attempt, scheduler)
+        outcome = await self._call(question, attempt)
         if outcome is None:
             return Answer("unasked")
-        provider = self._providers[attempt.model]
+        provider = self.providers[attempt.model]
         if isinstance(outcome, Failure):
             answer = Answer("failed")
             following = None
@@ -208,6 +212,8 @@ class Session(Caller):
                 following = question.fallback(attempt)
             gap = Gap(outcome.kind, provider.explain(outcome), question.subjects)
         else:
+            if outcome.whole:
+                self._consecutive_failures[attempt.model.name].clear()
             answer = self.recall(question)
             if answer.ok:
                 return answer
@@ -219,30 +225,35 @@ class Session(Caller):
         goes_to_fallback = following is not None and following.model is not attempt.model
         is_expected = goes_to_fallback and gap.kind not in VAGUE
         if gap.kind != "malformed" and not is_expected:
-            paid = isinstance(outcome, Reply)
-            await self._stop_if_all_fails(gap, scheduler, attempt.model, paid=paid)
+            self._consecutive_failures[attempt.model.name].append(gap)
+            await self._stop_if_all_fails(attempt.model, paid=isinstance(outcome, Reply))
         if following is None and not self.stopped:
             self._gaps.append(gap)
         return following or answer
 
-    async def _stop_if_all_fails(
-        self, gap: Gap, scheduler: Scheduler, model: Model, *, paid: bool
-    ) -> None:
-        scheduler.consecutive_failures.append(gap)
-        # Failures come back sooner than replies, so those in flight are heard first.
-        while (
-            scheduler.all_fails(model_works=model.name in self.working_models) and not self.stopped
-        ):
-            if scheduler.in_flight:
+    async def _stop_if_all_fails(self, model: Model, *, paid: bool) -> None:
+        while self._all_fails(model) and not self.stopped:
+            # Failures come back sooner than replies, so those in flight are heard first.
+            if self._scheduler(model).in_flight:
                 await asyncio.sleep(TICK)
                 continue
-            message = describe_cause(
-                "Stopped early, as no call brings a whole reply", scheduler.consecutive_failures
-            )
+            failures = self._consecutive_failures[model.name]
+            message = describe_cause("Stopped early, as no call brings a whole reply", failures)
             if not paid or model.name in self.working_models:
                 raise ProviderError(message)
             self.stop(message)
             self._write("stopped early", model=model.name)
+
+    def _all_fails(self, model: Model) -> bool:
+        """Whether the consecutive failures are too many, or too various, to be the questions'."""
+        failures = self._consecutive_failures[model.name]
+        if model.name in self.working_models:
+            latest = failures[-MAX_CONSECUTIVE_FAILURES:]
+            return len(latest) == MAX_CONSECUTIVE_FAILURES and unrelated(latest)
+        count = len(failures)
+        if model.fallback is None:
+            count += self._earlier_failures[model.name]
+        return count >= MAX_CONSECUTIVE_FAILURES or unrelated(failures)
 
 
 def watch(session: Session, playing: Coroutine[Any, Any, T], *, total: int | None = None) -> T:
@@ -259,65 +270,76 @@ def watch(session: Session, playing: Coroutine[Any, Any, T], *, total: int | Non
         try:
             # Short waits, since Windows delivers no interrupt during one.
             concurrent.futures.wait([game], timeout=0.1)
-            if session.calls or session.sending or session.waiting:
-                if bar is None:
-                    bar = _new_bar(session.expected)
-                _redraw(bar, session)
+            if session.providers:
+                bar = _redrawn(bar, session)
             if session.stopped and session.sending and not has_said_why_it_waits:
                 has_said_why_it_waits = True
-                _say_why_it_waits(len(session.sending), interrupts)
+                calls = plural(len(session.sending), "call")
+                say(f"\nKeeping {calls} in flight. A second interrupt drops them.")
         except KeyboardInterrupt:
             interrupts += 1
             session.stop("Interrupted.")
     if not game.done():
-        loop().call_soon_threadsafe(lambda: [call.cancel() for call in session.sending])
+        _loop().call_soon_threadsafe(lambda: [call.cancel() for call in session.sending])
         concurrent.futures.wait([game], timeout=5)
         game.cancel()
     if bar is not None:
         bar.close()
     if interrupts:
-        raise interruption(
-            f"Interrupted, with {plural(session.ledger.replies, 'reply', 'replies')} kept. "
-            "Run this again to go on from here."
-        )
+        kept = plural(session.attempts.total(), "reply", "replies")
+        raise interruption(f"Interrupted, with {kept} kept. Run this again to go on from here.")
     result = game.result()
     for note in session.notes():
         say(note)
     return result
 
 
-def _say_why_it_waits(calls: int, interrupts: int) -> None:
-    how_often = "twice"
-    if interrupts:
-        how_often = "again"
-    say(f"\nKeeping {plural(calls, 'call')} in flight. Interrupt {how_often} to drop them.")
-
-
-def _new_bar(total: int | None) -> Any:
-    seconds_between_lines = 10.0  # in a log file
-    if "ipykernel" in sys.modules or sys.stderr.isatty():
-        seconds_between_lines = 0.1
-    # It is text even in a notebook, since a widget would be lost when the notebook is reopened.
-    layout = "{l_bar}{bar}| {n_fmt}/{total_fmt} calls [{elapsed}{postfix}]"
-    return tqdm(total=total, mininterval=seconds_between_lines, miniters=0, bar_format=layout)
-
-
-def _redraw(bar: Any, session: Session) -> None:
+def _redrawn(bar: Any, session: Session) -> Any:
+    """The progress bar. It is text even in a notebook, where a widget is lost on reopening."""
+    if bar is None:
+        seconds_between_lines = 10.0  # in a log file
+        if "ipykernel" in sys.modules or sys.stderr.isatty():
+            seconds_between_lines = 0.1
+        bar = tqdm(
+            total=session.expected,
+            unit="call",
+            mininterval=seconds_between_lines,
+            miniters=0,
+            smoothing=0,
+            bar_format="{l_bar}{bar}| {n}/{total} calls [{remaining} left, {rate_fmt}{postfix}]",
+        )
+    facts = f"{session.failures:,} failed, {dollars(session.ledger.cost)}"
+    paces = [scheduler.pace for scheduler in session.schedulers.values()]
+    now = time.monotonic()
+    if any(pace.last_refusal > now - 60 or pace.next_start > now for pace in paces):
+        facts += ", slowed by the provider's limit"
     calls = session.calls
-    limited_rate = session.rate
-    facts = [f"{session.failures:,} failed", dollars(session.ledger.cost)]
-    if limited_rate:
-        facts.append(f"slowed to the provider's limit, {60 * limited_rate:,.0f} a minute")
-    elif session.waiting:
-        facts.append("waiting for the provider's limit")
     if session.expected is not None:
         bar.total = max(session.expected, calls)  # Follow-ups come on top of what was expected.
-        seconds_so_far = bar.format_dict["elapsed"] or 1
-        rate = limited_rate or calls / seconds_so_far
-        if calls < bar.total and rate:
-            facts.append(f"{tqdm.format_interval((bar.total - calls) / rate)} left")
-    # A log file gets a line only now and then, but this news at once.
-    line = ", ".join(facts)
-    is_news = any(word in line and word not in str(bar.postfix) for word in ("slowed", "waiting"))
-    bar.set_postfix_str(line, refresh=is_news)
+    bar.set_postfix_str(facts, refresh=False)
     bar.update(calls - bar.n)
+    return bar
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    """The one event loop for all calls. litellm's cached clients belong to it, so it never ends.
+
+    A notebook already runs a loop in its main thread, so this one runs in another. Both in a
+    terminal and in a notebook, an interrupt then reaches the waiting thread.
+    """
+    with _starting:
+        return _loop_of(os.getpid())  # A forked child inherits the loop without its thread.
+
+
+@functools.cache
+def _loop_of(process: int) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+
+    def keep_running() -> None:
+        while True:
+            # A user's function may raise these. Its task keeps them, for whoever waits on it.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    threading.Thread(target=keep_running, name=_THREAD, daemon=True).start()
+    return loop

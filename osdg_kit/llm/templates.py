@@ -5,7 +5,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -109,10 +109,20 @@ def refuse_single_braces(text: str, variables: Iterable[str]) -> None:
 
 def warn_of_slips(text: str) -> None:
     """Warn of what is valid Jinja, and seldom what its author meant."""
-    slips = " ".join(_slips(text))
-    if slips:
-        look = "An estimate's `example` shows a prompt as it would be sent."
-        warnings.warn(f"{slips} {look}", stacklevel=4)
+    braced = dict.fromkeys(_WORD_IN_BRACES.findall(_plain_text(text)))
+    if braced:
+        message = f"The prompt sends {listing(braced)} as typed: a variable takes double braces."
+        warnings.warn(message, stacklevel=4)
+    for number, (line, following) in enumerate(pairwise(text.rstrip().split("\n")), 1):
+        says_something = re.sub(r"\{%.*?%\}|\{#.*?#\}", "", line).strip()
+        on_purpose = line.endswith(("+%}", "-%}")) or re.match(r"\s*\{[%{]-", following)
+        if says_something and line.endswith("%}") and not on_purpose:
+            warnings.warn(
+                f"Line {number} of the prompt ends in a tag, so it runs into the next. End the tag "
+                "with +%} to keep the line break, or with -%} if you mean to drop it.",
+                stacklevel=4,
+            )
+            break
 
 
 def _plain_text(text: str) -> str:
@@ -121,22 +131,6 @@ def _plain_text(text: str) -> str:
     return "\n".join(part.data for part in parts)
 
 
-def _slips(text: str) -> Iterator[str]:
-    braced = dict.fromkeys(_WORD_IN_BRACES.findall(_plain_text(text)))
-    if braced:
-        yield f"The prompt sends {listing(braced)} as typed: a variable takes double braces."
-    for number, (line, following) in enumerate(pairwise(text.rstrip().split("\n")), 1):
-        says_something = re.sub(r"\{%.*?%\}|\{#.*?#\}", "", line).strip()
-        on_purpose = line.endswith(("+%}", "-%}")) or re.match(r"\s*\{[%{]-", following)
-        if says_something and line.endswith("%}") and not on_purpose:
-            yield (
-                f"Line {number} of the prompt ends in a tag, so it runs into the next. End the tag "
-                "with +%} to keep the line break, or with -%} if you mean to drop it."
-            )
-            break
-
-
-@functools.lru_cache(maxsize=64)
 def variables_in(text: str) -> frozenset[str]:
     """The variables that a template reads."""
     try:
@@ -146,8 +140,6 @@ def variables_in(text: str) -> frozenset[str]:
         raise ValueError(
             f"Line {error.lineno} of the prompt is not valid Jinja: {error.message}"
         ) from None
-    except RecursionError:
-        raise ValueError("The prompt nests its brackets or its tags too deeply.") from None
     # Jinja counts a name as undeclared even if every branch of an `if` sets it.
     return frozenset(read - _assigned(tree))
 

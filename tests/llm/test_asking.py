@@ -105,7 +105,6 @@ def test_a_parser_that_raises_stops_the_run_and_loses_no_reply(out, endpoint):
         ({"prompts": [[{"role": "user", "content": 3}]]}, "must be some text"),
         ({"prompts": [DIALOGUE[:3]]}, "must end with a message of the user's"),
         ({"prompts": [[]]}, "must end with a message of the user's"),
-        ({"prompts": ["Well \ud83d"]}, r"prompts\[0\] holds half a character"),
         ({"parse": "int"}, "parse is a function"),
         ({"samples": 2_000_000}, "past the limit"),
         ({"out": None}, "give out"),
@@ -117,7 +116,7 @@ def test_bad_input_is_refused_before_any_call(out, endpoint, given, cause):
     assert not endpoint.requests and not out.exists()
 
 
-@pytest.mark.parametrize("count", [1, 3])  # nine cut-off replies are a false start
+@pytest.mark.parametrize("count", [1, 3])  # nine cut-off replies stop the run early
 def test_a_cut_off_reply_is_asked_again_under_a_higher_limit_and_only_then(out, endpoint, count):
     endpoint.reply = lambda request: "5" if request.body["max_tokens"] > 2000 else cut_off("")
     prompts = [f"Split {10 + n} coins." for n in range(count)]

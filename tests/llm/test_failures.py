@@ -77,15 +77,13 @@ def test_a_rate_limit_is_waited_out_however_many_tries_it_takes(endpoint, ask, c
     monkeypatch.setattr("osdg_kit.llm.pace.MAX_PAUSE", 0.15)
     endpoint.queue(*[limit(retry_after=0.1)] * 12)
     assert all(answer.ok for answer in ask(endpoint.model(concurrency=1), "abc"))
-    assert "waiting for the provider's limit" in capsys.readouterr().err
+    assert "provider's limit" in capsys.readouterr().err
 
 
 def test_the_bar_shows_the_pace_under_a_steady_limit(endpoint, ask, capsys):
     endpoint.reply = limited(lambda request: "YES", Bucket(2, 0.2), retry_after=False)
     assert all(answer.ok for answer in ask(endpoint.model(), range(40)))
-    assert re.search(
-        r"slowed to the provider's limit, [\d,]+ a minute.* left]", capsys.readouterr().err
-    )
+    assert re.search(r"\d left, +[\d.]+call/s.*provider's limit", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize("trouble", [limit(), fail(503)], ids=["limit", "outage"])
@@ -278,13 +276,6 @@ def test_a_reasoning_model_under_another_name_gets_its_own_token_limit(endpoint,
     endpoint.reply = lambda request: refusal if "max_tokens" in request.body else "YES"
     assert all(a.ok for a in ask(endpoint.model(f"{maker}/ours", max_tokens=99), range(20)))
     assert endpoint.requests[-1].body["max_completion_tokens"] == 99
-
-
-def test_a_thinking_budget_that_fills_the_token_limit_is_refused_before_any_call(endpoint, ask):
-    thinking = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
-    with pytest.raises(llm.ProviderError, match="Raise max_tokens"):
-        ask(endpoint.model("anthropic/x", options=thinking, max_tokens=2000))
-    assert not endpoint.requests
 
 
 def test_a_games_temperature_gives_way_and_a_users_does_not(endpoint, ask, journal, capsys):

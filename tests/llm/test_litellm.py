@@ -1,6 +1,5 @@
 """What this package needs of litellm, and what it says when the fault is on this side."""
 
-import inspect
 import json
 import re
 from pathlib import Path
@@ -15,16 +14,9 @@ from tests.llm.test_responses import choice, raw
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_one_private_name_is_still_there():
-    """It alone shows the body of Ollama's /api/generate. pyproject.toml has a ceiling for it."""
-    source = "\n".join(path.read_text(encoding="utf-8") for path in ROOT.glob("osdg_kit/**/*.py"))
-    inner = re.findall(r"^\s*(?:from|import) (litellm\.\S+(?: import \w+)?)", source, flags=re.M)
-    assert inner == ["litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler"]
-    import_litellm()
-    from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
-
-    assert "event_hooks" in inspect.signature(AsyncHTTPHandler).parameters
-    assert re.search(r'"litellm>=[\d.]+,<', (ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+def test_no_private_name_of_litellms_is_imported():
+    for path in ROOT.glob("osdg_kit/**/*.py"):
+        assert not re.search(r"(from|import) litellm\.", path.read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize(("tier", "share"), [({}, 1), ({"service_tier": "flex"}, 0.5)])
@@ -44,12 +36,12 @@ def test_a_fault_on_this_side_is_named_at_once(endpoint, ask, monkeypatch):
         ask(endpoint.model(), ["Half a character: \ud83d"])
     assert not isinstance(stop.value, llm.ProviderError)
 
-    def moved(process):
-        raise ImportError("cannot import name 'AsyncHTTPHandler'")
+    def moved(address):
+        raise ImportError("cannot import name 'Timeout'")
 
-    monkeypatch.setattr("osdg_kit.llm.provider._body_keeping_client", moved)
+    monkeypatch.setattr("osdg_kit.llm.provider.split_login", moved)
     with pytest.raises(ValueError, match=r"(?s)not the provider's.*ImportError"):
-        ask(endpoint.model("ollama/small"))
+        ask(endpoint.model())
     assert not endpoint.requests
 
 
@@ -123,18 +115,6 @@ def test_a_dropped_temperature_names_the_effort_that_keeps_it_and_that_does(endp
 )
 def test_thinking_is_expected_only_where_it_is_on(name, settings, thinks):
     assert Listing(llm.Model(name, **settings)).thinks == thinks
-
-
-def test_one_token_for_a_model_that_thinks_is_reported_before_the_first_call(endpoint, ask, capsys):
-    ask(endpoint.model("openai/gpt-6-luna", max_tokens=1))
-    assert "max_tokens=1 leaves no room" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("name", ["anthropic/claude-haiku-4-5", "gemini/gemini-2.5-flash-lite"])
-def test_an_effort_that_leaves_no_room_for_an_answer_is_refused(name):
-    with pytest.raises(ValueError, match=r"4,096 tokens leaves no room.*lower reasoning_effort"):
-        llm.estimate(["Well?"], llm.Model(name, reasoning_effort="high", max_tokens=2000))
-    assert llm.estimate(["Well?"], llm.Model(name, reasoning_effort="low", max_tokens=2000)).calls
 
 
 def test_every_hosted_model_that_the_project_suggests_has_a_price_and_answers(endpoint, tmp_path):

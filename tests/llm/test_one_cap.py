@@ -120,7 +120,6 @@ def test_the_provider_never_bills_more_than_the_cap(endpoint, seed):
         assert len(provider.billed) <= allowed
         # The cap was used up as well as kept, so no call was counted twice.
         assert llm.spent(STUDY) == (allowed, pytest.approx(allowed * DOLLARS_A_CALL))
-    assert not list(STUDY.glob(".spender-*"))
     # A kill can come between the reservation of a call and its sending.
     assert len(provider.billed) >= allowed - 2 * 5
 

@@ -39,7 +39,6 @@ def test_a_value_is_never_read_as_a_template():
         ("{{ a.__class__.__mro__ }}", "unsafe"),
         ("{{ a.nothing }}", "no attribute 'nothing'"),
         ("{% include 'other' %}", "cannot be filled in"),
-        ("{{ " + "(" * 400 + "a" + ")" * 400 + " }}", "too deeply"),
         ("{% if b %}{% set c = c %}{% endif %}{{ c }}", "'c' is undefined"),
     ],
     ids=lambda value: str(value)[:25],

@@ -69,7 +69,7 @@ def test_text_that_all_came_as_reasoning_is_reported_as_that(endpoint, out, caps
     )
     assert not dictator.collect(POOL[:1], endpoint.model(constrained=True), out=out).complete
     said = capsys.readouterr().err
-    assert "came in the field reasoning_content" in said and '"TAKE"' in said
+    assert "reasoning parser" in said and '"TAKE"' in said
     assert "Try constrained" not in said
 
 
