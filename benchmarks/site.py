@@ -23,7 +23,7 @@ import numpy as np
 from benchmarks import release
 from benchmarks.report import report, seconds
 from osdg_kit.site.builder import build
-from osdg_kit.views.toolkit.saved.coverage import SECONDS
+from osdg_kit.site.settings import Settings
 from tests.browser import chromium
 from tests.notebooks.course import COURSE
 from tests.site.screens import SCREENS, show_all
@@ -113,10 +113,10 @@ def main(site):
     if not site.exists():
         course = shutil.copytree(COURSE[0].parent, site.with_name("notebooks"))
         paths = [course / path.name for path in COURSE]
-        built = seconds(lambda: build(site, paths, None, None, SECONDS)) / 60
+        built = seconds(lambda: build(site, paths, Settings())) / 60
         paths[3].write_bytes(paths[3].read_bytes().replace(b"Guess first", b"First guess"))
-        again = seconds(lambda: build(site, paths, None, None, SECONDS))
-        idle = f"with no edit: {seconds(lambda: build(site, paths, None, None, SECONDS)):.0f} s"
+        again = seconds(lambda: build(site, paths, Settings()))
+        idle = f"with no edit: {seconds(lambda: build(site, paths, Settings())):.0f} s"
         rows.append(("again, after an edit to notebook 03", f"{again:.0f} s", idle, "", None))
         # The release comes last, because it replaces the lectures that the cache holds.
         earlier = site.with_name("release")

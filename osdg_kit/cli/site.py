@@ -4,65 +4,42 @@ import argparse
 import importlib.util
 from pathlib import Path
 
-from osdg_kit._core.checks import one_of
-from osdg_kit._core.resources import shipped
 from osdg_kit.cli.lab import RUN_HELP
-from osdg_kit.views.toolkit.saved.coverage import SECONDS
+from osdg_kit.site.settings import Settings, course, notebook_numbered
 
 _EXTRA = ("furo", "myst_parser", "segno", "sphinx", "sphinx_revealjs", "ziamath")
 
 
 def define(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="FOLDER", help="a new folder, or an earlier site")
-    parser.add_argument("--run", help=RUN_HELP)
-    parser.add_argument(
-        "--repository",
-        metavar="URL",
-        help="the course's address on GitHub, for links to Binder and Colab",
-    )
-    parser.add_argument(
+    parser.set_defaults(handler=_site)
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="a new folder, or an earlier site")
+    add("--run", help=RUN_HELP)
+    add("--repository", metavar="URL", help="the course on GitHub, for links to Binder and Colab")
+    add(
         "--address",
         metavar="URL",
         help="where students will find the site, for the QR codes on the slides "
         "(default: the GitHub Pages of --repository)",
     )
-    parser.add_argument(
-        "--slides", metavar="FOLDER", help="a folder of decks that you have edited or written"
-    )
-    parser.add_argument(
+    add("--slides", type=Path, metavar="FOLDER", help="decks that you have edited or written")
+    add(
         "--seconds",
         type=float,
-        default=SECONDS,
-        help=f"the time to spend on each panel; 0 gives the coarsest site (default: {SECONDS})",
+        default=Settings.seconds,
+        help="roughly how long to solve each panel; 0 is the coarsest (default: %(default)s)",
     )
-    parser.add_argument(
-        "--lectures", nargs="+", metavar="NUMBER", help="only these, such as 0 3, and no manual"
-    )
-    parser.set_defaults(handler=_site)
+    add("--lectures", nargs="+", metavar="NUMBER", help="only these, such as 0 3, and no manual")
 
 
 def _site(args: argparse.Namespace) -> None:
     if not all(map(importlib.util.find_spec, _EXTRA)):
-        raise ValueError(
-            "The site needs Sphinx. Install it beside osdg-kit: "
-            "python -m pip install sphinx furo myst-parser ziamath sphinx-revealjs segno"
-        )
+        raise ValueError(f"The site needs Sphinx: python -m pip install {' '.join(_EXTRA)}")
     from osdg_kit.site.builder import build
 
-    course = {path.name[:2]: path for path in shipped("notebooks").glob("[0-9][0-9]_*.ipynb")}
-    numbers = {one_of("lecture", n.zfill(2), sorted(course)) for n in args.lectures or course}
-    folder = Path(args.folder).expanduser()
-    notebooks = [course[n] for n in sorted(numbers)]
-    slides = None
-    if args.slides:
-        slides = Path(args.slides).expanduser()
-    build(
-        folder,
-        notebooks,
-        args.run,
-        args.repository,
-        args.seconds,
-        address=args.address,
-        slides=slides,
-    )
-    print(f"The site is in {folder}. Open index.html, or put the folder on any web server.")
+    settings = Settings(args.run, args.repository, args.address, args.slides, args.seconds)
+    notebooks = course()
+    if args.lectures:
+        notebooks = sorted(set(map(notebook_numbered, args.lectures)))
+    build(args.folder.expanduser(), notebooks, settings)
+    print(f"The site is in {args.folder}. Open index.html, or put the folder on any web server.")

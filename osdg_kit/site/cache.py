@@ -3,7 +3,6 @@
 import glob
 import hashlib
 import importlib.metadata
-import mimetypes
 import os
 import pickle
 import sys
@@ -18,6 +17,7 @@ from osdg_kit._core.files import write_file
 from osdg_kit._core.resources import shipped
 from osdg_kit.site.lectures import Lecture
 
+_PACKAGE = Path(__file__).parents[1]
 _SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/usr")
 
 
@@ -26,20 +26,19 @@ class Cache:
 
     def __init__(self, notebooks: Iterable[Path], seconds: float) -> None:
         folder = platformdirs.user_cache_path("osdg-kit", appauthor=False) / "lectures"
-        installed = [*Path(__file__).parents[1].rglob("*"), *shipped("data").rglob("*")]
+        installed = [*_PACKAGE.rglob("*"), *shipped("data").rglob("*")]
         sources = [file for file in installed if file.suffix != ".pyc"]
         libraries = [f"{each.name} {each.version}" for each in importlib.metadata.distributions()]
         common = _digest(f"{seconds} {sorted(libraries)}", sources)
         self._files = {}
         for path in notebooks:
-            pictures = [file for file in path.parent.rglob("*") if _is_picture(file)]
-            self._files[path] = folder / f"{path.stem}.{_digest(common, [path, *pictures])}"
+            self._files[path] = folder / f"{path.stem}.{_digest(common, [path])}"
 
-    def get(self, path: Path) -> Lecture | None:
-        file = self._files[path]
-        if not file.exists():
-            return None
-        return pickle.loads(file.read_bytes())
+    def unchanged(self) -> dict[Path, Lecture]:
+        """The lectures that need not be run again, by their notebooks."""
+        files = filter(Path.exists, self._files.values())
+        lectures = [pickle.loads(file.read_bytes()) for file in files]
+        return {lecture.path: lecture for lecture in lectures}
 
     def put(self, lecture: Lecture) -> None:
         file = self._files[lecture.path]
@@ -47,11 +46,6 @@ class Cache:
             for earlier in file.parent.glob(f"{glob.escape(file.stem)}.*"):
                 earlier.unlink()
             write_file(file, pickle.dumps(lecture))
-
-
-def _is_picture(file: Path) -> bool:
-    kind, _ = mimetypes.guess_type(file)
-    return kind is not None and kind.startswith("image/")
 
 
 def _digest(text: str, files: Iterable[Path]) -> str:
@@ -67,11 +61,9 @@ def watch_inputs(scratch: str, notebook: Path) -> list[str]:
     The notebook, the package, its data and the libraries are not outside, since the cache knows
     when those change.
     """
-    package = [Path(__file__).parents[1], shipped("data")]
     cache = platformdirs.user_cache_path("osdg-kit", appauthor=False)
-    others = [scratch, sys.prefix, sys.base_prefix, *_SYSTEM]
-    known = [notebook, *package, cache, *map(Path, others)]
-    inside = [place.resolve() for place in known]
+    known = [notebook, _PACKAGE, shipped("data"), cache, scratch, sys.prefix, sys.base_prefix]
+    inside = [Path(str(place)).resolve() for place in [*known, *_SYSTEM]]
     inputs: list[str] = []
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:

@@ -16,6 +16,8 @@ from osdg_kit import dictator
 from osdg_kit._core.resources import shipped
 from osdg_kit._core.text import plural
 from osdg_kit.site.lectures import Lecture
+from osdg_kit.site.rendering import Files
+from osdg_kit.site.settings import Settings
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel, recording
 from osdg_kit.views.toolkit.saved.coverage import SECONDS, cover
@@ -29,13 +31,9 @@ _ROW = re.compile(r"\| \[(.+?)\]\((\w+)\.ipynb\) \|([^|]*)\|(?:.*\(attachment:(.
 
 
 def front(
-    lectures: Sequence[Lecture],
-    on_run: bool,
-    manual: bool,
-    repository: str | None = None,
-    slides: bool = False,
-) -> tuple[str, dict[str, bytes]]:
-    """The page's Markdown, and its pictures by path."""
+    lectures: Sequence[Lecture], settings: Settings, *, manual: bool, slides: bool
+) -> tuple[str, Files]:
+    """The page's Markdown, and its pictures by their addresses."""
     with recording(opening_panel()) as solved:
         cover(solved, [[solved.start]], [], SECONDS)
     contents = parts(lectures)
@@ -44,9 +42,9 @@ def front(
         panel=element(solved.data()),
         parts=contents,
         start=any(each.path.stem == START for each in lectures),
-        on_run=on_run,
+        on_run=bool(settings.run),
         manual=manual,
-        repository=repository,
+        repository=settings.repository_name,
         slides=slides,
     )
     entries = [entry for part in contents for entry in part.entries if entry.picture]

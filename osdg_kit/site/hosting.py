@@ -6,32 +6,7 @@ from pathlib import Path
 import nbformat
 
 # Colab opens only what is on GitHub, so the Pages workflow pushes the site's copies to a branch.
-COLAB_BRANCH = "colab"
-
-
-def repository_name(address: str) -> str:
-    """The OWNER/NAME in the address of a repository on GitHub."""
-    found = re.fullmatch(r"https://github\.com/([\w-]+/[\w.-]+?)(\.git)?/?", address)
-    if not found:
-        # Not quoted back, since an address can hold a token.
-        raise ValueError("Give the repository as https://github.com/OWNER/NAME.")
-    return found[1]
-
-
-def site_address(address: str | None, repository: str | None) -> str | None:
-    """Where students find the site, ending in a slash. By default, the repository's Pages."""
-    if address:
-        if not re.fullmatch(r"https?://[\w.:-]+(/[^\s?#]*)?", address):
-            # Not quoted back, since an address can hold a password.
-            raise ValueError("Give the address of the site's first page, as https://HOST/FOLDER/.")
-        return address.removesuffix("index.html").rstrip("/") + "/"
-    if not repository:
-        return None
-    owner, name = repository.split("/")
-    host = f"{owner.lower()}.github.io"
-    if name.lower() == host:
-        return f"https://{host}/"
-    return f"https://{host}/{name}/"
+_COLAB = "https://colab.research.google.com/github/{}/blob/colab/"
 
 
 def download(path: Path, install_from: str | None = None) -> str:
@@ -61,11 +36,7 @@ def _with_whole_addresses(markdown: str, repository: str) -> str:
         return f"](https://github.com/{repository}/blob/HEAD/notebooks/{link[1].lower()})"
 
     markdown = re.sub(r"\]\((glossary\.md[^)]*)\)", to_github, markdown)
-    return re.sub(r"\]\((?=\d\d_\w+\.ipynb)", f"]({_on_colab(repository)}", markdown)
-
-
-def _on_colab(repository: str) -> str:
-    return f"https://colab.research.google.com/github/{repository}/blob/{COLAB_BRANCH}/"
+    return re.sub(r"\]\((?=\d\d_\w+\.ipynb)", f"]({_COLAB.format(repository)}", markdown)
 
 
 def links(name: str, repository: str | None) -> str:
@@ -73,7 +44,7 @@ def links(name: str, repository: str | None) -> str:
     ways = [f'<a href="{name}" download>Download the notebook</a>']
     if repository:
         binder = f"https://mybinder.org/v2/gh/{repository}/HEAD?urlpath=lab/tree/notebooks/{name}"
-        colab = _on_colab(repository) + name
+        colab = _COLAB.format(repository) + name
         ways += [f'<a href="{binder}">Run on Binder</a>', f'<a href="{colab}">Run on Colab</a>']
     return (
         f'<p class="osdg-aside">{" · ".join(ways)}<br>The panels work here. To edit or run the '

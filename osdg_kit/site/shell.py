@@ -1,21 +1,28 @@
-"""Run a notebook's cells in this process, and keep what they show as objects."""
+"""Run a notebook's cells in this process, and turn what they show into HTML."""
 
 import atexit
+import base64
 import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from html import escape
 from typing import Any
-from unittest.mock import patch
 
+from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.pylabtools import print_figure
 from IPython.display import Image
 from traitlets.config import Config
 
-from osdg_kit.llm.provider import Provider
+from osdg_kit._core.stills import WIDGET_VIEW
+from osdg_kit.site.rendering import untrusted_html
 
 Execute = Callable[[str], list[Any]]
+
+_PICTURES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif")
+# JupyterLab's order of preference.
+_KINDS = ("text/html", "text/markdown", "text/latex", *_PICTURES, "text/plain")
 
 
 class Printed(str):
@@ -64,10 +71,43 @@ def shell() -> Iterator[Execute]:
         atexit.unregister(ipython.atexit_operations)
 
 
-@contextmanager
-def no_models() -> Iterator[None]:
-    """Meanwhile, nothing can reach a model."""
-    # Every session asks for the key before it sends anything.
-    refusal = ValueError("The site never calls a model. Set the notebook's model back to None.")
-    with patch.object(Provider, "require_key", side_effect=refusal):
-        yield
+def aside(words: str) -> str:
+    return f'<p class="osdg-aside">{words}</p>'
+
+
+def badge(words: str) -> str:
+    return f'<span class="osdg-needs">{escape(words, quote=False)}</span>'
+
+
+def needs_notebook(what: str) -> str:
+    return aside(f"{badge('needs the notebook')} {what}")
+
+
+def output(value: Any) -> str:
+    """Any output but a chart, as HTML in which text stays text. A widget shows as its picture."""
+    if isinstance(value, Printed):
+        return f'<pre class="osdg-output">{escape(value)}</pre>'
+    data, _ = DisplayFormatter().format(value)
+    if WIDGET_VIEW not in data:
+        return _best_form(data, _KINDS, "osdg-picture")
+    still = _best_form(data, _PICTURES + _KINDS, "osdg-still")
+    return needs_notebook("Here it is a picture.") + still
+
+
+def _best_form(data: dict[str, Any], kinds: tuple[str, ...], picture_class: str) -> str:
+    """An output as HTML, from the first of these kinds that it offers."""
+    words = escape(data.get("text/plain", ""))
+    kind = next((kind for kind in kinds if data.get(kind)), "text/plain")
+    if kind == "text/plain":
+        return f'<pre class="osdg-output">{words}</pre>'
+    content = data[kind]
+    if kind in _PICTURES:
+        if kind == "image/svg+xml":
+            content = content.encode()
+        if isinstance(content, bytes):  # Any other picture that is text is in base 64 already.
+            content = base64.b64encode(content).decode()
+        picture = f'<img alt="{words}" src="data:{kind};base64,{content}">'
+        return f'<div class="{picture_class}">{picture}</div>'
+    if kind != "text/html":
+        content = untrusted_html(content)
+    return f'<div class="osdg-output" tabindex="0">{content}</div>'

@@ -67,13 +67,12 @@ def test_the_wheel_carries_the_course_and_nothing_private(wheel, tmp_path):
         assert "osdg_kit/slides/lesson-1.md" in built.namelist()
         built.extractall(tmp_path / "site")
     script = """
-from pathlib import Path
 from osdg_kit import classroom, cli, dictator, ipd, views
-from osdg_kit.site.play import games
+from osdg_kit.site import games
 assert "site" in dictator.__file__
 print(views.verdict_explorer(dictator.load()), len(ipd.load().leaderboard()))
 cli.main(["analyze", "--html", "page.html"])
-games.write(Path("."))
+assert games.pages()
 assert classroom.read_form().votes
 cli.main(["lab", "--copy-only"])
 """

@@ -13,6 +13,7 @@ from osdg_kit.cli import main
 from osdg_kit.site import builder, cache, hosting, publishing
 from osdg_kit.site.builder import assemble
 from osdg_kit.site.lectures import Lecture, _solve, lecture
+from osdg_kit.site.settings import Settings
 from osdg_kit.site.shell import shell
 from osdg_kit.views.toolkit.controls import slider
 from tests.browser import chromium, written
@@ -77,7 +78,7 @@ def test_a_readers_own_notebook_looks_as_it_does_in_jupyterlab(tmp_path):
     with shell() as execute:
         paths = [more, *Path(__file__).with_name("cases").glob("*.ipynb")]
         lectures = [lecture(path, execute, seconds=0) for path in paths]
-    assert assemble(lectures, tmp_path / "site", None, False) == ""
+    assert assemble(lectures, tmp_path / "site", Settings()) == ""
     folder = tmp_path / "site" / "notebooks"
     page = {
         path.stem: BeautifulSoup((folder / f"{path.stem}.html").read_bytes(), "html.parser").article
@@ -112,7 +113,7 @@ def test_an_items_slider_is_solved_along_its_range_from_where_the_last_item_ende
 @pytest.mark.kernel
 def test_printed_and_tabled_text_is_escaped(tmp_path):
     made = read(tmp_path, f"import pandas\nprint({NAMES[0]!r})\npandas.DataFrame({NAMES!r})")
-    html = "".join(made.includes.values())
+    html = "".join(made.files.values())
     assert (html.count("&lt;img"), html.count("<img")) == (2, 0)
 
 
@@ -188,7 +189,9 @@ def test_a_download_has_no_outputs_and_the_links_name_the_repository(tmp_path):
     notebook.cells[0].outputs = [nbformat.v4.new_output("stream", text="my own result")]
     nbformat.write(notebook, file)
     assert "my own result" not in hosting.download(file)
-    links = hosting.links("03.ipynb", hosting.repository_name("https://github.com/a/b.c.git"))
+    links = hosting.links(
+        "03.ipynb", Settings(repository="https://github.com/a/b.c.git").repository_name
+    )
     assert "/gh/a/b.c/HEAD?urlpath=lab/tree/notebooks/03.ipynb" in links
     assert "/github/a/b.c/blob/colab/03.ipynb" in links
 
@@ -206,7 +209,7 @@ def test_items_that_name_the_papers_strategies_say_so_wherever_a_class_can_take_
 def test_a_rebuild_runs_only_what_has_changed(tmp_path, monkeypatch):
     monkeypatch.setattr(cache.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     monkeypatch.setattr(builder, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor(1))
-    monkeypatch.setattr(builder, "assemble", lambda lectures, *_: built.append(lectures))
+    monkeypatch.setattr(builder, "assemble", lambda lectures, *_: built.append(lectures) or "")
     monkeypatch.setattr(builder, "_lecture", lambda path, *_: ran.append(path) or made(path))
     one, two = paths = [tmp_path / "01_one.ipynb", tmp_path / "02_two.ipynb"]
     built, ran, site = [], [], tmp_path / "site"
@@ -218,7 +221,7 @@ def test_a_rebuild_runs_only_what_has_changed(tmp_path, monkeypatch):
         if edited:
             nbformat.write(nbformat.v4.new_notebook(metadata={"edited": True}), edited)
         ran.clear()
-        builder.build(into, paths, run, None, seconds)
+        builder.build(into, paths, Settings(run, seconds=seconds))
         assert {each.path for each in built[-1]} == {one, two}
         return list(ran)
 
@@ -229,7 +232,6 @@ def test_a_rebuild_runs_only_what_has_changed(tmp_path, monkeypatch):
     assert runs() == paths
     assert runs() == []
     assert runs(two) == [two]
-    assert runs(tmp_path / "picture.png") == paths
     assert runs(into=tmp_path / "new") == runs(run="gpt-5.6-sol") == paths
     assert runs() == []
     assert runs(seconds=1) == paths
@@ -240,7 +242,7 @@ def test_a_rebuild_runs_only_what_has_changed(tmp_path, monkeypatch):
 def test_a_lecture_that_reads_a_file_of_the_users_is_never_stale(tmp_path, monkeypatch):
     monkeypatch.setattr(cache.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     built = []
-    monkeypatch.setattr(builder, "assemble", lambda lectures, *_: built.extend(lectures))
+    monkeypatch.setattr(builder, "assemble", lambda lectures, *_: built.extend(lectures) or "")
     data = tmp_path / "data.txt"
     data.write_text("today's figures", encoding="utf-8")
     monkeypatch.setenv("FIGURES", str(data))
@@ -250,6 +252,9 @@ def test_a_lecture_that_reads_a_file_of_the_users_is_never_stale(tmp_path, monke
     }
     for path, source in sources.items():
         nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)]), path)
-    builder.build(tmp_path / "site", list(sources), None, None, 0)
-    assert len(built) == 2
+    pictured = tmp_path / "03_pictured.ipynb"
+    picture = nbformat.v4.new_markdown_cell("![A picture that may be added later](later.png)")
+    nbformat.write(nbformat.v4.new_notebook(cells=[picture]), pictured)
+    builder.build(tmp_path / "site", [*sources, pictured], Settings(seconds=0))
+    assert len(built) == 3
     assert [file.stem for file in (tmp_path / "cache").rglob("0*")] == ["02_computes"]

@@ -15,6 +15,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from osdg_kit.site.builder import assemble
+from osdg_kit.site.settings import Settings
 from tests.browser import chromium
 from tests.notebooks.course import COURSE, cells, each, solutions
 from tests.notebooks.readings import MARKS, reading
@@ -53,7 +54,11 @@ def built(request, tmp_path_factory):
     params = [test.callspec.params if hasattr(test, "callspec") else {} for test in tests]
     paths = {path for each in params for path in ([each["path"]] if "path" in each else COURSE)}
     folder = tmp_path_factory.mktemp("server") / "some" / "path"
-    return folder, assemble([reading(path).lecture for path in paths], folder, "owner/name", False)
+    return folder, assemble(
+        [reading(path).lecture for path in paths],
+        folder,
+        Settings(repository="https://github.com/owner/name"),
+    )
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,7 @@ from osdg_kit.site import book
 from osdg_kit.site.builder import assemble
 from osdg_kit.site.front import front, opening_panel, parts
 from osdg_kit.site.lectures import Lecture
+from osdg_kit.site.settings import Settings
 from tests.browser import chromium
 from tests.notebooks.course import COURSE, cells
 from tests.site.screens import SCREENS, faults, show_all
@@ -23,13 +24,13 @@ from tests.site.screens import SCREENS, faults, show_all
 LECTURES = [Lecture(path, [cells(path, "markdown")[0].source.split("\n")[0]]) for path in COURSE]
 
 
-def built(folder, lectures, on_run=False):
-    assert assemble(lectures, folder, None, on_run) == ""
+def built(folder, lectures, run=None):
+    assert assemble(lectures, folder, Settings(run)) == ""
     return BeautifulSoup((folder / "index.html").read_bytes(), "html.parser")
 
 
 def test_the_answer_is_what_the_panel_shows():
-    panel, (text, _) = opening_panel(), front([], on_run=False, manual=False)
+    panel, (text, _) = opening_panel(), front([], Settings(), manual=False, slides=False)
     assert panel.set(mirrors=19).figure.caption.startswith("Taking pays, among 19 Mirrors and 81")
     assert panel.set(mirrors=20).figure.caption.startswith("Sharing pays") and "Twenty." in text
     none, only = (panel.set(mirrors=m).figure.tables["earned"]["points"] for m in (0, 100))
@@ -57,7 +58,7 @@ def test_notebook_00_carries_its_pictures_into_a_static_rendering():
 
 
 def test_the_routes_lead_to_the_manual_which_begins_with_the_tutorial():
-    text, _ = front(LECTURES, on_run=False, manual=True)
+    text, _ = front(LECTURES, Settings(), manual=True, slides=False)
     for target in ("tutorial.md", "teaching.md", "homework.md", "models.md", COURSE[15].name):
         assert f"/{target})" in text
     assert re.search(r":caption: (.*)", book._manual_contents())[1] == "Tutorial"
@@ -71,7 +72,7 @@ def test_a_few_lectures_and_a_readers_own_get_their_parts_and_no_dead_route(tmp_
     ]
     for lecture in own:
         lecture.path.write_bytes(COURSE[1].read_bytes())
-    page = built(tmp_path / "site", [LECTURES[3], LECTURES[13], *own], on_run=True)
+    page = built(tmp_path / "site", [LECTURES[3], LECTURES[13], *own], run="gpt-5.6-sol")
     captions = [caption.text for caption in page.select(".sidebar-tree .caption")]
     titles = [caption.rpartition(". ")[2] for caption in captions]
     assert titles == ["The dictator game", "Beyond the papers", "More lectures"]

@@ -10,9 +10,11 @@ import pytest
 from bs4 import BeautifulSoup
 
 from osdg_kit.classroom import codes, moral_hazard, repeated
+from osdg_kit.site import games
 from osdg_kit.site.builder import assemble
 from osdg_kit.site.lectures import Lecture
-from osdg_kit.site.play import games
+from osdg_kit.site.rendering import write_files
+from osdg_kit.site.settings import Settings
 from tests.browser import chromium
 from tests.notebooks.course import COURSE, cells
 
@@ -36,7 +38,7 @@ PLAY = """([seed, luck]) => {
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("games")
-    games.write(folder)
+    write_files(games.pages(), folder)
     return folder
 
 
@@ -67,7 +69,7 @@ def final_code(page):
 
 def test_a_site_of_two_lectures_has_both_games_and_links_to_them(tmp_path):
     openings = [Lecture(COURSE[n], [cells(COURSE[n], "markdown")[0].source]) for n in (9, 11)]
-    assert assemble(openings, tmp_path, None, False) == ""
+    assert assemble(openings, tmp_path, Settings()) == ""
     front = BeautifulSoup((tmp_path / "index.html").read_bytes(), "html.parser")
     addresses = ["play/repeated-game.html", "play/moral-hazard.html"]
     for address, opening in zip(addresses, openings, strict=True):

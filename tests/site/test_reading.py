@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from osdg_kit.site import front
 from osdg_kit.site.builder import assemble
 from osdg_kit.site.lectures import Lecture, lecture
+from osdg_kit.site.settings import Settings
 from osdg_kit.site.shell import shell
 from tests.browser import chromium
 from tests.site.screens import SCREENS, faults, show_all
@@ -57,7 +58,10 @@ def site(tmp_path_factory):
         for stem, cells in notebooks.items():
             nbformat.write(nbformat.v4.new_notebook(cells=cells), folder / f"{stem}.ipynb")
             lectures.append(lecture(folder / f"{stem}.ipynb", execute, seconds=1))
-    assert assemble(lectures, folder / "site", "owner/name", False) == ""
+    assert (
+        assemble(lectures, folder / "site", Settings(repository="https://github.com/owner/name"))
+        == ""
+    )
     return folder / "site"
 
 

@@ -9,9 +9,9 @@ import segno
 from osdg_kit import classroom, dictator
 from osdg_kit._core.resources import shipped
 from osdg_kit.cli import main
-from osdg_kit.site import hosting
 from osdg_kit.site.builder import _possible_panels
-from osdg_kit.site.slides.decks import Settings, read_decks
+from osdg_kit.site.decks import read_decks
+from osdg_kit.site.settings import Settings
 from tests.manual import DOCS
 from tests.notebooks.course import COURSE
 
@@ -70,7 +70,7 @@ def test_the_figures_of_lesson_2_are_the_classs_own(panels):
     ],
 )
 def test_the_qr_code_leads_to_the_game(panels, address, repository, site):
-    decks = by_name(panels, address=hosting.site_address(address, repository))
+    decks = by_name(panels, address=address, repository=f"https://github.com/{repository}")
     for name, game in [("lesson-5", "repeated-game"), ("lesson-6", "moral-hazard")]:
         code = segno.make_qr(f"{site}play/{game}.html")
         assert code.svg_inline(omitsize=True, light="white") in decks[name].markdown
@@ -89,7 +89,7 @@ def test_a_lecture_that_has_lost_a_panel_costs_only_that_slide(panels):
 def test_a_teachers_deck_replaces_ours_however_it_was_saved(panels, tmp_path):
     text = "# Café\r\n\r\nNotes: Untimed.\r\n\r\n## Two\r\n\r\nNotes, 5 minutes: Timed.\r\n"
     (tmp_path / "lesson-1.md").write_bytes(text.encode("utf-16"))
-    decks = by_name(panels, folder=tmp_path)
+    decks = by_name(panels, slides=tmp_path)
     deck = decks["lesson-1"]
     assert (len(decks), deck.title, deck.minutes) == (7, "Café", 5)
     assert deck.markdown.count('<aside class="notes">') == 2

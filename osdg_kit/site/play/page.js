@@ -10,7 +10,7 @@ function newGame() {
   const [forSeed, forTicket] = crypto.getRandomValues(new Uint32Array(2));
   return {
     seed: forSeed % GAME.deals.length,
-    ticket: spell(forTicket, FORMAT.ticketLength),
+    ticket: encode(forTicket, FORMAT.ticketLength),
     moves: [],
     begun: 0, // how many matches or episodes the student has begun
   };
@@ -67,8 +67,8 @@ function bar(label, fraction, figure, dots = []) {
     <span>${figure}</span>`;
 }
 
-// This and `code` write what osdg_kit/classroom/codes.py reads.
-function spell(value, length) {
+// A number in the code's alphabet. This and `code` write what osdg_kit/classroom/codes.py reads.
+function encode(value, length) {
   const base = FORMAT.alphabet.length;
   let characters = "";
   while (characters.length < length) {
@@ -79,13 +79,13 @@ function spell(value, length) {
 }
 
 function code(moveDigits) {
-  const moves = moveDigits.map((digit) => spell(digit, 1)).join("");
-  const body = GAME.prefix + spell(state.seed, 1) + state.ticket + moves;
+  const moves = moveDigits.map((digit) => encode(digit, 1)).join("");
+  const body = GAME.prefix + encode(state.seed, 1) + state.ticket + moves;
   let check = 0;
   for (const character of body) {
     check = (check * FORMAT.alphabet.length + FORMAT.alphabet.indexOf(character)) % FORMAT.modulus;
   }
-  const whole = body + spell(check, FORMAT.checkLength);
+  const whole = body + encode(check, FORMAT.checkLength);
   return whole.match(new RegExp(`.{1,${FORMAT.groupLength}}`, "g")).join("-");
 }
 

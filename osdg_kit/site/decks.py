@@ -1,11 +1,13 @@
-"""A deck's Markdown, with its panels, QR codes, tables and timings filled in."""
+"""The lessons' decks, from Markdown to reveal.js pages. See docs/how-to/slides.md."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from html import escape
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 import jinja2
 import segno
@@ -14,23 +16,34 @@ from osdg_kit import dictator
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.resources import shipped
 from osdg_kit._core.tables import read_text
+from osdg_kit.site.publishing import check
+from osdg_kit.site.rendering import Files, player, run_sphinx
+from osdg_kit.site.settings import Settings, notebook_numbered
+from osdg_kit.views.toolkit.saved import page
 
 _GAMES = {"repeated-game": "the repeated game", "moral-hazard": "the moral hazard game"}
 # A slide's notes run from a line such as "Notes, 3 min:" to the next slide.
 _NOTES = re.compile(r"^Notes\b([^:\n]{0,20}):(.*?)(?=^## |\Z)", flags=re.M | re.S)
 _MAX_ROWS = 9
+_ASSETS = Path(__file__).with_name("slides")
+_SPHINX: dict[str, Any] = {
+    "extensions": ["sphinx_revealjs"],
+    "myst_enable_extensions": ["dollarmath"],
+    "myst_all_links_external": True,
+    "suppress_warnings": ["toc.not_included"],
+    "revealjs_static_path": ["static"],
+    "revealjs_html_theme": "revealjs-simple",
+    # The themes that come with reveal.js all load fonts.
+    "revealjs_style_theme": "deck.css",
+    "revealjs_script_plugins": [{"name": "RevealNotes", "src": "revealjs/plugin/notes/notes.js"}],
+    "revealjs_script_files": ["deck.js"],
+    "revealjs_script_conf": "window.deckSettings",
+}
+# Sphinx copies several megabytes of themes and plugins. The pages load only these.
+_LOADED = {"deck.css", "deck.js", "reveal.css", "reveal.js", "notes.js", "LICENSE"}
 
 # By a lecture's number: for each of its panels' scripts, the code of the cell that showed it.
 Panels = Mapping[str, Mapping[str, str]]
-
-
-@dataclass(frozen=True)
-class Settings:
-    """A folder of the teacher's own decks, the class's tournament, and the site's address."""
-
-    folder: Path | None = None
-    run: str | None = None
-    address: str | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +71,7 @@ def read_decks(panels: Panels, settings: Settings) -> list[Deck]:
         pool = "the paper's pool"
         ours = _made_up_class()
     names = {
-        "game": partial(_game, settings.address),
+        "game": partial(_game, settings.home),
         "qr": _qr,
         "leaderboard": _leaderboard,
         "run": bool(settings.run),
@@ -67,14 +80,14 @@ def read_decks(panels: Panels, settings: Settings) -> list[Deck]:
         "ours": ours,
     }
     decks = []
-    for path in _files(settings.folder):
+    for path in _files(settings.slides):
         missing: list[str] = []
         try:
             template = jinja2.Template(read_text(path), undefined=jinja2.StrictUndefined)
             markdown = template.render(names, panel=partial(_panel, panels, missing))
             # An edited lecture may have lost a panel that one of the course's decks shows. That
             # must not cost its owner the site. In a teacher's own deck it is a mistake to mend.
-            if missing and path.parent == settings.folder:
+            if missing and path.parent != shipped("slides"):
                 raise ValueError(missing[0])
             warnings = [f"The deck {path.name}: {sentence}" for sentence in missing]
             decks.append(_timed(path, markdown, warnings))
@@ -87,6 +100,52 @@ def read_decks(panels: Panels, settings: Settings) -> list[Deck]:
     return decks
 
 
+def deck_pages(decks: Sequence[Deck], out: Path) -> tuple[Files, str]:
+    """The files of the site's folder of slides, which are built in `out`, and any warnings."""
+    sources: Files = {
+        "static/deck.css": page.style() + (_ASSETS / "deck.css").read_text(encoding="utf-8"),
+        "static/deck.js": player((_ASSETS / "deck.js").read_text(encoding="utf-8")),
+    }
+    for deck in decks:
+        sources[deck.path.name] = deck.markdown
+        for name in re.findall(r"!\[[^]]*\]\(([\w.-]+)\)", deck.markdown):
+            picture = deck.path.with_name(name)
+            if picture.is_file():
+                sources[name] = picture.read_bytes()
+    warnings = "".join(f"{warning}\n" for deck in decks for warning in deck.warnings)
+    warnings += run_sphinx(sources, out, "revealjs", _SPHINX | {"root_doc": decks[0].path.stem})
+
+    files: Files = {}
+    for file in filter(Path.is_file, out.rglob("*")):
+        if file.name in _LOADED or file.parent.name == "_images":
+            files[file.relative_to(out).as_posix()] = file.read_bytes()
+    for deck in decks:
+        files[f"{deck.path.stem}.html"] = (out / f"{deck.path.stem}.html").read_bytes()
+        # For a teacher with no clone, who edits this copy.
+        files[deck.path.name] = check(read_text(deck.path), deck.path.name)
+    return files, warnings
+
+
+def contents(decks: Sequence[Deck]) -> str:
+    """The Markdown of the site's page that lists the decks."""
+    lines = [
+        "# Slides",
+        "",
+        "These decks are for the teacher, and give away the answers to the lessons' votes.",
+        "",
+        "The arrow keys turn the slides, F fills the screen, and S opens the speaker's notes.",
+        "",
+        "| Deck | Minutes | To edit it |",
+        "| --- | --- | --- |",
+    ]
+    for deck in decks:
+        address = f"slides/{quote(deck.path.stem)}"
+        title = deck.title.replace("|", "\\|")
+        markdown = f'<a href="{address}.md" download>Markdown</a>'
+        lines.append(f'| <a href="{address}.html">{title}</a> | {deck.minutes} | {markdown} |')
+    return "\n".join(lines) + "\n"
+
+
 @cache
 def _made_up_class() -> dictator.Tournament:
     """The tournament that lecture 12 shows when it is given no other."""
@@ -97,7 +156,7 @@ def _files(folder: Path | None) -> list[Path]:
     """The course's decks and the teacher's, which replace those of the same name."""
     files = {file.name: file for file in shipped("slides").glob("*.md")}
     if folder:
-        own = {file.name: file for file in folder.glob("*.md")}
+        own = {file.name: file for file in folder.expanduser().glob("*.md")}
         if not own:
             raise ValueError(f"{folder} holds no deck. Name a folder of .md files for --slides.")
         files |= own
@@ -129,8 +188,7 @@ def _timed(path: Path, markdown: str, warnings: list[str]) -> Deck:
 
 def _panel(panels: Panels, missing: list[str], lecture: str, code: str) -> str:
     """The first panel of this lecture whose cell holds this code, or else a note in `missing`."""
-    course = [path.name[:2] for path in shipped("notebooks").glob("[0-9][0-9]_*.ipynb")]
-    number = one_of("lecture", str(lecture).zfill(2), sorted(course))
+    number = notebook_numbered(lecture).name[:2]
     if number not in panels:
         raise _LectureLeftOutError
     for script, source in panels[number].items():
@@ -142,12 +200,12 @@ def _panel(panels: Panels, missing: list[str], lecture: str, code: str) -> str:
 
 def _game(address: str | None, name: str) -> str:
     """How a student reaches one of the phone games."""
-    page = f"play/{one_of('game', name, list(_GAMES))}.html"
+    path = f"play/{one_of('game', name, _GAMES)}.html"
     if address:
-        return _qr(address + page)
+        return _qr(address + path)
     return (
         '<div class="osdg-join"><p>On your phone, open the course\'s site, and choose '
-        f'<a href="../{page}">{_GAMES[name]}</a>.</p><p><small>For a QR code here, '
+        f'<a href="../{path}">{_GAMES[name]}</a>.</p><p><small>For a QR code here, '
         "build the site with <code>--address</code>.</small></p></div>"
     )
 

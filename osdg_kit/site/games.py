@@ -1,4 +1,7 @@
-"""Write out every move that a game allows, so that its page needs to know no rule."""
+"""The two games that a class plays on its phones, each as one page that needs no other file.
+
+Every move that a game allows is written out here, so that its page needs to know no rule.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -7,13 +10,13 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from osdg_kit._core.files import write_file
 from osdg_kit.classroom import codes, moral_hazard, repeated
 from osdg_kit.hazard.rules import OPTIONS
 from osdg_kit.ipd.prompts import PERSONAS
+from osdg_kit.site.rendering import Files
 
-_HERE = Path(__file__).parent
-# Sphinx's sidebar can link only to Sphinx's own pages. It builds these, and `write` replaces them.
+_TEMPLATES = Path(__file__).with_name("play")
+# Sphinx's sidebar can link only to Sphinx's own pages. It builds these, and `pages` replace them.
 PLACEHOLDERS = {
     "play/repeated-game.md": "# Play the repeated game\n",
     "play/moral-hazard.md": "# Play the moral hazard game\n",
@@ -26,14 +29,9 @@ LINKS = {
 }
 
 
-def write(site: Path) -> None:
-    """Put both games into a site's folder."""
-    for address, html in _pages().items():
-        write_file(site / address, html.encode("utf-8"))
-
-
 @cache
-def _pages() -> dict[str, str]:
+def pages() -> Files:
+    """Both pages, by their addresses in the site."""
     return {
         "play/repeated-game.html": _page("The repeated game", "repeated.js", _repeated_game()),
         "play/moral-hazard.html": _page("The moral hazard game", "hazard.js", _moral_hazard()),
@@ -48,7 +46,7 @@ def _page(title: str, script: str, game: dict[str, Any]) -> str:
         "groupLength": codes.GROUP_LENGTH,
         "modulus": codes.MODULUS,
     }
-    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE))
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(_TEMPLATES))
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = templates.get_template("page.html")
     return page.render(title=title, script=script, game=game, code_format=code_format)

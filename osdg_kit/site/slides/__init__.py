@@ -1,1 +1,0 @@
-"""The lessons as decks of slides. See docs/how-to/slides.md."""
