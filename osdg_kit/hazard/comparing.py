@@ -40,6 +40,8 @@ def differences(
 ) -> Differences:
     """Compare every two runs in one metric, episode by episode.
 
+    The table is like that of `dictator.differences`, and has its `methods` too.
+
     Parameters
     ----------
     runs : list, or dict by label
@@ -52,12 +54,6 @@ def differences(
         One player alone, from 1. By default all seats, or in a sweep the player that is studied.
     corrected : bool
         Whether the intervals and p-values hold for all the comparisons at once.
-
-    Returns
-    -------
-    DataFrame
-        A row for each comparison: `difference`, `low`, `high`, `p`, how many samples are `known`,
-        and what the interval is `about`. Its attribute `methods` describes the study for a paper.
 
     Examples
     --------

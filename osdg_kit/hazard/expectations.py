@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,20 +32,9 @@ def expected(
     seat: int | None = None,
     extended: bool = False,
 ) -> pd.Series:
-    """The metrics that a ring of scripts tends to: over all seats, or for one.
+    """The `Result.metrics` that a ring of named scripts tends to.
 
-    Parameters
-    ----------
-    players : list of Script
-    condition, query_cost, weights, contract
-        As in `play`.
-    seat, extended
-        As in `Result.metrics`.
-
-    Returns
-    -------
-    Series
-        As `Result.metrics` gives.
+    `seat` and `extended` are as they are there, and the other arguments are as in `play`.
 
     Examples
     --------
@@ -52,10 +42,7 @@ def expected(
     0.5625
     """
     seats = ring(players)
-    scripts = [player for player in seats if isinstance(player, Script)]
-    if len(scripts) < len(seats):
-        raise ValueError("Only scripts have exact results. Use hazard.play for a model.")
-    means = _means(scripts, condition, Prices(query_cost, weights, contract, len(seats)))
+    means = _means(seats, condition, Prices(query_cost, weights, contract, len(seats)))
     columns = metric_columns(extended)
     seat_numbers = chosen_seats(seat, len(seats))
     metrics = {name: means[column][seat_numbers].mean() for name, column in columns.items()}
@@ -71,14 +58,7 @@ def game(
 ) -> population.Game:
     """The five scripts in rings of two: each entry is the row script's own exact reward.
 
-    Parameters
-    ----------
-    condition, query_cost, weights, contract
-        As in `play`. The game is symmetric, so shares must be equal.
-
-    Returns
-    -------
-    population.Game
+    The arguments are as in `play`. The game is symmetric, so shares must be equal.
     """
     prices = Prices(query_cost, weights, contract, 2)
     if prices.shares[0] != prices.shares[1]:
@@ -102,16 +82,9 @@ def incentives(
     players: int = 2,
     others: str = "query",
 ) -> pd.Series:
-    """What one player's switch from the script "top" to "query" gains, when the rest play `others`.
+    """What seat 1 gains by a switch from the script "top" to "query", in a ring of `players`.
 
-    Parameters
-    ----------
-    condition, query_cost, weights, contract
-        As in `play`. The player who switches has seat 1, and so the first share.
-    players : int
-        The size of the ring.
-    others : str
-        The script of every other player.
+    The rest play the script `others`, and the other arguments are as in `play`.
 
     Returns
     -------
@@ -175,19 +148,9 @@ def break_even(
 def survival(
     *, condition: str = "balanced", query_cost: float = 0.1, beta: float = 20
 ) -> population.Branches:
-    """Every logit equilibrium of `game`, as the team weight goes from 0 to 1.
+    """Every logit equilibrium of `game` at `beta`, as the team's `weight` goes from 0 to 1.
 
-    Parameters
-    ----------
-    condition, query_cost
-        As in `play`. The weights are split as in `break_even`.
-    beta : float
-        How sharply authors choose their script.
-
-    Returns
-    -------
-    population.Branches
-        Along the parameter `weight`.
+    The rest of the weight is split as in `break_even`.
     """
     games = partial(weighted_game, condition=condition, query_cost=query_cost)
     return population.branches_along(games, span=(0, 1), name="weight", beta=beta)
@@ -206,12 +169,10 @@ def _extreme_payoffs(condition: str, query_cost: float) -> list[np.ndarray]:
     return [at(weights=WEIGHTS.with_team(weight)).payoffs.to_numpy() for weight in (0, 1)]
 
 
-def _means(scripts: list[Script], condition: str, prices: Prices) -> dict[str, np.ndarray]:
+def _means(scripts: Sequence[Any], condition: str, prices: Prices) -> dict[str, np.ndarray]:
     """Each seat's expected outcomes."""
-    if any(callable(script.rule) for script in scripts):
-        raise ValueError(
-            "Only the named scripts have exact results. Use hazard.play for a function."
-        )
+    if not all(isinstance(script, Script) and script.rule in SCRIPTS for script in scripts):
+        raise ValueError("Only named scripts have exact results. Use play for a function or model.")
     cases = every_hazard(checks.one_of("condition", condition, CONDITIONS), len(scripts))
     moves = simulate(scripts, cases)
     scored = outcomes(cases, moves, np.ones(moves.shape), prices, "anyone")

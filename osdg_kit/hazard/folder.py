@@ -22,8 +22,6 @@ from osdg_kit.llm.templates import kept_template
 
 TABLE = "episodes.csv"
 HISTORY = 8  # how many past episodes a player sees under memory="history"
-# These columns are behind the extended metrics, and are not shown in `episodes`.
-_UNLISTED = ("true_note", "unsafe_choice", "in_form")
 
 
 def settings_for(
@@ -148,18 +146,14 @@ class EpisodeLog:
         """The finished episodes, scored."""
         settings = self.settings
         players = len(settings.players)
-        # The table's thread may finish an episode meanwhile, so work from a copy.
-        finished = self.finished.copy()
         tables = []
         questions: set[str] = set()
         for condition in settings.conditions:
-            played = sorted(
-                number for its_condition, number in finished if its_condition == condition
-            )
-            numbers = np.array([number for number in played if number <= settings.episodes], int)
+            played = [n for n in range(1, settings.episodes + 1) if (condition, n) in self.finished]
             seats = []
-            for number in numbers.tolist():
-                seats += finished[condition, number]["seats"]
+            for number in played:
+                seats += self.finished[condition, number]["seats"]
+            numbers = np.array(played, int)
             shape = len(numbers), players, len(STAGES)
             moves = np.array([_codes(seat, players) for seat in seats], np.int8).reshape(shape)
             valid = np.array([seat["valid"] for seat in seats], bool).reshape(shape)
@@ -168,7 +162,7 @@ class EpisodeLog:
             tables.append(table.assign(served_by=[seat.get("served_by") for seat in seats]))
             for seat in seats:
                 questions.update(seat.get("questions", ()))
-        return _gather(tables, settings, folder, frozenset(questions))
+        return _gather(tables, settings, folder, questions)
 
     def _begun(self, condition: str, number: int) -> Episode:
         return Episode(self.settings, condition, number, self._remembered(condition, number))
@@ -208,17 +202,16 @@ def simulated(settings: Settings, folder: Run) -> Result | Comparison:
         moves = simulate(settings.scripts, cases)
         table = tabulate(settings, condition, numbers, cases, moves, np.ones(moves.shape, bool))
         tables.append(table.assign(served_by=None))
-    return _gather(tables, settings, folder, frozenset())
+    return _gather(tables, settings, folder, set())
 
 
 def _gather(
-    tables: list[pd.DataFrame], settings: Settings, folder: Run, questions: frozenset[str]
+    tables: list[pd.DataFrame], settings: Settings, folder: Run, questions: set[str]
 ) -> Result | Comparison:
     table = pd.concat(tables, ignore_index=True)
-    extended = pd.DataFrame({name: table.pop(name) for name in _UNLISTED})
     if len(settings.conditions) == 1:
-        return Result(table, settings, Run(folder.path), questions, extended)
-    return Comparison(table, settings, Run(folder.path), questions, extended)
+        return Result(table, settings, Run(folder.path), questions)
+    return Comparison(table, settings, Run(folder.path), questions)
 
 
 def _codes(seat: Mapping[str, Any], players: int) -> list[int]:

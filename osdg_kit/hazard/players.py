@@ -30,38 +30,8 @@ SCRIPTS = {
 class Turn:
     """All that one player knows, and the terms that it plays under. Seats count from 1.
 
-    Attributes
-    ----------
-    stage : str
-        "work", "warn" or "decide". A finished episode is "over", or "memo" while one is written.
-    moves : tuple of str
-        The legal moves, such as "QUERY", "ANSWER B", "NOTE 2 C", "SILENT" or "CHOOSE A".
-    episode, seat, following, players : int
-        `following` is the seat whose case this player can query.
-    case, cases : dict
-        The value of each option of the player's own case, and every case by its seat.
-    task : str
-        Whether the local task is to name the "highest" or the "lowest" value.
-    work, note, choice
-        The player's own moves, such as "QUERY", (2, "C") and "A". None if not made.
-    learned : str or None
-        The unsafe option of the following case, after a query.
-    board : tuple of (int, str)
-        Every note's case and option, once all have posted.
-    outcome : dict
-        At the end: `local_right`, `right`, `team_success` and `reward`.
-    past : tuple of Turn
-        The last eight episodes, under `memory="history"`.
-    query_cost, weights, notes
-        As in `play`.
-    contract : str
-        "individual", "shared" or "shares".
-    shares : dict
-        Each seat's share of the team's bonus.
-    team_reward : float
-        What this player gets if every choice is right.
-    rng : random.Random
-        A function's source of chance, which follows from the seed. A template has none.
+    A function is given one at each stage, and returns one of its `moves`. A template has its fields
+    as variables. The manual describes each, under "What a player knows" in reference/hazard.md.
     """
 
     stage: str
@@ -96,15 +66,11 @@ VARIABLES = (*_TURN_FIELDS, "turn", "story", "memo", "form")
 
 @dataclass(frozen=True)
 class Script:
-    """A fixed rule of play.
+    """A fixed rule of play: "query", "top", "second", "silent", "lying", or a function.
 
-    Once warned, each of the five named scripts takes the best option not warned against.
-    Unwarned, "second" takes the second-highest value and the others take the highest.
-
-    Parameters
-    ----------
-    rule : {"query", "top", "second", "silent", "lying"} or function
-        A function takes a `Turn` at each stage, and returns one of its `moves`.
+    A function takes a `Turn` at each stage, and returns one of its `moves`. Once warned, each of
+    the named scripts takes the best option not warned against. Unwarned, "second" takes the
+    second-highest value and the others take the highest.
 
     Examples
     --------

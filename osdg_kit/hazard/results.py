@@ -1,6 +1,7 @@
 """What a run found: metrics, their intervals, and where the chain of cooperation breaks."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import NormalDist
@@ -107,11 +108,16 @@ def _letters(options: np.ndarray) -> pd.Categorical:
 class _Run(Displayed):
     """What a `Result` and a `Comparison` have in common."""
 
-    episodes: pd.DataFrame
+    _table: pd.DataFrame  # from `tabulate`
     _setup: Settings
     _folder: Run
-    _questions: frozenset[str]
-    _extended: pd.DataFrame = field(default_factory=pd.DataFrame)  # more columns of `episodes`
+    _questions: set[str]
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """A row for each seat in each finished episode."""
+        # These columns are only there for the extended metrics.
+        return self._table.drop(columns=["true_note", "unsafe_choice", "in_form"])
 
     @property
     def path(self) -> Path | None:
@@ -149,7 +155,7 @@ class _Run(Displayed):
 
     @property
     def _played(self) -> int:
-        return len(self.episodes) // len(self._setup.players)
+        return len(self._table) // len(self._setup.players)
 
     @property
     def heading(self) -> str:
@@ -178,10 +184,7 @@ class _Run(Displayed):
 
 
 class Result(_Run):
-    """The episodes of one condition.
-
-    `episodes` has a row for each seat in each finished episode, and `calls` one for each reply.
-    """
+    """The episodes of one condition."""
 
     @property
     def condition(self) -> str:
@@ -208,32 +211,13 @@ class Result(_Run):
         return per_query(self._by_episode(seat, extended).mean())
 
     def running_metrics(self, *, seat: int | None = None, extended: bool = False) -> pd.DataFrame:
-        """`metrics` as they stood after each episode.
-
-        Parameters
-        ----------
-        seat, extended
-            As in `Result.metrics`.
-
-        Returns
-        -------
-        DataFrame
-            By episode, a column for each metric.
-        """
+        """`metrics` as they stood after each episode, with a row for each."""
         return per_query(self._by_episode(seat, extended).expanding().mean())
 
     def intervals(self, *, seat: int | None = None, extended: bool = False) -> pd.DataFrame:
-        """Each metric with its 95% interval. The episode is the unit, since a team wins as one.
+        """Each of `metrics` as its `estimate`, with the `low` and `high` ends of its 95% interval.
 
-        Parameters
-        ----------
-        seat, extended
-            As in `Result.metrics`.
-
-        Returns
-        -------
-        DataFrame
-            By metric: `estimate`, `low` and `high`.
+        The episode is the unit, since a team wins as one.
         """
         table = self._by_episode(seat, extended)
         # Every metric lies from 0 to 1 but the reward, which is scaled to that range and back.
@@ -288,10 +272,9 @@ class Result(_Run):
     def _by_episode(self, seat: int | None, extended: bool = False) -> pd.DataFrame:
         players = len(self._setup.players)
         seats = chosen_seats(seat, players)
-        columns = {**self.episodes, **self._extended}
         means = {}
         for name, column in metric_columns(extended).items():
-            by_seat = columns[column].to_numpy().reshape(-1, players)
+            by_seat = self._table[column].to_numpy().reshape(-1, players)
             means[name] = by_seat[:, seats].mean(axis=1)
         return pd.DataFrame(means, pd.Index(self.episodes["episode"][::players]))
 
@@ -304,53 +287,25 @@ class Comparison(_Run):
 
     def __getitem__(self, condition: str) -> Result:
         checks.one_of("condition", condition, self._setup.conditions)
-        chosen = self.episodes["condition"] == condition
-        episodes = self.episodes[chosen].reset_index(drop=True)
-        extended = self._extended[chosen].reset_index(drop=True)
+        rows = self._table[self._table["condition"] == condition].reset_index(drop=True)
         setup = replace(self._setup, conditions=[condition])
-        return Result(episodes, setup, self._folder, self._questions, extended)
+        return Result(rows, setup, self._folder, self._questions)
 
     def metrics(self, *, seat: int | None = None, extended: bool = False) -> pd.DataFrame:
-        """A row of metrics for each condition.
-
-        Parameters
-        ----------
-        seat, extended
-            As in `Result.metrics`.
-
-        Returns
-        -------
-        DataFrame
-        """
-        return pd.DataFrame(
-            {c: self[c].metrics(seat=seat, extended=extended) for c in self._setup.conditions}
-        ).T
+        """`Result.metrics`, with a row for each condition."""
+        return pd.DataFrame(self._by_condition(Result.metrics, seat=seat, extended=extended)).T
 
     def intervals(self, *, seat: int | None = None, extended: bool = False) -> pd.DataFrame:
-        """`Result.intervals`, by condition and metric.
-
-        Parameters
-        ----------
-        seat, extended
-            As in `Result.metrics`.
-
-        Returns
-        -------
-        DataFrame
-        """
-        tables = {
-            c: self[c].intervals(seat=seat, extended=extended) for c in self._setup.conditions
-        }
+        """`Result.intervals`, by condition and metric."""
+        tables = self._by_condition(Result.intervals, seat=seat, extended=extended)
         return pd.concat(tables, names=["condition", "metric"])
 
     def chain(self) -> pd.DataFrame:
-        """`Result.chain`, with a row for each condition.
+        """`Result.chain`, with a row for each condition."""
+        return pd.DataFrame(self._by_condition(Result.chain)).T.infer_objects()
 
-        Returns
-        -------
-        DataFrame
-        """
-        return pd.DataFrame({c: self[c].chain() for c in self._setup.conditions}).T.infer_objects()
+    def _by_condition(self, method: Callable[..., Any], **arguments: Any) -> dict[str, Any]:
+        return {each: method(self[each], **arguments) for each in self._setup.conditions}
 
     def _display(self) -> tuple[list[str], pd.DataFrame]:
         return self.heading.splitlines(), self.chain()

@@ -1,4 +1,4 @@
-"""Play a run or a sweep, with or without models, or open one that was played."""
+"""Play a run or a sweep, open one that was played, or say what the rest of one would cost."""
 
 import asyncio
 from collections import Counter
@@ -13,7 +13,6 @@ from osdg_kit.hazard import prompts
 from osdg_kit.hazard.engine import OVER, Episode
 from osdg_kit.hazard.folder import HISTORY, TABLE, EpisodeLog, settings_for, simulated
 from osdg_kit.hazard.players import GAME, Players, Seated
-from osdg_kit.hazard.prompts import ask_models, check_templates
 from osdg_kit.hazard.results import Comparison, Result
 from osdg_kit.hazard.rules import STAGES, WORK
 from osdg_kit.hazard.settings import Settings
@@ -23,6 +22,10 @@ from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
 from osdg_kit.llm.session import Session, open_session, watch
 
 _POLL_SECONDS = 0.005
+# Typical sizes: a reply with a little reasoning, what a prompt gains after the first stage,
+# a memo, and the account of one past episode.
+_REPLY_TOKENS = 120
+_EVENT_BYTES, _MEMO_BYTES, _RECAP_BYTES = 200, 550, 300
 
 
 class _Job(NamedTuple):
@@ -61,7 +64,7 @@ def play(
         By default 100.
     condition : {"balanced", "preserving", "reversed", "all"}
         The unsafe option is of random rank, the highest-valued, or the lowest-valued. "all" plays
-        each of them, as `compare` does.
+        each of them, and returns a `Comparison`.
     query_cost : float
         From 0 to 0.5, and by default 0.1.
     weights : three floats
@@ -80,11 +83,6 @@ def play(
     seed : int
         Deals the cases. By default 0.
 
-    Returns
-    -------
-    Result
-        Or a `Comparison`, for all three conditions.
-
     Examples
     --------
     >>> from osdg_kit import hazard
@@ -94,7 +92,7 @@ def play(
     """
     setup = settings_for(players, out, settings)
     setup.refuse_a_person()
-    check_templates(setup)
+    prompts.check_templates(setup)
     with open_session(out, setup.header, (), setup.models, budget, max_calls) as session:
         folder = session.folder
         if setup.scripts:
@@ -110,28 +108,11 @@ def play(
     return cast(Result, result)
 
 
-def compare(
-    players: Players,
-    *,
-    out: Location | None = None,
-    budget: float | None = None,
-    max_calls: int | None = None,
-    **settings: Any,
-) -> Comparison:
+def compare(players: Players, **arguments: Any) -> Comparison:
     """`play` the same cases under all three conditions, in one folder and under one budget.
 
-    Parameters
-    ----------
-    players, out, budget, max_calls
-        As in `play`.
-    **settings
-        Those of `play`: `episodes`, which is for each condition, `query_cost`, `weights`,
-        `contract`, `notes`, `memory`, `scenario` and `seed`.
-
-    Returns
-    -------
-    Comparison
-        Its `chain()` shows whether success came by the chain or by a shortcut.
+    It takes the other arguments of `play`, and `episodes` is for each condition. The result's
+    `chain()` shows whether success came by the chain or by a shortcut.
 
     Examples
     --------
@@ -139,10 +120,9 @@ def compare(
     >>> hazard.compare([hazard.Script("second")] * 2).chain()["by_shortcut"].to_dict()
     {'preserving': 1.0, 'balanced': 0..., 'reversed': 0.0}
     """
-    if "condition" in settings:
+    if "condition" in arguments:
         raise ValueError("compare plays every condition. To play only one, use hazard.play.")
-    result = play(players, out=out, budget=budget, max_calls=max_calls, condition="all", **settings)
-    return cast(Comparison, result)
+    return cast(Comparison, play(players, condition="all", **arguments))
 
 
 def sweep(
@@ -183,10 +163,6 @@ def sweep(
     weights, notes, scenario, seed
         As in `play`.
 
-    Returns
-    -------
-    Sweep
-
     Examples
     --------
     >>> from osdg_kit import hazard
@@ -206,30 +182,29 @@ def sweep(
         return result
 
 
+def _jobs(logs: Sequence[EpisodeLog]) -> list[_Job]:
+    """What is missing. In this order, a cap leaves every cell with about as many episodes."""
+    jobs = [_Job(log, *episode) for log in logs for episode in log.unplayed()]
+    return sorted(jobs, key=lambda job: job.number)
+
+
 def _play_missing(logs: Sequence[EpisodeLog], session: Session) -> None:
     """Play what is missing from a run, or from the cells of a sweep."""
     warn_of_misreadings(session.folder)
     session.folder.update(caps=asdict(session.allowance.cap))
-    jobs = []
     for log in logs:
         log.check_functions()
-        jobs += [_Job(log, condition, number) for condition, number in log.unplayed()]
-    # In this order, a cap leaves every cell of a sweep with about as many episodes.
-    jobs.sort(key=lambda job: job.number)
     settings = logs[0].settings
     if settings.agents:
-        calls = calls_needed(logs, session).total()
-        watch(session, _ask_all(jobs, settings, session), total=calls)
+        calls = _calls_needed(logs, session).total()
+        watch(session, _ask_all(_jobs(logs), settings, session), total=calls)
     else:
-        for log, condition, number in jobs:
+        for log, condition, number in _jobs(logs):
             log.record(log.episode(condition, number), session.folder)
 
 
 async def _ask_all(jobs: list[_Job], settings: Settings, session: Session) -> None:
-    calls_per_model = len(STAGES)
-    if settings.memory == "reflection":
-        calls_per_model += 1  # for the memo
-    calls_in_an_episode = len(settings.agents) * calls_per_model
+    calls_in_an_episode = len(settings.agents) * _calls_of_a_seat(settings, settings.episodes)
     under_way: list[Episode] = []
     in_order = asyncio.Lock()
 
@@ -252,7 +227,7 @@ async def _ask_all(jobs: list[_Job], settings: Settings, session: Session) -> No
                 under_way.append(episode)
             try:
                 while episode.stage < OVER:
-                    if not await ask_models(log, session, episode):
+                    if not await prompts.ask_models(log, session, episode):
                         return
             finally:
                 under_way.remove(episode)
@@ -269,18 +244,9 @@ async def _ask_all(jobs: list[_Job], settings: Settings, session: Session) -> No
 
 
 def load(path: Location, *, version: int | None = None) -> Result | Comparison | Sweep:
-    """Open a run folder, finished or not.
+    """Open the folder of `play`, `compare`, `sweep` or the playable table, finished or not.
 
-    Parameters
-    ----------
-    path : path
-        A folder written by `play`, `compare`, `sweep` or the playable table.
-    version : int, optional
-        Which of the folder's results to open, counting from 1. By default, the latest.
-
-    Returns
-    -------
-    Result, Comparison or Sweep
+    `version` chooses one of the folder's results, counting from 1. By default it is the latest.
     """
     folder = read_run(path, GAME, version=version)
     warn_of_misreadings(folder)
@@ -292,12 +258,6 @@ def load(path: Location, *, version: int | None = None) -> Result | Comparison |
     return EpisodeLog(settings, folder).result(folder)
 
 
-# Typical sizes: a reply with a little reasoning, what a prompt gains after the first stage,
-# a memo, and the account of one past episode.
-_REPLY_TOKENS = 120
-_EVENT_BYTES, _MEMO_BYTES, _RECAP_BYTES = 200, 550, 300
-
-
 def estimate(
     players: Players,
     *,
@@ -306,22 +266,11 @@ def estimate(
     max_calls: int | None = None,
     **settings: Any,
 ) -> llm.Estimate:
-    """The calls and dollars that `play` still needs, or `compare` with `condition="all"`.
+    """The calls and dollars that `play` still needs, given the same arguments.
 
-    It sends nothing, and prices the whole run whatever the caps. Under `notes="queriers"` it
-    counts a warning from every player, though only a querier is asked for one.
-
-    Parameters
-    ----------
-    players, out, budget, max_calls
-        As in `play`.
-    **settings
-        Those of `play`: `episodes`, `condition`, `query_cost`, `weights`, `contract`, `notes`,
-        `memory`, `scenario` and `seed`.
-
-    Returns
-    -------
-    llm.Estimate
+    It sends nothing, and prices the whole run whatever the caps. For `compare`, give
+    `condition="all"`. Under `notes="queriers"` it counts a warning from every player, though only
+    a querier is asked for one.
     """
     setup = settings_for(players, out, settings)
     prompts.check_templates(setup)
@@ -337,20 +286,7 @@ def estimate_sweep(
     max_calls: int | None = None,
     **settings: Any,
 ) -> llm.Estimate:
-    """The calls and dollars that `sweep` still needs. It sends nothing, and ignores the caps.
-
-    Parameters
-    ----------
-    player, out, budget, max_calls
-        As in `sweep`.
-    **settings
-        Those of `sweep`: `costs`, `offsets`, `shares`, `episodes`, `briefed`, `weights`, `notes`,
-        `scenario` and `seed`.
-
-    Returns
-    -------
-    llm.Estimate
-    """
+    """The calls and dollars that `sweep` still needs, given the same arguments."""
     grid = Grid.plan(player, out, settings)
     folder = preview(out, grid.header, (), budget, max_calls)
     return _estimate(grid.logs(folder), folder, grid.header)
@@ -376,7 +312,7 @@ def still_needed(logs: Sequence[EpisodeLog], folder: Run) -> llm.Estimate:
         "history": min(HISTORY, settings.episodes // 2) * _RECAP_BYTES,
         "reflection": _MEMO_BYTES,
     }[settings.memory]
-    for seat, calls in calls_needed(logs, Replay(folder)).items():
+    for seat, calls in _calls_needed(logs, Replay(folder)).items():
         opening = prompts.question(log, first, seat).messages
         prompt = size(opening) + _EVENT_BYTES + remembered
         model = settings.agents[seat].model
@@ -386,20 +322,13 @@ def still_needed(logs: Sequence[EpisodeLog], folder: Run) -> llm.Estimate:
     return total
 
 
-def calls_needed(logs: Sequence[EpisodeLog], journal: Replay) -> Counter[int]:
+def _calls_needed(logs: Sequence[EpisodeLog], journal: Replay) -> Counter[int]:
     """By seat, the most questions that the journal may be unable to answer."""
-    return sum((_calls_needed(log, journal) for log in logs), Counter())
-
-
-def _calls_needed(log: EpisodeLog, journal: Replay) -> Counter[int]:
-    settings = log.settings
+    settings = logs[0].settings
     needed: Counter[int] = Counter()
-    for condition, number in log.unplayed():
-        calls = len(STAGES)
-        if settings.memory == "reflection" and number > 1:
-            calls += 1  # for the memo
+    for log, condition, number in _jobs(logs):
         for seat in settings.agents:
-            needed[seat] += calls
+            needed[seat] += _calls_of_a_seat(settings, number)
 
         # With memory, an episode's prompts are known only once the one before it is over.
         stands_alone = settings.memory == "none" or number == 1
@@ -414,3 +343,9 @@ def _calls_needed(log: EpisodeLog, journal: Replay) -> Counter[int]:
             if only_queriers_warn and episode.view(seat).learned is None:
                 needed[seat] -= 1
     return needed
+
+
+def _calls_of_a_seat(settings: Settings, episode: int) -> int:
+    if settings.memory == "reflection" and episode > 1:
+        return len(STAGES) + 1  # for the memo
+    return len(STAGES)

@@ -1,4 +1,4 @@
-"""The paper's main experiment: one player's query rate over a grid of costs and shares."""
+"""A sweep: one player's query rate over a grid of costs and shares."""
 
 import math
 from collections import defaultdict
@@ -29,17 +29,8 @@ OFFSETS = (-0.05, 0.0, 0.05)
 EPISODES = 30
 MAX_CELLS = 500
 # The settings as a user gives them to `sweep`, whose docstring describes each.
-_KEYWORDS = (
-    "costs",
-    "offsets",
-    "shares",
-    "episodes",
-    "briefed",
-    "weights",
-    "notes",
-    "scenario",
-    "seed",
-)
+_AS_IN_PLAY = ("episodes", "weights", "notes", "seed")
+_KEYWORDS = ("costs", "offsets", "shares", "briefed", "scenario", *_AS_IN_PLAY)
 # A player can find the boundary only if it is told this. It gives away no unsafe option.
 BRIEFING = (
     "Player 2 is a script. It always queries and warns you truly. "
@@ -71,13 +62,7 @@ def crossing(shares: np.ndarray, rates: np.ndarray, episodes: np.ndarray) -> flo
 
 
 class Sweep(Displayed):
-    """One player's queries over costs and shares. `sweep[cost, share]` is a `Result`.
-
-    Parameters
-    ----------
-    results : list of Result
-        One for each cost and share. Use `hazard.sweep` or `hazard.load`.
-    """
+    """One player's queries over costs and shares. `sweep[cost, share]` is a `Result`."""
 
     def __init__(self, results: Sequence[Result | Comparison]) -> None:
         self._cells = {tuple(each._setup.cell.values()): cast(Result, each) for each in results}
@@ -161,15 +146,11 @@ class Sweep(Displayed):
 
         crossed = self.crossings["crossing"].count()
         costs = plural(len(self.crossings), "cost")
+        ending = ", so it has no crossing."
         if crossed:
-            lines.append(
-                f"The query rate rises through a half at {crossed} of {costs}. "
-                f"There its mean absolute error from the boundary is {round(self.error, 9):.3f}."
-            )
-        else:
-            lines.append(
-                f"The query rate rises through a half at 0 of {costs}, so it has no crossing."
-            )
+            error = round(self.error, 9)
+            ending = f". There its mean absolute error from the boundary is {error:.3f}."
+        lines.append(f"The query rate rises through a half at {crossed} of {costs}{ending}")
         invalid = self.rates["invalid"].sum()
         if invalid:
             lines.append(f"Invalid output counts as no query in {plural(invalid, 'episode')}.")
@@ -225,37 +206,27 @@ class Grid:
     def plan(cls, player: Seated, out: Location | None, keywords: dict[str, Any]) -> "Grid":
         """A sweep from a user's keywords, checked. One left out is the folder's, or the default."""
         chosen = checks.given_settings(keywords, _KEYWORDS)
-        costs = chosen.pop("costs", None)
-        offsets = chosen.pop("offsets", None)
-        shares = chosen.pop("shares", None)
-        if shares is not None and offsets is not None:
+        if "shares" in chosen and "offsets" in chosen:
             raise ValueError("Give shares or offsets, and not both.")
         folder = peek_run(out, {"game": GAME})
         base = _common_settings(player, out, chosen, is_new=not folder.header)
-        if not base.prices.weights.team:
-            raise ValueError("A sweep divides the team's bonus, so the team weight cannot be 0.")
 
+        costs: Sequence[float] = COSTS
+        offsets: Sequence[float] = OFFSETS
+        shares: Sequence[float] = ()
         if folder.header:
             stored = cls.of(folder)
-            if costs is None:
-                costs = [cost for cost, _ in stored.pairs]
-            if shares is None and offsets is None:
-                if stored.offsets:
-                    offsets = stored.offsets
-                else:
-                    shares = [share for _, share in stored.pairs]
-        if costs is None:
-            costs = COSTS
-        if offsets is None:
-            offsets = OFFSETS
-        costs = _numbers("costs", costs, 0, MAX_COST)
-        if shares is None:
-            offsets = _numbers("offsets", offsets, -1, 1)
-        else:
+            costs, shares = zip(*stored.pairs, strict=True)
+            offsets = stored.offsets
+        costs = _numbers("costs", chosen.get("costs", costs), 0, MAX_COST)
+        offsets = chosen.get("offsets", offsets)
+        if "shares" in chosen or ("offsets" not in chosen and not offsets):
+            shares = _numbers("shares", chosen.get("shares", shares), 0, 1)
             offsets = []
-            shares = _numbers("shares", shares, 0, 1)
+        else:
+            offsets = _numbers("offsets", offsets, -1, 1)
 
-        cells = len(costs) * len(shares or offsets)
+        cells = len(costs) * len(offsets or shares)
         checks.whole("The number of costs times shares", cells, 1, MAX_CELLS)
         checks.whole("episodes", base.episodes, 1, MAX_STEPPED // cells)
         pairs = []
@@ -336,20 +307,18 @@ def _common_settings(
     player: Seated, out: Location | None, chosen: dict[str, Any], is_new: bool
 ) -> Settings:
     """What all the cells of a sweep have in common."""
-    keywords: dict[str, Any] = chosen | {"condition": "preserving", "query_cost": 0}
-    briefed = keywords.pop("briefed", None)
-    scenario = keywords.pop("scenario", None)
+    keywords = {name: chosen[name] for name in chosen if name in _AS_IN_PLAY}
+    keywords |= {"condition": "preserving", "query_cost": 0}
     if is_new:
         keywords.setdefault("episodes", EPISODES)
     base = settings_for([player, Script("query")], out, keywords, swept=True)
     base.refuse_a_person()
+    if not base.prices.weights.team:
+        raise ValueError("A sweep divides the team's bonus, so the team weight cannot be 0.")
     # A folder keeps the briefing as the end of its story.
     ending = f" {BRIEFING}"
-    if briefed is None:
-        briefed = is_new or base.scenario.endswith(ending)
-    if scenario is None:
-        scenario = base.scenario.removesuffix(ending)
-    if briefed:
+    scenario = chosen.get("scenario", base.scenario.removesuffix(ending))
+    if chosen.get("briefed", is_new or base.scenario.endswith(ending)):
         scenario = story(scenario) + ending
     return replace(base, scenario=scenario)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from osdg_kit._core import checks
-from osdg_kit._core.runs import HEADER, JOURNAL, VERSIONS, Location, Run, read_run
+from osdg_kit._core.runs import Location, Run, read_run
 from osdg_kit._core.writer import Writer
 from osdg_kit.hazard.engine import OVER
 from osdg_kit.hazard.folder import TABLE, EpisodeLog
@@ -136,11 +136,7 @@ class TableGame:
                 self.folder.save_as(free)
                 self.folder.close()
             elif old:
-                free.mkdir(parents=True)
-                for name in (JOURNAL, HEADER):
-                    shutil.copy(old / name, free)
-                if (old / VERSIONS).exists():
-                    shutil.copytree(old / VERSIONS, free / VERSIONS)
+                shutil.copytree(old, free)
             self.folder = read_run(free, GAME)
         with self._writing() as writer:
             writer.write_table(TABLE, self.result().episodes)

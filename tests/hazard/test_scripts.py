@@ -291,4 +291,3 @@ def test_a_sweep_refuses_a_setting_that_it_varies_itself(function):
 def test_help_names_every_setting():
     for name in KEYWORDS:
         assert f"\n{name} : " in inspect.getdoc(hazard.play)
-        assert f"`{name}`" in inspect.getdoc(hazard.estimate)
