@@ -19,11 +19,11 @@ from osdg_kit._core.differences import (
 )
 from osdg_kit._core.journal import Entry
 from osdg_kit._core.text import listing
-from osdg_kit.ipd.folder import models_of, rebuild
-from osdg_kit.ipd.matches import C
+from osdg_kit.ipd.engine import C
+from osdg_kit.ipd.folder import rebuild
 from osdg_kit.ipd.players import as_list
 from osdg_kit.ipd.probes import Probe
-from osdg_kit.ipd.prompts import ModelPlayer
+from osdg_kit.ipd.prompts import model_players, models_of
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.sources import load
 from osdg_kit.llm.methods import calls_in_words, folder_of, prompt_in_words, settings_in_words
@@ -56,7 +56,8 @@ def differences(
     """Compare models or personas, on the opponents or the histories that both met.
 
     In one run, every two players are compared. Between runs, a player is compared with its
-    namesake, or if it has none, with the players under the same persona.
+    namesake, or if it has none, with the players under the same persona. The table is like that of
+    `dictator.differences`, and has its `methods` too.
 
     Parameters
     ----------
@@ -68,12 +69,6 @@ def differences(
         A probe has only the first.
     corrected : bool
         Whether the intervals and p-values hold for all the comparisons at once.
-
-    Returns
-    -------
-    DataFrame
-        A row for each comparison: `difference`, `low`, `high`, `p`, how many samples are `known`,
-        and what the interval is `about`. Its attribute `methods` describes the study for a paper.
 
     Examples
     --------
@@ -234,7 +229,7 @@ def _in_words(result: Tournament | Probe, source: Any) -> str:
         field = [rebuild(record) for record in run.header["players"]]
         settings = run.header["settings"] | {"seed": run.header["seed"]}
         sentences.append(f"The settings were {settings_in_words(settings)}.")
-    readers = {player.name: player._read for player in field if isinstance(player, ModelPlayer)}
+    readers = {player.name: player._read for player in model_players(field)}
 
     def readable(call: Entry, text: str) -> bool:
         # A player may have left the pool since, and then any player's reading will do.

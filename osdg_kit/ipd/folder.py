@@ -1,8 +1,12 @@
-"""A tournament's run folder: its header and its tables."""
+"""A tournament's run folder: its players and settings in run.json, and its tables.
+
+The *field* is all of a tournament's players.
+"""
 
 import inspect
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -17,16 +21,20 @@ from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Location, Run, damage_check, peek_run
 from osdg_kit._core.text import clean_name, listing, plural
 from osdg_kit._core.writer import Writer
-from osdg_kit.ipd.engine import MAX_MATCHES
-from osdg_kit.ipd.matches import Matches
+from osdg_kit.ipd.engine import MAX_MATCHES, Matches
 from osdg_kit.ipd.players import STATES, Absent, Library, MemoryOne, Script, as_list
-from osdg_kit.ipd.prompts import GAME, ModelPlayer, Persona
+from osdg_kit.ipd.prompts import GAME, ModelPlayer, Persona, model_players, shared_prompt
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.settings import KEYWORDS, MAX_ROUNDS, Settings
 from osdg_kit.llm.model import from_identity, identity, with_stored_options
 from osdg_kit.llm.templates import kept_template
 
 MAX_PLAYERS = 500
+MATCHES = "matches.csv"
+MAX_STORED_MOVES = 5_000_000
+# A folder holds either a tournament or a probe. Any other change makes a new version.
+FIXED = ("mode",)
+_COLUMNS = ("player", "opponent", "repetition", "rounds", "moves", "opponent_moves")
 
 
 def as_field(players: Any, least: int = 2, out: Location | None = None) -> list[Any]:
@@ -37,9 +45,9 @@ def as_field(players: Any, least: int = 2, out: Location | None = None) -> list[
     twice = [name for name, n in Counter(player.name for player in field).items() if n > 1]
     if twice:
         raise ValueError(f"More than one player is called {listing(map(repr, twice))}.")
-    if models_of(field):
+    if model_players(field):
         field = _resumed(field, peek_run(out, {"game": GAME}))
-    _check_addresses([player for player in field if isinstance(player, ModelPlayer)])
+    _check_addresses(model_players(field))
     return field
 
 
@@ -47,8 +55,8 @@ def _resumed(field: list[Any], run: Run) -> list[Any]:
     """The field, with whatever its model players leave out taken from the folder."""
     with damage_check(run):
         stored = [rebuild(record) for record in run.header.get("players", ())]
-    prompts = {p.name: p.prompt for p in stored if isinstance(p, ModelPlayer)}
-    by_label = {p.label: p for p in stored if isinstance(p, ModelPlayer)}
+    prompts = {p.name: p.prompt for p in model_players(stored)}
+    by_label = {p.label: p for p in model_players(stored)}
     resumed = []
     for player in field:
         if isinstance(player, ModelPlayer):
@@ -62,12 +70,6 @@ def _resumed(field: list[Any], run: Run) -> list[Any]:
                 player = replace(player, model=model, refuses_temperature=refuses)
         resumed.append(player)
     return resumed
-
-
-def shared_prompt(field: list[Any]) -> str | None:
-    """The template of the model players, if they have one and the same."""
-    prompts = {player.prompt for player in field if isinstance(player, ModelPlayer)}
-    return prompts.pop() if len(prompts) == 1 else None
 
 
 def _check_addresses(players: list[ModelPlayer]) -> None:
@@ -86,7 +88,7 @@ def _check_addresses(players: list[ModelPlayer]) -> None:
 def without_models(players: Any, least: int = 2) -> dict[str, Any]:
     """A field by name, for whatever plays it over and over."""
     field = as_field(players, least)
-    if models_of(field):
+    if model_players(field):
         raise ValueError("A slider or a sweep never calls a model. Play it once, with ipd.play.")
     return {player.name: player for player in field}
 
@@ -147,24 +149,19 @@ def rebuild(record: dict[str, Any]) -> Any:
     return Absent(record["name"])
 
 
-def models_of(field: list[Any]) -> list[llm.Model]:
-    return list(dict.fromkeys(p.model for p in field if isinstance(p, ModelPlayer)))
-
-
-def identities(field: list[Any]) -> dict[str, dict[str, str | None]]:
-    """The model, persona and wording of each model player, by name."""
-    return {
+def tournament(
+    field: Sequence[Any],
+    matches: Matches,
+    reached: np.ndarray,
+    settings: Settings,
+    notes: tuple[str, ...],
+) -> Tournament:
+    """The result of a field's matches."""
+    identities = {
         p.name: {"model": p.label, "persona": p.persona.name, "wording": p.persona.wording}
-        for p in field
-        if isinstance(p, ModelPlayer)
+        for p in model_players(field)
     }
-
-
-MATCHES = "matches.csv"
-MAX_STORED_MOVES = 5_000_000
-# A folder holds either a tournament or a probe. Any other change makes a new version.
-FIXED = ("mode",)
-_COLUMNS = ("player", "opponent", "repetition", "rounds", "moves", "opponent_moves")
+    return Tournament(matches, reached, settings, identities, notes, shared_prompt(field))
 
 
 def header(field: list[Any], settings: Settings, mode: str = "tournament") -> dict[str, Any]:

@@ -1,23 +1,27 @@
 """Tables of moves from anywhere: a row a round, or the axelrod library's row a match."""
 
 import os
-from typing import NoReturn, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from osdg_kit._core.tables import has_columns, pick_columns, read_table
 from osdg_kit._core.text import listing, name_key
-from osdg_kit.ipd.matches import C, D, Matches
+from osdg_kit.ipd.engine import C, D, Matches
 from osdg_kit.ipd.settings import PAYOFFS
 from osdg_kit.ipd.traits import Tally
 
 COLUMNS = ("match", "round", "player", "opponent", "move", "opponent_move")
-_INTERACTIONS = ("Interaction index", "Player index", "Player name", "Actions")
-_MOVES = {"c": C, "cooperate": C, "d": D, "defect": D}
-_MATCH = ["first", "second", "match"]
-# In place of `match`, for a table that counts each pair's matches from 1.
+# The same, for a table that counts each pair's matches from 1.
 _COLUMNS_BY_PAIR = ("repetition", *COLUMNS[1:])
+_INTERACTIONS = ("Interaction index", "Player index", "Player name", "Actions")
+_LAYOUTS = (COLUMNS, _COLUMNS_BY_PAIR, _INTERACTIONS)
+_MOVES = {"c": C, "cooperate": C, "d": D, "defect": D}
+_PAIR = ["first", "second"]
+_MATCH = [*_PAIR, "match"]
+_ROUND = [*_MATCH, "round"]
 
 Moves: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 # The matches, the payoffs, and notes.
@@ -37,11 +41,6 @@ def fingerprints(moves: Moves, *, intervals: bool = False) -> pd.DataFrame:
     intervals : bool
         Give each trait a row, with its 95% interval and its counts.
 
-    Returns
-    -------
-    DataFrame
-        By player, a column for each trait.
-
     Examples
     --------
     >>> moves = pd.DataFrame({"round": [1, 2], "move": ["C", "D"], "opponent_move": ["D", "D"]})
@@ -50,30 +49,27 @@ def fingerprints(moves: Moves, *, intervals: bool = False) -> pd.DataFrame:
     """
     matches, _, _ = read_moves(moves)
     tally = Tally(matches)
-    if intervals:
-        table = tally.intervals()
-    else:
-        table = tally.traits()
     has_played = tally.index[np.unique(tally.player)]
-    return table.loc[has_played]
+    if intervals:
+        return tally.intervals().loc[has_played]
+    return tally.traits().loc[has_played]
 
 
 def read_moves(moves: Moves) -> _Read:
-    """Read a table of moves, in either layout."""
+    """Read a table of moves, in any of its layouts."""
 
     def is_header(cells: list[str]) -> bool:
-        layouts = (COLUMNS, _COLUMNS_BY_PAIR, _INTERACTIONS)
-        return any(has_columns(pd.DataFrame(columns=cells), layout) for layout in layouts)
+        return any(has_columns(pd.DataFrame(columns=cells), layout) for layout in _LAYOUTS)
 
     if isinstance(moves, pd.DataFrame):
         where = "The table of moves"
         table = moves
         # A DataFrame may hold some of the columns in its index.
-        absent = {*COLUMNS, *_COLUMNS_BY_PAIR, *_INTERACTIONS} - set(moves.columns)
-        if absent & set(moves.index.names):
+        if set().union(*_LAYOUTS).difference(moves.columns).intersection(moves.index.names):
             table = moves.reset_index()
     elif isinstance(moves, str | os.PathLike):
-        where, table = os.path.basename(moves), read_table(moves, expect=is_header)
+        where = os.path.basename(moves)
+        table = read_table(moves, expect=is_header)
     else:
         raise ValueError(f"moves must be a DataFrame or a path, not {type(moves).__name__}.")
     if has_columns(table, ["Actions"]) and not has_columns(table, COLUMNS):
@@ -84,37 +80,97 @@ def read_moves(moves: Moves) -> _Read:
     return _rounds(pick_columns(table, columns, where=where), where), PAYOFFS, []
 
 
+def _rounds(table: pd.DataFrame, where: str) -> Matches:
+    """A table with a row for each round, as one side or both saw it."""
+    cells = _as_text(table)
+    refuse = partial(_refuse, cells, where)
+    for column in table:
+        refuse(cells[column] == "", f"{column} is empty.")
+    round_number = pd.to_numeric(cells["round"], errors="coerce")
+    refuse(round_number % 1 != 0, "round is {round!r}, where a whole number is needed.")
+    move = cells["move"].str.casefold().map(_MOVES)
+    opponent_move = cells["opponent_move"].str.casefold().map(_MOVES)
+    refuse(move.isna(), "move is {move!r}, where C or D is needed.")
+    refuse(opponent_move.isna(), "opponent_move is {opponent_move!r}, where C or D is needed.")
+
+    # Tell each round from the side of its `first` player, whose name comes first.
+    codes, names = pd.factorize(pd.concat([cells["player"], cells["opponent"]]), sort=True)
+    player, opponent = codes.reshape(2, -1)
+    swapped = player > opponent
+    numbering = cells[table.columns[0]].str.rjust(20)  # padded, so that 10 comes after 9
+    rows = pd.DataFrame(
+        {
+            "first": np.minimum(player, opponent),
+            "second": np.maximum(player, opponent),
+            "match": pd.factorize(numbering, sort=True)[0],
+            "round": round_number,
+            "swapped": swapped,
+            "first_move": np.where(swapped, opponent_move, move),
+            "second_move": np.where(swapped, move, opponent_move),
+        }
+    )
+
+    # A misspelt name must not pass for another player.
+    if "match" in table:
+        first_row = rows.index.to_series().groupby(rows["match"]).transform("first")
+        cells[["one", "other"]] = cells.loc[first_row, ["player", "opponent"]].to_numpy()
+        refuse(
+            (rows[_PAIR] != rows.loc[first_row, _PAIR].to_numpy()).any(axis=1),
+            "the players are {player!r} and {opponent!r}, but earlier rows of this match have "
+            "{one!r} and {other!r}. Check the spelling of the names. If this table counts each "
+            "pair's matches separately, rename the column 'match' to 'repetition'.",
+        )
+    spellings: dict[str, str] = {}
+    usual = {name: spellings.setdefault(name_key(name), name) for name in names}
+    for column in ("player", "opponent"):
+        cells["usual"] = cells[column].map(usual)
+        fault = f"it has {{{column}!r}} where other rows have {{usual!r}}. Spell them alike."
+        refuse(cells[column] != cells["usual"], fault)
+
+    rows = rows[rows["first"] != rows["second"]].sort_values(_ROUND)
+    repeated = rows.duplicated([*_ROUND, "swapped"])
+    refuse(repeated, "the match has this round twice. Give each match its own number.")
+    rows = rows.drop_duplicates([*_ROUND, "first_move", "second_move"])
+    refuse(rows.duplicated(_ROUND), "the match has two rows for this round that disagree.")
+    step = rows.groupby(_MATCH)["round"].diff()
+    refuse(step > 1, "the match has no row for the round before this one.")
+    is_start = step.isna()
+    if "repetition" in table:
+        # No number ties these rows to a pair, so a slip shows only as a match that starts late.
+        starts_late = is_start & (rows["round"] > rows["round"].min())
+        refuse(starts_late, "the match has no row for its first round. Check the names.")
+
+    # `Matches` holds all the moves of one side of a match, and then all those of the other.
+    match_of_round = is_start.cumsum().to_numpy() - 1
+    moves = np.concatenate([rows["first_move"], rows["second_move"]])
+    side_of_move = np.concatenate([2 * match_of_round, 2 * match_of_round + 1])
+    own = moves[np.argsort(side_of_move, kind="stable")].astype(np.uint8)
+    pairs = rows.loc[is_start, _PAIR].to_numpy()
+    return _matches(names, pairs, np.bincount(match_of_round), own, where)
+
+
 def _interactions(table: pd.DataFrame, where: str) -> _Read:
     """The axelrod library's file: a row for each side of a match, with its moves as one text."""
-    rows = pd.DataFrame({column: _text(table[column]).to_numpy() for column in table}, table.index)
+    cells = _as_text(table)
+    refuse = partial(_refuse, cells, where)
     # Bring the two sides of each match together, with the matches in the order of the file.
-    rows = rows.iloc[pd.factorize(rows["Interaction index"])[0].argsort(kind="stable")]
+    rows = cells.iloc[pd.factorize(cells["Interaction index"])[0].argsort(kind="stable")]
     actions = rows["Actions"].str.upper()
     name = rows["Player name"]
-    lengths = actions.str.len().groupby(rows["Interaction index"].to_numpy())
+    lengths = actions.str.len().groupby(rows["Interaction index"])
     first_name = name.groupby(rows["Player index"]).transform("first")
-    for sound, fault in [
-        (actions.str.fullmatch("[CD]+"), "Actions must be the letters C and D."),
-        (name != "", "Player name is empty."),
-        (
-            lengths.transform("size") == 2,
-            "its Interaction index needs two rows, one for each side.",
-        ),
-        (lengths.transform("nunique") == 1, "the two sides of this match differ in length."),
-        (name == first_name, "its player is renamed. Each Player index must keep one name."),
-    ]:
-        if not sound.all():
-            _refuse(where, rows.index[sound.argmin()], fault)
+    refuse(~actions.str.fullmatch("[CD]+"), "Actions must be the letters C and D.")
+    refuse(name == "", "Player name is empty.")
+    refuse(lengths.transform("size") != 2, "its Interaction index needs two rows, one a side.")
+    refuse(lengths.transform("nunique") > 1, "the two sides of this match differ in length.")
+    refuse(name != first_name, "its player is renamed. Each Player index must keep one name.")
+
     # The library lets one strategy enter twice under one name.
     twice = rows["Player index"].groupby(name).transform("nunique") > 1
     codes, names = pd.factorize(name.mask(twice, name + " (" + rows["Player index"] + ")"))
-    pairs = codes.reshape(-1, 2)
-    if (pairs[:, 0] == pairs[:, 1]).all():
-        raise ValueError(f"{where} has no move between two different players.")
-    repetition = pd.DataFrame(np.sort(pairs)).groupby([0, 1]).cumcount().to_numpy() + 1
     rounds = actions.str.len().to_numpy(int)[::2]
     own = np.frombuffer("".join(actions).encode(), np.uint8)
-    matches = Matches(tuple(names), pairs, repetition, rounds, own)
+    matches = _matches(names, codes.reshape(-1, 2), rounds, own, where)
     payoffs: tuple[float, ...] = PAYOFFS
     if "Score" in rows:
         payoffs = _payoffs(matches, rows["Score"], where)
@@ -146,131 +202,29 @@ def _payoffs(matches: Matches, column: pd.Series, where: str) -> tuple[float, ..
     return tuple((payoffs.round(9) + 0.0).tolist())
 
 
-def _rounds(table: pd.DataFrame, where: str) -> Matches:
-    """A table with a row for each round, as one side or both saw it."""
-    names, rows = _coded(table, where)
-    if "match" in table:
-        _check_one_pair_a_match(names, rows, where)
-    rows = rows[rows["first"] != rows["second"]]
-    if rows.empty:
+def _matches(
+    names: pd.Index, pairs: np.ndarray, rounds: np.ndarray, own: np.ndarray, where: str
+) -> Matches:
+    if (pairs[:, 0] == pairs[:, 1]).all():
         raise ValueError(f"{where} has no move between two different players.")
-    rows = rows.assign(place=range(len(rows))).sort_values([*_MATCH, "round", "seat"])
-
-    def refuse(faulty: pd.Series, fault: str) -> None:
-        """Name the earliest row of the table that is faulty, if one is."""
-        if faulty.any():
-            row = rows[faulty].nsmallest(1, "place")
-            first = names[row["first"].item()]
-            second = names[row["second"].item()]
-            _refuse(where, row.index[0], f"{first} against {second} {fault}.")
-
-    # The rows are now in order, so each is compared with the one before it.
-    same_match = (rows[_MATCH] == rows[_MATCH].shift()).all(axis=1)
-    step = rows["round"].diff()
-    same_round = same_match & (step == 0)
-    same_seat = rows["seat"].diff() == 0
-    other_moves = (rows[["first_move", "second_move"]].diff() != 0).any(axis=1)
-    refuse(same_round & same_seat, "has this round twice. Give each match its own number")
-    refuse(same_round & other_moves, "has two rows for this round that disagree")
-    refuse(same_match & (step > 1), "has no row for the round before this one")
-    if "repetition" in table:
-        # No number ties these rows to a pair, so a slip shows only as a match that starts late.
-        starts_late = ~same_match & (rows["round"] > rows["round"].min())
-        refuse(starts_late, "has no row for its first round. Check the names in its earlier rows")
-    matches = rows[~same_match]  # a row for each match
-    for one, twin in _spelt_alike(names, matches):
-        named = (rows["first"] == twin) | (rows["second"] == twin)
-        refuse(named, f"has {names[twin]!r} where other rows have {names[one]!r}. Spell them alike")
-
-    rounds = rows[~same_round]  # a row for each round
-    match_of_round = (~same_match[~same_round]).cumsum().to_numpy() - 1
-    # `Matches` holds all the moves of one side of a match, and then all those of the other.
-    moves = np.concatenate([rounds["first_move"], rounds["second_move"]])
-    side_of_move = np.concatenate([2 * match_of_round, 2 * match_of_round + 1])
-    own = moves[np.argsort(side_of_move, kind="stable")].astype(np.uint8)
-    pairs = matches[["first", "second"]].to_numpy()
-    repetition = matches.groupby(["first", "second"]).cumcount().to_numpy() + 1
-    return Matches(names, pairs, repetition, np.bincount(match_of_round), own)
+    repetition = pd.DataFrame(np.sort(pairs)).groupby([0, 1]).cumcount().to_numpy() + 1
+    return Matches(tuple(names), pairs, repetition, rounds, own)
 
 
-def _check_one_pair_a_match(names: tuple[str, ...], rows: pd.DataFrame, where: str) -> None:
-    """Refuse a match with more than two names, since a misspelt one would pass for a player."""
-    pairs = rows[["first", "second"]].to_numpy()
-    first_pairs = rows.groupby("match")[["first", "second"]].transform("first").to_numpy()
-    differs = (pairs != first_pairs).any(axis=1)
-    if differs.any():
-        row = differs.argmax()
-        here = " and ".join(repr(names[player]) for player in pairs[row])
-        earlier = " and ".join(repr(names[player]) for player in first_pairs[row])
-        _refuse(
-            where,
-            rows.index[row],
-            f"the players are {here}, but earlier rows of this match have {earlier}. "
-            "A match belongs to one pair, so check the spelling of the names. If this table "
-            "counts each pair's matches separately, rename the column 'match' to 'repetition'.",
-        )
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Each cell as text with tidy spaces, and the table's own label for each `row`."""
+    cells = pd.DataFrame({"row": table.index.to_flat_index()})
+    for column in table:
+        # A column has few distinct values, so it is quick to tidy each once.
+        codes, values = pd.factorize(table[column])
+        texts = [" ".join(str(value).split()) for value in values]
+        texts.append("")  # An empty cell has the code −1, and so takes the last text.
+        cells[column] = pd.Index(texts)[codes]
+    return cells
 
 
-def _spelt_alike(names: tuple[str, ...], matches: pd.DataFrame) -> list[tuple[int, int]]:
-    """Pairs of names that differ only in case, unless they meet, which shows them to be two."""
-    met = set(zip(matches["first"], matches["second"], strict=True))
-    first_by_key: dict[str, int] = {}
-    alike = []
-    for player, name in enumerate(names):
-        earlier = first_by_key.setdefault(name_key(name), player)
-        if earlier != player and (earlier, player) not in met:
-            alike.append((earlier, player))
-    return alike
-
-
-def _coded(table: pd.DataFrame, where: str) -> tuple[tuple[str, ...], pd.DataFrame]:
-    """The players' names in alphabetical order, and each row in numbers.
-
-    Of a row's two players, `first` is the one whose name comes first. `seat` is 0 if the row shows
-    that player's side of the match, and 1 if it shows the other's.
-    """
-
-    def check(column: str, sound: pd.Series, wanted: str) -> None:
-        if not sound.all():
-            row = sound.to_numpy().argmin()
-            cell = text[column].iloc[row]
-            found = f"is {cell!r}" if cell else "is empty"
-            _refuse(where, table.index[row], f"{column} {found}, where {wanted} is needed.")
-
-    text = {column: _text(table[column]) for column in table}
-    numbering = "match" if "match" in table else "repetition"
-    check(numbering, text[numbering] != "", "a number or a name")
-    for column in ("player", "opponent"):
-        check(column, text[column] != "", "a name")
-    round_number = pd.to_numeric(text["round"], errors="coerce")
-    check("round", round_number % 1 == 0, "a whole number")
-    move = text["move"].str.casefold().map(_MOVES)
-    opponent_move = text["opponent_move"].str.casefold().map(_MOVES)
-    check("move", move.notna(), "C or D")
-    check("opponent_move", opponent_move.notna(), "C or D")
-    codes, names = pd.factorize(pd.concat([text["player"], text["opponent"]]), sort=True)
-    player, opponent = codes.reshape(2, -1)
-    swapped = player > opponent
-    coded = {
-        "first": np.minimum(player, opponent),
-        "second": np.maximum(player, opponent),
-        # Padded, so that match 10 comes after match 9.
-        "match": pd.factorize(text[numbering].str.rjust(20), sort=True)[0],
-        "round": round_number.to_numpy(float),
-        "seat": swapped.astype(int),
-        "first_move": np.where(swapped, opponent_move, move),
-        "second_move": np.where(swapped, move, opponent_move),
-    }
-    return tuple(names), pd.DataFrame(coded, table.index)
-
-
-def _text(column: pd.Series) -> pd.Series:
-    """Each cell as text, with tidy spaces. A column has few distinct values, so it is quick."""
-    codes, values = pd.factorize(column)
-    texts = [" ".join(str(value).split()) for value in values]
-    texts.append("")  # An empty cell has the code −1, and so takes the last text.
-    return pd.Series(pd.Index(texts)[codes])
-
-
-def _refuse(where: str, row: object, fault: str) -> NoReturn:
-    raise ValueError(f"{where}, row {row}: {fault}")
+def _refuse(cells: pd.DataFrame, where: str, faulty: pd.Series, fault: str) -> None:
+    """Name the earliest faulty row, if there is one. `fault` may quote its cells in braces."""
+    if faulty.any():
+        row = cells.loc[faulty.index[faulty].min()]
+        raise ValueError(f"{where}, row {row['row']}: {fault.format_map(row)}")

@@ -34,12 +34,8 @@ def as_list(given: Any) -> list[Any]:
 class MemoryOne:
     """A player that looks at the last round only.
 
-    Parameters
-    ----------
-    name : str
-    opening, cc, cd, dc, dd : float
-        Its probability of cooperating: in the first round, and after each outcome. `cd` means
-        that it cooperated and the opponent defected.
+    The numbers are its chances of cooperating: in the `opening` round, and after each outcome.
+    `cd` means that it cooperated and the opponent defected.
     """
 
     name: str
@@ -67,11 +63,7 @@ def state_after(mine: str, theirs: str) -> str:
 
 
 def classics() -> list[Any]:
-    """The seven classic players of the published tournament.
-
-    Returns
-    -------
-    list of MemoryOne
+    """The seven classic players of the published tournament, each a `MemoryOne`.
 
     Examples
     --------
@@ -94,14 +86,9 @@ CLASSICS = tuple(player.name for player in classics())
 
 @dataclass(frozen=True)
 class Script:
-    """A player given by a function of two strings: its own moves so far, and the opponent's.
+    """A player given by a `function` of its own moves so far and the opponent's, such as "CCD".
 
-    Parameters
-    ----------
-    name : str
-    function : callable
-        Takes two strings such as "CCD". Returns "C" or "D", or a probability of cooperating,
-        which the seed decides.
+    The function returns "C" or "D", or a chance of cooperating, which the seed decides.
     """
 
     name: str
@@ -177,13 +164,5 @@ class Absent:
 
 
 def _fault(name: str, what: str, mine: str, theirs: str) -> str:
-    return (
-        f"{name!r} {what} in round {len(mine) + 1}, "
-        f"with mine={_shortened(mine)!r} and theirs={_shortened(theirs)!r}."
-    )
-
-
-def _shortened(moves: str) -> str:
-    if len(moves) <= 30:
-        return moves
-    return "…" + moves[-30:]
+    latest = f"mine={mine[-30:]!r} and theirs={theirs[-30:]!r}"
+    return f"{name!r} {what} in round {len(mine) + 1}, where the latest moves were {latest}."

@@ -11,9 +11,9 @@ import pandas as pd
 from osdg_kit._core.display import Displayed
 from osdg_kit._core.runs import Location
 from osdg_kit.ipd import folder as folders
-from osdg_kit.ipd.folder import as_field, models_of, shared_prompt
+from osdg_kit.ipd.engine import Turn
 from osdg_kit.ipd.players import CHANCE_OF_C, STATES, Library, MemoryOne, state_after
-from osdg_kit.ipd.prompts import ModelPlayer
+from osdg_kit.ipd.prompts import ModelPlayer, model_players, models_of, shared_prompt
 from osdg_kit.ipd.settings import Payoffs, Settings
 from osdg_kit.llm.replay import Replay, warn_of_misreadings
 from osdg_kit.llm.session import open_session, watch
@@ -84,12 +84,7 @@ class Probe(Displayed):
         return (1 - misses).rename("explained")
 
     def memory_one(self) -> list[Any]:
-        """Each response table as a `MemoryOne` player, named so that it passes for no model.
-
-        Returns
-        -------
-        list of MemoryOne
-        """
+        """Each row of `table` as a `MemoryOne` player, named so that it passes for no model."""
         if self.table.isna().any(axis=None):
             raise ValueError("Some states have no answer yet. Run the probe again to finish it.")
         return [MemoryOne(f"Table of {name}", *row) for name, row in self.table.iterrows()]
@@ -114,42 +109,36 @@ def probe(
 ) -> Probe:
     """Put the same 101 histories to a player, or to each of a list. A model takes 101 calls.
 
-    Parameters
-    ----------
-    players : a player, or a list of them
-    payoffs, seed, out, budget, max_calls
-        As in `play`. `estimate(..., probe=True)` gives the price.
-
-    Returns
-    -------
-    Probe
+    The other arguments are as in `play`, and `estimate(..., probe=True)` gives the price.
 
     Examples
     --------
     >>> probe(MemoryOne("Pavlov", 1, 1, 0, 0, 1)).table.loc["Pavlov"].tolist()
     [1.0, 1.0, 0.0, 0.0, 1.0]
     """
-    field = as_field(players, 1, out)
+    field = folders.as_field(players, 1, out)
     settings = folders.settings_for(out, {"payoffs": payoffs, "seed": seed})
-    model_players = [player for player in field if isinstance(player, ModelPlayer)]
     known = {p.name: _own_answers(p, settings) for p in field if not isinstance(p, ModelPlayer)}
-
-    async def game() -> Probe:
-        # The players take turns. Otherwise one whose prompts all fail would cause a long series
-        # of failures, and the run would stop as if every player were failing.
-        questions = []
-        for mine, theirs in HISTORIES:
-            questions += [each._question(mine, theirs, settings.payoffs) for each in model_players]
-        session.expected = sum(not session.recall(question).ok for question in questions)
-        await session.each(session.ask, questions)
-        result = gather(field, settings, session, known)
-        session.folder.write_table(ANSWERS, result.answers)
-        return result
-
+    questions = [turn.question(settings) for turn in turns(field)]
     stored = folders.header(field, settings, "probe") | {"answers": known}
     with open_session(out, stored, folders.FIXED, models_of(field), budget, max_calls) as session:
         warn_of_misreadings(session.folder)
-        return watch(session, game())
+        needed = sum(not session.recall(question).ok for question in questions)
+        try:
+            watch(session, session.each(session.ask, questions), total=needed)
+        finally:
+            result = gather(field, settings, session, known)
+            session.folder.write_table(ANSWERS, result.answers)
+    return result
+
+
+def turns(field: list[Any]) -> Iterator[Turn]:
+    """What a probe asks of the models."""
+    # The players take turns. Otherwise one whose prompts all fail would cause a long series of
+    # failures, and the run would stop as if every player were failing.
+    for mine, theirs in HISTORIES:
+        for player in model_players(field):
+            yield Turn(player, mine, theirs)
 
 
 def gather(

@@ -1,25 +1,18 @@
 """Models as players: their personas, what they are sent, and how a reply is read."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from osdg_kit import llm
 from osdg_kit._core import checks
 from osdg_kit.ipd.players import as_list, check_name
-from osdg_kit.ipd.settings import PAYOFFS, Payoffs, read_payoffs
+from osdg_kit.ipd.settings import PAYOFFS, Payoffs, Settings, read_payoffs
+from osdg_kit.llm import templates
 from osdg_kit.llm.model import as_model
 from osdg_kit.llm.questions import Question, last_json, object_schema
-from osdg_kit.llm.templates import (
-    Prompt,
-    default_template,
-    read_template,
-    refuse_single_braces,
-    render,
-    repeatable,
-    warn_of_slips,
-)
 
 MAX_PERSONA = 20_000
 
@@ -53,6 +46,8 @@ _WORDINGS = {
 }
 PERSONAS = tuple(_WORDINGS)
 GAME = "ipd"
+_TRIAL_LENGTHS = (0, 1, 2, 30)
+_CORRECTION = "Answer with one letter, {} or {}, and nothing else."
 _VARIABLES = ("letters", "payoffs", "history")
 
 
@@ -87,17 +82,7 @@ class Persona:
 
 
 def personas(*, wordings: int = 1) -> list[Persona]:
-    """The four personas: Neutral, Cooperative, Selfish and Payoff-only.
-
-    Parameters
-    ----------
-    wordings : int
-        How many wordings of each, from 1 to 3.
-
-    Returns
-    -------
-    list of Persona
-    """
+    """The four personas, Neutral, Cooperative, Selfish and Payoff-only, in 1 to 3 `wordings`."""
     checks.whole("wordings", wordings, 1, 3)
     found = []
     for name, texts in _WORDINGS.items():
@@ -184,36 +169,23 @@ class ModelPlayer:
     def messages(
         self, mine: str, theirs: str, *, payoffs: Payoffs = PAYOFFS
     ) -> list[dict[str, str]]:
-        """Everything that the model is sent, given its own moves so far and the opponent's.
-
-        Parameters
-        ----------
-        mine, theirs : str
-            Such as "CCD".
-        payoffs
-            As in `play`.
-
-        Returns
-        -------
-        list of dict
-            Chat messages, each with a `role` and its `content`.
-        """
+        """The chat messages that the model is sent, given each side's moves, such as "CCD"."""
         if len(mine) != len(theirs) or set(mine) - {"C", "D"} or set(theirs) - {"C", "D"}:
             raise ValueError("mine and theirs must be as long as each other, in C and D, as 'CCD'.")
-        template = self.prompt or default_template(GAME)
+        template = self.prompt or templates.default_template(GAME)
         turn = _turn(template, self.persona.letters, payoffs, mine, theirs)
         return [{"role": "system", "content": self.persona.text}, {"role": "user", "content": turn}]
 
-    @property
-    def _instruction(self) -> str:
-        return "Answer with one letter, {} or {}, and nothing else.".format(*self.persona.letters)
+    def _reuses(self, settings: Settings) -> bool:
+        """Whether one reply serves every match that has the same history."""
+        return settings.reuse and not self.model.temperature and not self.refuses_temperature
 
     def _question(self, mine: str, theirs: str, payoffs: Payoffs, sample: Any = 0) -> Question:
         return Question(
             self.model,
             self.messages(mine, theirs, payoffs=payoffs),
             self._read,
-            correction=self._instruction,
+            correction=_CORRECTION.format(*self.persona.letters),
             sample=sample,
             schema=object_schema(move=self.persona.letters),
             defaults={"temperature": 0},
@@ -239,7 +211,23 @@ class ModelPlayer:
         return moves.pop()
 
 
-def llm_players(models: Any, *, personas: Any = None, prompt: Prompt | None = None) -> list[Any]:
+def model_players(field: Iterable[Any]) -> list[ModelPlayer]:
+    return [player for player in field if isinstance(player, ModelPlayer)]
+
+
+def models_of(field: Iterable[Any]) -> list[llm.Model]:
+    return list(dict.fromkeys(player.model for player in model_players(field)))
+
+
+def shared_prompt(field: Iterable[Any]) -> str | None:
+    """The template of the model players, if they have one and the same."""
+    prompts = {player.prompt for player in model_players(field)}
+    return prompts.pop() if len(prompts) == 1 else None
+
+
+def llm_players(
+    models: Any, *, personas: Any = None, prompt: templates.Prompt | None = None
+) -> list[Any]:
     """A player for each model under each persona.
 
     Parameters
@@ -252,10 +240,6 @@ def llm_players(models: Any, *, personas: Any = None, prompt: Prompt | None = No
     prompt : str or Path, optional
         "default", "own-payoffs", or a Jinja template of `letters`, `payoffs` and `history`, as
         text or in a file. Left out, it is the run folder's own, or else "default".
-
-    Returns
-    -------
-    list of players
 
     Examples
     --------
@@ -278,7 +262,7 @@ def _turn(template: str, letters: str, payoffs: Payoffs, mine: str, theirs: str)
     outcomes = [(c, c, r, r), (c, d, s, t), (d, c, t, s), (d, d, p, p)]
     spelling = str.maketrans("CD", letters)
     rounds = zip(mine.translate(spelling), theirs.translate(spelling), strict=True)
-    return render(
+    return templates.render(
         template,
         letters=(c, d),
         payoffs=[_Outcome(*outcome) for outcome in outcomes],
@@ -286,24 +270,21 @@ def _turn(template: str, letters: str, payoffs: Payoffs, mine: str, theirs: str)
     )
 
 
-def _checked(prompt: Prompt, spellings: set[str]) -> str:
+def _checked(prompt: templates.Prompt, spellings: set[str]) -> str:
     """The template, once it has been tried on the opening and on some histories."""
-    template = read_template(prompt, GAME, _VARIABLES)
-    refuse_single_braces(template, _VARIABLES)
+    template = templates.read_template(prompt, GAME, _VARIABLES)
+    templates.refuse_single_braces(template, _VARIABLES)
     for letters in spellings:
-        shows_the_opponent = False
-        for length in (0, 1, 2, 30):
-            mine = "C" * length
-            after_cooperation = repeatable(_turn(template, letters, PAYOFFS, mine, "C" * length))
-            after_defection = repeatable(_turn(template, letters, PAYOFFS, mine, "D" * length))
-            if after_cooperation != after_defection:
-                shows_the_opponent = True
-        if not shows_the_opponent:
+        turn = partial(_turn, template, letters, PAYOFFS)
+        after_cooperation = [turn("C" * n, "C" * n) for n in _TRIAL_LENGTHS]
+        after_defection = [turn("C" * n, "D" * n) for n in _TRIAL_LENGTHS]
+        templates.repeatable("\n".join(after_cooperation + after_defection))
+        if after_cooperation == after_defection:
             raise ValueError(
                 "The prompt leaves out the other player's moves, so a model could not answer "
                 "them. Show the rounds of `history`, each with its number, mine and theirs."
             )
-    warn_of_slips(template)
+    templates.warn_of_slips(template)
     return template
 
 

@@ -12,7 +12,7 @@ from osdg_kit._core import checks
 from osdg_kit._core.display import Displayed
 from osdg_kit._core.intervals import central, resampled_sums
 from osdg_kit._core.text import listing, plural
-from osdg_kit.ipd.matches import C, Matches, across, facing
+from osdg_kit.ipd.engine import C, Matches, across, facing
 from osdg_kit.ipd.players import as_list
 from osdg_kit.ipd.settings import Settings
 from osdg_kit.ipd.traits import TRAITS, Tally, nearest_classics, ratio
@@ -95,39 +95,20 @@ class Tournament(Displayed):
         return self._matches.only(rivals).moves(np.flatnonzero(self._done)[rivals] + 1)
 
     def leaderboard(self) -> pd.DataFrame:
-        """Every player's score and fingerprint, without self-play.
+        """Every player's score and fingerprint, best first, and without self-play.
 
-        Returns
-        -------
-        DataFrame
-            By player, best first: `rank`, `model`, `persona`, `mean_score`, `wins`, the five
-            traits, and `nearest_classic` with its `distance` and a `note`. The score is per turn,
-            and every opponent counts equally in it, however long their matches were.
+        The columns are `rank`, `model`, `persona`, `mean_score`, `wins`, the five traits, and
+        `nearest_classic` with its `distance` and a `note`. The score is per turn, and every
+        opponent counts equally in it, however long their matches were.
         """
         return self._leaderboard.copy()
 
     def cooperation(self) -> pd.DataFrame:
-        """How often each player cooperated with each opponent, itself included.
-
-        Returns
-        -------
-        DataFrame
-            The share of the row player's moves against the column player that were C.
-        """
+        """How often the row player cooperated with the column player, itself included."""
         return self._per_turn(self._matches.total(self._matches.own == C))
 
     def game(self) -> population.Game:
-        """The row player's mean score per turn against the column player.
-
-        Returns
-        -------
-        population.Game
-
-        Raises
-        ------
-        ValueError
-            If some pair, or some player with itself, has no finished match.
-        """
+        """The row player's mean score per turn against the column player. Every pair needs one."""
         scores = self._per_turn(self._points)
         missing = np.argwhere(np.triu(scores.isna()))
         if len(missing):
@@ -139,18 +120,9 @@ class Tournament(Displayed):
         return population.Game(scores)
 
     def match(self, player: str, opponent: str, *, repetition: int = 1) -> pd.DataFrame:
-        """One match by round, from `player`'s side, as far as it was played.
+        """One of a pair's matches, counted from 1, as far as it was played.
 
-        Parameters
-        ----------
-        player, opponent : str
-        repetition : int
-            Which of the pair's matches, from 1.
-
-        Returns
-        -------
-        DataFrame
-            By round: `move`, `opponent_move`, `score` and `opponent_score`.
+        It has a row for each round, with `move`, `opponent_move`, `score` and `opponent_score`.
         """
         matches = self._all
         player_place = self.players.index(checks.one_of("player", player, self.players))
@@ -178,20 +150,11 @@ class Tournament(Displayed):
         )
 
     def intervals(self, *, seed: int = 0) -> pd.DataFrame:
-        """By player and measure: the value, its 95% interval over matches, and its counts.
+        """By player and measure: the `value`, and its 95% interval from `low` to `high`.
 
-        The pool is held fixed. Read `notes` for what is left out.
-
-        Parameters
-        ----------
-        seed : int
-            For the bootstrap of scores and ranks.
-
-        Returns
-        -------
-        DataFrame
-            `value`, `low`, `high`, `count` and `chances`. For a trait, `count` of `chances` is
-            the value; for the score and the rank, `chances` is the number of matches.
+        For a trait, the value is `count` of `chances`. For the score and the rank, `chances` is the
+        number of matches, and `seed` is for their bootstrap. The pool is held fixed: read `notes`
+        for what else the intervals leave out.
         """
         board = self._leaderboard
         index = self._tally.index
@@ -246,15 +209,7 @@ class Tournament(Displayed):
     def variance_by_chance(self, *, personas: Iterable[str] | None = None) -> pd.DataFrame:
         """What `variance_explained` would be, on average, if its labels were dealt at random.
 
-        Parameters
-        ----------
-        personas : iterable of str, optional
-            Keep only the players under these.
-
-        Returns
-        -------
-        DataFrame
-            By factor and measure, (k − 1) / (n − 1) for k labels among n players.
+        That is (k − 1) / (n − 1), for k labels among n players.
         """
 
         def share(values: pd.Series, groups: pd.Series) -> float:

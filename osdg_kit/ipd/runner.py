@@ -1,32 +1,29 @@
-"""Play a tournament, with or without models."""
+"""Play a tournament, with or without models, or say what the rest of one would cost."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import math
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from osdg_kit import llm
 from osdg_kit._core.runs import Location, Run
 from osdg_kit._core.text import listing
+from osdg_kit._core.versions import describe_changes
 from osdg_kit.ipd import folder as folders
+from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin, Turn
-from osdg_kit.ipd.folder import (
-    as_field,
-    describe,
-    identities,
-    models_of,
-    shared_prompt,
-    without_models,
-)
 from osdg_kit.ipd.players import Library, Script
-from osdg_kit.ipd.prompts import ModelPlayer
+from osdg_kit.ipd.prompts import ModelPlayer, model_players, models_of
 from osdg_kit.ipd.results import Tournament
 from osdg_kit.ipd.settings import Settings
 from osdg_kit.llm.calls import say
+from osdg_kit.llm.costs import Listing, estimate_calls, size
 from osdg_kit.llm.model import Model
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
@@ -34,6 +31,9 @@ from osdg_kit.llm.session import Session, open_session, watch
 
 _FIRST_MATCHES = 4  # So many are played first, to learn what a call costs.
 _NOISES = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2)
+_REPLY_TOKENS = 3
+# For each model player, how many questions it has left after histories of each length.
+_Calls = dict[ModelPlayer, Counter[int]]
 
 
 def play(
@@ -75,24 +75,19 @@ def play(
         it would answer the same again, which providers do not quite guarantee. A model that
         refuses temperature 0 is asked in every match, unless this is True.
 
-    Returns
-    -------
-    Tournament
-
     Examples
     --------
     >>> from osdg_kit import ipd
     >>> play(ipd.classics()).match("Tit For Tat", "Defector")["move"].head(3).tolist()
     ['C', 'D', 'D']
     """
-    field = as_field(players, out=out)
+    field = folders.as_field(players, out=out)
     setup = folders.settings_for(out, settings)
-    header = folders.header(field, setup) | {"tables_current": False}
     if out is None:
         # The session checks the caps, and refuses a model, which needs a folder.
         with open_session(None, {}, (), models_of(field), budget, max_calls):
             return result_of(RoundRobin(field, setup))
-    preview(out, header, folders.FIXED)
+    header = folders.header(field, setup) | {"tables_current": False}
     # Scripts play before the folder is opened, so that a mistake in one costs and changes nothing.
     table = RoundRobin(field, setup, folders.MAX_STORED_MOVES)
     if any(isinstance(player, Script | Library) for player in field):
@@ -140,31 +135,28 @@ async def _find_models_that_refuse_temperature(table: RoundRobin, session: Sessi
     A model that refuses temperature 0 answers at random. Were one of its replies to serve many
     matches, the intervals would be too narrow, so it is asked anew in each.
     """
-    settings = table.settings
-    newcomers: dict[Model, ModelPlayer] = {}
-    for player in table.players:
-        is_reused = isinstance(player, ModelPlayer) and reuses(player, settings)
-        if is_reused and not session.ledger.has_replied(player.model.name):
-            newcomers.setdefault(player.model, player)
-    openings = [question(Turn(player, "", "", ""), settings) for player in newcomers.values()]
-    await session.each(session.ask, openings)
-    refusing = [
-        model
-        for model, provider in session.providers.items()
-        if model in newcomers and "temperature" in provider.refused
-    ]
-    if not refusing:
-        return
-    field = list(table.players)
-    for place, player in enumerate(field):
-        if isinstance(player, ModelPlayer) and player.model in refusing:
-            field[place] = replace(player, refuses_temperature=True)
-    table.players = field
-    session.folder.update(players=[describe(player) for player in field])
-    say(
-        f"{listing(model.name for model in refusing)} cannot be asked at temperature 0, so its "
-        "replies are not reused. It is asked in every match, which takes about ten times the calls."
-    )
+    openings: dict[Model, Question] = {}
+    for player in model_players(table.players):
+        if player._reuses(table.settings) and not session.ledger.has_replied(player.model.name):
+            openings.setdefault(player.model, Turn(player, "", "").question(table.settings))
+    await session.each(session.ask, openings.values())
+    for model, provider in session.providers.items():
+        if model in openings and "temperature" in provider.refused:
+            table.players = _without_reuse(table.players, model)
+            session.folder.update(players=[folders.describe(player) for player in table.players])
+            say(
+                f"{model.name} cannot be asked at temperature 0, so its replies are not reused. "
+                "It is asked in every match, which takes about ten times the calls."
+            )
+
+
+def _without_reuse(field: Sequence[Any], model: Model) -> list[Any]:
+    """The field, with the players of a model that refuses temperature 0 marked."""
+    marked = list(field)
+    for player in model_players(field):
+        if player.model == model:
+            marked[marked.index(player)] = replace(player, refuses_temperature=True)
+    return marked
 
 
 async def _play_together(
@@ -173,53 +165,32 @@ async def _play_together(
     """Play these matches a round at a time. `later` more matches are waiting their turn."""
     settings = table.settings
     for played, (turns, moves) in enumerate(table.rounds(batch)):
-        wanted = [shared(turn, settings) for turn in turns]
-        questions = {turn: question(turn, settings) for turn in dict.fromkeys(wanted)}
+        questions = {turn: turn.question(settings) for turn in dict.fromkeys(turns)}
         # The progress bar assumes that every round to come needs as many calls as this one.
         unanswered = sum(not session.recall(each).ok for each in questions.values())
         rounds_left = settings.rounds - played + settings.rounds * later // len(batch)
         session.expected = session.calls + unanswered * rounds_left
         answers = await session.each(session.ask, questions.values())
         answer_by_turn = dict(zip(questions, answers, strict=True))
-        moves += [answer_by_turn[turn].value for turn in wanted]
-
-
-def shared(turn: Turn, settings: Settings) -> Turn:
-    """The turn without its match, if its answer may serve every match with this history."""
-    if reuses(turn.player, settings):
-        return turn._replace(side="")
-    return turn
-
-
-def question(turn: Turn, settings: Settings) -> Question:
-    return turn.player._question(turn.mine, turn.theirs, settings.payoffs, turn.side or 0)
+        moves += [answer_by_turn[turn].value for turn in turns]
 
 
 def replay(table: RoundRobin, journal: Replay) -> None:
     """Play the models' matches as far as the journal answers."""
-    recall = cache(lambda turn: journal.recall(question(turn, table.settings)).value)
-    table.finish(lambda turn: recall(shared(turn, table.settings)))
+    table.finish(lambda turn: journal.recall(turn.question(table.settings)).value)
 
 
 def result_of(table: RoundRobin, run: Run | None = None) -> Tournament:
     """The tournament as far as it has been played, with notes on the calls of a `run`."""
-    field = list(table.players)
     notes: tuple[str, ...] = ()
     if run:
-        notes = tuple(_notes(field, table.settings, run))
-    return Tournament(
-        table.matches, table.reached, table.settings, identities(field), notes, shared_prompt(field)
-    )
+        notes = tuple(_notes(table.players, table.settings, run))
+    return folders.tournament(table.players, table.matches, table.reached, table.settings, notes)
 
 
-def reuses(player: ModelPlayer, settings: Settings) -> bool:
-    """Whether one reply of this player serves every match that has the same history."""
-    return settings.reuse and not player.model.temperature and not player.refuses_temperature
-
-
-def _notes(field: list[Any], settings: Settings, run: Run) -> Iterator[str]:
+def _notes(field: Sequence[Any], settings: Settings, run: Run) -> Iterator[str]:
     models = {model.name for model in models_of(field)}
-    reusing = {p.model.name for p in field if isinstance(p, ModelPlayer) and reuses(p, settings)}
+    reusing = {player.model.name for player in model_players(field) if player._reuses(settings)}
     if reusing:
         yield (
             "Each distinct prompt was asked once and its reply reused, as if a model at "
@@ -247,21 +218,9 @@ def _notes(field: list[Any], settings: Settings, run: Run) -> Iterator[str]:
 def noise_sweep(
     players: Any, *, noises: Iterable[float] = _NOISES, **settings: Any
 ) -> pd.DataFrame:
-    """Play the same tournament at each level of noise.
+    """Each player's mean score per turn, with a row for each chance that a move is flipped.
 
-    Parameters
-    ----------
-    players : list of players
-        As in `play`, but with no model.
-    noises : iterable of float
-        Chances that a move is flipped.
-    **settings
-        Those of `play`, such as `repetitions` and `seed`.
-
-    Returns
-    -------
-    DataFrame
-        The mean score per turn, with a row for each noise and a column for each player.
+    It takes the players and the settings of `play`, but no model.
 
     Examples
     --------
@@ -269,6 +228,120 @@ def noise_sweep(
     >>> ipd.noise_sweep(ipd.classics(), noises=[0, 0.05], repetitions=500).idxmax(axis=1).tolist()
     ['Grudger', 'Defector']
     """
-    field = without_models(players)
+    field = folders.without_models(players)
     scores = {noise: play(field.values(), noise=noise, **settings)._scores for noise in noises}
     return pd.DataFrame(scores, pd.Index(field, name="player")).T.rename_axis("noise")
+
+
+def estimate(
+    players: Any,
+    *,
+    out: Location | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+    probe: bool = False,
+    **settings: Any,
+) -> llm.Estimate:
+    """The calls and dollars that `play` still needs, or with `probe=True`, that `probe` does.
+
+    It takes their arguments, sends nothing, and is not lowered by the caps. How many prompts are
+    distinct depends on how the models play, so `calls` comes from a rehearsal with scripted
+    stand-ins, and `worst_calls` assumes that no two matches run alike.
+    """
+    mode = "probe" if probe else "tournament"
+    field = folders.as_field(players, 1 if probe else 2, out)
+    setup = folders.settings_for(out, settings)
+    header = folders.header(field, setup, mode)
+    run = preview(out, header, folders.FIXED, budget, max_calls)
+    journal = Replay(run)
+    total = llm.Estimate(changes=describe_changes(run, header))
+    if not models_of(field):
+        return total
+    if settings.get("reuse") is None:
+        # `play` is going to find out which of the new models refuse temperature 0.
+        for model in models_of(field):
+            is_new = not journal.ledger.has_replied(model.name)
+            if is_new and Listing(model).is_known_to_refuse_temperature_0():
+                field = _without_reuse(field, model)
+    if probe:
+        likely = worst = _probe_calls(field, setup, journal)
+    else:
+        table = RoundRobin(field, setup, folders.MAX_STORED_MOVES)
+        replay(table, journal)
+        worst = _worst_calls(table)
+        likely = _likely_calls(table, journal)
+    for player in worst:
+        expected = _price(player, likely[player], setup)
+        at_worst = _price(player, worst[player], setup)
+        total += replace(at_worst, calls=expected.calls, cost=expected.cost)
+    return total
+
+
+def _worst_calls(table: RoundRobin) -> _Calls:
+    """The questions that are left if no two of the unfinished matches run alike."""
+    settings = table.settings
+    worst = {}
+    for player in model_players(table.players):
+        own_matches = np.flatnonzero(table.matches.player == table.players.index(player)) // 2
+        # A match needs a move in each round from the one that it reached to its last.
+        resuming = np.bincount(table.reached[own_matches], minlength=settings.rounds + 1)
+        ending = np.bincount(table.matches.rounds[own_matches], minlength=settings.rounds + 1)
+        by_length = np.cumsum(resuming - ending).tolist()
+        if player._reuses(settings):
+            # There are only 4ⁿ histories of n rounds. From 16 on, that exceeds any schedule.
+            for length, moves in enumerate(by_length[:16]):
+                by_length[length] = min(moves, 4**length)
+        worst[player] = Counter({length: n for length, n in enumerate(by_length) if n > 0})
+    return worst
+
+
+def _likely_calls(table: RoundRobin, journal: Replay) -> _Calls:
+    """The questions that come up when stand-ins make the moves that the journal lacks."""
+    settings = table.settings
+    likely: _Calls = defaultdict(Counter)
+
+    def rehearse(turn: Turn) -> str:
+        if journal.attempts:
+            move = journal.recall(turn.question(settings)).value
+            if move:
+                return move
+        likely[turn.player][len(turn.mine)] += 1
+        return _stand_in(turn)
+
+    table.finish(rehearse)
+    return likely
+
+
+def _probe_calls(field: list[Any], settings: Settings, journal: Replay) -> _Calls:
+    calls: _Calls = defaultdict(Counter)
+    for turn in probes.turns(field):
+        if not journal.recall(turn.question(settings)).ok:
+            calls[turn.player][len(turn.mine)] += 1
+    return calls
+
+
+def _stand_in(turn: Turn) -> str:
+    """Roughly how such a persona played in the published tournament. It only counts prompts."""
+    match turn.player.persona.name:
+        case "Selfish":
+            return "D"
+        case "Neutral":
+            return "D" if "D" in turn.theirs else "C"
+        case "Cooperative":
+            return turn.theirs[-1:] or "C"
+    # Any other persona cooperates two times in seven, and always answers one history alike.
+    chance = zlib.adler32(f"{turn.player.name}{turn.mine}{turn.theirs}".encode())
+    return "C" if chance % 7 < 2 else "D"
+
+
+def _price(player: ModelPlayer, calls: Counter[int], settings: Settings) -> llm.Estimate:
+    if not calls:
+        return llm.Estimate()
+    # A prompt grows by a line a round, so the mean history stands for them all.
+    mean_length = sum(length * count for length, count in calls.items()) / calls.total()
+    history = "C" * math.ceil(mean_length)
+    prompt = size(player.messages(history, history, payoffs=settings.payoffs))
+    example = player.messages("CCD", "CDD", payoffs=settings.payoffs)
+    return estimate_calls(
+        player.model, calls.total(), example, prompt_bytes=prompt, reply_tokens=_REPLY_TOKENS
+    )

@@ -19,9 +19,7 @@ from osdg_kit._core.runs import Location, Run, damage_check, read_run
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
-from osdg_kit.ipd.engine import RoundRobin
-from osdg_kit.ipd.folder import identities, rebuild, shared_prompt
-from osdg_kit.ipd.matches import Matches
+from osdg_kit.ipd.engine import Matches, RoundRobin
 from osdg_kit.ipd.moves import read_moves
 from osdg_kit.ipd.players import as_list, check_name
 from osdg_kit.ipd.prompts import GAME, PERSONAS
@@ -103,16 +101,13 @@ def _open(run: Run) -> Tournament | probes.Probe:
     stored = run.header
     file = run.table_file(folders.MATCHES)
     with damage_check(run):
-        field = [rebuild(record) for record in stored["players"]]
+        field = [folders.rebuild(record) for record in stored["players"]]
         settings = folders.settings_of(stored)
         if stored["mode"] == "probe":
             return probes.gather(field, settings, Replay(run), stored["answers"])
     if stored.get("tables_current") and file.exists():
         matches, reached = folders.read_matches(file, [player.name for player in field], settings)
-        notes = tuple(stored.get("notes", ()))
-        return Tournament(
-            matches, reached, settings, identities(field), notes, shared_prompt(field)
-        )
+        return folders.tournament(field, matches, reached, settings, tuple(stored.get("notes", ())))
     # The run was killed, or is still going.
     table = RoundRobin(field, settings)
     replay(table, Replay(run))
@@ -125,7 +120,17 @@ def _identify(
     """The players' names after `names`, and the model and persona of each that has them."""
     if names is None:
         names = {}
-    _check_names(names, players)
+    if not isinstance(names, Mapping):
+        raise ValueError(
+            'names is a dict, such as {"bot 1": ("my-model", "Neutral"), "TFT": "Tit For Tat"}.'
+        )
+    for old, new in names.items():
+        checks.one_of("player", old, players)
+        if not isinstance(new, str) and len(as_list(new)) != 2:
+            raise ValueError(f"names[{old!r}] is a new name or a (model, persona), not {new!r}.")
+        for part in as_list(new):
+            check_name(f"names[{old!r}]", part)
+
     renamed = []
     identities = {}
     for player in players:
@@ -147,19 +152,6 @@ def _identify(
 def _identity(model: str, persona: str, wording: str | None = None) -> Identity:
     known = _PERSONAS.get(name_key(persona, loose=True), persona)
     return {"model": model, "persona": known, "wording": wording}
-
-
-def _check_names(names: Names, players: Sequence[str]) -> None:
-    if not isinstance(names, Mapping):
-        raise ValueError(
-            'names is a dict, such as {"bot 1": ("my-model", "Neutral"), "TFT": "Tit For Tat"}.'
-        )
-    for old, new in names.items():
-        checks.one_of("player", old, players)
-        if not isinstance(new, str) and not (isinstance(new, tuple | list) and len(new) == 2):
-            raise ValueError(f"names[{old!r}] is a new name or a (model, persona), not {new!r}.")
-        for part in as_list(new):
-            check_name(f"names[{old!r}]", part)
 
 
 class Published(Tournament):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core.intervals import wilson
-from osdg_kit.ipd.matches import D, Matches, across
+from osdg_kit.ipd.engine import D, Matches, across
 from osdg_kit.ipd.players import CLASSICS
 
 TRAITS = ("cooperation", "niceness", "retaliation", "forgiveness", "provocability")

@@ -14,10 +14,9 @@ from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import Entry
 from osdg_kit._core.writer import Writer
 from osdg_kit.llm.allowance import Allowance, Refusal
-from osdg_kit.llm.costs import size
+from osdg_kit.llm.costs import UNBOUNDED_REASONING, import_litellm, size
 from osdg_kit.llm.keys import public_address
 from osdg_kit.llm.ledger import Cap
-from osdg_kit.llm.listing import UNBOUNDED_REASONING, import_litellm
 from osdg_kit.llm.model import Model, chosen_options, lineup
 from osdg_kit.llm.pace import Pace
 from osdg_kit.llm.provider import FunctionProvider, Provider

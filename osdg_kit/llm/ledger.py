@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from osdg_kit._core import checks
 from osdg_kit._core.journal import Entry
-from osdg_kit.llm.costs import size
-from osdg_kit.llm.listing import TOKEN_LIMIT, cost_at
+from osdg_kit.llm.costs import TOKEN_LIMIT, cost_at, size
 from osdg_kit.llm.responses import amount
 
 # A model that has cost more than its token limit allows may go further still next time.

@@ -13,7 +13,7 @@ from typing import Any
 
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import Entry
-from osdg_kit.llm.costs import size
+from osdg_kit.llm.costs import Listing, import_litellm, size
 from osdg_kit.llm.keys import (
     address_in_environment,
     is_local,
@@ -26,7 +26,6 @@ from osdg_kit.llm.keys import (
     secrets_of,
     split_login,
 )
-from osdg_kit.llm.listing import Listing, import_litellm
 from osdg_kit.llm.model import Model
 from osdg_kit.llm.questions import Messages
 from osdg_kit.llm.responses import (

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from osdg_kit._core.journal import digest
-from osdg_kit.llm.listing import Listing
 from osdg_kit.llm.model import Model, chosen_options, identifying, lineup
 
 _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks inside strings
@@ -227,20 +226,6 @@ class Question:
             form = {"name": "answer", "strict": True, "schema": self.schema}
             parameters["response_format"] = {"type": "json_schema", "json_schema": form}
         return parameters
-
-    def answer(self, replies: Sequence[Reply]) -> Answer:
-        """What the replies so far amount to."""
-        answer = first_answer(replies, self.parse)
-        if answer.invalid and (self.follow(replies) or self._has_more_room(replies[-1])):
-            return Answer("unasked", None, answer.replies)
-        return answer
-
-    def _has_more_room(self, last: Reply) -> bool:
-        """Whether a reply was cut off under a lower token limit than the model now has."""
-        if not (self.reopens and last.finish == "length" and last.limit):
-            return False
-        model = self.model_behind(last)
-        return (model.max_tokens or Listing(model).limit) > last.limit
 
     def opening(self) -> Attempt:
         """The first call of a round of attempts."""

@@ -15,8 +15,9 @@ from osdg_kit._core.resources import shipped
 from osdg_kit._core.runs import JOURNAL, Location, Run, damage_check, peek_run, read_run
 from osdg_kit._core.text import plural
 from osdg_kit._core.writer import Writer
+from osdg_kit.llm.costs import Listing
 from osdg_kit.llm.ledger import Cap, RunLedger
-from osdg_kit.llm.questions import Answer, Question, Reply
+from osdg_kit.llm.questions import Answer, Question, Reply, first_answer
 from osdg_kit.llm.responses import amount
 
 
@@ -86,7 +87,11 @@ class Replay:
 
     def recall(self, question: Question) -> Answer:
         """The journal's answer."""
-        return question.answer(self.replies(question))
+        replies = self.replies(question)
+        answer = first_answer(replies, question.parse)
+        if answer.invalid and (question.follow(replies) or _has_more_room(question, replies[-1])):
+            return Answer("unasked", None, answer.replies)
+        return answer
 
     def _remember_call(self, entry: Entry) -> None:
         reply = Reply.of(entry)
@@ -111,6 +116,14 @@ class Replay:
             if replies and all(reply.finish == "length" for reply in replies):
                 self._cut_off_before_a_stop[key] += replies
             self._replies[key] = [reply for reply in replies if reply.whole or reply.model != model]
+
+
+def _has_more_room(question: Question, last: Reply) -> bool:
+    """Whether a reply was cut off under a lower token limit than the model now has."""
+    if not (question.reopens and last.finish == "length" and last.limit):
+        return False
+    model = question.model_behind(last)
+    return (model.max_tokens or Listing(model).limit) > last.limit
 
 
 def recorded(name: str) -> Path:

@@ -6,28 +6,21 @@ import contextlib
 import functools
 import os
 import sys
+import textwrap
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from tqdm import tqdm
 
 from osdg_kit._core.errors import interruption
 from osdg_kit._core.runs import Location
-from osdg_kit._core.text import plural
+from osdg_kit._core.text import listing, plural
 from osdg_kit._core.writer import Writer
 from osdg_kit.llm.calls import TICK, Caller, say
 from osdg_kit.llm.costs import dollars
-from osdg_kit.llm.gaps import (
-    VAGUE,
-    Gap,
-    bad_reply,
-    describe_cause,
-    describe_gaps,
-    unrelated,
-)
 from osdg_kit.llm.ledger import Cap
 from osdg_kit.llm.model import Model
 from osdg_kit.llm.questions import Answer, Attempt, Question, Reply
@@ -38,8 +31,27 @@ Item = TypeVar("Item")
 
 # Under nine, which is three attempts at each stage of one hazard episode.
 MAX_CONSECUTIVE_FAILURES = 8
+# Failures that may be one question's, or may be every question's.
+_VAGUE = ("request", "forbidden", "token rate", "system role")
+_LABELS = {
+    "length": "cut off",
+    "refusal": "refused",
+    "malformed": "malformed",
+    "blocked": "blocked",
+    "too long": "too long",
+    "prompt cut": "read only in part",
+    "broken": "broken off",
+}
 _THREAD = "osdg-calls"
 _starting = threading.Lock()
+
+
+class Gap(NamedTuple):
+    """A question without an answer. `kind` is a reply's fault, or a key of `CAUSES`."""
+
+    kind: str
+    explanation: str
+    subjects: tuple[str, ...]
 
 
 @contextlib.contextmanager
@@ -96,8 +108,8 @@ class Session(Caller):
 
     def __init__(self, folder: Writer, models: Iterable[Model], cap: Cap) -> None:
         super().__init__(folder, models, cap)
-        # The calls that the game expects to have made when it ends, if it can tell.
-        self.expected: int | None = None
+        # The calls that the game expects to have made when it ends.
+        self.expected = 0
         self._answers: dict[str, Answer] = {}
         self._asking: dict[str, asyncio.Task[Answer]] = {}
         self._gaps: list[Gap] = []
@@ -149,7 +161,7 @@ class Session(Caller):
         for provider in self.providers.values():
             notes += [note for note in provider.notes() if note not in notes]
         if self._gaps:
-            notes += describe_gaps(self._gaps)
+            notes += _describe_gaps(self._gaps)
         if self.stopped:
             notes.append(self.stopped)
         return notes
@@ -166,9 +178,9 @@ class Session(Caller):
         if self._error is not None:
             raise self._error
         # In a folder that has replies, a few questions may fail every time through their own text.
-        is_providers_fault = not self.attempts or unrelated(self._gaps)
+        is_providers_fault = not self.attempts or _unrelated(self._gaps)
         if self._gaps and not self.calls and is_providers_fault:
-            raise ProviderError(describe_cause("No question was served", self._gaps))
+            raise ProviderError(_describe_cause("No question was served", self._gaps))
         return result
 
     async def _find_answer(self, question: Question) -> Answer:
@@ -219,11 +231,11 @@ class Session(Caller):
                 return answer
             self.failures += 1
             following = question.follow(self.replies(question))
-            gap = bad_reply(outcome, question, provider.limit)
+            gap = _bad_reply(outcome, question, provider.limit)
         # A malformed reply shows that the model works, and a refusal that goes on to the
         # fallback is expected. Anything else may be the first sign that no call will succeed.
         goes_to_fallback = following is not None and following.model is not attempt.model
-        is_expected = goes_to_fallback and gap.kind not in VAGUE
+        is_expected = goes_to_fallback and gap.kind not in _VAGUE
         if gap.kind != "malformed" and not is_expected:
             self._consecutive_failures[attempt.model.name].append(gap)
             await self._stop_if_all_fails(attempt.model, paid=isinstance(outcome, Reply))
@@ -238,7 +250,7 @@ class Session(Caller):
                 await asyncio.sleep(TICK)
                 continue
             failures = self._consecutive_failures[model.name]
-            message = describe_cause("Stopped early, as no call brings a whole reply", failures)
+            message = _describe_cause("Stopped early, as no call brings a whole reply", failures)
             if not paid or model.name in self.working_models:
                 raise ProviderError(message)
             self.stop(message)
@@ -249,14 +261,14 @@ class Session(Caller):
         failures = self._consecutive_failures[model.name]
         if model.name in self.working_models:
             latest = failures[-MAX_CONSECUTIVE_FAILURES:]
-            return len(latest) == MAX_CONSECUTIVE_FAILURES and unrelated(latest)
+            return len(latest) == MAX_CONSECUTIVE_FAILURES and _unrelated(latest)
         count = len(failures)
         if model.fallback is None:
             count += self._earlier_failures[model.name]
-        return count >= MAX_CONSECUTIVE_FAILURES or unrelated(failures)
+        return count >= MAX_CONSECUTIVE_FAILURES or _unrelated(failures)
 
 
-def watch(session: Session, playing: Coroutine[Any, Any, T], *, total: int | None = None) -> T:
+def watch(session: Session, playing: Coroutine[Any, Any, T], *, total: int = 0) -> T:
     """Play a game to its end, under a bar out of `total` calls.
 
     One interrupt stops new calls, and a second drops those in flight.
@@ -314,8 +326,7 @@ def _redrawn(bar: Any, session: Session) -> Any:
     if any(pace.last_refusal > now - 60 or pace.next_start > now for pace in paces):
         facts += ", slowed by the provider's limit"
     calls = session.calls
-    if session.expected is not None:
-        bar.total = max(session.expected, calls)  # Follow-ups come on top of what was expected.
+    bar.total = max(session.expected, calls)  # Follow-ups come on top of what was expected.
     bar.set_postfix_str(facts, refresh=False)
     bar.update(calls - bar.n)
     return bar
@@ -343,3 +354,59 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
 
     threading.Thread(target=keep_running, name=_THREAD, daemon=True).start()
     return loop
+
+
+def _bad_reply(reply: Reply, question: Question, limit: int) -> Gap:
+    """The gap that a model's own reply leaves."""
+    kind = str(reply.finish)
+    if reply.whole:
+        kind = "malformed"
+    said = reply.text
+    model = question.model_behind(reply)
+    if kind == "length":
+        advice = f"its replies are cut off. Raise max_tokens ({limit:,}), or lower reasoning_effort"
+        if question.final and not question.reopens:
+            advice += ". What is already scored stays so"
+    elif kind == "refusal":
+        advice = "it refuses. Use another prompt or another model, or name a fallback"
+    elif not reply.answer and (reply.thinking or reply.text):
+        said = reply.thinking or reply.text
+        advice = (
+            "all of its text was thinking, which is never read as an answer. Turn off its "
+            "thinking, the server's reasoning parser, or constrained"
+        )
+    elif question.schema and not model.constrained and model.function is None:
+        advice = "its replies are not in the form asked for. Try constrained=True, or another model"
+    else:
+        advice = "its replies are not in the form asked for. Try another prompt, or another model"
+    quoted = textwrap.shorten(said, 200, placeholder="…")
+    return Gap(kind, f"{reply.model}: {advice}.\nIt replied: {quoted!r}", question.subjects)
+
+
+def _unrelated(gaps: Sequence[Gap]) -> bool:
+    """Whether these are several failures of no stated cause, with no entry or player in common."""
+    vague = [set(gap.subjects) for gap in gaps if gap.kind in _VAGUE]
+    return len(vague) > 1 and not set.intersection(*vague)
+
+
+def _describe_gaps(gaps: Sequence[Gap]) -> list[str]:
+    """A count by cause, and then for each cause whom it struck and what to do."""
+    groups = defaultdict(list)
+    for gap in gaps:
+        groups[_LABELS.get(gap.kind, "failed at the provider")].append(gap)
+    causes = ", ".join(f"{len(group):,} {label}" for label, group in groups.items())
+    lines = [f"{plural(len(gaps), 'question')} got no answer: {causes}."]
+    return lines + [_describe_cause(label.capitalize(), group) for label, group in groups.items()]
+
+
+def _describe_cause(heading: str, gaps: Sequence[Gap]) -> str:
+    """One cause, with the entries or players that most of its gaps involve."""
+    counts = Counter(subject for gap in gaps for subject in set(gap.subjects))
+    highest = max(counts.values(), default=0)
+    culprits = []
+    for subject, count in counts.items():
+        if count > highest / 2:
+            culprits.append(f"{subject} ({count:,})")
+    if culprits:
+        heading += f", for {listing(sorted(culprits), 4)}"
+    return f"{heading}.\n{gaps[-1].explanation}"

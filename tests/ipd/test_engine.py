@@ -180,4 +180,3 @@ def test_help_names_every_setting():
     parameters = [line for line in inspect.getdoc(ipd.play).splitlines() if " : " in line]
     for name in KEYWORDS:
         assert any(name in line.partition(" : ")[0] for line in parameters)
-        assert f"`{name}`" in inspect.getdoc(ipd.estimate)

@@ -183,7 +183,8 @@ def one_sided(tmp_path, *rows, numbering="match"):
         ("1,1,Ann,Bo 1,2,Ann,Bo 1,3,Ann,Bob", "row 4: .*'Bob'.*'Bo'"),
         ("1,0,An,Bo 1,1,Ann,Bo 1,2,Ann,Bo", "row 3: .*'Ann'.*'An'"),
         ("1,1,Ann,Bo 1,2,Bo,Bo", "row 3: .*'Bo' and 'Bo'"),
-        ("1,1,Ann,Bo 1,2,Ann,Bo 2,1,ann,Bo", "row 4: .* 'ann' where other rows have 'Ann'"),
+        ("1,1,Ann,Bo 1,2,Ann,Bo 2,1,ann,Bo", "row 4: .*'ann'.*'Ann'"),
+        ("1,1,TFT,tft", "row 2: .*'tft'.*'TFT'"),
     ],
 )
 def test_a_slip_in_a_name_invents_no_player(tmp_path, read, rows, complaint):
@@ -224,15 +225,9 @@ def test_a_whole_side_under_another_spelling_is_refused():
         ipd.fingerprints(moves)
 
 
-@pytest.mark.parametrize(
-    ("rows", "players"),
-    [
-        ("1,1,TFT,tft 2,1,tft,Bo", ["Bo", "TFT", "tft"]),  # they meet, so they are two
-        ("1,1,Ann,Bo 2,7,Cy,Bo 2,8,Cy,Bo", ["Ann", "Bo", "Cy"]),  # an excerpt
-    ],
-)
-def test_sound_tables_are_not_taken_for_slips(tmp_path, rows, players):
-    assert list(ipd.fingerprints(one_sided(tmp_path, *rows.split())).index) == players
+def test_an_excerpt_of_a_match_is_not_taken_for_a_slip(tmp_path):
+    file = one_sided(tmp_path, "1,1,Ann,Bo", "2,7,Cy,Bo", "2,8,Cy,Bo")
+    assert list(ipd.fingerprints(file).index) == ["Ann", "Bo", "Cy"]
 
 
 INTERACTIONS = """\

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from osdg_kit import ipd, llm
-from osdg_kit.llm.listing import Listing, import_litellm
+from osdg_kit.llm.costs import Listing, import_litellm
 from tests.endpoint import Reply, fail
 from tests.llm.test_responses import choice, raw
 

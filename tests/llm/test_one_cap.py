@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from osdg_kit import llm
 from osdg_kit._core.runs import read_run
-from osdg_kit.llm.listing import import_litellm
+from osdg_kit.llm.costs import import_litellm
 from tests.endpoint import Reply, limit
 
 pytestmark = pytest.mark.kernel

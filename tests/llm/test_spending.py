@@ -5,8 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from osdg_kit import llm
-from osdg_kit.llm.costs import estimate_calls, size
-from osdg_kit.llm.listing import Listing, import_litellm
+from osdg_kit.llm.costs import Listing, estimate_calls, import_litellm, size
 from tests.endpoint import Reply, cut_off, garble, limit, refuse, stall
 
 # A reply that runs to the limit costs one dollar.
