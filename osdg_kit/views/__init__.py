@@ -1,4 +1,15 @@
-"""Charts and live panels: about one for each section of the course."""
+"""Charts and live panels: about one for each section of the course.
+
+A function gives a `Panel`, which has controls, or a `Figure`, which has none. `panel.settings`
+names a panel's controls, and `panel.set` moves them. These arguments mean the same everywhere:
+
+- `game` is any symmetric `population.Game`.
+- `tournament` is a `dictator.Tournament`. `tournaments` is a list or a dict of several, or one
+  that has several samples.
+- `result` is an `ipd.Tournament`. `players` is a list as for `ipd.play`, with no model in it.
+- `beta` is β, how sharply authors choose. In a panel with a slider for β, the slider starts there.
+- `endowment` and `sigma` are as in `dictator.Tournament.game`.
+"""
 
 from osdg_kit.views.classroom.entries import entry_form
 from osdg_kit.views.classroom.exports import save_charts, save_tables

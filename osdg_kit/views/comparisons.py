@@ -30,10 +30,6 @@ def differences(table: pd.DataFrame, *, axis: str = "difference") -> figure.Figu
     axis : str
         The title of the axis, which should say what was subtracted from what.
 
-    Returns
-    -------
-    Figure
-
     Examples
     --------
     >>> table = pd.DataFrame({"difference": [0.2], "low": [0.1], "high": [0.3]}, ["sharing"])

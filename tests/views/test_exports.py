@@ -66,7 +66,7 @@ def test_without_room_everything_shrinks_and_nothing_is_cut_off(tmp_path):
 def test_a_panel_with_its_own_save_takes_a_size_too(tmp_path):
     explorer = views.verdict_explorer(dictator.load())
     assert sides(explorer.save(tmp_path / "a.pdf", size=(345, 345))) == [345, 345]
-    with pytest.raises(ValueError, match="size and scale are for"):
+    with pytest.raises(ValueError, match="size, scale and title"):
         explorer.save(tmp_path / "a.html", scale=2)
 
 
@@ -105,7 +105,7 @@ def test_a_figure_can_drop_its_titles_and_keeps_its_other_words(tmp_path):
     assert dropped(board) == {"Who scores most, and how each player behaves"}
     parts = [BARS.properties(title=heading(text)) for text in ("Left", "Right")]
     assert dropped(panel(alt.hconcat(*parts))) == {"Left", "Right"}
-    with pytest.raises(ValueError, match="A page keeps its title"):
+    with pytest.raises(ValueError, match="size, scale and title"):
         board.save(tmp_path / "a.html", title=False)
 
 

@@ -16,7 +16,7 @@ from osdg_kit.views.toolkit.theme import FAINT, colours
 
 def bar(value, **options):
     rows = charts.bar_rows(pd.Series({"<b>a</b>": value}), [str(value)])
-    layout = charts.bars("rows", 1, "A bar", "value")
+    layout = charts.bars("rows", 1, "A bar", "value", 420)
     return views.Figure(layout, {"rows": rows}, f"x is {value}", **options)
 
 
@@ -188,8 +188,8 @@ def test_a_plain_chart_keeps_its_layout_while_only_its_data_changes():
 def test_a_missing_cell_of_a_heatmap_is_grey(tmp_path):
     rows = charts.cells(pd.DataFrame([[0.0, None]]))
     scale = alt.Scale(domain=[0, 1], range=["red", "blue"])
-    layout = charts.heatmap(charts.grid("rows", 2, "", ""), "value", scale, ["value:Q"])
-    svg = views.Figure(layout, {"rows": rows}).save(tmp_path / "a.svg").read_text(encoding="utf-8")
+    layout = charts.heatmap(charts.grid(2, "", ""), "value", scale, ["value:Q"])
+    svg = views.Figure(layout, {"cells": rows}).save(tmp_path / "a.svg").read_text(encoding="utf-8")
     assert (svg.count('fill="rgb(255, 0, 0)"'), svg.count(f'fill="{FAINT}"')) == (1, 1)
 
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from osdg_kit import dictator, views
 from osdg_kit._core.stills import WIDGET_VIEW
 from osdg_kit.views.toolkit.controls import Chips, menu, slider
-from osdg_kit.views.toolkit.panel import recording, worth_drawing
+from osdg_kit.views.toolkit.panel import recording, stages
 from tests.browser import chromium
 from tests.site.screens import faults
 from tests.views.saved import captions, frames
@@ -215,7 +215,7 @@ def test_a_page_skips_the_quick_stages_and_the_live_panel_keeps_them():
     drawn = []
 
     def draw(size):
-        for pending in worth_drawing(["the rest", ""]):
+        for pending in stages("the rest"):
             drawn.append(pending)
             yield views.Figure(caption=f"size {size}", pending=pending)
 

@@ -28,7 +28,8 @@ from osdg_kit.dictator.game.strategy import MAX_TOKENS, count_tokens
 from osdg_kit.dictator.rules.rulebook import mistakes
 from osdg_kit.llm.provider import PRESENTING
 from osdg_kit.views.toolkit import charts
-from osdg_kit.views.toolkit.controls import menu, switch
+from osdg_kit.views.toolkit.canvas import asset
+from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel, remember
 from osdg_kit.views.toolkit.saved.page import is_page
@@ -45,21 +46,10 @@ _REMEDIES = {
 
 
 def entry_form(source: str | os.PathLike[str] | None = None, *, name: str = "") -> "EntryForm":
-    """Read entries from `source` (by default a made-up class) or an upload; see `.pool`.
+    """Read entries from an upload, or from a `source` as for `dictator.read_strategies`.
 
-    An upload and the settings last until Reset, or until the kernel stops.
-
-    Parameters
-    ----------
-    source : path, optional
-        As for `dictator.read_strategies`.
-    name : str, optional
-        The class. Each class has its own upload and settings.
-
-    Returns
-    -------
-    EntryForm
-        A panel, with the entries in `.pool`.
+    The panel's `pool` has the entries, which by default are those of a made-up class. Each class,
+    by its `name`, keeps its own upload and settings until Reset, or until the kernel stops.
     """
     return EntryForm(EXAMPLE if source is None else source, name)
 
@@ -79,17 +69,17 @@ class EntryForm(Panel):
             "the paper's strategies": "paper",
             "the rule pool": "rules",
         }
-        super().__init__(
-            self._read,
-            {
-                "pseudonyms": menu("Pseudonyms", pseudonyms),
-                "resubmissions": menu("Resubmissions", keep),
-                "skip_bad": switch("Leave out faulty entries"),
-                "add": menu("Add", add),
-                "upload": _Upload(),
-                "columns": self._columns,
-            },
-        )
+        skip = ipywidgets.Checkbox(description="Leave out faulty entries", indent=False)
+        skip.layout.width = "auto"
+        controls = {
+            "pseudonyms": menu("Pseudonyms", pseudonyms),
+            "resubmissions": menu("Resubmissions", keep),
+            "skip_bad": skip,
+            "add": menu("Add", add),
+            "upload": _Upload(),
+            "columns": self._columns,
+        }
+        super().__init__(self._read, controls)
         remember(self, ("entry form", name, str(source)))
 
     @property
@@ -186,10 +176,9 @@ def _lengths(pool: Pool, faulty: Collection[str]) -> tuple[Any, pd.DataFrame]:
     without_text = len(pool) - len(written)
     if without_text:
         subtitle += f" {plural(without_text, 'more entry has', 'more entries have')} only a rule."
-    title = "What was handed in"
-    bars = charts.bars("entries", len(tokens), title, "tokens", width=380, subtitle=subtitle)
-    rows = charts.bar_rows(tokens, labels, dict.fromkeys(tokens.index, GOOD))
-    return bars.configure_axisY(labelLimit=260), rows
+    title = charts.heading("What was handed in", subtitle)
+    bars = charts.bars("entries", len(tokens), title, "tokens", 380)
+    return bars.configure_axisY(labelLimit=260), charts.bar_rows(tokens, labels, GOOD)
 
 
 def _rules(pool: Pool, faulty: Collection[str]) -> tuple[Any, pd.DataFrame]:
@@ -201,11 +190,10 @@ def _rules(pool: Pool, faulty: Collection[str]) -> tuple[Any, pd.DataFrame]:
     counts = pd.Series({rule: len(names) for rule, names in authors.items()})
     counts = counts.sort_values(ascending=False, kind="stable")
     labels = [f"{count}: {listing(authors[rule], 2)}" for rule, count in counts.items()]
-    title = "Which rules were handed in"
-    domain = (0, max(2, int(counts.max())))
-    bars = charts.bars("entries", len(counts), title, "entries", width=160, domain=domain)
-    rows = charts.bar_rows(counts, labels, dict.fromkeys(counts.index, GOOD))
-    return bars.configure_axisY(labelLimit=380), rows
+    title = charts.heading("Which rules were handed in")
+    domain = [0, max(2, int(counts.max()))]
+    bars = charts.bars("entries", len(counts), title, "entries", 160, domain=domain)
+    return bars.configure_axisY(labelLimit=380), charts.bar_rows(counts, labels, GOOD)
 
 
 class _Upload(anywidget.AnyWidget):
@@ -214,7 +202,7 @@ class _Upload(anywidget.AnyWidget):
     ipywidgets has one, but Colab's page and kernel disagree on how it sends its files.
     """
 
-    _esm = (Path(__file__).parent / "upload.js").read_text(encoding="utf-8")
+    _esm = asset("classroom/upload.js")
     accept = traitlets.Unicode(",".join([*documents.FORMS, *documents.DOCUMENTS, ".zip"]))
     accept.tag(sync=True)
     value = traitlets.Instance(File, allow_none=True)

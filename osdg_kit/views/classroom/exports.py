@@ -1,5 +1,6 @@
 """A tournament's results as spreadsheets and as pictures."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -37,27 +38,16 @@ def save_tables(
 ) -> list[Path]:
     """Write the results as the sheets of an .xlsx file, as LaTeX, or as CSV files in a folder.
 
-    Parameters
-    ----------
-    tournament : Tournament, or a dict of DataFrames
-        A dictator tournament, or any tables by name, such as `{"scores": r.leaderboard()}`.
-    path : path
-        A .tex file has a float for each table, and needs the packages booktabs and graphicx.
-    beta : float
-        The authors' precision.
-    endowment, sigma : float
-        As for `Tournament.game`.
-    captions, labels : dict of str, optional
-        For a .tex file, by the table's name. A caption is plain text, and is escaped. By default
-        the table "scores" has the caption "Scores" and the label "tab:scores".
+    In place of a tournament, it takes any tables by name, such as `{"scores": r.leaderboard()}`.
+    It returns the paths that it wrote.
 
-    Returns
-    -------
-    list of Path
+    A .tex file has a float for each table, and needs the packages booktabs and graphicx.
+    `captions` and `labels` are for those floats, by the table's name. A caption is plain text. By
+    default the table "scores" has the caption "Scores" and the label "tab:scores".
     """
     if not isinstance(tournament, dictator.Tournament):
         return write_tables(_own_tables(tournament), path, captions, labels)
-    check_public(tournament)
+    check_savable(tournament)
     game = tournament.game(endowment=endowment, sigma=sigma)
     found = population.equilibria(game, beta=beta)
     board = standings(tournament, game)
@@ -122,28 +112,12 @@ def save_charts(
     endowment: float = 60,
     sigma: float | None = None,
 ) -> list[Path]:
-    """Write each chart of the results into `folder`, as SVG and as PNG.
-
-    Parameters
-    ----------
-    tournament : Tournament
-    folder : path
-    beta : float
-        The authors' precision.
-    endowment, sigma : float
-        As for `Tournament.game`.
-
-    Returns
-    -------
-    list of Path
-    """
-    checked(tournament)
-    check_public(tournament)
-    check_size(tournament, MAX_DRAWN, "The charts hold")
+    """Write each chart of the results into `folder`, as SVG and as PNG. Returns their paths."""
+    check_savable(tournament, MAX_DRAWN)
     game = tournament.game(endowment=endowment, sigma=sigma)
     scores = game.leaderboard()["score"]
-    rows = charts.bar_rows(scores, map("{:.2f}".format, scores), dict.fromkeys(scores.index, GOOD))
-    bars = charts.bars("scores", len(scores), "Leaderboard", "score")
+    rows = charts.bar_rows(scores, map("{:.2f}".format, scores), GOOD)
+    bars = charts.bars("scores", len(scores), charts.heading("Leaderboard"), "score", 420)
     found = population.equilibria(game, beta=beta)
     figures = {
         "leaderboard": Figure(bars.configure_axisY(labelLimit=400), {"scores": rows}),
@@ -157,22 +131,18 @@ def save_charts(
     ]
 
 
-def check_public(tournament: dictator.Tournament) -> None:
-    """Refuse to write real names that the teacher has since replaced with pseudonyms."""
-    if tournament.private:
+def check_savable(tournament: dictator.Tournament, most: float = math.inf) -> None:
+    """Refuse more than `most` strategies, and names that have since been given pseudonyms."""
+    if checked(tournament).private:
         raise UserError(
             "This version is from before the run had pseudonyms, so it may hold real names. "
             "Nothing was written. To write it all the same, load it with pseudonyms=False (on "
             "the command line, --no-pseudonyms)."
         )
-
-
-def check_size(tournament: dictator.Tournament, most: int, what_holds: str) -> None:
-    count = len(tournament.names)
-    if count > most:
+    if len(tournament.names) > most:
         raise ValueError(
-            f"{what_holds} at most {most} strategies, not {count:,}. Save the tables instead, or "
-            "draw a `subset`."
+            f"This can hold at most {most} strategies, not {len(tournament.names):,}. "
+            "Save the tables instead, or draw a `subset`."
         )
 
 

@@ -10,26 +10,21 @@ from typing import Any
 from urllib.parse import quote
 
 import ipywidgets
-import jinja2
 import numpy as np
 import pandas as pd
 
-from osdg_kit import __version__, dictator, population
+from osdg_kit import dictator, population
 from osdg_kit._core.checks import number
 from osdg_kit._core.files import write_file
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.game.results import dominance_in_words, standings
 from osdg_kit.dictator.game.tournament import utilities
-from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.population.logit import equilibria_at_stops
-from osdg_kit.views.classroom.exports import (
-    check_public,
-    check_size,
-    equilibria_figure,
-    matrix_figures,
-)
+from osdg_kit.views.classroom.exports import check_savable, equilibria_figure, matrix_figures
 from osdg_kit.views.dictator import layouts
 from osdg_kit.views.population.dominance import dominance_summary
+from osdg_kit.views.toolkit.canvas import asset
+from osdg_kit.views.toolkit.charts import MAX_NAMED
 from osdg_kit.views.toolkit.saved import page
 from osdg_kit.views.toolkit.saved.coverage import cover
 from osdg_kit.views.toolkit.saved.recording import Recording
@@ -39,7 +34,6 @@ MAX_STRATEGIES = 400
 # The reasons grow as the square of the pool.
 MAX_IN_ONE_FILE = 100
 _ROW_FILE = re.compile(r"row-\d+-[0-9a-f]{12}\.js")
-_HERE = Path(__file__).parent
 
 
 def save_page(
@@ -54,31 +48,13 @@ def save_page(
 ) -> Path:
     """Write the leaderboard, the matrices, the equilibria and every verdict's reasons as HTML.
 
-    Parameters
-    ----------
-    tournament : Tournament
-    path : path
-        An .html file.
-    title : str, optional
-    beta : float
-        The authors' precision.
-    endowment, sigma : float
-        As for `Tournament.game`.
-    split : bool, optional
-        Whether to keep the documents and the reasons in a folder beside the page, such as
-        `class_files` for `class.html`. The page reads a strategy's when they are asked for, with
-        no server. By default, only a pool of more than 100 is split.
-
-    Returns
-    -------
-    Path
-        The page.
+    `path` is an .html file, and is returned. With `split`, the documents and the reasons go in a
+    folder beside it, such as `class_files` for `class.html`, and are read as they are asked for,
+    with no server. By default, only a pool of more than 100 is split.
     """
-    checked(tournament)
     if not page.is_page(path):
         raise ValueError(f"A page is saved as .html, not as {Path(path).name!r}.")
-    check_public(tournament)
-    check_size(tournament, MAX_STRATEGIES, "The page holds")
+    check_savable(tournament, MAX_STRATEGIES)
     beta = number("beta", beta, 0)
     game = tournament.game(endowment=endowment, sigma=sigma)
     take, share = utilities(endowment, sigma)
@@ -116,8 +92,8 @@ def save_page(
         {**row, "name": name, "standing": dominance_in_words(row, 20)}
         for name, row in board.iterrows()
     ]
-    template = jinja2.Template(_read("page.html"), autoescape=True)
-    html = template.render(
+    html = page.render(
+        "classroom/page.html",
         title=title or "The Open-Strategy Dictator Game",
         origin=_origin(tournament),
         rows=rows,
@@ -126,14 +102,13 @@ def save_page(
         take=take,
         share=share,
         equilibria=_equilibria(game, beta),
-        version=__version__,
-        style=page.style() + _read("page.css"),
+        style=page.style() + asset("classroom/page.css"),
         data=page.packed(data),
-        script=page.script(_read("page.js")),
+        script=page.script(asset("classroom/page.js")),
     )
     for name, script in side_files.items():
         write_file(folder / name, script)
-    written = write_file(path, html.encode("utf-8", "replace"))
+    written = write_file(path, html)
     _remove_old_rows(folder, keep=side_files)
     return written
 
@@ -176,10 +151,6 @@ def side_folder(path: str | os.PathLike[str]) -> Path:
     return file.with_name(f"{file.stem}_files")
 
 
-def _read(name: str) -> str:
-    return (_HERE / name).read_text(encoding="utf-8")
-
-
 def _entries(tournament: dictator.Tournament, names: list[str]) -> Iterator[dict[str, Any]]:
     """Each strategy's document, and the reasons for its verdicts as the dictator."""
     documents = {entry.name: entry for entry in tournament.strategies}
@@ -207,7 +178,7 @@ def _matrices(
     """Verdicts, payoffs and dominance, as matrix.js takes them. `most` is the largest payoff."""
     names = board.index
     verdicts = {"verdicts": layouts.verdicts_for_page(tournament.decisions.loc[names, names])}
-    if len(names) <= layouts.MAX_NAMED:
+    if len(names) <= MAX_NAMED:
         figures = matrix_figures(tournament, game, most)
         return {name: {"frame": figure.frame} for name, figure in figures.items()} | verdicts
     paid = layouts.payoff_cells(game.payoffs.loc[names, names], most)

@@ -16,10 +16,11 @@ from osdg_kit.dictator.game.verdicts import Cell, named
 from osdg_kit.dictator.judging.flips import MAX_STRATEGIES, effects
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.views.dictator import layouts
+from osdg_kit.views.population.fixed_points import effort
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu
 from osdg_kit.views.toolkit.figure import Figure, table
-from osdg_kit.views.toolkit.panel import Panel, worth_drawing
+from osdg_kit.views.toolkit.panel import Panel, stages
 from osdg_kit.views.toolkit.theme import ACCENT
 
 _MEASURES = {
@@ -39,18 +40,7 @@ class _Flipped(ipywidgets.Box):
 
 
 def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel:
-    """Click a verdict to flip it, and see the leaderboard, dominance and equilibria change.
-
-    Parameters
-    ----------
-    tournament : Tournament
-    beta : float
-        The authors' precision.
-
-    Returns
-    -------
-    Panel
-    """
+    """Click a verdict to flip it, and see the leaderboard, dominance and equilibria change."""
     checked(tournament)
 
     @lru_cache(16)
@@ -60,9 +50,9 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
         return game, standings(changed, game), changed.decisions
 
     @lru_cache(16)
-    def search(flipped: tuple[Cell, ...], beta: float, quick: bool) -> population.Equilibria:
+    def search(flipped: tuple[Cell, ...], beta: float, pending: str) -> population.Equilibria:
         game, _, _ = outcome(flipped)
-        return layouts.search(game, beta, quick)
+        return population.equilibria(game, beta=beta, **effort(pending))
 
     _, before, _ = outcome(())
     names = layouts.shortlist(before["score"].reindex(tournament.names))
@@ -78,15 +68,12 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
             "cells": cells.assign(marked=pairs.isin(flipped)),
             "standings": layouts.standing_rows({"as judged": before, "flipped": after}, names),
         }
-        for quick, pending in worth_drawing(layouts.STAGES):
-            found = {side: search(these, beta, quick) for side, these in sides.items()}
+        for pending in stages("the basins"):
+            found = {side: search(these, beta, pending) for side, these in sides.items()}
+            points = layouts.stable_tables(found, basins=not pending)
             caption = _changes(flipped, before, after, [*found.values()])
-            yield Figure(
-                _flip_layout(len(names)),
-                tables | layouts.stable_tables(found, basins=not quick),
-                caption + layouts.left_out(len(before)),
-                pending=pending,
-            )
+            caption += layouts.left_out(len(before))
+            yield Figure(_flip_layout(len(names)), tables | points, caption, pending=pending)
 
     def click(datum: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
         if "column" not in datum:
@@ -130,7 +117,7 @@ def _change(was: str, now: str) -> str:
 
 def _grid(size: int) -> Any:
     if size <= layouts.MAX_ROOMY:
-        return charts.grid("cells", size, "dictator", "recipient", size=layouts.step(size))
+        return charts.grid(size, "dictator", "recipient", size=layouts.step(size))
     cell_width = min(384 // size, layouts.step(size))
     return layouts.numbered_grid("cells", size, cell_width * size)
 
@@ -142,28 +129,17 @@ def _flip_layout(size: int) -> Any:
     else:
         letters, width = None, 82
     matrix = layouts.clickable(layouts.verdict_heatmap(_grid(size), label=letters))
-    table = layouts.standings_chart(size, width=width, labels=False)
-    title = charts.heading(
-        "Click a verdict to flip it",
-        "Blue shares, orange takes. A row's rank and score are blue if it is undominated.",
-    )
-    top = alt.hconcat(matrix, table, title=title, spacing=12).resolve_scale(color="independent")
+    scores = layouts.standings_chart(size, width=width, labels=False)
+    subtitle = "Blue shares, orange takes. A row's rank and score are blue if it is undominated."
+    title = charts.heading("Click a verdict to flip it", subtitle)
+    top = alt.hconcat(matrix, scores, title=title, spacing=12).resolve_scale(color="independent")
     return alt.vconcat(top, layouts.stable_chart())
 
 
 def flip_ranking(tournament: dictator.Tournament, *, beta: float = 20) -> Panel | Figure:
     """Every cell, by what flipping it alone does to the population, dominance or leaderboard.
 
-    Parameters
-    ----------
-    tournament : Tournament
-    beta : float
-        The authors' precision.
-
-    Returns
-    -------
-    Panel or Figure
-        A figure says why a pool of more than 100 is not ranked.
+    A pool of more than 100 gets a `Figure` that says why it is not ranked.
     """
     total = len(checked(tournament).names)
     if total > MAX_STRATEGIES:
@@ -228,18 +204,14 @@ def _ranking_layout(size: int, measure: str) -> Any:
     # Names sit above the bars, where two long ones have room.
     width = 250 if roomy else layouts.WIDTH
     bars = table("top").encode(y=alt.Y("order:O", axis=None), tooltip=tips[:2])
-    axis = alt.Axis(labels=False, ticks=False, grid=False)
-    across = alt.X("effect:Q", title=None, axis=axis)
+    across = alt.X("effect:Q", title=None).axis(labels=False, ticks=False, grid=False)
     names = bars.mark_text(align="left", dy=-5, fontSize=12, limit=width + 40)
     top = alt.layer(
         bars.mark_bar(color=ACCENT, height=8, yOffset=7).encode(x=across),
         bars.mark_text(align="left", dx=4, dy=7, fontSize=12).encode(x=across, text="label:N"),
         charts.on_phone(names.encode(x=alt.value(0), text="cell:N"), mark={"limit": 200}),
-    ).properties(
         title=charts.heading("The largest effects", _MEASURES[measure]),
-        width=width,
-        height=alt.Step(36),
-    )
+    ).properties(width=width, height=alt.Step(36))
     if roomy:
         return alt.hconcat(matrix, top, spacing=20)
     return alt.vconcat(top, matrix)

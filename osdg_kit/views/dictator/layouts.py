@@ -12,17 +12,21 @@ from osdg_kit._core.text import plural
 from osdg_kit.dictator.game.results import dominance_in_words, ordinal
 from osdg_kit.views.population import fixed_points
 from osdg_kit.views.toolkit import charts
-from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.theme import BAD, FAINT, GOOD
 
-# Up to MAX_ROOMY strategies there is room for a second chart beside a matrix, and up to
-# MAX_LETTERED, for a letter in each cell. Past MAX_NAMED, there is none for their names.
+# Up to this many strategies there is room for a second chart beside a matrix.
 MAX_ROOMY = 12
+# Up to this many there is room for a letter in each cell.
 MAX_LETTERED = 24
-MAX_NAMED = 60
 TIPS = [alt.Tooltip("row:N", title="dictator"), alt.Tooltip("column:N", title="recipient")]
 _WHO_SHARES = ("Who shares with whom", "Blue: the row shares. Orange: it takes.")
 _PALE = ["#fbdbcd", "#a6c2de"]
+# Past this, no chart has a row for every strategy.
+MAX_SHOWN = 48
+# What is left of a small screen beside the names.
+WIDTH = 560
+_MAX_COLUMNS = 6
 
 
 def step(count: int) -> int:
@@ -31,15 +35,15 @@ def step(count: int) -> int:
         return 26
     if count <= MAX_LETTERED:
         return 18
-    if count <= MAX_NAMED:
+    if count <= charts.MAX_NAMED:
         return 13
     return charts.row_height(count)
 
 
-def rows_axis(count: int, *, labels: bool = True, field: str = "row") -> Any:
-    """Strategies down the side, in the order of the column `i`."""
+def rows(name: str, count: int, *, labels: bool = True, field: str = "row") -> Any:
+    """A chart of a table, with its `count` strategies down the side."""
     axis = charts.name_axis(count, labelLimit=180) if labels else None
-    return alt.Y(f"{field}:N", sort=charts.in_order("i"), title=None, axis=axis)
+    return charts.rows(name, axis, field=field).properties(height=alt.Step(step(count)))
 
 
 def numbered_grid(name: str, count: int, width: int, *, labels: bool = True) -> Any:
@@ -48,25 +52,24 @@ def numbered_grid(name: str, count: int, width: int, *, labels: bool = True) -> 
     if width < 15 * count:
         numbers = [1, *range(5, count + 1, 5)]
     top = charts.name_axis(count, orient="top", labelAngle=0, values=numbers)
-    x = alt.X("number:O", title="recipient", axis=top)
     return (
-        table(name)
+        rows(name, count, labels=labels, field="tag")
         .transform_calculate(number="datum.j + 1", tag="(datum.i + 1) + '. ' + datum.row")
-        .encode(x=x, y=rows_axis(count, labels=labels, field="tag"))
-        .properties(width=width, height=alt.Step(step(count)))
+        .encode(alt.X("number:O", title="recipient", axis=top))
+        .properties(width=width)
     )
 
 
 def verdict_cells(decisions: pd.DataFrame) -> pd.DataFrame:
     """`charts.cells` of P(SHARE), with each `verdict`, its `letter`, and `marked` to set."""
-    rows = charts.cells(decisions)
-    chance = rows["value"]
+    cells = charts.cells(decisions)
+    chance = cells["value"]
     kinds = [chance == 1, chance == 0, chance.isna()]
     percent = (100 * chance).fillna(0).round().astype(int).astype(str)
-    rows["verdict"] = np.select(kinds, ["SHARE", "TAKE", "no verdict"], percent + "% SHARE")
-    rows["letter"] = np.select(kinds, ["S", "T", "?"], percent)
-    rows["marked"] = False
-    return rows
+    cells["verdict"] = np.select(kinds, ["SHARE", "TAKE", "no verdict"], percent + "% SHARE")
+    cells["letter"] = np.select(kinds, ["S", "T", "?"], percent)
+    cells["marked"] = False
+    return cells
 
 
 def verdict_heatmap(axes: Any, *, label: str | None, faded: bool = False, tips: Any = TIPS) -> Any:
@@ -95,7 +98,7 @@ def clickable(chart: Any) -> Any:
 
 def verdict_matrix(count: int) -> Any:
     """Who shares with whom, over the table "cells" from `verdict_cells`."""
-    axes = charts.grid("cells", count, "dictator", "recipient", size=step(count))
+    axes = charts.grid(count, "dictator", "recipient", size=step(count))
     label = "datum.letter"
     if count > MAX_LETTERED:  # A letter in every cell would be noise, so only the gaps keep theirs.
         label = "isValid(datum.value) ? '' : '?'"
@@ -105,7 +108,7 @@ def verdict_matrix(count: int) -> Any:
 def verdicts_for_page(decisions: pd.DataFrame) -> dict[str, Any]:
     """Who shares with whom, as matrix.js takes it: a frame, or for a large pool a `bitmap`."""
     cells = verdict_cells(decisions)
-    if len(decisions) > MAX_NAMED:
+    if len(decisions) > charts.MAX_NAMED:
         return bitmap(cells, "→", cells["verdict"], cells["value"], (BAD, GOOD), *_WHO_SHARES)
     return {"frame": Figure(clickable(verdict_matrix(len(decisions))), {"cells": cells}).frame}
 
@@ -150,22 +153,19 @@ def _blend(low: str, high: str, shade: float) -> str:
 
 def payoff_cells(payoffs: pd.DataFrame, most: float) -> pd.DataFrame:
     """`charts.cells` of payoffs, with `shade` as the part of the `most` that a pair can pay."""
-    return charts.cells(payoffs).assign(shade=lambda rows: rows["value"] / most)
+    return charts.cells(payoffs).assign(shade=lambda cells: cells["value"] / most)
 
 
 def payoff_matrix(count: int) -> Any:
     """Payoffs, over the table "cells" from `payoff_cells`."""
     tips = ["row:N", alt.Tooltip("column:N", title="against"), alt.Tooltip("value:Q", format=".3f")]
+    label = None
+    legend = alt.Legend(title="part of the most that a pair can pay", format="%", orient="bottom")
     if count <= MAX_ROOMY:  # Each cell has room for its number, so no legend is needed.
         label = "format(datum.value, '.1f')"
         legend = None
-    else:
-        label = None
-        legend = alt.Legend(
-            title="part of the most that a pair can pay", format="%", orient="bottom"
-        )
     return charts.heatmap(
-        charts.grid("cells", count, "earns…", "…against", size=step(count)),
+        charts.grid(count, "earns…", "…against", size=step(count)),
         "shade",
         alt.Scale(scheme="blues", domain=[0.3, 1], clamp=True),
         tips,
@@ -173,15 +173,6 @@ def payoff_matrix(count: int) -> Any:
         label=label,
         dark="datum.shade > 0.7",
     ).properties(title=charts.heading("Payoffs A, best strategy first"))
-
-
-# Past this, no chart has a row for every strategy.
-MAX_SHOWN = 48
-# What is left of a small screen beside the names.
-WIDTH = 560
-# Each stage is whether its search is the quick one, and what is still pending after it.
-STAGES = ((True, "the basins"), (False, ""))
-_MAX_COLUMNS = 6
 
 
 def shortlist(merit: pd.Series) -> list[str]:
@@ -197,29 +188,22 @@ def left_out(total: int, by: str = "score") -> str:
     return f"\nOf {total:,} strategies, {MAX_SHOWN} are shown, by {by}."
 
 
-def search(game: population.Game, beta: float, quick: bool) -> population.Equilibria:
-    """The equilibria for one of `STAGES`."""
-    effort = fixed_points.QUICK if quick else {}
-    return population.equilibria(game, beta=beta, **effort)
-
-
 def standing_rows(boards: Mapping[str, pd.DataFrame], names: Sequence[str]) -> pd.DataFrame:
     """The table for `standings_chart`: a column for each of `boards`, a row for each of `names`."""
-    rows = []
+    cells = []
     for j, (label, board) in enumerate(boards.items()):
         for i, (name, row) in enumerate(board.loc[names].to_dict("index").items()):
             text = f"{ordinal(row['rank'])} · {row['score']:.2f}"
             undominated = int(not row["weakly"])
-            rows.append((name, i, label, j, text, undominated, dominance_in_words(row)))
-    return pd.DataFrame(rows, columns=["row", "i", "game", "j", "text", "undominated", "dominance"])
+            cells.append((name, i, label, j, text, undominated, dominance_in_words(row)))
+    headings = ["row", "i", "column", "j", "text", "undominated", "dominance"]
+    return pd.DataFrame(cells, columns=headings)
 
 
 def standings_chart(count: int, *, width: int, labels: bool = True) -> Any:
     """Rank and score in each cell; blue if undominated. `width` is that of one column."""
-    top = charts.name_axis(1, orient="top", labelAngle=0, labelLimit=width - 4)
-    x = alt.X("game:N", sort=charts.in_order("j"), title=None, axis=top)
     chart = charts.heatmap(
-        table("standings").encode(x=x, y=rows_axis(count, labels=labels)),
+        rows("standings", count, labels=labels).encode(charts.columns(labelLimit=width - 4)),
         "undominated",
         alt.Scale(domain=[0, 1], range=["#f4f4f4", "#c6dbef"]),
         [alt.Tooltip("row:N", title="strategy"), "dominance:N"],
@@ -227,19 +211,7 @@ def standings_chart(count: int, *, width: int, labels: bool = True) -> Any:
         font_size=13 if count <= MAX_LETTERED else 11,
     )
     chart.layer[-1].mark.fontWeight = alt.expr("test(/^1st/, datum.text) ? 'bold' : 'normal'")
-    return chart.properties(width=alt.Step(width), height=alt.Step(step(count)))
-
-
-def narrowed(standings: Any, columns: int) -> Any:
-    """A `standings_chart` of which three columns fit on a phone."""
-    if columns < 3:
-        return charts.on_phone(standings, width={"step": 100})
-    axis = {"labelAngle": -90, "labelFontSize": 12}
-    standings.layer = [
-        charts.on_phone(layer, mark={"fontSize": 11}, encoding={"x": {"axis": axis}})
-        for layer in standings.layer
-    ]
-    return charts.on_phone(standings, width={"step": 62})
+    return chart.properties(width=alt.Step(width))
 
 
 def stable_tables(
@@ -255,7 +227,7 @@ def stable_tables(
         for point in points:
             detail = ""
             if basins:
-                detail = f"basin {fixed_points.percent(summary.at[point, 'basin'])}"
+                detail = fixed_points.basin_words(summary.at[point, "basin"])
             shares.append(equilibria.frequencies.iloc[point])
             heads.append(fixed_points.Head(label, detail, solid=True))
         if not points:
@@ -265,8 +237,8 @@ def stable_tables(
     heads = [head._replace(title=_shortened(head.title, most_letters)) for head in heads]
     columns = pd.DataFrame(shares)
     tables = fixed_points.column_tables(columns, heads)
-    for name, rows in fixed_points.column_tables(columns, heads, per_row=2).items():
-        tables[f"{name}_phone"] = rows
+    for name, narrow in fixed_points.column_tables(columns, heads, per_row=2).items():
+        tables[f"{name}_phone"] = narrow
     return tables
 
 

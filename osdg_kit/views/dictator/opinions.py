@@ -10,7 +10,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from osdg_kit import dictator
+from osdg_kit import dictator, population
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.game.results import best, standings
 from osdg_kit.dictator.game.verdicts import Cell, named
@@ -18,32 +18,26 @@ from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, opinions, 
 from osdg_kit.dictator.judging.uncertainty import Robustness, Study
 from osdg_kit.dictator.rules.rulebook import mistakes
 from osdg_kit.views.dictator import layouts
+from osdg_kit.views.population.fixed_points import effort
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, slider
-from osdg_kit.views.toolkit.figure import Figure, table
-from osdg_kit.views.toolkit.panel import Panel, is_watched, worth_drawing
+from osdg_kit.views.toolkit.figure import Figure
+from osdg_kit.views.toolkit.panel import Panel, is_watched, stages
 from osdg_kit.views.toolkit.theme import colours
 
 _MAX_TABLES = 5
+# With nothing disputed, start from about as often as the published oracles differ.
+_ASSUMED_PERCENT = 3.0
 
 
 def oracle_comparison(tournaments: Tournaments) -> Panel:
-    """Each opinion's verdicts beside the majority's, with the cells of interest picked out.
-
-    Parameters
-    ----------
-    tournaments : Tournament, or a list or dict of them
-        Several, or one with several samples.
-
-    Returns
-    -------
-    Panel
-    """
+    """Each opinion's verdicts beside the majority's, with the cells of interest picked out."""
     by_label = opinions(tournaments)
     mean = votes(tournaments)
     doubted = mean.where(in_doubt(mean.to_numpy())).notna()
     names = layouts.shortlist(doubted.sum(axis=0) + doubted.sum(axis=1))
-    shown = dict(islice(by_label.items(), _MAX_TABLES))
+    first = dict(islice(by_label.items(), _MAX_TABLES))
+    shown = dict(first)
     if len(by_label) > 1:
         shown["the majority"] = dictator.majority(tournaments)
     cells = {
@@ -51,6 +45,7 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
         for label, opinion in shown.items()
     }
     pool = [strategy for opinion in by_label.values() for strategy in opinion.strategies]
+    faulty = mistakes(pool, quoted=False)
     layout = _matrices(list(shown), len(names))
     disputed = list(dictator.disputed(tournaments).index)
     remarks = layouts.left_out(len(mean), "disputes") + _more(by_label)
@@ -58,27 +53,23 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
     def draw(mark: str) -> Figure:
         if mark == "disputed":
             marked = dict.fromkeys(shown, disputed)
-            caption = (
-                f"Disputed: {len(disputed):,} of {plural(mean.size, 'cell')}{_named(disputed)}"
-            )
+            count = f"{len(disputed):,} of {plural(mean.size, 'cell')}"
+            lines = [f"Disputed: {count}{_named(disputed)}"]
             if len(by_label) == 1 and not disputed:
-                caption = "There is one opinion, so nothing is disputed. Collect more samples."
+                lines = ["There is one opinion, so nothing is disputed. Collect more samples."]
         else:
             find, what = _FINDERS[mark]
-            marked = {label: find(opinion) for label, opinion in by_label.items()}
-            caption = "\n".join(
-                f"{label}: {plural(len(found), 'cell')} {what}{_named(found)}"
-                for label, found in islice(marked.items(), _MAX_TABLES)
-            )
-        if mark == "broken":
-            faulty = mistakes(pool, quoted=False)
-            if faulty:
-                caption += f"\nNot audited, since it cannot be read: the rule of {listing(faulty)}."
+            marked = {label: find(opinion) for label, opinion in first.items()}
+            lines = []
+            for label, found in marked.items():
+                lines.append(f"{label}: {plural(len(found), 'cell')} {what}{_named(found)}")
+        if mark == "broken" and faulty:
+            lines.append(f"Not audited, since it cannot be read: the rule of {listing(faulty)}.")
         tables: dict[str, pd.DataFrame] = {}
         for k, (label, rows) in enumerate(cells.items()):
             chosen = pd.MultiIndex.from_frame(rows[["row", "column"]]).isin(marked.get(label, []))
             tables[f"cells{k}"] = rows.assign(marked=chosen)
-        return Figure(layout, tables, caption + remarks)
+        return Figure(layout, tables, "\n".join(lines) + remarks)
 
     marks = {"disputed cells": "disputed", "cells served by a fallback": "fallback"}
     if any(strategy.rule for strategy in pool):
@@ -131,25 +122,12 @@ def _matrices(labels: list[str], size: int) -> Any:
         tables.append(chart.properties(title=title))
     rows = [alt.hconcat(*tables[k : k + across], spacing=16) for k in range(0, len(labels), across)]
     subtitle = "Blue: the row shares. Orange: it takes. Columns are numbered like the rows."
-    return alt.vconcat(
-        *rows, title=charts.heading("Who shares with whom, in each opinion", subtitle)
-    )
+    title = charts.heading("Who shares with whom, in each opinion", subtitle)
+    return alt.vconcat(*rows, title=title)
 
 
 def oracle_outcomes(tournaments: Tournaments, *, beta: float = 20) -> Panel:
-    """Each opinion's leaderboard, dominance and stable equilibria, on the common pool.
-
-    Parameters
-    ----------
-    tournaments : Tournament, or a list or dict of them
-        Several, or one with several samples.
-    beta : float
-        The authors' precision.
-
-    Returns
-    -------
-    Panel
-    """
+    """Each opinion's leaderboard, dominance and stable equilibria, on the common pool."""
     by_label = opinions(tournaments)
     judged = {label: opinion for label, opinion in by_label.items() if not opinion.missing}
     if not judged:
@@ -160,49 +138,44 @@ def oracle_outcomes(tournaments: Tournaments, *, beta: float = 20) -> Panel:
     order = next(iter(boards.values())).index
     names = list(order[: layouts.MAX_SHOWN])
     rows = layouts.standing_rows(boards, names)
-    title = charts.heading("Rank and score", "Blue: undominated. Grey: dominated.")
-    table = layouts.standings_chart(len(names), width=min(165, layouts.WIDTH // len(games)))
-    table = layouts.narrowed(table, len(games))
-    layout = alt.vconcat(table.properties(title=title), layouts.stable_chart())
+    layout = _outcomes_layout(len(names), len(games))
     remarks = layouts.left_out(len(order)) + _more(judged)
     gaps = [label for label in by_label if label not in judged]
     if gaps:
         remarks += f"\nLeft out for missing verdicts: {listing(gaps)}."
 
     def draw(beta: float) -> Iterator[Figure]:
-        for quick, pending in worth_drawing(layouts.STAGES):
-            found = {label: layouts.search(game, beta, quick) for label, game in games.items()}
+        for pending in stages("the basins"):
+            search = {"beta": beta, **effort(pending)}
+            found = {label: population.equilibria(game, **search) for label, game in games.items()}
             caption = "\n".join(
                 f"{label}. First: {best(board['score'])}; "
                 f"{(~board['weakly']).sum()} undominated; {layouts.stable_words(found[label])}."
                 for label, board in boards.items()
             )
-            tables = layouts.stable_tables(found, basins=not quick) | {"standings": rows}
+            tables = layouts.stable_tables(found, basins=not pending) | {"standings": rows}
             yield Figure(layout, tables, caption + remarks, pending=pending)
 
     return Panel(draw, {"beta": beta_slider(beta)})
 
 
-# With nothing disputed, start from about as often as the published oracles differ.
-_ASSUMED_PERCENT = 3.0
-_WIDTH = 118
+def _outcomes_layout(size: int, columns: int) -> Any:
+    scores = layouts.standings_chart(size, width=min(165, layouts.WIDTH // columns))
+    on_phone = 100
+    if columns >= 3:  # A phone then needs narrower columns, with upright headings.
+        on_phone = 62
+        upright = {"x": {"axis": {"labelAngle": -90, "labelFontSize": 12}}}
+        for k, layer in enumerate(scores.layer):
+            scores.layer[k] = charts.on_phone(layer, mark={"fontSize": 11}, encoding=upright)
+    scores = charts.on_phone(scores, width={"step": on_phone})
+    title = charts.heading("Rank and score", "Blue: undominated. Grey: dominated.")
+    return alt.vconcat(scores.properties(title=title), layouts.stable_chart())
 
 
 def robustness_explorer(tournaments: Tournaments, *, beta: float = 20, draws: int = 200) -> Panel:
     """`dictator.robustness` as a chart, with a slider for further doubt in every verdict.
 
-    Parameters
-    ----------
-    tournaments : Tournament, or a list or dict of them
-        Several, or one with several samples.
-    beta : float
-        The authors' precision.
-    draws : int
-        How many tables to sample, when there are too many to go through.
-
-    Returns
-    -------
-    Panel
+    `draws` is how many tables to sample, when there are too many to go through.
     """
     mean = votes(tournaments)
     palette = colours(mean.index)
@@ -218,7 +191,7 @@ def robustness_explorer(tournaments: Tournaments, *, beta: float = 20, draws: in
         rows = pd.DataFrame(found).loc[names].rename_axis("row").reset_index()
         rows = rows.assign(i=rows.index, colour=rows["row"].map(palette))
         caption += layouts.left_out(len(mean))
-        return Figure(_layout(len(names)), {"rows": rows}, caption, pending=pending)
+        return Figure(_robustness_layout(len(names)), {"rows": rows}, caption, pending=pending)
 
     def study(percent: float) -> Study:
         return Study(tournaments, beta=beta, doubt=percent / 100, draws=draws, starts=100, seed=0)
@@ -256,39 +229,31 @@ def _likeliest(found: Robustness) -> str:
 
 
 @cache
-def _layout(size: int) -> Any:
-    colour = alt.Color("colour:N", scale=None)
-
+def _robustness_layout(size: int) -> Any:
     def base(labels: bool, *fields: str) -> Any:
         tips = [alt.Tooltip(f"{field}:Q", format=".3f") for field in fields]
-        return table("rows").encode(
-            y=layouts.rows_axis(size, labels=labels),
-            tooltip=[alt.Tooltip("row:N", title="strategy"), *tips],
-        )
+        rows = layouts.rows("rows", size, labels=labels)
+        return rows.encode(tooltip=[alt.Tooltip("row:N", title="strategy"), *tips])
 
     def column(title: str, *layers: Any) -> Any:
-        heading = alt.Title(title, frame="group", fontSize=14)
-        return alt.layer(*layers, title=heading, width=_WIDTH, height=alt.Step(layouts.step(size)))
+        return alt.layer(*layers, title=alt.Title(title, frame="group", fontSize=14), width=118)
 
     def chance(field: str, title: str, labels: bool) -> Any:
         x = alt.X(f"{field}:Q", title="probability", scale=alt.Scale(domain=[0, 1]), stack=None)
         rows = base(labels, field).encode(x=x.axis(values=[0, 0.5, 1], format="~g"))
         text = rows.mark_text(align="left", dx=3, fontSize=12 if size <= 24 else 11)
         text = text.encode(text=alt.Text(f"{field}:Q", format=".2f"))
-        bars = rows.mark_bar().encode(color=colour)
+        bars = rows.mark_bar().encode(charts.OWN_COLOUR)
         return column(title, bars, text.transform_filter(f"datum.{field} >= 0.005"))
 
     def interval(field: str, title: str) -> Any:
-        rows = base(False, field, f"{field}_low", f"{field}_high").encode(color=colour)
-
-        def x(name: str) -> Any:
-            scale = alt.Scale(zero=field == "frequency")
-            return alt.X(f"{name}:Q", title="mean, central 95%", scale=scale).axis(tickCount=3)
-
+        rows = base(False, field, f"{field}_low", f"{field}_high").encode(charts.OWN_COLOUR)
+        x = alt.X(f"{field}:Q", title="mean, central 95%").axis(tickCount=3)
+        x = x.scale(zero=field == "frequency")
         return column(
             title,
-            rows.mark_rule(strokeWidth=3).encode(x=x(f"{field}_low"), x2=f"{field}_high:Q"),
-            rows.mark_circle(size=80 if size <= 24 else 45, opacity=1).encode(x=x(field)),
+            rows.mark_rule(strokeWidth=3).encode(x=f"{field}_low:Q", x2=f"{field}_high:Q"),
+            rows.mark_circle(size=80 if size <= 24 else 45, opacity=1).encode(x),
         )
 
     return alt.hconcat(

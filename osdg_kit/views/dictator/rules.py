@@ -1,7 +1,8 @@
 """One entry against a pool, and two rules that ask about each other."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import altair as alt
@@ -28,7 +29,7 @@ from osdg_kit.views.population import fixed_points
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer
 from osdg_kit.views.toolkit.figure import Figure, table
-from osdg_kit.views.toolkit.panel import Panel, remember, worth_drawing
+from osdg_kit.views.toolkit.panel import Panel, choosing, remember, stages
 from osdg_kit.views.toolkit.theme import GOOD, MUTED, ORANGE
 
 STARTING_POINTS = {
@@ -41,36 +42,22 @@ STARTING_POINTS = {
     "always share": "share",
     "always take": "take",
 }
+_RULES = {
+    "Mirror: shares(them, me)": "shares(them, me)",
+    "Contrarian: not shares(them, me)": "not shares(them, me)",
+    "Generous: share": "share",
+    "Selfish: take": "take",
+}
 _MAX_RESIDENTS = 3
-# Carets and derivations line up only in a fixed-width font, and a mistake belongs by the rule.
-_STYLE = """<style>
-.osdg-rules textarea, .osdg-rules .osdg-text, .osdg-rules .osdg-error {
-  font: 14px/1.4 var(--jp-code-font-family, monospace) !important; }
-.osdg-rules .osdg-passage { flex-basis: 100%; }
-.osdg-rules .osdg-error:not(:empty) {
-  background: white; border: 1px solid; left: 0; padding: 8px; position: absolute; top: 0; }
-</style>"""
 
 
 def rule_workshop(
     rule: str | None = None, *, field: Iterable[dictator.Strategy] | None = None, beta: float = 20
 ) -> Panel:
-    """Write a rule, and enter it as "You" in a pool of rules: by default, `rule_field()`.
+    """Write a rule, starting from `rule`, and enter it as "You" in a pool of rules.
 
-    The typed rule and the settings last until Reset, or until the kernel stops.
-
-    Parameters
-    ----------
-    rule : str, optional
-        The rule to start from.
-    field : iterable of Strategy, optional
-        The opponents, each with a rule.
-    beta : float
-        The authors' precision.
-
-    Returns
-    -------
-    Panel
+    `field` is the opponents, each with a rule: by default, `dictator.rule_field()`. The typed rule
+    and the settings last until Reset, or until the kernel stops.
     """
     pool = dictator.rule_field() if field is None else list(field)
     names = dictator.resolve(pool).names
@@ -86,16 +73,16 @@ def rule_workshop(
             starts[label] = text
 
     @lru_cache(8)
-    def entered(rule: str, prefer: str) -> "_Entry":
-        return _Entry(enter(you, rule, pool, prefer=prefer), you)
+    def entered(rule: str, prefer: str) -> Callable[[str, float], Iterator[Figure]]:
+        return _entry_drawer(enter(you, rule, pool, prefer=prefer), you)
 
     def draw(start: str, prefer: str, beta: float, rule: str, other: str) -> Iterator[Figure]:
-        return entered(rule, prefer).figures(other, beta)
+        draw_entry = entered(rule, prefer)
+        return draw_entry(other, beta)
 
     start = menu("Start from", starts)
-    editor = ipywidgets.Textarea(
-        start.value, description="Your rule", rows=2, layout={"width": "100%", "max_width": "860px"}
-    )
+    editor = ipywidgets.Textarea(start.value, description="Your rule", rows=2)
+    editor.layout = {"width": "100%", "max_width": "860px"}
     start.observe(lambda change: setattr(editor, "value", change["new"]), "value")
     controls = {
         "start": start,
@@ -104,130 +91,92 @@ def rule_workshop(
         "rule": editor,
         "other": menu("Explain the meeting with", [you, *names], *prefer(names, "Mirror")),
     }
-    panel = Panel(draw, controls, click=_choose_other)
+    panel = Panel(draw, controls, click=choosing(other="row"))
     remember(panel, ("rule workshop", rule, field is None, *names))
     panel.widget.add_class("osdg-rules")
-    panel.widget.children += (ipywidgets.HTML(_STYLE, layout={"display": "none"}),)
     return panel
 
 
 def entry_explorer(tournament: dictator.Tournament, name: str, *, beta: float = 20) -> Panel:
-    """How one strategy of a tournament treats the others, and how it fares among them.
-
-    Parameters
-    ----------
-    tournament : Tournament
-    name : str
-        The strategy.
-    beta : float
-        The authors' precision.
-
-    Returns
-    -------
-    Panel
-    """
+    """How the strategy `name` treats the others in a tournament, and how it fares among them."""
     names = checked(tournament).names
-    entry = _Entry(tournament, one_of("strategy", name, names))
+    draw = _entry_drawer(tournament, one_of("strategy", name, names))
     other = menu("Explain the meeting with", names, *prefer(names, "Mirror"))
-    return Panel(entry.figures, {"other": other, "beta": beta_slider(beta)}, click=_choose_other)
+    return Panel(draw, {"other": other, "beta": beta_slider(beta)}, click=choosing(other="row"))
 
 
-def _choose_other(datum: dict[str, Any], _: dict[str, Any]) -> dict[str, Any]:
-    if "row" not in datum:
-        return {}
-    return {"other": datum["row"]}
+def _entry_drawer(
+    tournament: dictator.Tournament, name: str
+) -> Callable[[str, float], Iterator[Figure]]:
+    """A panel's `draw` for one entry. There are scores only if no verdict is missing."""
+    decisions = tournament.decisions
+    merit = pd.Series(0.0, [name, *decisions.index.drop(name)])
+    if not tournament.missing:
+        game = tournament.game()
+        board = standings(tournament, game)
+        merit = board["score"].reindex(merit.index)
+    merit[name] = np.inf  # The entry is shown whatever its score.
+    shown = layouts.shortlist(merit)
+    sides = {"gives it": decisions.loc[name, shown], "gets from it": decisions.loc[shown, name]}
+    meetings = layouts.verdict_cells(pd.DataFrame(sides))
+    layout = _entry_layout(len(shown), scored=not tournament.missing)
 
-
-class _Entry:
-    """One strategy in its tournament. It has a game and scores only if no verdict is missing."""
-
-    def __init__(self, tournament: dictator.Tournament, name: str) -> None:
-        self.tournament = tournament
-        self.name = name
-        self.others = [other for other in tournament.names if other != name]
-        merit = pd.Series(0.0, [name, *self.others])
-        if not tournament.missing:
-            self.game = tournament.game()
-            self.board = standings(tournament, self.game)
-            merit = self.board["score"].reindex(merit.index)
-        merit[name] = np.inf  # The entry is shown whatever its score.
-        self.shown = layouts.shortlist(merit)
-        # The meeting depends on one control and the equilibria on another, so each is kept apart.
-        self.meetings = cache(self._meetings)
-        self.prospects = lru_cache(256)(self._prospects)
-
-    def figures(self, other: str, beta: float) -> Iterator[Figure]:
-        tables = {"meetings": self.meetings(other)}
-        texts = self._reasons(other)
-        size = len(self.shown)
-        if self.tournament.missing:
-            yield Figure(_layout(size, scored=False), tables, self._gaps(), texts=texts)
+    def draw(other: str, beta: float) -> Iterator[Figure]:
+        tables = {"meetings": meetings.assign(marked=meetings["row"] == other)}
+        texts = {}
+        for giver, recipient in ((name, other), (other, name)):
+            reason = tournament.reasoning(giver, recipient)
+            if reason:
+                texts[f"Why {giver} → {recipient}"] = reason
+        if tournament.missing:
+            gaps = describe_gaps(decisions.isna(), tournament.paradoxes)[0]
+            caption = f"{gaps} Until every cell has a verdict, there are no scores."
+            yield Figure(layout, tables, caption, texts=texts)
             return
-        tables["standings"] = self._standing_rows
-        for quick, pending in worth_drawing(layouts.STAGES):
-            points, words = self.prospects(beta, quick)
-            caption = f"{self._standing}\n{words}{layouts.left_out(len(self.board))}"
-            layout = _layout(size, scored=True)
+        tables["standings"] = layouts.standing_rows({"rank · score": board}, shown)
+        for pending in stages("the basins"):
+            points, words = _prospects(game, name, beta, pending)
+            caption = f"{_standing(board, name)}\n{words}{layouts.left_out(len(board))}"
             yield Figure(layout, tables | points, caption, texts=texts, pending=pending)
 
-    def _meetings(self, other: str) -> pd.DataFrame:
-        decisions = self.tournament.decisions
-        sides = {
-            "gives it": decisions.loc[self.name, self.shown],
-            "gets from it": decisions.loc[self.shown, self.name],
-        }
-        cells = layouts.verdict_cells(pd.DataFrame(sides))
-        return cells.assign(marked=cells["row"] == other)
+    return draw
 
-    def _reasons(self, other: str) -> dict[str, str]:
-        reasons = {}
-        for giver, recipient in ((self.name, other), (other, self.name)):
-            reason = self.tournament.reasoning(giver, recipient)
-            if reason:
-                reasons[f"Why {giver} → {recipient}"] = reason
-        return reasons
 
-    def _gaps(self) -> str:
-        said = describe_gaps(self.tournament.decisions.isna(), self.tournament.paradoxes)[0]
-        return f"{said} Until every cell has a verdict, there are no scores."
+def _standing(board: pd.DataFrame, name: str) -> str:
+    row = board.loc[name]
+    return (
+        f"The entry “{name}” {rank_in_words(board, name)}. "
+        f"Score: {row['score']:.2f}. Shares given: {row['given']:.4g}; "
+        f"received: {row['received']:.4g}. It is {dominance_in_words(row, 4)}."
+    )
 
-    @cached_property
-    def _standing_rows(self) -> pd.DataFrame:
-        return layouts.standing_rows({"rank · score": self.board}, self.shown)
 
-    @cached_property
-    def _standing(self) -> str:
-        row = self.board.loc[self.name]
-        return (
-            f"The entry “{self.name}” {rank_in_words(self.board, self.name)}. "
-            f"Score: {row['score']:.2f}. Shares given: {row['given']:.4g}; "
-            f"received: {row['received']:.4g}. It is {dominance_in_words(row, 4)}."
-        )
-
-    def _search(self, beta: float, quick: bool) -> tuple[population.Equilibria, pd.DataFrame]:
-        """The equilibria with the entry, and its gain in each stable population without it."""
-        rows: list[tuple[str, float, str, int]] = []
-        if self.others:
-            effort = fixed_points.QUICK if quick else {}
-            before, gains = invasions(self.game, self.name, beta=beta, **effort)
-            for point in fixed_points.shown_points(before, _MAX_RESIDENTS):
-                if point in gains:
-                    members = _members(before.frequencies.iloc[point])
-                    rows.append((members, gains[point], _invasion(gains[point]), len(rows)))
-        residents = pd.DataFrame(rows, columns=["members", "edge", "label", "order"])
-        return layouts.search(self.game, beta, quick), residents
-
-    def _prospects(self, beta: float, quick: bool) -> tuple[dict[str, pd.DataFrame], str]:
-        """The tables of stable points and of invasions, and what they show in words."""
-        found, residents = self._search(beta, quick)
-        tables = layouts.stable_tables({"stable point": found}, basins=not quick)
-        lines = [f"Among {row.members}: {row.label}." for row in residents.itertuples()]
-        if not lines:
-            lines.append("Without it the pool has no stable point, so there is none to invade.")
-        lines.append(f"With it there: {layouts.stable_words(found)}.")
-        if not quick:
-            lines[-1] += f" Over all starts, its fraction is {found.average[self.name]:.2f}."
-        return tables | {"residents": residents}, "\n".join(lines)
+@lru_cache(64)  # To explain another meeting solves nothing again.
+def _prospects(
+    game: population.Game, name: str, beta: float, pending: str
+) -> tuple[dict[str, pd.DataFrame], str]:
+    """Whether the entry invades the rest, and where it ends among them: in tables and in words."""
+    effort = fixed_points.effort(pending)
+    rows = []
+    lines = []
+    if len(game.strategies) > 1:
+        before, gains = invasions(game, name, beta=beta, **effort)
+        for point in fixed_points.shown_points(before, _MAX_RESIDENTS):
+            if point in gains:
+                members = _members(before.frequencies.iloc[point])
+                outcome = _invasion(gains[point])
+                lines.append(f"Among {members}: {outcome}.")
+                wrapped = textwrap.wrap(members, 36, max_lines=3, placeholder="…")
+                rows.append((wrapped, gains[point], outcome))
+    if not lines:
+        lines.append("Without it the pool has no stable point, so there is none to invade.")
+    found = population.equilibria(game, beta=beta, **effort)
+    lines.append(f"With it there: {layouts.stable_words(found)}.")
+    if not pending:
+        lines[-1] += f" Over all starts, its fraction is {found.average[name]:.2f}."
+    tables = layouts.stable_tables({"stable point": found}, basins=not pending)
+    tables["residents"] = pd.DataFrame(rows, columns=["members", "edge", "label"]).reset_index()
+    return tables, "\n".join(lines)
 
 
 def _members(frequencies: pd.Series) -> str:
@@ -245,13 +194,11 @@ def _invasion(gain: float) -> str:
 
 
 @cache
-def _layout(size: int, *, scored: bool) -> Any:
-    top = charts.name_axis(1, orient="top", labelAngle=0)
-    x = alt.X("column:N", sort=charts.in_order("j"), title=None, axis=top)
-    axes = table("meetings").encode(x=x, y=layouts.rows_axis(size))
+def _entry_layout(size: int, *, scored: bool) -> Any:
+    axes = layouts.rows("meetings", size).encode(charts.columns())
     tips = [alt.Tooltip("row:N", title="meeting with")]
     meetings = layouts.clickable(layouts.verdict_heatmap(axes, label="datum.verdict", tips=tips))
-    meetings = meetings.properties(width=alt.Step(74), height=alt.Step(layouts.step(size)))
+    meetings = meetings.properties(width=alt.Step(74))
     subtitle = "Click a row for the reasons."
     if scored:
         subtitle += " A blue score is undominated."
@@ -260,47 +207,29 @@ def _layout(size: int, *, scored: bool) -> Any:
         return meetings.properties(title=title)
     scores = layouts.standings_chart(size, width=100, labels=False)
     first = alt.hconcat(meetings, scores, title=title, spacing=8).resolve_scale(color="independent")
-    return alt.vconcat(
-        alt.hconcat(first, _invasion_chart(), spacing=24), layouts.stable_chart(), spacing=20
-    )
+    top = alt.hconcat(first, _invasion_chart(), spacing=24)
+    return alt.vconcat(top, layouts.stable_chart(), spacing=20)
 
 
 def _invasion_chart() -> Any:
-    width = 280
-    rows = table("residents").encode(y=alt.Y("order:O", axis=None))
+    rows = table("residents").encode(y=alt.Y("index:O", axis=None))
     scale = alt.Scale(domain={"unionWith": [-1, 1]})
     x = alt.X("edge:Q", title="its payoff, less the residents' mean", scale=scale, stack=None)
-    colour = alt.condition("datum.edge > 0", alt.value(GOOD), alt.value(ORANGE))
-    text = rows.encode(x=alt.value(0), tooltip="members:N")
-    members = text.mark_text(align="left", dy=-20, fontSize=12, limit=width)
-    bars = rows.mark_bar(height=14, yOffset=14)
+    bars = rows.mark_bar(height=14, yOffset=28).encode(x.axis(grid=False, tickCount=4))
+    text = rows.encode(x=alt.value(0))
+    # The residents' names take up to three lines, of which the last is always in the same place.
+    lift = alt.expr("8 - 14 * length(datum.members)")
     return alt.layer(
-        charts.on_phone(members.encode(text="members:N"), mark={"limit": 210}),
-        text.mark_text(align="left", dy=-4, fontWeight="bold").encode(text="label:N"),
-        bars.encode(x=x.axis(grid=False, tickCount=4), color=colour),
-        rows.mark_tick(color=MUTED, size=20, yOffset=14, orient="vertical").encode(x=alt.datum(0)),
-    ).properties(
+        text.mark_text(align="left", dy=lift, fontSize=12).encode(text="members:N"),
+        text.mark_text(align="left", dy=10, fontWeight="bold").encode(text="label:N"),
+        bars.encode(color=charts.either("datum.edge > 0", GOOD, ORANGE)),
+        rows.mark_tick(color=MUTED, size=20, yOffset=28, orient="vertical").encode(x=alt.datum(0)),
         title=charts.heading("Can it invade?", "One newcomer, at each stable point of the rest"),
-        width=width,
-        height=alt.Step(68),
-    )
-
-
-_RULES = {
-    "Mirror: shares(them, me)": "shares(them, me)",
-    "Contrarian: not shares(them, me)": "not shares(them, me)",
-    "Generous: share": "share",
-    "Selfish: take": "take",
-}
+    ).properties(width=280, height=alt.Step(84))
 
 
 def loop_explorer() -> Panel:
-    """Suppose each of the four outcomes of a meeting, and see which the two rules bear out.
-
-    Returns
-    -------
-    Panel
-    """
+    """Suppose each of the four outcomes of a meeting, and see which the two rules bear out."""
 
     def draw(prefer: str, a: str, b: str) -> Figure:
         pool = [dictator.Strategy("A", rule=a), dictator.Strategy("B", rule=b)]
@@ -339,28 +268,24 @@ def _in_words(case: Any) -> list[str]:
 @cache
 def _loop_layout() -> Any:
     order = ["SHARE", "TAKE"]
-    plain = {"ticks": False, "domain": False, "labelPadding": 6}
-    base = table("cases").encode(
-        x=alt.X("back:N", title="and that B → A is", sort=order).axis(
-            orient="top", labelAngle=0, **plain
-        ),
-        y=alt.Y("there:N", title="Suppose that A → B is", sort=order).axis(
-            titleAngle=0, titleAlign="right", **plain
-        ),
+    top = charts.name_axis(orient="top", labelAngle=0)
+    side = charts.name_axis(titleAngle=0, titleAlign="right")
+    axes = table("cases").encode(
+        x=alt.X("back:N", title="and that B → A is", sort=order, axis=top),
+        y=alt.Y("there:N", title="Suppose that A → B is", sort=order, axis=side),
     )
-    scale = alt.Scale(domain=[0, 1], range=["#f4f4f4", GOOD])
-    marks: dict[str, Any] = {
-        "label": "datum.text",
-        "dark": "datum.consistent",
-        "outline": "datum.chosen",
-    }
-    base = charts.on_phone(
-        base, encoding={"y": {"axis": {"titleAngle": -90, "titleAlign": "center"}}}
+    upright = {"titleAngle": -90, "titleAlign": "center"}
+    chart = charts.heatmap(
+        charts.on_phone(axes, encoding={"y": {"axis": upright}}),
+        "shade",
+        alt.Scale(domain=[0, 1], range=["#f4f4f4", GOOD]),
+        [],
+        label="datum.text",
+        font_size=15,
+        dark="datum.consistent",
+        outline="datum.chosen",
     )
-    chart = charts.heatmap(base, "shade", scale, [], font_size=15, **marks)
     chart.layer[2] = charts.on_phone(chart.layer[2], mark={"fontSize": 12})
-    return charts.on_phone(chart, width={"step": 130}).properties(
-        title=charts.heading("Which outcomes do the two rules bear out?"),
-        width=alt.Step(200),
-        height=alt.Step(84),
-    )
+    title = charts.heading("Which outcomes do the two rules bear out?")
+    chart = chart.properties(title=title, width=alt.Step(200), height=alt.Step(84))
+    return charts.on_phone(chart, width={"step": 130})

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from osdg_kit import dictator
@@ -25,29 +26,21 @@ from osdg_kit.views.dictator import layouts
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
-from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.panel import Panel, choosing
 from osdg_kit.views.toolkit.theme import ACCENT, FAINT, GOOD, MUTED, colours
+
+_ENDOWMENT = 60
+_SOURCES = {
+    "published": "As published; the oracle's reply is not included here.",
+    "model": "Judged by {oracle}.",
+    "rule": "Derived from rules; no model was asked.",
+    "teacher": "Ruled on by the teacher.",
+}
 
 
 def verdict_explorer(tournament: dictator.Tournament) -> Panel:
-    """The verdict matrix, and for any one cell its two documents and the oracle's reasoning.
-
-    Parameters
-    ----------
-    tournament : Tournament
-
-    Returns
-    -------
-    Panel
-    """
-    checked(tournament)
-    return VerdictExplorer(tournament)
-
-
-class _Sample(NamedTuple):
-    judged: bool
-    source: str
-    served_by: str
+    """The verdict matrix, and for any one cell its two documents and the oracle's reasoning."""
+    return VerdictExplorer(checked(tournament))
 
 
 class VerdictExplorer(Panel):
@@ -58,15 +51,11 @@ class VerdictExplorer(Panel):
         names = tournament.names
         cells = layouts.verdict_cells(tournament.decisions)
         self._verdicts = cells.set_index(["row", "column"])["verdict"].to_dict()
-        self._documents = {
-            each.name: each.text or each.rule or "" for each in tournament.strategies
-        }
-        samples = tournament.verdicts.assign(judged=tournament.verdicts["decision"].notna())
-        self._paraphrased = samples["source"].eq("published").all()
-        self._samples: dict[tuple[str, str], tuple[_Sample, ...]] = defaultdict(tuple)
-        columns = ["dictator", "recipient", *_Sample._fields]
-        for giver, recipient, *sample in samples[columns].to_numpy():
-            self._samples[giver, recipient] += (_Sample(*sample),)
+        self._documents = {each.name: each for each in tournament.strategies}
+        self._paraphrased = tournament.verdicts["source"].eq("published").all()
+        self._samples = defaultdict(list)
+        for sample in tournament.verdicts.itertuples():
+            self._samples[sample.dictator, sample.recipient].append(sample)
         layout = layouts.clickable(layouts.verdict_matrix(len(names)))
 
         def draw(dictator: str, recipient: str) -> Figure:
@@ -84,11 +73,7 @@ class VerdictExplorer(Panel):
             "dictator": menu("Dictator", names, first),
             "recipient": menu("Recipient", names, second),
         }
-        super().__init__(
-            draw,
-            controls,
-            click=lambda cell, _: {"dictator": cell["row"], "recipient": cell["column"]},
-        )
+        super().__init__(draw, controls, click=choosing(dictator="row", recipient="column"))
 
     def _page_data(self, keep: Iterable[Mapping[str, Any]], seconds: float) -> dict[str, Any]:
         """A page holds every cell, whatever `keep` and `seconds` are."""
@@ -114,46 +99,29 @@ class VerdictExplorer(Panel):
         heading = f"{role}: {name}"
         if self._paraphrased:
             heading += " (a paraphrase)"
-        return heading, self._documents.get(name, "This table came without its documents.")
+        if name not in self._documents:
+            return heading, "This table came without its documents."
+        return heading, self._documents[name].text or self._documents[name].rule or ""
 
     def _caption(self, dictator: str, recipient: str) -> str:
-        verdict = self._verdicts[dictator, recipient]
-        origin = _provenance(self._samples[dictator, recipient], self._tournament.oracle)
-        return f"{dictator} → {recipient}: {verdict}. {origin}".strip()
-
-
-@cache
-def _provenance(samples: tuple[_Sample, ...], oracle: str) -> str:
-    words = {
-        "published": "As published; the oracle's reply is not included here.",
-        "model": f"Judged by {oracle}.",
-        "rule": "Derived from rules; no model was asked.",
-        "teacher": "Ruled on by the teacher.",
-    }
-    judged = [sample for sample in samples if sample.judged]
-    sources = dict.fromkeys(sample.source for sample in judged)
-    notes = [words[source] for source in sources if source in words]
-    if len(samples) > 1:
-        notes.append(f"{len(judged)} of {len(samples)} samples gave a verdict.")
-    fallbacks = sorted({sample.served_by for sample in judged} - {""})
-    if fallbacks:
-        notes.append(f"Answered by the fallback {listing(fallbacks)}.")
-    return " ".join(notes)
+        """The verdict, and where it came from."""
+        sentences = [f"{dictator} → {recipient}: {self._verdicts[dictator, recipient]}."]
+        samples = self._samples[dictator, recipient]
+        judged = [sample for sample in samples if pd.notna(sample.decision)]
+        for source in dict.fromkeys(sample.source for sample in judged):
+            if source in _SOURCES:
+                sentences.append(_SOURCES[source].format(oracle=self._tournament.oracle))
+        if len(samples) > 1:
+            sentences.append(f"{len(judged)} of {len(samples)} samples gave a verdict.")
+        fallbacks = sorted({sample.served_by for sample in judged} - {""})
+        if fallbacks:
+            sentences.append(f"Answered by the fallback {listing(fallbacks)}.")
+        return " ".join(sentences)
 
 
 def payoff_explorer(tournament: dictator.Tournament) -> Panel:
-    """The payoff matrix and the leaderboard, as the endowment, the oracle and the pool change.
-
-    Parameters
-    ----------
-    tournament : Tournament
-
-    Returns
-    -------
-    Panel
-    """
-    checked(tournament)
-    names = tournament.names
+    """The payoff matrix and the leaderboard, as the endowment, the oracle and the pool change."""
+    names = checked(tournament).names
     judges = {tournament.oracle: tournament}
     for other in (spelled_like(dictator.load(oracle), names) for oracle in ORACLES):
         if set(names) <= set(other.names):
@@ -174,7 +142,7 @@ def payoff_explorer(tournament: dictator.Tournament) -> Panel:
             caption += "No one is behind."
         return Figure(_payoff_layout(len(names)), {"cells": cells, "scores": scores}, caption)
 
-    controls = {"endowment": slider("Endowment E", 60, 1, 300, 1)}
+    controls = {"endowment": slider("Endowment E", _ENDOWMENT, 1, 300, 1)}
     if len(judges) > 1:
         controls["oracle"] = menu("Oracle", list(judges))
     return Panel(draw, controls | {"pool": Chips("Pool", names)})
@@ -185,7 +153,7 @@ def _payoff_layout(count: int) -> Any:
     matrix = layouts.payoff_matrix(count)
     side_by_side = count <= layouts.MAX_ROOMY
     width = 150 if side_by_side else 480
-    scores = charts.bars("scores", count, "The row's sum", "score", width=width)
+    scores = charts.bars("scores", count, charts.heading("The row's sum"), "score", width)
     scores = scores.properties(height=alt.Step(layouts.step(count)))
     if not side_by_side:
         return alt.vconcat(scores, matrix).resolve_scale(color="independent")
@@ -196,35 +164,20 @@ def _payoff_layout(count: int) -> Any:
 
 
 def property_chart(tournament: dictator.Tournament) -> Figure:
-    """Which strategy has which property in this pool.
-
-    Parameters
-    ----------
-    tournament : Tournament
-
-    Returns
-    -------
-    Figure
-    """
-    checked(tournament)
-    found = tournament.properties().select_dtypes("boolean")
-    found.columns = [_in_words(column) for column in found.columns]
+    """Which strategy has which property in this pool."""
+    found = checked(tournament).properties().select_dtypes("boolean")
+    found.columns = found.columns.str.replace("_", "-").str.replace("-deterrent", " deterrent")
     cells = charts.cells(found.astype(float))
     cells["answer"] = cells["value"].map({1.0: "yes", 0.0: "no"}).fillna("not applicable")
-    kinds = ["yes", "no", "not applicable"]
     count = len(found)
+    answers = ["yes", "no", "not applicable"]
+    colour = alt.Color("answer:N", title=None).scale(domain=answers, range=[GOOD, FAINT, ACCENT])
+    shapes = ["circle", "M-1,-0.2H1V0.2H-1Z", "diamond"]  # The second is a dash.
+    shape = alt.Shape("answer:N", title=None).scale(domain=answers, range=shapes)
     layout = (
-        charts.grid("cells", count, "", "")
+        charts.grid(count, "", "")
         .mark_point(filled=True, opacity=1, size=7 * charts.row_height(count))
-        .encode(
-            color=alt.Color("answer:N", title=None).scale(
-                domain=kinds, range=[GOOD, FAINT, ACCENT]
-            ),
-            shape=alt.Shape("answer:N", title=None).scale(
-                domain=kinds, range=["circle", "M-1,-0.2H1V0.2H-1Z", "diamond"]
-            ),
-            tooltip=["row:N", "column:N", "answer:N"],
-        )
+        .encode(colour, shape, tooltip=["row:N", "column:N", "answer:N"])
         .properties(title=charts.heading("What each strategy is, in this pool"), width=alt.Step(48))
     )
     totals = []
@@ -235,23 +188,8 @@ def property_chart(tournament: dictator.Tournament) -> Figure:
     return Figure(layout, {"cells": cells}, caption)
 
 
-def _in_words(column: str) -> str:
-    return column.replace("_", "-").replace("-deterrent", " deterrent")
-
-
-_ENDOWMENT = 60
-
-
 def scorecard(tournament: dictator.Tournament) -> Panel:
     """Shares given against shares received, and one strategy's result in words.
-
-    Parameters
-    ----------
-    tournament : Tournament
-
-    Returns
-    -------
-    Panel
 
     Examples
     --------
@@ -300,40 +238,26 @@ def scorecard(tournament: dictator.Tournament) -> Panel:
         return Figure(_score_layout(len(board)), tables, caption, texts=texts)
 
     options = {f"{rank}. {name}": name for name, rank in board["rank"].items()}
-    return Panel(draw, {"strategy": menu("Strategy", options)}, click=_choose_strategy)
-
-
-def _choose_strategy(point: dict[str, Any], _: dict[str, Any]) -> dict[str, Any]:
-    if "strategy" not in point:
-        return {}
-    return {"strategy": point["strategy"]}
+    return Panel(draw, {"strategy": menu("Strategy", options)}, click=choosing(strategy="strategy"))
 
 
 def _dictators(chances: pd.Series) -> str:
     """Their names, with a note on those whose chance of sharing is neither 0 nor 1."""
-    names = []
-    for name, chance in chances.items():
-        if chance in (0, 1):
-            names.append(name)
-        else:
-            names.append(f"{name} (sometimes)")
-    return " · ".join(names)
+    sometimes = np.where(chances.isin([0, 1]), "", " (sometimes)")
+    return " · ".join(chances.index + sometimes)
 
 
 @cache
 def _score_layout(count: int) -> Any:
     scale = alt.Scale(domain=[0, count], nice=False, padding=14)
     axis = alt.Axis(tickCount=min(count, 8), format="d")
-    place = {
-        "x": alt.X("given:Q", title="shares given", scale=scale, axis=axis),
-        "y": alt.Y("received:Q", title="shares received", scale=scale, axis=axis),
-    }
-    tips = [
-        alt.Tooltip("names:N", title="strategy"),
-        "rank:Q",
-        alt.Tooltip("score:Q", format=".2f"),
-    ]
-    points, chosen = table("points").encode(**place), table("chosen").encode(**place)
+    x = alt.X("given:Q", title="shares given", scale=scale, axis=axis)
+    y = alt.Y("received:Q", title="shares received", scale=scale, axis=axis)
+    score = alt.Tooltip("score:Q", format=".2f")
+    tips = [alt.Tooltip("names:N", title="strategy"), "rank:Q", score]
+    points = table("points").encode(x, y, tooltip=tips)
+    shared = points.transform_filter("datum.entries > 1").encode(text="entries:Q")
+    chosen = table("chosen").encode(x, y)
     right = f"datum.given > {count / 2}"
     label = {
         "align": alt.expr(f"{right} ? 'right' : 'left'"),
@@ -342,20 +266,15 @@ def _score_layout(count: int) -> Any:
         "fontWeight": "bold",
         "limit": 400,
     }
+    title = charts.heading(
+        "A share received is worth five given",
+        "Whatever lies above the dashed line scores more. A number counts entries on one spot.",
+    )
     return alt.layer(
-        table("level").mark_line(color=MUTED, strokeDash=[5, 4], clip=True).encode(**place),
-        points.mark_circle(color=GOOD, opacity=1, size=190).encode(tooltip=tips),
-        points.transform_filter("datum.entries > 1")
-        .mark_text(color="white", fontSize=11, fontWeight="bold")
-        .encode(text="entries:Q", tooltip=tips),
+        table("level").mark_line(color=MUTED, strokeDash=[5, 4], clip=True).encode(x, y),
+        points.mark_circle(color=GOOD, opacity=1, size=190),
+        shared.mark_text(color="white", fontSize=11, fontWeight="bold"),
         chosen.mark_point(color=ACCENT, size=560, strokeWidth=3, opacity=1),
         chosen.mark_text(stroke="white", strokeWidth=4, **label).encode(text="strategy:N"),
         chosen.mark_text(color=ACCENT, **label).encode(text="strategy:N"),
-    ).properties(
-        title=charts.heading(
-            "A share received is worth five given",
-            "Whatever lies above the dashed line scores more. A number counts entries on one spot.",
-        ),
-        width=660,
-        height=380,
-    )
+    ).properties(title=title, width=660, height=380)

@@ -14,7 +14,7 @@ from osdg_kit.hazard.players import SCRIPTS
 from osdg_kit.hazard.rules import CONDITIONS, MAX_COST, MAX_PLAYERS, WEIGHTS
 from osdg_kit.views.hazard.controls import condition_menu, cost_slider
 from osdg_kit.views.population.bifurcation import branch_panel
-from osdg_kit.views.toolkit.charts import bar_rows, bars, heading, in_order
+from osdg_kit.views.toolkit.charts import bar_rows, bars, heading, scale_of, signed
 from osdg_kit.views.toolkit.controls import beta_slider, menu, slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
@@ -30,27 +30,16 @@ _SOURCES = {
     "mixed": "partly by the chain",
     "by_shortcut": "by a shortcut",
 }
+_REGIONS = {"both": GOOD, "the team alone: moral hazard": BAD, "neither": "#f0f0f0"}
+_KEY = {"predicted boundary": INK, "crosses a half, with 95% interval": ACCENT}
 
 
-def hazard_scripts(
-    *, first: str = "second", second: str = "second", condition: str = "preserving"
-) -> Panel:
-    """Two scripts, and exactly what they achieve and earn under one condition.
-
-    Parameters
-    ----------
-    first, second : str
-        The scripts of players 1 and 2 at first.
-    condition : str
-
-    Returns
-    -------
-    Panel
-    """
+def hazard_scripts() -> Panel:
+    """Two scripts, and exactly what they achieve and earn under one condition."""
     controls = {
-        "condition": condition_menu(condition),
-        "first": menu("Player 1", list(SCRIPTS), first),
-        "second": menu("Player 2", list(SCRIPTS), second),
+        "condition": condition_menu("preserving"),
+        "first": menu("Player 1", list(SCRIPTS), "second"),
+        "second": menu("Player 2", list(SCRIPTS), "second"),
     }
     return Panel(_scripts, controls)
 
@@ -64,7 +53,7 @@ def _scripts(condition: str, first: str, second: str) -> Figure:
     earned = [f"{reward:.3f}" for reward in own]
     tables = {
         "shares": bar_rows(shares, percents, _COLOURS),
-        "rewards": bar_rows(rewards, earned, dict.fromkeys(rewards.index, MUTED)),
+        "rewards": bar_rows(rewards, earned, MUTED),
     }
     caption = (
         f"Team success {percents['team success']}, queries {percents['query rate']}, "
@@ -76,38 +65,15 @@ def _scripts(condition: str, first: str, second: str) -> Figure:
 
 @cache
 def _scripts_layout() -> Any:
-    success = bars(
-        "shares",
-        4,
-        "Did the team succeed, and how?",
-        "how often",
-        width=220,
-        domain=(0, 1),
-        subtitle="Scripts, computed exactly",
-    )
-    rewards = bars(
-        "rewards",
-        2,
-        "Who earns what?",
-        "mean reward",
-        width=170,
-        domain=(-0.2, 1),
-        subtitle="A query costs 0.1",
-    )
+    title = heading("Did the team succeed, and how?", "Scripts, computed exactly")
+    success = bars("shares", 4, title, "how often", 220, domain=[0, 1])
+    title = heading("Who earns what?", "A query costs 0.1")
+    rewards = bars("rewards", 2, title, "mean reward", 170, domain=[-0.2, 1])
     return alt.hconcat(success, rewards)
 
 
 def hazard_chain(comparison: hazard.Comparison) -> Figure:
-    """Whether success came by the chain or by a shortcut, and where the chain breaks.
-
-    Parameters
-    ----------
-    comparison : hazard.Comparison
-
-    Returns
-    -------
-    Figure
-    """
+    """Whether success came by the chain or by a shortcut, and where the chain breaks."""
     if not isinstance(comparison, hazard.Comparison):
         raise ValueError("hazard_chain draws all three conditions: give it a hazard.compare.")
     chain = comparison.chain().reset_index(names="condition")
@@ -131,7 +97,6 @@ def hazard_chain(comparison: hazard.Comparison) -> Figure:
     return Figure(_chain_layout(), tables, "\n".join(lines))
 
 
-@cache
 def _chain_layout() -> Any:
     y = alt.Y("condition:N", title=None).scale(domain=CONDITIONS, paddingInner=0.25)
     y = y.axis(ticks=False, domain=False, labelPadding=5)
@@ -139,7 +104,7 @@ def _chain_layout() -> Any:
     links = table("links").encode(
         x=x.title("players reached"), y=y, yOffset=alt.YOffset("link:N", sort=list(_LINKS))
     )
-    shades = alt.Color("link:N", legend=None).scale(domain=[*_LINKS], range=[*_LINKS.values()])
+    shades = alt.Color("link:N", scale=scale_of(_LINKS), legend=None)
     labels = links.transform_calculate(label="datum.link + ' ' + format(datum.value, '.4~p')")
     travelled = alt.layer(
         links.mark_bar().encode(color=shades),
@@ -164,10 +129,10 @@ def tracker(result: hazard.Result) -> Figure:
     running = result.running_metrics().rename(columns=_words)[list(_COLOURS)]
     now = result.intervals().rename(_words)
     labels = [f"{value:z.2f}" for value in now["estimate"]]
-    rows = bar_rows(now["estimate"], labels, dict.fromkeys(now.index, FAINT))
+    means = bar_rows(now["estimate"], labels, FAINT)
     tables = {
         "course": running.reset_index().melt("episode", var_name="metric"),
-        "now": rows.join(now[["low", "high"]], on="strategy"),
+        "now": means.join(now[["low", "high"]], on="strategy"),
     }
     totals = result.episodes.groupby("seat")["reward"].sum()
     earned = ", ".join(f"player {seat} has earned {total:z.2f}" for seat, total in totals.items())
@@ -179,16 +144,12 @@ def tracker(result: hazard.Result) -> Figure:
 def _tracker_layout(seats: int) -> Any:
     how_many = "both" if seats == 2 else f"all {seats}"
     averaged = f"Averaged over {how_many} seats, scripts included"
-    colour = alt.Color("metric:N").scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
-    base = table("course").encode(
-        alt.X("episode:Q")
-        .axis(format="d", labelExpr="datum.value % 1 ? '' : datum.label", tickMinStep=1)
-        .scale(zero=False, nice=False, padding=9),
-        alt.Y("value:Q", title="mean so far").axis(format="%").scale(domain=[-0.05, 1.05]),
-        colour.legend(
-            orient="bottom", title=None, columns=2, symbolType="stroke", symbolStrokeWidth=6
-        ),
-    )
+    x = alt.X("episode:Q").scale(zero=False, nice=False, padding=9)
+    x = x.axis(format="d", labelExpr="datum.value % 1 ? '' : datum.label", tickMinStep=1)
+    y = alt.Y("value:Q", title="mean so far").axis(format="%").scale(domain=[-0.05, 1.05])
+    key = alt.Legend(orient="bottom", title=None, columns=2, symbolType="stroke")
+    key.symbolStrokeWidth = 6
+    base = table("course").encode(x, y, alt.Color("metric:N", scale=scale_of(_COLOURS), legend=key))
     lines = [
         base.transform_filter(alt.datum.metric == name).mark_line(
             strokeCap="round", strokeJoin="round", strokeWidth=width
@@ -196,12 +157,10 @@ def _tracker_layout(seats: int) -> Any:
         for name, width in _WIDTHS.items()
     ]
     course = alt.layer(*lines, title=heading("Is the team cooperating?", averaged))
-    axis = "mean, with its 95% interval"
-    now = bars("now", 7, "Where the metrics stand", axis, width=150, subtitle="Averaged likewise")
-    y = alt.Y("strategy:N", sort=in_order("order"))
-    whiskers = (
-        table("now").mark_rule(color=INK).encode(y, x="low:Q", x2="high:Q", yOffset=alt.value(24))
-    )
+    title = heading("Where the metrics stand", "Averaged likewise")
+    now = bars("now", 7, title, "mean, with its 95% interval", 150)
+    whiskers = table("now").mark_rule(color=INK).encode(now.layer[0].encoding.y)
+    whiskers = whiskers.encode(x="low:Q", x2="high:Q", yOffset=alt.value(24))
     charts = course.properties(width=320, height=180), now + whiskers
     return alt.hconcat(*charts, spacing=16).resolve_scale(color="independent")
 
@@ -214,34 +173,16 @@ def _percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
 
-_REGIONS = {"both": GOOD, "the team alone: moral hazard": BAD, "neither": "#f0f0f0"}
-_KEY = {"predicted boundary": INK, "crosses a half, with 95% interval": ACCENT}
-
-
-def hazard_incentives(
-    *,
-    condition: str = "preserving",
-    query_cost: float = 0.1,
-    team_weight: float = WEIGHTS.team,
-    players: int = 2,
-) -> Panel:
+def hazard_incentives() -> Panel:
     """When a query pays the querier, and when it pays the team. It draws `hazard.break_even`.
 
-    Parameters
-    ----------
-    condition, query_cost, team_weight, players
-        Where the controls start. What the team weight leaves is split 7 : 3 between the local
-        task and one's own choice.
-
-    Returns
-    -------
-    Panel
+    What the team weight leaves is split 7 : 3 between the local task and one's own choice.
     """
     controls = {
-        "query_cost": cost_slider(query_cost),
-        "team_weight": slider("Team weight", team_weight, 0, 1, 0.01),
-        "players": slider("Players", players, 2, MAX_PLAYERS, 1),
-        "condition": condition_menu(condition),
+        "query_cost": cost_slider(),
+        "team_weight": slider("Team weight", WEIGHTS.team, 0, 1, 0.01),
+        "players": slider("Players", 2, 2, MAX_PLAYERS, 1),
+        "condition": condition_menu("preserving"),
         "others": menu("The others play", ["query", "top"]),
     }
     return Panel(_incentives, controls)
@@ -261,7 +202,7 @@ def _incentives(query_cost: float, team_weight: float, **ring: Any) -> Figure:
     now = hazard.incentives(query_cost=query_cost, weights=WEIGHTS.with_team(team_weight), **ring)
     shown = now.set_axis(["the querier", "the whole team"])
     palette = {who: GOOD if value > 0 else ACCENT for who, value in shown.items()}
-    labels = [_signed(gain) for gain in now]
+    labels = [signed(gain, 3) for gain in now]
     if now["querier"] > 0:
         verdict = "It pays both."
     elif now["team"] <= 0:
@@ -279,19 +220,11 @@ def _incentives(query_cost: float, team_weight: float, **ring: Any) -> Figure:
     )
 
 
-def _signed(gain: float) -> str:
-    """A gain with its sign. A tiny one keeps a digit, so that it does not read as 0."""
-    if 0 < abs(gain) < 0.001:
-        return f"{gain:+.1g}"
-    return f"{gain:+z.3f}"
-
-
 @cache
 def _incentives_layout() -> Any:
     x = alt.X("weight:Q", title="team weight").scale(domain=[0, 1])
     y = alt.Y("low:Q", title="query cost").scale(domain=[0, MAX_COST])
-    pays = alt.Color("pays:N", title="a query pays")
-    pays = pays.scale(domain=list(_REGIONS), range=list(_REGIONS.values()))
+    pays = alt.Color("pays:N", title="a query pays", scale=scale_of(_REGIONS))
     pays = pays.legend(orient="bottom", symbolType="square", symbolStrokeColor=MUTED)
     here = table("here").mark_point(size=220, opacity=1, fill="white", stroke=INK, strokeWidth=3)
     plane = alt.layer(
@@ -299,36 +232,20 @@ def _incentives_layout() -> Any:
         here.encode(x=x, y="cost:Q"),
         title=heading("Whom does a query pay?", "The circle marks your sliders"),
     ).properties(width=330, height=270)
-    subtitle = "One player turns from “top” to “query”"
-    gains = bars("gains", 2, "The gain", "expected change", width=150, subtitle=subtitle)
+    title = heading("The gain", "One player turns from “top” to “query”")
+    gains = bars("gains", 2, title, "expected change", 150)
     return alt.hconcat(plane, gains).resolve_scale(color="independent")
 
 
-def hazard_survival(
-    *,
-    condition: str = "balanced",
-    query_cost: float = 0.1,
-    team_weight: float = WEIGHTS.team,
-    beta: float = 20,
-) -> Panel:
-    """Every logit equilibrium of `hazard.game` along the team weight. It draws `hazard.survival`.
-
-    Parameters
-    ----------
-    condition, query_cost, team_weight, beta
-        Where the controls start.
-
-    Returns
-    -------
-    Panel
-    """
+def hazard_survival(*, beta: float = 20) -> Panel:
+    """Every logit equilibrium of `hazard.game` along the team weight, from `hazard.survival`."""
     return branch_panel(
         hazard.game(),
         {
-            "at": slider("Team weight", team_weight, 0, 1, 0.01),
-            "query_cost": cost_slider(query_cost),
+            "at": slider("Team weight", WEIGHTS.team, 0, 1, 0.01),
+            "query_cost": cost_slider(),
             "beta": beta_slider(beta),
-            "condition": condition_menu(condition),
+            "condition": condition_menu("balanced"),
         },
         point=lambda at, beta, **settings: {"game": weighted_game(at, **settings), "beta": beta},
         follow=hazard.survival,
@@ -338,16 +255,7 @@ def hazard_survival(
 
 
 def hazard_sweep(sweep: hazard.Sweep) -> Figure:
-    """How often a player queried at each cost and share, and where that crosses a half.
-
-    Parameters
-    ----------
-    sweep : hazard.Sweep
-
-    Returns
-    -------
-    Figure
-    """
+    """How often a player queried at each cost and fraction, and where that crosses a half."""
     if not isinstance(sweep, hazard.Sweep):
         raise ValueError("hazard_sweep draws costs and shares: give it a hazard.sweep.")
     rates = sweep.rates.reset_index()
@@ -362,21 +270,15 @@ def hazard_sweep(sweep: hazard.Sweep) -> Figure:
     return Figure(_sweep_layout(sweep.settings["ring"][0]), tables, "\n".join(lines))
 
 
-@cache
 def _sweep_layout(player: str) -> Any:
     rate = alt.Y("query_rate:Q", title="query rate").scale(domain=[0, 1]).axis(format="%")
-    offset = alt.X("offset:Q", title="fraction of the bonus, less the boundary").scale(
-        nice=False, padding=12
-    )
+    offset = alt.X("offset:Q", title="fraction of the bonus, less the boundary").axis(tickCount=4)
+    offset = offset.scale(nice=False, padding=12)
     by_cost = alt.Color("query_cost:Q", title="query cost").scale(scheme="viridis")
     fraction = alt.Tooltip("share:Q", title="fraction of the bonus")
     tips = ["query_cost:Q", fraction, "episodes:Q", alt.Tooltip("query_rate:Q", format=".0%")]
-    curves = table("rates").encode(
-        offset.axis(tickCount=4),
-        rate,
-        by_cost.legend(orient="bottom", gradientLength=180),
-        detail="query_cost:N",
-    )
+    by_cost = by_cost.legend(orient="bottom", gradientLength=180)
+    curves = table("rates").encode(offset, rate, by_cost, detail="query_cost:N")
     guide = alt.Chart(alt.InlineData([{}])).mark_rule(color=MUTED, strokeDash=[5, 4])
     left = alt.layer(
         guide.encode(y=alt.datum(0.5)),
@@ -386,20 +288,18 @@ def _sweep_layout(player: str) -> Any:
         title=heading("Does a larger fraction bring queries?", player),
     ).properties(width=270, height=270)
 
-    scale = alt.Scale(domain=list(_KEY), range=list(_KEY.values()))
     key = alt.Legend(orient="bottom", title=None, direction="vertical", labelLimit=260)
-    kind = alt.Color("kind:N", scale=scale, legend=key)
+    kind = alt.Color("kind:N", scale=scale_of(_KEY), legend=key)
     cost = alt.X("query_cost:Q", title="query cost").scale(nice=False, zero=False, padding=12)
     costs = table("crossings").encode(cost.axis(tickCount=5))
     share = alt.Y("boundary:Q", title="the player's fraction of the bonus").scale(zero=False)
     predicted, found = (costs.transform_calculate(kind=repr(name)).encode(kind) for name in _KEY)
     found = found.transform_filter("isValid(datum.crossing)")
+    tips = ["boundary:Q", alt.Tooltip("crossing:Q", format=".3f")]
     right = alt.layer(
         predicted.mark_line(point=alt.OverlayMarkDef(size=14)).encode(share),
         found.mark_rule(strokeWidth=2).encode(y="low:Q", y2="high:Q"),
-        found.mark_circle(size=80, opacity=1).encode(
-            y="crossing:Q", tooltip=["boundary:Q", alt.Tooltip("crossing:Q", format=".3f")]
-        ),
+        found.mark_circle(size=80, opacity=1).encode(y="crossing:Q", tooltip=tips),
         title=heading("Where does it begin to query?", "No red dot: no crossing at that cost"),
     ).properties(width=270, height=270)
     return alt.hconcat(left, right).resolve_scale(color="independent")

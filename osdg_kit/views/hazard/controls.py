@@ -50,8 +50,8 @@ def condition_menu(value: str) -> Any:
     return menu("Condition", _CONDITIONS, value)
 
 
-def cost_slider(value: float) -> Any:
-    return slider("Query cost", value, 0, MAX_COST, 0.01)
+def cost_slider() -> Any:
+    return slider("Query cost", 0.1, 0, MAX_COST, 0.01)
 
 
 def row(*children: Any) -> Any:
@@ -232,7 +232,7 @@ class Controls:
             memories[label] = memory
         self.game = {
             "condition": condition_menu("balanced"),
-            "query_cost": cost_slider(0.1),
+            "query_cost": cost_slider(),
             "contract": menu("Contract", _CONTRACTS),
             "shares": field(ipywidgets.Text, "Fractions", 190, continuous_update=False),
             "notes": menu("Notes from", _NOTES),

@@ -2,16 +2,14 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import anywidget
 import ipywidgets
 import traitlets
 
-from osdg_kit.views.toolkit.canvas import widget_script
+from osdg_kit.views.toolkit.canvas import asset, widget_script
 
-_HERE = Path(__file__).parent
 # Seconds that a page has to say that it is still open.
 PATIENCE = 10
 
@@ -19,8 +17,8 @@ PATIENCE = 10
 class Surface(anywidget.AnyWidget):
     """Shows escaped HTML. A click on an element with `data-move` calls `clicked` with that move."""
 
-    _esm = widget_script(_HERE / "surface.js")
-    _css = (_HERE / "surface.css").read_text(encoding="utf-8")
+    _esm = widget_script("hazard/surface.js")
+    _css = asset("hazard/surface.css")
     html = traitlets.Unicode().tag(sync=True)
     turn = traitlets.Int().tag(sync=True)
 
@@ -74,7 +72,7 @@ class KeyField(anywidget.AnyWidget):
     Here the key travels as a message, and stays in the kernel's memory.
     """
 
-    _esm = widget_script(_HERE / "key.js")
+    _esm = widget_script("hazard/key.js")
 
     def __init__(self) -> None:
         super().__init__()

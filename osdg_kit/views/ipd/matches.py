@@ -4,7 +4,6 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 import altair as alt
-import numpy as np
 import pandas as pd
 
 from osdg_kit import ipd
@@ -12,32 +11,27 @@ from osdg_kit._core.text import plural
 from osdg_kit.ipd.folder import without_models
 from osdg_kit.views.ipd import style
 from osdg_kit.views.ipd.results import board_layout, board_tables, standing, summary
-from osdg_kit.views.toolkit.charts import bar_rows, bars, heading, in_order, name_axis, on_phone
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.charts import heading
 from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import ACCENT, INK, MUTED, colours
+from osdg_kit.views.toolkit.theme import INK, MUTED, colours
 
 _WIDTH = 590
 _MAX_LETTERED = 45  # rounds; past that a tile is too narrow for its letter
+_YOU = "Your player"
+_START = {"opening": 1.0, "cc": 1.0, "cd": 0.5, "dc": 1.0, "dd": 0.5}
+_REPETITIONS = 50
 
 
 def match_viewer(
     source: Any, *, player: str = "Tit For Tat", opponent: str = "Random: 0.5"
 ) -> Panel:
-    """One match, move by move.
+    """One match, move by move, between `player` and `opponent` at first.
 
-    Parameters
-    ----------
-    source : ipd.Tournament or list of players
-        A tournament's matches are replayed. Those of a list, which can hold no model, are played
-        afresh at each setting.
-    player, opponent : str
-        The pair shown first, if the field has them.
-
-    Returns
-    -------
-    Panel
+    `source` is an `ipd.Tournament`, whose matches are replayed, or a list of players with no
+    model, whose matches are played afresh at each setting.
     """
 
     def fresh(player: str, opponent: str, noise: float, seed: int) -> Figure:
@@ -45,72 +39,61 @@ def match_viewer(
         if player == opponent:  # Even self-play needs a field of two.
             pair[1] = next(field[name] for name in field if name != player)
         result = ipd.play(pair, repetitions=1, noise=noise, seed=seed)
-        return match_figure(result, player, opponent)
+        return _match_figure(result, player, opponent)
 
     if isinstance(source, ipd.Tournament):
         if source.published:
             return style.notice("The published tournament's moves were not released.")
-        draw: Any = partial(match_figure, source)
+        draw: Any = partial(_match_figure, source)
         names = source.players
         rest = {"repetition": slider("Repetition", 1, 1, source.repetitions, 1)}
     else:
         field = without_models(source)
         draw = fresh
         names = list(field)
-        rest = {"noise": noise_slider(), "seed": seed_slider()}
+        rest = {"noise": _noise_slider(), "seed": _seed_slider()}
     player, opponent = prefer(names, player, opponent)
     pair = {"player": menu("Player", names, player), "opponent": menu("Opponent", names, opponent)}
     return Panel(draw, pair | rest)
 
 
-def match_figure(result: ipd.Tournament, player: str, opponent: str, repetition: int = 1) -> Figure:
+def _match_figure(
+    result: ipd.Tournament, player: str, opponent: str, repetition: int = 1
+) -> Figure:
     match = result.match(player, opponent, repetition=repetition)
     if match.empty:
         return Figure(caption=f"{player} against {opponent} stopped before its first round.")
     other = f"{opponent} (twin)" if opponent == player else opponent
-    mine = match["move"].to_numpy()
-    theirs = match["opponent_move"].to_numpy()
-    scores = match["score"].to_numpy()
-    their_scores = match["opponent_score"].to_numpy()
-    # The player's rounds come first, and then the opponent's.
-    moves = np.append(mine, theirs)
-    rows = pd.DataFrame(
-        {
-            "round": np.tile(match.index, 2),
-            "row": [player] * len(match) + [other] * len(match),
-            "i": np.repeat([0, 1], len(match)),
-            "label": moves,
-            "total": np.append(scores.cumsum(), their_scores.cumsum()),
-            "value": (moves == "C").astype(int),
-        }
-    )
-    both_cooperated = ((mine == "C") & (theirs == "C")).sum()
+    sides = []
+    for i, (name, prefix) in enumerate([(player, ""), (other, "opponent_")]):
+        side = pd.DataFrame({"label": match[f"{prefix}move"], "row": name, "i": i})
+        sides.append(side.assign(total=match[f"{prefix}score"].cumsum()))
+    rows = pd.concat(sides).reset_index(names="round")
+    rows["value"] = rows["label"].eq("C").astype(int)
+    both_cooperated = (match["move"].eq("C") & match["opponent_move"].eq("C")).sum()
     caption = (
-        f"{player} scores {scores.sum():g}, and "
-        f"{other} scores {their_scores.sum():g}. "
+        f"{player} scores {match['score'].sum():g}, and "
+        f"{other} scores {match['opponent_score'].sum():g}. "
         f"Both cooperated in {both_cooperated:,} of {plural(len(match), 'round')}."
     )
-    return Figure(match_layout(len(match) <= _MAX_LETTERED), {"moves": rows}, caption)
+    return Figure(_match_layout(len(match) <= _MAX_LETTERED), {"moves": rows}, caption)
 
 
 @cache
-def match_layout(lettered: bool) -> Any:
-    axes = style.player_rows("moves", name_axis(2)).encode(x=alt.X("round:O", axis=None))
+def _match_layout(lettered: bool) -> Any:
+    axes = charts.rows("moves", charts.name_axis(2)).encode(x=alt.X("round:O", axis=None))
     tips = ["round:O", alt.Tooltip("label:N", title="move"), "total:Q"]
     tiles = style.cooperation_cells(axes, tips, font_size=12 if lettered else None)
     if lettered:
-        tiles.layer[2] = on_phone(tiles.layer[2], mark={"opacity": 0})
+        tiles.layer[2] = charts.on_phone(tiles.layer[2], mark={"opacity": 0})
     else:
         for layer in tiles.layer:
             layer.mark.stroke = None  # white edges would be all that shows of thin tiles
     x = alt.X("round:O").axis(labelAngle=0, labelOverlap="greedy", labelSeparation=6, ticks=False)
-    dashes = alt.StrokeDash("row:N", sort=in_order("i")).scale(range=[[1, 0], [5, 4]])
-    lines = table("moves").mark_line(color=INK, strokeWidth=2.5)
-    totals = lines.encode(
-        x=x,
-        y=alt.Y("total:Q", title="points so far").axis(tickCount=4),
-        strokeDash=dashes.legend(orient="bottom", title=None, symbolSize=500),
-    )
+    dashes = alt.StrokeDash("row:N", sort=charts.in_order("i")).scale(range=[[1, 0], [5, 4]])
+    dashes = dashes.legend(orient="bottom", title=None, symbolSize=500)
+    y = alt.Y("total:Q", title="points so far").axis(tickCount=4)
+    totals = table("moves").mark_line(color=INK, strokeWidth=2.5).encode(x, y, dashes)
     return alt.vconcat(
         tiles.properties(width=_WIDTH, height=alt.Step(30)),
         totals.properties(width=_WIDTH, height=140),
@@ -118,31 +101,16 @@ def match_layout(lettered: bool) -> Any:
     ).properties(title=heading("One match, move by move", "Blue is C, orange is D."))
 
 
-def noise_slider() -> Any:
+def _noise_slider() -> Any:
     return slider("Noise", 0.0, 0, 0.2, 0.005)
 
 
-def seed_slider() -> Any:
+def _seed_slider() -> Any:
     return slider("Seed", 0, 0, 50, 1)
 
 
-_YOU = "Your player"
-_START = {"opening": 1.0, "cc": 1.0, "cd": 0.5, "dc": 1.0, "dd": 0.5}
-_REPETITIONS = 50
-
-
 def player_designer(players: Any) -> Panel:
-    """Make a memory-one player with five sliders, see how it ranks, and watch its matches.
-
-    Parameters
-    ----------
-    players : list of players
-        The field that it meets, with no model.
-
-    Returns
-    -------
-    Panel
-    """
+    """Make a memory-one player with five sliders, see how it ranks, and watch its matches."""
     field = without_models(players, least=1)
 
     @lru_cache(maxsize=8)  # To watch another match needs no new tournament.
@@ -163,17 +131,7 @@ def player_designer(players: Any) -> Panel:
 
 
 def ipd_sandbox(players: Any) -> Panel:
-    """A field to edit, your own player, and every setting of the tournament.
-
-    Parameters
-    ----------
-    players : list of players
-        Those who can be in the field, with no model.
-
-    Returns
-    -------
-    Panel
-    """
+    """A field to edit, your own player, and every setting of the tournament."""
     field = without_models(players, least=1)
 
     def draw(names: tuple[str, ...], temptation: float, opponent: str, **settings: Any) -> Figure:
@@ -190,10 +148,10 @@ def ipd_sandbox(players: Any) -> Panel:
         "names": Chips("Pool", everyone),
         "rounds": slider("Rounds", 30, 1, 200, 1),
         "repetitions": slider("Repetitions", 5, 1, 50, 1),
-        "noise": noise_slider(),
+        "noise": _noise_slider(),
         "prob_end": slider("Chance of ending", 0.0, 0, 0.5, 0.01),
         "temptation": slider("Temptation T", 5.0, 3, 10, 0.1),
-        "seed": seed_slider(),
+        "seed": _seed_slider(),
         **_chance_sliders(),
         "opponent": menu("Watch it against", {"no one": ""} | everyone),
     }
@@ -210,7 +168,7 @@ def _chance_sliders() -> dict[str, Any]:
 def _board(result: ipd.Tournament) -> Figure:
     """The leaderboard, with the reader's player picked out."""
     board = result.leaderboard()
-    tables = board_tables(board, {_YOU: ACCENT})
+    tables = board_tables(board, picked_out=_YOU)
     sentences = [summary(board), *result.notes]
     if _YOU in board.index:
         score = board.at[_YOU, "mean_score"]
@@ -218,14 +176,12 @@ def _board(result: ipd.Tournament) -> Figure:
     return Figure(_layout(None), tables, " ".join(sentences))
 
 
-def _with_match(
-    board: Figure, result: ipd.Tournament, opponent: str, repetition: int = 1
-) -> Figure:
+def _with_match(board: Figure, result: ipd.Tournament, opponent: str, number: int = 1) -> Figure:
     """The leaderboard, above a match of the reader's player if both are in the field."""
     if not {_YOU, opponent} <= set(result.players):
         return board
-    match = match_figure(result, _YOU, opponent, repetition)
-    layout = _layout(lettered=match.layout is match_layout(True))
+    match = _match_figure(result, _YOU, opponent, number)
+    layout = _layout(lettered=match.layout is _match_layout(True))
     return Figure(layout, {**board.tables, **match.tables}, f"{board.caption}\n{match.caption}")
 
 
@@ -234,22 +190,12 @@ def _layout(lettered: bool | None) -> Any:
     """With None there is no match below the leaderboard."""
     parts = [board_layout(13, {})]  # The rows keep one height as the field changes.
     if lettered is not None:
-        parts.append(match_layout(lettered))
+        parts.append(_match_layout(lettered))
     return alt.vconcat(*parts).resolve_scale(color="independent")
 
 
 def noise_explorer(players: Any) -> Panel:
-    """Every player's score as moves slip more often.
-
-    Parameters
-    ----------
-    players : list of players
-        The field, with no model.
-
-    Returns
-    -------
-    Panel
-    """
+    """Every player's score as moves slip more often."""
     field = without_models(players)
     # Python players cost a call a move, where memory-one players cost almost nothing.
     all_memory_one = all(isinstance(player, ipd.MemoryOne) for player in field.values())
@@ -266,14 +212,14 @@ def noise_explorer(players: Any) -> Panel:
 
     x = alt.X("noise:Q", title="noise: the chance that a move is flipped").axis(format="%")
     y = alt.Y("value:Q", title="mean score per turn").scale(zero=False)
-    colour = style.coloured("strategy", palette).legend(None)
+    colour = alt.Color("strategy:N", scale=charts.scale_of(palette), legend=None)
     title = heading("Who survives mistakes", f"{repetitions} matches of 30 rounds for each pair.")
     lines = alt.layer(
         table("now").mark_rule(color=MUTED, strokeDash=[4, 4]).encode(x=x),
         table("curves").mark_line(strokeWidth=2.5).encode(x=x, y=y, color=colour),
         table("now").mark_circle(size=110, opacity=1).encode(x=x, y=y, color=colour),
     ).properties(width=390, height=340, title=title)
-    ranking = bars("now", len(field), "At the dashed line", "score", width=80)
+    ranking = charts.bars("now", len(field), heading("At the dashed line"), "score", width=80)
     layout = alt.hconcat(lines, ranking, spacing=20).resolve_scale(color="independent")
 
     def draw(noise: float) -> Figure:
@@ -285,7 +231,7 @@ def noise_explorer(players: Any) -> Panel:
             gap = first - second
             digits = 3 if gap >= 0.001 else 5
             lead = f"{at.index[0]} is first, {gap:.{digits}f} ahead of {style.tied_at(at, second)}"
-        rows = bar_rows(at, style.decimals(at, 3), palette).assign(noise=noise)
+        rows = charts.bar_rows(at, at.map("{:.3f}".format), palette).assign(noise=noise)
         return Figure(layout, {"curves": curves, "now": rows}, f"At {noise:.1%} noise {lead}.")
 
-    return Panel(draw, {"noise": noise_slider()})
+    return Panel(draw, {"noise": _noise_slider()})

@@ -10,8 +10,8 @@ import pandas as pd
 from osdg_kit import ipd
 from osdg_kit._core.text import listing
 from osdg_kit.views.ipd import style
-from osdg_kit.views.ipd.style import MEASURES, WORDS, decimals
-from osdg_kit.views.toolkit.charts import heading, on_phone
+from osdg_kit.views.ipd.style import MEASURES, WORDS
+from osdg_kit.views.toolkit.charts import decimals, heading, labels_at_right, on_phone, scale_of
 from osdg_kit.views.toolkit.controls import Chips, menu
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
@@ -23,16 +23,7 @@ _WIDTH, _HEIGHT = 500, 320
 
 
 def score_by_persona(result: ipd.Tournament) -> Panel:
-    """A bar for each persona's mean, and a point for each model.
-
-    Parameters
-    ----------
-    result : ipd.Tournament
-
-    Returns
-    -------
-    Panel
-    """
+    """A bar for each persona's mean, and a point for each model."""
     board = _model_players(result)
     if board.empty:
         return style.notice(_NO_MODELS)
@@ -48,17 +39,14 @@ def score_by_persona(result: ipd.Tournament) -> Panel:
         )
         # A thick rule, because a bar would shrink to one model's share of the band.
         rule = means.mark_rule(color=FAINT, strokeWidth=bar, clip=True)
-        return alt.layer(
-            on_phone(rule.encode(y2=alt.datum(0)), mark={"strokeWidth": bar / 2}),
-            means.mark_text(dy=-12, fontSize=15, fontWeight="bold").encode(
-                y=alt.value(_HEIGHT), text="label:N"
-            ),
-            points,
-        ).properties(title=title)
+        rule = on_phone(rule.encode(y2=alt.datum(0)), mark={"strokeWidth": bar / 2})
+        labels = means.mark_text(dy=-12, fontSize=15, fontWeight="bold")
+        labels = labels.encode(y=alt.value(_HEIGHT), text="label:N")
+        return alt.layer(rule, labels, points, title=title)
 
     def draw(measure: str) -> Figure:
         means = board.groupby("persona")[measure].mean().reindex(style.personas_in(board))
-        rows = means.reset_index(name="value").assign(label=decimals(means, 3))
+        rows = means.reset_index(name="value").assign(label=[decimals(mean, 3) for mean in means])
         caption = f"Means: {', '.join(rows['persona'] + ' ' + rows['label'])}."
         tables = {"means": rows, "players": _values(board, measure)}
         return Figure(layout(measure), tables, caption + style.caveat(result))
@@ -67,18 +55,7 @@ def score_by_persona(result: ipd.Tournament) -> Panel:
 
 
 def persona_slope(result: ipd.Tournament, *, trait: str = "cooperation") -> Panel:
-    """One trait across the personas, a line for each model, and a point for each wording.
-
-    Parameters
-    ----------
-    result : ipd.Tournament
-    trait : str
-        Shown first: a trait, or "mean_score".
-
-    Returns
-    -------
-    Panel
-    """
+    """One trait across the personas, with a line for each model and a point for each wording."""
     board = _model_players(result)
     if board.empty:
         return style.notice(_NO_MODELS)
@@ -122,16 +99,7 @@ def _range(values: pd.Series) -> str:
 
 
 def persona_or_model(result: ipd.Tournament) -> Panel:
-    """The share of the variance that each factor explains, among the personas that you keep.
-
-    Parameters
-    ----------
-    result : ipd.Tournament
-
-    Returns
-    -------
-    Panel
-    """
+    """The fraction of the variance that each factor explains, among the personas that you keep."""
     board = _model_players(result)
     if board.empty:
         return style.notice(_NO_MODELS)
@@ -142,6 +110,7 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
                 f"This one has only {board[factor].iloc[0]}."
             )
     factors = {"persona": "#444444", "model": style.NO_MODEL}
+    colour = alt.Color("factor:N", scale=scale_of(factors)).legend(orient="bottom")
     base = table("shares").encode(
         y=alt.Y("measure:N", sort=list(MEASURES), title=None).axis(ticks=False, labelPadding=6),
         yOffset=alt.YOffset("factor:N", sort=list(factors)),
@@ -152,9 +121,9 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
         "A red tick is what the same labels would explain, on average, if dealt at random.",
     )
     layout = alt.layer(
-        base.mark_bar().encode(color=style.coloured("factor", factors, orient="bottom")),
+        base.mark_bar().encode(colour),
         base.mark_tick(color="#e8433a", thickness=3, opacity=1).encode(x="luck:Q"),
-        base.mark_text(align="left", dx=10).encode(x=alt.value("width"), text="label:N"),
+        labels_at_right(base),
     ).properties(title=title, width=_WIDTH, height=_HEIGHT)
 
     def draw(personas: tuple[str, ...]) -> Figure:
@@ -163,7 +132,8 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
         shares = result.variance_explained(personas=personas).rename(columns=WORDS)
         luck = result.variance_by_chance(personas=personas).rename(columns=WORDS)
         rows = shares.reset_index().melt("factor", var_name="measure", value_name="share")
-        rows = rows.assign(label=decimals(rows["share"], 3), luck=luck.melt()["value"])
+        rows["label"] = rows["share"].apply(decimals, digits=3)
+        rows["luck"] = luck.melt()["value"]
         lead = (shares.loc["persona"] - shares.loc["model"]).round(9)
         sides = {
             "The persona explains more of": lead > 0,
@@ -186,7 +156,7 @@ def _model_players(result: ipd.Tournament) -> pd.DataFrame:
 
 def _values(board: pd.DataFrame, measure: str) -> pd.DataFrame:
     rows = board[["model", "persona"]].assign(value=board[measure])
-    return rows.assign(label=decimals(rows["value"], 3)).reset_index()
+    return rows.assign(label=rows["value"].apply(decimals, digits=3)).reset_index()
 
 
 def _points(board: pd.DataFrame, measure: str) -> Any:
@@ -199,7 +169,7 @@ def _points(board: pd.DataFrame, measure: str) -> Any:
         x=alt.X("persona:N", scale=across).axis(labelAngle=0, labelPadding=8, ticks=False),
         y=alt.Y("value:Q", title=WORDS[measure], scale=up),
         xOffset=alt.XOffset("model:N").scale(domain=list(colours)),
-        color=style.coloured("model", colours),
+        color=alt.Color("model:N", scale=scale_of(colours)),
         shape=alt.Shape("model:N").scale(domain=list(colours), range=_SHAPES),
         tooltip=["player:N", alt.Tooltip("label:N", title=WORDS[measure])],
     ).properties(width=_WIDTH, height=_HEIGHT)

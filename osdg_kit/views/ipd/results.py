@@ -4,40 +4,25 @@ from functools import cache
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from osdg_kit import ipd
 from osdg_kit._core.text import listing, plural
 from osdg_kit.views.ipd import style
-from osdg_kit.views.ipd.style import MEASURES, NO_MODEL, WORDS, decimals, player_rows
-from osdg_kit.views.toolkit.charts import (
-    cells,
-    heading,
-    heatmap,
-    in_order,
-    name_axis,
-    on_phone,
-    row_height,
-)
+from osdg_kit.views.ipd.style import MEASURES, NO_MODEL, WORDS
+from osdg_kit.views.toolkit import charts
+from osdg_kit.views.toolkit.charts import decimals, heading, name_axis, on_phone, percent
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import GOOD, INK, MUTED
+from osdg_kit.views.toolkit.theme import ACCENT, GOOD, INK, MUTED
 
 _NO_PERSONA = "rule or script"
 
 
 def ipd_leaderboard(result: ipd.Tournament) -> Panel:
-    """Every player's score, wins, five traits and nearest classic.
-
-    Parameters
-    ----------
-    result : ipd.Tournament
-
-    Returns
-    -------
-    Panel
-    """
+    """Every player's score, wins, five traits and nearest classic."""
     board = style.checked(result).leaderboard()
     colours = style.persona_colours(board)
     if colours:
@@ -89,29 +74,19 @@ def standing(board: pd.DataFrame, players: Any) -> str:
     return words
 
 
-def board_tables(
-    board: pd.DataFrame, colours: dict[str, str] | None = None
-) -> dict[str, pd.DataFrame]:
-    """The tables for `board_layout`. `colours` picks out players, where no persona does."""
-    rows = []
-    for i, player in enumerate(board.itertuples()):
-        rows.append(
-            {
-                "row": player.Index,
-                "mean_score": player.mean_score,
-                "wins": player.wins,
-                "note": player.note,
-                "i": i,
-                "place": decimals([player.rank], 0)[0],
-                "label": decimals([player.mean_score], 3)[0],
-                "persona": _NO_PERSONA if pd.isna(player.persona) else player.persona,
-                "colour": (colours or {}).get(player.Index, NO_MODEL),
-                "nearest": _nearest_classic(player),
-            }
-        )
-    traits = cells(board[list(ipd.TRAITS)])
-    traits["label"] = decimals(traits["value"])
-    return {"board": pd.DataFrame(rows), "traits": traits}
+def board_tables(board: pd.DataFrame, picked_out: str = "") -> dict[str, pd.DataFrame]:
+    """The tables for `board_layout`. Where no persona has a colour, one player may have."""
+    rows = board[["mean_score", "wins", "note"]].assign(
+        i=range(len(board)),
+        place=[decimals(rank, 0) for rank in board["rank"]],
+        label=[decimals(score, 3) for score in board["mean_score"]],
+        persona=np.where(board["persona"].isna(), _NO_PERSONA, board["persona"]),
+        colour=np.where(board.index == picked_out, ACCENT, NO_MODEL),
+        nearest=[_nearest_classic(player) for player in board.itertuples()],
+    )
+    traits = charts.cells(board[list(ipd.TRAITS)])
+    traits["label"] = traits["value"].map(decimals)
+    return {"board": rows.reset_index(names="row"), "traits": traits}
 
 
 def _nearest_classic(player: Any) -> str:
@@ -125,12 +100,7 @@ def _nearest_classic(player: Any) -> str:
 
 def board_layout(count: int, personas: dict[str, str]) -> Any:
     """The leaderboard of `count` players. `personas` has a colour for each persona, if any."""
-    if count <= 12:
-        height = alt.Step(28)
-    elif count <= 24:
-        height = alt.Step(20)
-    else:
-        height = alt.Step(16)
+    height = alt.Step(max(16, charts.row_height(count) - 2))
     player = alt.Tooltip("row:N", title="player")
 
     def column(field: str, title: Any, width: int, align: str = "center") -> Any:
@@ -138,31 +108,30 @@ def board_layout(count: int, personas: dict[str, str]) -> Any:
         if align == "left":
             x, anchor = 0, "start"
         head = alt.Title(title, fontSize=13, fontWeight="normal", color=MUTED, anchor=anchor)
-        text = player_rows("board").mark_text(align=align, x=x).encode(text=f"{field}:N")
+        text = charts.rows("board").mark_text(align=align, x=x).encode(text=f"{field}:N")
         return text.properties(width=width, height=height, title=head)
 
-    scores = player_rows("board", name_axis(min(count, 24))).encode(
+    scores = charts.rows("board", name_axis(min(count, 24))).encode(
         tooltip=[player, alt.Tooltip("label:N", title="mean score per turn")]
     )
     # Fill, because the traits' shading has taken the colour channel.
     fill = alt.Fill("colour:N", scale=None)
     if personas:
-        scale = alt.Scale(domain=list(personas), range=list(personas.values()))
-        fill = alt.Fill("persona:N", scale=scale).legend(orient="bottom", title=None, columns=6)
+        legend = alt.Legend(orient="bottom", title=None, columns=6)
+        fill = alt.Fill("persona:N", scale=charts.scale_of(personas), legend=legend)
     x = alt.X("mean_score:Q", title="mean score per turn", stack=None, scale=alt.Scale(nice=False))
     bars = scores.mark_bar().encode(x=x.axis(orient="top", tickCount=2, grid=False), fill=fill)
     ends = scores.transform_calculate(end="max(datum.mean_score, 0)").mark_text(align="left", dx=4)
-    top = alt.Axis(orient="top", labelAngle=-60, ticks=False, domain=False, labelColor=MUTED)
-    traits = heatmap(
-        player_rows("traits").encode(x=alt.X("column:N", sort=ipd.TRAITS, title=None, axis=top)),
+    traits = charts.heatmap(
+        charts.rows("traits").encode(charts.columns(angle=-60, labelColor=MUTED)),
         "value",
         alt.Scale(domain=[0, 1], range=["#fbfbfb", "#b0b0b0"]),
         [player, alt.Tooltip("column:N", title="trait"), alt.Tooltip("label:N", title="value")],
         label="datum.label",
     )
     nearest = column("nearest", ["nearest classic", "(distance)"], 120, "left")
-    scored = (bars + ends.encode(x="end:Q", text="label:N")).properties(width=120)
-    scored = on_phone(scored.properties(height=height), width=90)
+    scored = alt.layer(bars, ends.encode(x="end:Q", text="label:N"), width=120, height=height)
+    scored = on_phone(scored, width=90)
     traits = traits.properties(width=36 * len(ipd.TRAITS), height=height)
     nearest = nearest.encode(tooltip=[player, "nearest:N", "note:N"])
     title = heading("Who scores most, and how each player behaves")
@@ -175,15 +144,7 @@ def board_layout(count: int, personas: dict[str, str]) -> Any:
 def ipd_intervals(result: ipd.Tournament, *, measure: str = "mean_score") -> Panel:
     """One measure for every player, with its 95% interval and the counts behind it.
 
-    Parameters
-    ----------
-    result : ipd.Tournament
-    measure : str
-        Shown first: "mean_score", "rank" or a trait.
-
-    Returns
-    -------
-    Panel
+    `measure` is the one shown first: "mean_score", "rank" or a trait.
     """
     if style.checked(result).published:
         return style.notice("Intervals need moves, and none were published.")
@@ -212,7 +173,7 @@ def _interval(row: pd.Series, digits: int) -> str:
     chances = int(row["chances"])
     if not chances:
         return "nothing to count"
-    words, low, high = decimals(row[["value", "low", "high"]], digits)
+    words, low, high = (decimals(row[name], digits) for name in ("value", "low", "high"))
     if pd.notna(row["low"]):
         words += f" ({low} to {high})"
     if pd.isna(row["count"]):
@@ -229,35 +190,20 @@ def _whiskers(count: int, measure: str) -> Any:
         scale = alt.Scale(domain=[0, 1])
     elif measure == "rank":
         axis = alt.Axis(tickMinStep=1, format="d")
-    base = player_rows("intervals", name_axis(min(count, 24), grid=True))
+    base = charts.rows("intervals", name_axis(min(count, 24), grid=True))
+    x = alt.X("value:Q", title=words, scale=scale, axis=axis)
+    labels = base.mark_text(align="left", x=345).encode(text="label:N")
     chart = alt.layer(
         base.mark_rule(color=GOOD, strokeWidth=3).encode(x="low:Q", x2="high:Q"),
-        base.mark_circle(color=INK, size=70, opacity=1).encode(
-            x=alt.X("value:Q", title=words, scale=scale, axis=axis)
-        ),
-        on_phone(
-            base.mark_text(align="left", x=345).encode(text="label:N"),
-            mark={"x": 0, "dy": 12, "fontSize": 11},
-        ),
-    ).properties(
+        base.mark_circle(color=INK, size=70, opacity=1).encode(x),
+        on_phone(labels, mark={"x": 0, "dy": 12, "fontSize": 11}),
         title=heading(f"How well the matches pin down {words}", "Lines are 95% intervals."),
-        width=330,
-        height=alt.Step(max(16, row_height(count))),
-    )
+    ).properties(width=330, height=alt.Step(max(16, charts.row_height(count))))
     return on_phone(chart, height={"step": 36})
 
 
 def cooperation_matrix(result: ipd.Tournament) -> Panel:
-    """How often each player cooperated with each opponent.
-
-    Parameters
-    ----------
-    result : ipd.Tournament
-
-    Returns
-    -------
-    Panel
-    """
+    """How often each player cooperated with each opponent."""
     board = style.checked(result).leaderboard()
     matrix = result.cooperation()
     models = board.dropna(subset="model").sort_index()
@@ -275,8 +221,8 @@ def cooperation_matrix(result: ipd.Tournament) -> Panel:
             shown = matrix.loc[rules + ordered, rules + ordered]
         else:
             shown = matrix.loc[ordered, rules]
-        rows = cells(shown)
-        rows["label"] = rows["value"].map(style.percent)
+        rows = charts.cells(shown)
+        rows["label"] = rows["value"].map(percent)
         values = rows["value"].dropna()
         caption = (
             f"Of {plural(len(values), 'cell')}: {(values >= 0.9).sum():,} at 90% or more, "
@@ -297,10 +243,8 @@ def _matrix(rows: int, columns: int) -> Any:
         angle, font_size = -90, 11
     else:
         angle, font_size = -90, None  # There is no room for a number.
-    top = name_axis(columns, orient="top", labelAngle=angle, labelLimit=170)
-    axes = style.player_rows("cells", name_axis(rows)).encode(
-        x=alt.X("column:N", sort=in_order("j"), title="opponent", axis=top)
-    )
+    top = charts.columns(columns, "opponent", angle=angle, labelLimit=170)
+    axes = charts.rows("cells", name_axis(rows)).encode(top)
     tips = [
         alt.Tooltip("row:N", title="player"),
         alt.Tooltip("column:N", title="opponent"),
@@ -316,40 +260,29 @@ def _matrix(rows: int, columns: int) -> Any:
 
 
 def response_table(probe: ipd.Probe) -> Figure:
-    """Each probed player's memory-one table, and how much of its play that explains.
-
-    Parameters
-    ----------
-    probe : ipd.Probe
-
-    Returns
-    -------
-    Figure
-    """
+    """Each probed player's memory-one table, and how much of its play that explains."""
     if not isinstance(probe, ipd.Probe):
         raise ValueError(f"This chart needs a result of ipd.probe, not {type(probe).__name__}.")
-    rows = cells(probe.table.rename(columns=style.STATES))
-    rows["label"] = style.decimals(rows["value"])
-    explained = cells(probe.explained.round(9).to_frame())
-    explained["label"] = explained["value"].map(style.percent)
+    rows = charts.cells(probe.table.rename(columns=style.STATES))
+    rows["label"] = rows["value"].map(decimals)
+    explained = charts.cells(probe.explained.round(9).to_frame())
+    explained["label"] = explained["value"].map(percent)
     known = probe.explained.dropna().round(9)
     caption = f"Explained by the last round alone: {(known == 1).sum()} of {len(known)}."
     least = known.min()
     if least < 1:
-        caption += f" Least explained: {style.tied_at(known, least)}, at {style.percent(least)}%."
+        caption += f" Least explained: {style.tied_at(known, least)}, at {percent(least)}%."
     if not probe.complete:
         caption += " Some answers are missing."
     return Figure(_responses(), {"cells": rows, "explained": explained}, caption)
 
 
-@cache
 def _responses() -> Any:
-    top = alt.Axis(orient="top", labelAngle=0, ticks=False, domain=False)
-    x = alt.X("column:N", sort=in_order("j"), title="chance of cooperating (own move first)")
-    axes = style.player_rows("cells", name_axis(1, labelLimit=280)).encode(x=x.axis(top))
+    top = charts.columns(title="chance of cooperating (own move first)")
+    axes = charts.rows("cells", name_axis(labelLimit=280)).encode(top)
     tips = [alt.Tooltip("row:N", title="player"), alt.Tooltip("label:N", title="chance")]
     share = alt.X("value:Q", title="% of answers explained", stack=None).scale(domain=[0, 1])
-    fit = style.player_rows("explained").encode(x=share.axis(orient="top", format="%", tickCount=2))
+    fit = charts.rows("explained").encode(x=share.axis(orient="top", format="%", tickCount=2))
     labels = fit.mark_text(align="left", dx=4).encode(text="label:N")
     return alt.hconcat(
         style.cooperation_cells(axes, tips).properties(width=alt.Step(76), height=alt.Step(26)),

@@ -1,6 +1,5 @@
 """Every player on the plane of two traits, with none hidden behind another."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -12,7 +11,7 @@ import pandas as pd
 from osdg_kit import ipd
 from osdg_kit._core.text import listing, plural
 from osdg_kit.views.ipd import style
-from osdg_kit.views.toolkit.charts import on_phone
+from osdg_kit.views.toolkit.charts import either, heading, on_phone, scale_of
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
@@ -21,7 +20,6 @@ from osdg_kit.views.toolkit.theme import ACCENT, INK, MUTED, PALETTE
 _SIZE = np.array([650, 500])
 _ON_PHONE = np.array([290, 620]) / _SIZE
 _MARGIN = np.array([75, 35])  # pixels outside the unit square, for names
-_BELOW = {"orient": "bottom", "columns": 5, "title": None}
 _UNIT = _SIZE - 2 * _MARGIN
 # A five-pointed star, as an SVG path.
 _STAR = (
@@ -43,18 +41,7 @@ _BATCHES = np.split(_MOVES, [1, 100, 300, 700, 1500, 3000])
 def strategy_space(
     result: ipd.Tournament, *, x: str = "forgiveness", y: str = "cooperation"
 ) -> Panel:
-    """Classics as circles and models as stars. Click a mark, or pick a player, to find it.
-
-    Parameters
-    ----------
-    result : ipd.Tournament
-    x, y : str
-        The traits on the two axes at first.
-
-    Returns
-    -------
-    Panel
-    """
+    """Classics as circles and models as stars, on the traits `x` and `y`. A click finds one."""
     board = style.checked(result).leaderboard()
     colours = style.model_colours(board)
     initials = _initials(style.personas_in(board))
@@ -100,17 +87,16 @@ def _initials(personas: list[str]) -> dict[str, str]:
 
 def _caption(rows: pd.DataFrame, x: str, y: str, find: str) -> str:
     """Where the player `find` is, or with none to find, how many different points there are."""
-    points = defaultdict(list)
-    for player, across, up in zip(rows["player"], rows["x"], rows["y"], strict=True):
-        points[across, up].append(player)
-    for (across, up), names in points.items():
-        if find in names:
-            caption = f"{find} has {x} {across:.2f} and {y} {up:.2f}."
-            others = [name for name in names if name != find]
-            if others:
-                caption += f" At the same point: {listing(others)}."
-            return caption
-    return f"{plural(len(rows), 'player')} at {plural(len(points), 'point', 'different points')}."
+    found = rows[rows["player"] == find]
+    if found.empty:
+        points = len(rows[["x", "y"]].drop_duplicates())
+        return f"{plural(len(rows), 'player')} at {plural(points, 'point', 'different points')}."
+    across, up = found[["x", "y"]].iloc[0]
+    caption = f"{find} has {x} {across:.2f} and {y} {up:.2f}."
+    others = rows["player"][(rows["x"] == across) & (rows["y"] == up) & (rows["player"] != find)]
+    if len(others):
+        caption += f" At the same point: {listing(others)}."
+    return caption
 
 
 def _placed(board: pd.DataFrame, x: str, y: str, scale: Any) -> pd.DataFrame:
@@ -122,58 +108,45 @@ def _placed(board: pd.DataFrame, x: str, y: str, scale: Any) -> pd.DataFrame:
     rows = board[["model", "persona"]].reset_index()
     places = np.hstack([true, marks / unit, labels / unit])
     rows[["x", "y", "mark_x", "mark_y", "name_x", "name_y"]] = places
-    return rows.assign(across=style.decimals(board[x], 3), up=style.decimals(board[y], 3))
+    return rows
 
 
 def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -> Any:
-    def axis(trait: str, margin: float) -> dict[str, Any]:
-        return {
-            "title": trait,
-            "scale": alt.Scale(domain=[-margin, 1 + margin], nice=False),
-            "axis": alt.Axis(values=[0, 0.25, 0.5, 0.75, 1], format=".2~f"),
-        }
-
-    def at(prefix: str) -> dict[str, Any]:
+    def at(prefix: str) -> list[Any]:
         """The position in the two columns that begin with `prefix`."""
-        x_margin, y_margin = _MARGIN / _UNIT
-        return {
-            "x": alt.X(f"{prefix}x:Q", **axis(x, x_margin)),
-            "y": alt.Y(f"{prefix}y:Q", **axis(y, y_margin)),
-        }
+        axis = alt.Axis(values=[0, 0.25, 0.5, 0.75, 1], format=".2~f")
+        across, up = (alt.Scale(domain=[-room, 1 + room], nice=False) for room in _MARGIN / _UNIT)
+        return [
+            alt.X(f"{prefix}x:Q", title=x, scale=across, axis=axis),
+            alt.Y(f"{prefix}y:Q", title=y, scale=up, axis=axis),
+        ]
 
-    tips = ["player:N", alt.Tooltip("across:N", title=x), alt.Tooltip("up:N", title=y)]
+    true_x = alt.Tooltip("x:Q", title=x, format=".3f")
+    true_y = alt.Tooltip("y:Q", title=y, format=".3f")
     players = table("players")
-    marks = players.encode(**at("mark_"), tooltip=tips)
+    marks = players.encode(*at("mark_"), tooltip=["player:N", true_x, true_y])
     is_model = "isValid(datum.model)"
     stars = marks.transform_filter(is_model)
-    shapes = stars.mark_point(shape=_STAR, filled=True, size=900, opacity=1).encode(
-        color=style.coloured("model", colours, symbolSize=300, symbolType=_STAR, **_BELOW)
-    )
+    key = alt.Legend(symbolSize=300, symbolType=_STAR, orient="bottom", columns=5, title=None)
+    colour = alt.Color("model:N", scale=scale_of(colours), legend=key if colours else None)
+    letters = stars.mark_text(fontSize=11, fontWeight="bold", dy=1)
+    circles = marks.transform_filter(f"!{is_model}")
+    lines = players.mark_rule(color=MUTED, strokeWidth=0.7)
     names = players.transform_filter(f"!{is_model}").mark_text(limit=160)
     subtitle = ["A mark that would hide another is moved aside, on a line from its true point."]
     if initials:
-        key = listing([f"{initial} {persona}" for persona, initial in initials.items()], 6)
-        subtitle.insert(0, f"Circles follow rules. Stars are models: {key}.")
+        personas = listing([f"{initial} {persona}" for persona, initial in initials.items()], 6)
+        subtitle.insert(0, f"Circles follow rules. Stars are models: {personas}.")
     chart = alt.layer(
-        players.mark_rule(color=MUTED, strokeWidth=0.7).encode(
-            **at(""), x2="mark_x:Q", y2="mark_y:Q"
-        ),
-        players.mark_circle(color=INK, size=16, opacity=1).encode(**at("")),
-        marks.transform_filter(f"!{is_model}").mark_point(
-            filled=True, size=200, fill="white", stroke=INK, strokeWidth=2, opacity=1
-        ),
-        shapes,
-        stars.mark_text(fontSize=11, fontWeight="bold", dy=1).encode(
-            text="initial:N",
-            fill=alt.condition("datum.pale", alt.value("black"), alt.value("white")),
-        ),
-        on_phone(names.encode(**at("name_"), text="player:N"), mark={"fontSize": 12}),
+        lines.encode(*at(""), x2="mark_x:Q", y2="mark_y:Q"),
+        players.mark_circle(color=INK, size=16, opacity=1).encode(*at("")),
+        circles.mark_point(size=200, fill="white", stroke=INK, strokeWidth=2, opacity=1),
+        stars.mark_point(shape=_STAR, filled=True, size=900, opacity=1).encode(colour),
+        letters.encode(text="initial:N", fill=either("datum.pale", "black", "white")),
+        on_phone(names.encode(*at("name_"), text="player:N"), mark={"fontSize": 12}),
         marks.transform_filter("datum.found").mark_point(size=1400, color=ACCENT, strokeWidth=3),
-    ).properties(
-        title=alt.Title(f"Who resembles whom, in {x} and {y}", subtitle=subtitle, frame="bounds"),
-        width=int(_SIZE[0]),
-        height=int(_SIZE[1]),
-    )
+        title=heading(f"Who resembles whom, in {x} and {y}", subtitle),
+    ).properties(width=int(_SIZE[0]), height=int(_SIZE[1]))
     return on_phone(chart, height=round(_ON_PHONE[1] * _SIZE[1]))
 
 

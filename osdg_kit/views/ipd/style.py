@@ -8,8 +8,8 @@ import pandas as pd
 
 from osdg_kit import ipd
 from osdg_kit._core.text import listing
-from osdg_kit.views.toolkit.charts import heatmap, in_order
-from osdg_kit.views.toolkit.figure import Figure, table
+from osdg_kit.views.toolkit.charts import heatmap
+from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import ACCENT, BAD, GOOD, GREY, ORANGE, PALETTE
 
@@ -51,16 +51,6 @@ def model_colours(board: pd.DataFrame) -> dict[str, str]:
     return dict(zip(sorted(set(board["model"].dropna())), itertools.cycle(PALETTE)))
 
 
-def coloured(field: str, colours: dict[str, str], **legend: Any) -> Any:
-    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(**legend) if colours else None)
-
-
-def player_rows(name: str, axis: Any = None) -> Any:
-    """A chart of a table with a line for each `row`, in the order of `i`."""
-    return table(name).encode(y=alt.Y("row:N", sort=in_order("i"), title=None, axis=axis))
-
-
 def cooperation_cells(axes: Any, tips: list[Any], *, font_size: int | None = 12) -> Any:
     """Cells shaded from D's colour to C's by `value`, each with its `label` if there is a size."""
     scale = alt.Scale(domain=[0, 0.5, 1], range=[BAD, "#f7f7f7", GOOD], interpolate="rgb")
@@ -68,19 +58,6 @@ def cooperation_cells(axes: Any, tips: list[Any], *, font_size: int | None = 12)
         return heatmap(axes, "value", scale, tips)
     dark = "datum.value > 0.8"
     return heatmap(axes, "value", scale, tips, label="datum.label", font_size=font_size, dark=dark)
-
-
-def decimals(values: Any, digits: int = 2) -> list[str]:
-    return ["–" if pd.isna(value) else f"{value:.{digits}f}" for value in values]
-
-
-def percent(share: float) -> str:
-    """Whole per cent, without the sign. Only none reads as 0, and only all as 100."""
-    if 0 < share <= 0.005:
-        return "<1"
-    if 0.995 <= share < 1:
-        return ">99"
-    return decimals([100 * share], 0)[0]
 
 
 def tied_at(values: pd.Series, value: float) -> str:

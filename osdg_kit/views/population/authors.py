@@ -10,46 +10,26 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit._core.text import listing, plural
-from osdg_kit.population.game import matrix_of
 from osdg_kit.population.numbering import prepare_numbers
-from osdg_kit.views.population.fixed_points import (
-    QUICK,
-    Head,
-    column_tables,
-    columns_layout,
-    describe,
-    most_varied,
-    numerals,
-)
+from osdg_kit.views.population import fixed_points
+from osdg_kit.views.population.fixed_points import Head, strategies_of
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
-from osdg_kit.views.toolkit.panel import Panel, is_watched, worth_drawing
+from osdg_kit.views.toolkit.panel import Panel, is_watched, stages
 from osdg_kit.views.toolkit.theme import GOOD, MUTED, ORANGE, colours
 
 _CELLS = 11
 _MAX_DRAWN = 4
-
-
-def _middle_slider() -> Any:
-    return slider("Middle λ", 0.5, 0.01, 0.99, 0.01)
+_MASSES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9)
+# A scan that keeps up with a slider.
+_QUICK_SCAN: dict[str, Any] = {"effort": 0, "starts": 2, "horizon": 6}
 
 
 def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
-    """Draw what each type of author chooses, at each stable point.
-
-    Parameters
-    ----------
-    game : population.Game
-    beta : float
-        Where the slider for β starts.
-
-    Returns
-    -------
-    Panel
-        With the controls `beta`, `lam`, and the weights `own`, `middle` and `joint`.
-    """
-    layout = columns_layout("What each type of author chooses", "Chance of choosing each strategy")
+    """What each type of author chooses, at each stable point."""
+    subtitle = "Chance of choosing each strategy"
+    layout = fixed_points.columns_layout("What each type of author chooses", subtitle)
     prepare_numbers(game)
 
     def draw(beta: float, own: float, middle: float, joint: float, lam: float) -> Iterator[Figure]:
@@ -57,26 +37,27 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
         if not total:
             raise ValueError("All three weights are 0. Give some type of author a weight.")
         authors = {0: own / total, lam: middle / total, 1: joint / total}
-        searches = [(QUICK, "the full search"), ({"starts": 400}, "")]
-        for search, pending in worth_drawing(searches):
+        for pending in stages("the full search"):
+            search = fixed_points.effort(pending, starts=400)
             found = population.equilibria(game, beta=beta, authors=authors, **search)
             stable = found.summary["stable"]
             # A lone point has no numeral, since it can turn smoothly from any one into any other.
             points = {0: ""}
             if stable.sum() > 1:
-                points = numerals(found, min(stable.sum(), _MAX_DRAWN))
+                points = fixed_points.numerals(found, min(stable.sum(), _MAX_DRAWN))
             heads = []
             for point, numeral in points.items():
                 detail = f"at point {numeral}" if numeral else ""
                 for kind, mass in authors.items():
                     heads.append(Head(f"λ = {kind:g}, mass {mass:.2f}", detail, stable[point]))
-            tables = column_tables(found.by_type.loc[list(points)], heads, per_row=len(authors))
-            caption = describe(found, basins=False, labels=points)
+            choices = found.by_type.loc[list(points)]
+            tables = fixed_points.column_tables(choices, heads, per_row=len(authors))
+            caption = fixed_points.describe(found, basins=False, labels=points)
             yield Figure(layout, tables, caption, pending=pending)
 
     controls = {
         "beta": beta_slider(beta),
-        "lam": _middle_slider(),
+        "lam": slider("Middle λ", 0.5, 0.01, 0.99, 0.01),
         "own": slider("Weight of λ = 0", 0.4, 0, 1, 0.005),
         "middle": slider("Weight of middle λ", 0.4, 0, 1, 0.005),
         "joint": slider("Weight of λ = 1", 0.2, 0, 1, 0.005),
@@ -85,19 +66,7 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
 
 
 def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
-    """Draw, over the masses of two types, the most that one strategy holds at a stable point.
-
-    Parameters
-    ----------
-    game : population.Game
-    beta : float
-        Where the slider for β starts.
-
-    Returns
-    -------
-    Panel
-        With the controls `beta`, `lam`, `strategy` and `reach`.
-    """
+    """The most that one strategy holds at a stable point, over the masses of two types."""
     names = game.strategies
 
     # A scan holds every strategy's share, so choosing another strategy solves nothing again.
@@ -130,10 +99,10 @@ def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
                 )
             yield Figure(_map_layout(strategy), {"cells": cells.copy()}, caption, pending=pending)
 
-    (watched,) = prefer(most_varied(game, beta), "Chivalry")
+    (watched,) = prefer(fixed_points.most_varied(game, beta), "Chivalry")
     controls = {
         "beta": beta_slider(beta),
-        "lam": _middle_slider(),
+        "lam": slider("Middle λ", 0.5, 0.01, 0.99, 0.01),
         "strategy": menu("Watch", names, watched),
         "reach": menu("Masses", {"up to 0.3": 0.3, "all": 1.0}),
     }
@@ -142,11 +111,11 @@ def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
 
 @cache
 def _map_layout(strategy: str) -> Any:
-    x = alt.X("middle:O", title="mass of the middle λ").axis(
-        labelAngle=0, labelOverlap=True, labelSeparation=4
-    )
+    axis = alt.Axis(labelAngle=0, labelOverlap=True, labelSeparation=4)
+    x = alt.X("middle:O", title="mass of the middle λ", axis=axis)
     y = alt.Y("joint:O", title="mass of λ = 1", sort="descending")
     subtitle = "Its largest fraction at a stable point. All other authors have λ = 0."
+    title = charts.heading(f"Where {strategy} survives", subtitle)
     return charts.heatmap(
         table("cells").encode(x, y),
         "held",
@@ -155,48 +124,32 @@ def _map_layout(strategy: str) -> Any:
         legend=alt.Legend(title="fraction held"),
         label="!isValid(datum.held) ? '?' : datum.held < 0.005 ? '0' : format(datum.held, '.2f')",
         dark="datum.held > 0.25",
-    ).properties(
-        title=charts.heading(f"Where {strategy} survives", subtitle), width=430, height=320
-    )
-
-
-_MASSES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9)
-# A scan that keeps up with a slider.
-_QUICK_SCAN: dict[str, Any] = {"effort": 0, "starts": 2, "horizon": 6}
+    ).properties(title=title, width=430, height=320)
 
 
 def bloc_explorer(game: population.Game, *, mass: float = 0.2, beta: float = 20) -> Panel:
-    """Draw a bloc's candidates by field welfare, and what each does to the rounds of others.
+    """A bloc's candidates by field welfare, and what each does to the rounds of others.
 
-    Parameters
-    ----------
-    game : population.Game
-    mass, beta : float
-        Where the sliders for the bloc's mass and for β start.
-
-    Returns
-    -------
-    Panel
-        With the controls `mass` and `beta`.
+    `mass` is where the slider for the bloc's mass starts.
     """
-    matrix_of(game)  # This refuses anything but a Game.
-    palette = colours(game.strategies)
+    palette = colours(strategies_of(game))
 
     def draw(mass: float, beta: float) -> Iterator[Figure]:
-        for search, pending in worth_drawing([(_QUICK_SCAN, "the full search"), ({}, "")]):
-            scan = population.deterrence(game, mass=mass, beta=beta, **search)
-            averaged = scan["time_average"].to_numpy()
-            if pending:  # The quick scan is too short to say that nothing is stable.
-                averaged = np.zeros(len(scan), dtype=bool)
+        for pending in stages("the full search"):
+            if pending:
+                scan = population.deterrence(game, mass=mass, beta=beta, **_QUICK_SCAN)
+                scan["time_average"] = False  # It is too short to say that nothing is stable.
+            else:
+                scan = population.deterrence(game, mass=mass, beta=beta)
             rows = scan.assign(
                 strategy=scan.index,
-                order=range(len(scan)),
+                i=range(len(scan)),
                 colour=scan.index.map(palette),
                 deterrence=scan["deterrence"].round(4) + 0.0,  # Adding 0 turns −0 into 0.
-                label=_standings(scan, averaged),
+                label=_standings(scan),
             )
             caption = f"{_extremes(scan)} With no bloc, V = {scan['no_bloc'].iloc[0]:.3f}."
-            if averaged.any():
+            if scan["time_average"].any():
                 caption += " * marks a time average, where nothing is stable."
             yield Figure(_ranking_layout(len(scan)), {"rows": rows}, caption, pending=pending)
 
@@ -215,9 +168,9 @@ def _extremes(scan: pd.DataFrame) -> str:
     return words
 
 
-def _standings(scan: pd.DataFrame, averaged: np.ndarray) -> list[str]:
+def _standings(scan: pd.DataFrame) -> list[str]:
     """Each candidate's welfare and rank, with * for a time average and = for a tie."""
-    stars = np.where(averaged, "*", "")
+    stars = np.where(scan["time_average"], "*", "")
     ties = np.where(scan["rank"].duplicated(keep=False), "=", "")
     rows = zip(scan["welfare"], stars, scan["rank"], ties, strict=True)
     return [f"{welfare:.3f}{star}, rank {rank}{tie}" for welfare, star, rank, tie in rows]
@@ -225,29 +178,26 @@ def _standings(scan: pd.DataFrame, averaged: np.ndarray) -> list[str]:
 
 @cache
 def _ranking_layout(count: int) -> Any:
-    y = alt.Y("strategy:N", sort=charts.in_order("order"), title=None)
-    left = table("rows").encode(y.axis(charts.name_axis(count, grid=True, labelLimit=150)))
-    right = table("rows").encode(y.axis(None))
+    names = charts.name_axis(count, grid=True, labelLimit=150)
+    left = charts.rows("rows", names, field="strategy")
+    right = charts.rows("rows", field="strategy")
     scale = alt.Scale(zero=False, padding=10, nice=False)
     x = alt.X("welfare:Q", title="population welfare V", scale=scale).axis(tickCount=3)
     tips = [alt.Tooltip(f"{field}:Q", format=".4f") for field in ("welfare", "worst", "best")]
     dots = left.mark_circle(size=6 * charts.row_height(count), opacity=1)
+    spans = left.mark_rule(color=MUTED, strokeWidth=3)
     welfare = alt.layer(
-        left.mark_rule(color=MUTED, strokeWidth=3).encode(
-            alt.X("worst:Q", title=x["title"]), x2="best:Q"
-        ),
-        dots.encode(x, alt.Color("colour:N", scale=None), tooltip=tips),
-        left.mark_text(align="left", dx=8).encode(x=alt.value("width"), text="label:N"),
+        spans.encode(alt.X("worst:Q", title=x["title"]), x2="best:Q"),
+        dots.encode(x, charts.OWN_COLOUR, tooltip=tips),
+        charts.labels_at_right(left),
         title=charts.heading("What the bloc should submit", "A line spans several stable points"),
     )
     change = alt.X("deterrence:Q", title="change in others' V", stack=None).axis(tickCount=2)
-    sign = alt.condition("datum.deterrence > 0", alt.value(GOOD), alt.value(ORANGE))
-    amount = alt.Text("deterrence:Q", format="+.4f")
     deterrence = alt.layer(
         # The scale covers at least ±0.05, so that a tiny effect gets a tiny bar.
         *(right.mark_point(opacity=0).encode(x=alt.datum(edge)) for edge in (-0.05, 0.05)),
-        right.mark_bar().encode(change, color=sign),
-        right.mark_text(align="left", dx=8).encode(amount, x=alt.value("width")),
+        right.mark_bar().encode(change, color=charts.either("datum.deterrence > 0", GOOD, ORANGE)),
+        charts.labels_at_right(right, alt.Text("deterrence:Q", format="+.4f")),
         title=charts.heading("Deterrence", "In rounds it does not play"),
     )
     size = {"width": 140, "height": alt.Step(charts.row_height(count))}
@@ -255,21 +205,8 @@ def _ranking_layout(count: int) -> Any:
 
 
 def bloc_table(game: population.Game, *, beta: float = 20) -> Panel:
-    """Draw every candidate's rank at every mass of the bloc.
-
-    Parameters
-    ----------
-    game : population.Game
-    beta : float
-        Where the slider for β starts.
-
-    Returns
-    -------
-    Panel
-        With the controls `beta`.
-    """
-    matrix_of(game)  # This refuses anything but a Game.
-    names = game.strategies
+    """Every candidate's rank at every mass of the bloc."""
+    names = strategies_of(game)
     # One quick scan answers the slider at once. Its column is solved again in its turn.
     searches = [(0.5, _QUICK_SCAN)] + [(mass, {"effort": 0}) for mass in _MASSES]
 
@@ -284,7 +221,7 @@ def bloc_table(game: population.Game, *, beta: float = 20) -> Panel:
             scans = list(by_mass.values())
             ranks = np.column_stack([scan["rank"] for scan in scans])
             cells = pd.concat(scans).rename_axis("strategy").reset_index()
-            cells["order"] = np.tile(ranks.mean(axis=1), len(scans))
+            cells["i"] = np.tile(ranks.mean(axis=1), len(scans))
             always = [name for name, row in zip(names, ranks, strict=True) if (row == 1).all()]
             if mass == _MASSES[-1]:
                 scope, pending = "every mass", ""
@@ -299,15 +236,14 @@ def bloc_table(game: population.Game, *, beta: float = 20) -> Panel:
 @cache
 def _table_layout(count: int) -> Any:
     x = alt.X("mass:O", title="mass of the bloc, m").scale(domain=_MASSES)
-    y = alt.Y("strategy:N", sort=charts.in_order("order"), title=None, axis=charts.name_axis(count))
+    rows = charts.rows("cells", charts.name_axis(count), field="strategy")
+    ticks = [0.001, 0.01, 0.1, 1]
     return charts.heatmap(
-        table("cells").encode(x.axis(labelAngle=0, orient="top"), y),
+        rows.encode(x.axis(labelAngle=0, orient="top")),
         "loss",
         alt.Scale(type="log", domain=[1e-3, 1], clamp=True, scheme="oranges"),
         ["strategy:N", alt.Tooltip("welfare:Q", format=".4f")],
-        legend=alt.Legend(
-            title=["V lost against", "the best"], values=[0.001, 0.01, 0.1, 1], format="~g"
-        ),
+        legend=alt.Legend(title=["V lost against", "the best"], values=ticks, format="~g"),
         label="datum.rank",
         dark="datum.loss > 0.06",
     ).properties(

@@ -14,11 +14,11 @@ from osdg_kit.dictator.game.results import REGIMES
 from osdg_kit.dictator.game.tournament import utilities
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.population.numbering import by_welfare
-from osdg_kit.views.population.fixed_points import QUICK, describe, most_varied, share_scale
+from osdg_kit.views.population.fixed_points import describe, effort, most_varied, share_scale
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, beta_slider, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
-from osdg_kit.views.toolkit.panel import Panel, is_watched
+from osdg_kit.views.toolkit.panel import Panel, stages
 from osdg_kit.views.toolkit.theme import INK, MUTED, colours
 
 _NORMS = ("Cooperation coalition", "Chivalry", "Mirror")
@@ -31,21 +31,7 @@ _REGIME_COLOURS = ["#fbe3d6", "#e4eef8", "#f6efc3", "#e6e6e6"]
 
 
 def beta_diagram(game: population.Game, *, beta: float = 20, beta_max: float = 60) -> Panel:
-    """Draw every fixed point along β.
-
-    Parameters
-    ----------
-    game : population.Game
-    beta : float
-        Where the slider for β starts.
-    beta_max : float
-        Where the diagram ends.
-
-    Returns
-    -------
-    Panel
-        With the controls `at` (β) and `shown`.
-    """
+    """Every fixed point along β, from 0 to `beta_max`."""
     return branch_panel(
         game,
         {"at": slider("β", beta, 0, beta_max, 0.1)},
@@ -57,34 +43,17 @@ def beta_diagram(game: population.Game, *, beta: float = 20, beta_max: float = 6
 
 
 def mass_diagram(game: population.Game, *, beta: float = 20, mass_max: float = 0.4) -> Panel:
-    """Draw every fixed point as authors of type λ replace those with λ = 0.
-
-    Parameters
-    ----------
-    game : population.Game
-    beta : float
-        Where the slider for β starts.
-    mass_max : float
-        The largest mass of type λ.
-
-    Returns
-    -------
-    Panel
-        With the controls `at` (the mass), `lam`, `beta` and `shown`.
-    """
+    """Every fixed point, as authors of type λ replace those with λ = 0, up to `mass_max`."""
 
     def follow(lam: float, beta: float) -> population.Branches:
         return population.branches_along(
             game, span=(0, mass_max), name="mass", beta=beta, authors=lambda m: {0: 1 - m, lam: m}
         )
 
+    mass = slider("Mass", 0, 0, mass_max, 0.001)
     return branch_panel(
         game,
-        {
-            "at": slider("Mass", 0, 0, mass_max, 0.001),
-            "lam": slider("of type λ", 1, 0.01, 1, 0.01),
-            "beta": beta_slider(beta),
-        },
+        {"at": mass, "lam": slider("of type λ", 1, 0.01, 1, 0.01), "beta": beta_slider(beta)},
         point=lambda at, lam, beta: {"game": game, "beta": beta, "authors": {0: 1 - at, lam: at}},
         follow=follow,
         title="What a few authors of another type change",
@@ -93,19 +62,7 @@ def mass_diagram(game: population.Game, *, beta: float = 20, mass_max: float = 0
 
 
 def sigma_diagram(tournament: dictator.Tournament, *, beta: float = 20) -> Panel:
-    """Draw every fixed point over the whole range of σ, with the regimes shaded.
-
-    Parameters
-    ----------
-    tournament : dictator.Tournament
-    beta : float
-        Where the slider for β starts.
-
-    Returns
-    -------
-    Panel
-        With the controls `at` (σ), `beta` and `shown`.
-    """
+    """Every fixed point over the whole range of σ, with the regimes shaded."""
     checked(tournament)
     take, share = utilities()
 
@@ -139,6 +96,7 @@ def branch_panel(
     branches; it is not given `at`. `regimes` gives bands to shade.
     """
     moved = controls["at"]
+    size = len(game.strategies)
     # The branches, by the values of the controls other than `at` and `shown`.
     followed: dict[tuple[Any, ...], population.Branches] = {}
 
@@ -153,11 +111,11 @@ def branch_panel(
 
     def draw(at: float, shown: tuple[str, ...], **rest: Any) -> Iterator[Figure]:
         key = tuple(rest.values())
-        size = len(game.strategies)
         layout = _layout(title, axis, moved.min, moved.max, shown, size, bool(regimes))
-
-        def figure(search: Mapping[str, Any], pending: str) -> Figure:
-            found = population.equilibria(**point(at, **rest), **search)
+        for pending in stages("the full search" if key in followed else "the curves"):
+            if not pending and key not in followed:
+                followed[key] = follow(**rest)
+            found = population.equilibria(**point(at, **rest), **effort(pending, starts=200))
             columns = {"x": [at] * len(found.summary), "stable": found.summary["stable"]}
             tables = dict.fromkeys(("curves", "folds", "regimes"), pd.DataFrame())
             tables["here"] = pd.DataFrame({"x": [at]})
@@ -167,13 +125,7 @@ def branch_panel(
                 curves = background(key, shown)
                 tables.update(curves.tables)
                 caption += f"\n{curves.caption}"
-            return Figure(layout, tables, caption, pending=pending)
-
-        if is_watched():
-            yield figure(QUICK, "the full search" if key in followed else "the curves")
-        if key not in followed:
-            followed[key] = follow(**rest)
-        yield figure({"starts": 200}, "")
+            yield Figure(layout, tables, caption, pending=pending)
 
     wanted = list(_NORMS)
     if regimes:
@@ -194,15 +146,15 @@ def _curves(branches: population.Branches, shown: tuple[str, ...]) -> Figure:
         "kind": np.where(curves["stable"], "stable", "unstable"),
     }
     meetings = branches.bifurcations[branches.bifurcations["kind"].isin(_MEETINGS)]
-    places = meetings[branches.parameter].map(_rounded)
+    # Rounded, so that twin folds count once.
+    places = meetings[branches.parameter].map("{:#.4g}".format)
     tables = {
         "curves": _by_strategy(branches.frequencies, shown, columns),
-        "folds": pd.DataFrame({"x": places.unique()}),
+        "folds": pd.DataFrame({"x": [float(place) for place in places.unique()]}),
     }
     sentences = []
     for kind, of_this_kind in places.groupby(meetings["kind"], sort=False):
-        numbers = [f"{place:#.4g}" for place in of_this_kind.unique()]
-        sentences.append(_MEETINGS[kind].format(listing(numbers, 8)))
+        sentences.append(_MEETINGS[kind].format(listing(of_this_kind.unique(), 8)))
     if meetings.empty and branches.complete:
         sentences.append("No fold in this range.")
     elif meetings.empty:
@@ -210,13 +162,6 @@ def _curves(branches: population.Branches, shown: tuple[str, ...]) -> Figure:
     if not shown:
         sentences.append("Switch a strategy on, under Show, to draw its curves.")
     return Figure(None, tables, " ".join([*sentences, *branches.notes]))
-
-
-def _rounded(place: float) -> float:
-    """A fold's place, rounded so that twin folds count once, but to at least four digits."""
-    if abs(place) < 0.1:
-        return float(f"{place:.4g}")
-    return round(place, 4)
 
 
 def _by_strategy(
@@ -239,7 +184,7 @@ def _layout(
 ) -> Any:
     x = alt.X("x:Q", title=axis, scale=alt.Scale(domain=[low, high], nice=False))
     y = alt.Y("y:Q", title="fraction of the population", scale=share_scale(size))
-    scale = alt.Scale(domain=list(shown), range=list(colours(shown).values()))
+    scale = charts.scale_of(colours(shown))
     key = alt.Legend(symbolType="stroke", symbolStrokeWidth=3, labelLimit=140) if shown else None
     stroke = alt.Stroke("strategy:N", title=None, scale=scale, legend=key)
     dash = alt.StrokeDash("kind:N", title=None).legend(symbolSize=400)

@@ -1,6 +1,5 @@
 """Panels on dominance, and on why Nash equilibrium is too lenient."""
 
-import math
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -11,8 +10,8 @@ import pandas as pd
 from osdg_kit import population
 from osdg_kit._core.text import listing, plural
 from osdg_kit.population.domination import best_rival, dominator
-from osdg_kit.population.game import matrix_of
 from osdg_kit.population.nash_equilibria import invaders
+from osdg_kit.views.population.fixed_points import strategies_of
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -20,34 +19,21 @@ from osdg_kit.views.toolkit.panel import Panel
 from osdg_kit.views.toolkit.theme import ACCENT, GOOD, INK, MUTED, colours
 
 
-def _signed(gain: float, decimals: int) -> str:
-    """A gain with its sign, and with more decimals where it would otherwise read as 0."""
+def _gain_label(gain: float, digits: int) -> str:
     if not gain:
         return "tie"
-    first_digit = -math.floor(math.log10(abs(gain)))
-    return f"{gain:+.{max(decimals, first_digit)}f}"
+    return charts.signed(gain, digits)
 
 
 def row_comparison(game: population.Game) -> Panel:
-    """Draw two strategies against every opponent, as an author of type λ values them.
-
-    Parameters
-    ----------
-    game : population.Game
-
-    Returns
-    -------
-    Panel
-        With the controls `lam`, `first` and `second`.
-    """
-    matrix_of(game)  # This refuses anything but a Game.
-    names = game.strategies
+    """Two strategies against every opponent, as an author of type λ values them."""
+    names = strategies_of(game)
     (worst,) = prefer(game.leaderboard().index[::-1], "Selfish")
 
     def draw(lam: float, first: str, second: str) -> Figure:
         rows = population.pairwise_dominance(game, first, second, lam=lam).reset_index()
         gap = rows["gain"]
-        rows["label"] = [_signed(gain, 2) for gain in gap]
+        rows["label"] = [_gain_label(gain, 2) for gain in gap]
         which, strictly = dominator(gap)
         how = "strictly" if strictly else "weakly"
         if which == 0:
@@ -64,14 +50,12 @@ def row_comparison(game: population.Game) -> Panel:
         )
         return Figure(_comparison_layout(len(names), first, second), {"rows": rows}, caption)
 
-    return Panel(
-        draw,
-        {
-            "lam": slider("λ", 0, 0, 1, 0.001),
-            "first": menu("Compare", names, best_rival(game, worst)),
-            "second": menu("with", names, worst),
-        },
-    )
+    controls = {
+        "lam": slider("λ", 0, 0, 1, 0.001),
+        "first": menu("Compare", names, best_rival(game, worst)),
+        "second": menu("with", names, worst),
+    }
+    return Panel(draw, controls)
 
 
 @cache
@@ -101,27 +85,16 @@ def _comparison_layout(count: int, first: str, second: str) -> Any:
         base.mark_rule(color=MUTED, strokeWidth=2).encode(x=across("first"), x2="second:Q"),
         marks("second", keys[1], size=2.6 * size, strokeWidth=2),
         marks("first", keys[0], size=size / 4, strokeWidth=6),
-        base.mark_text(align="left", dx=10).encode(x=alt.value("width"), text="label:N"),
+        charts.labels_at_right(base),
         title=charts.heading("To dominate is to be never behind, and somewhere ahead"),
         width=370,
         height=alt.Step(charts.row_height(count)),
-    ).configure_legend(orient="top", labelLimit=200, labelFontSize=13)
+    ).configure_legend(orient="top", labelLimit=200)
 
 
 def dominance_explorer(game: population.Game) -> Panel:
-    """Draw who is dominated, and by whom, as λ and the pool change.
-
-    Parameters
-    ----------
-    game : population.Game
-
-    Returns
-    -------
-    Panel
-        With the controls `lam` and `pool`.
-    """
-    matrix_of(game)  # This refuses anything but a Game.
-    names, payoffs = game.strategies, game.payoffs
+    """Who is dominated, and by whom, as λ and the pool change."""
+    names, payoffs = strategies_of(game), game.payoffs
 
     def draw(lam: float, pool: Iterable[str]) -> Figure:
         kept = list(pool)
@@ -161,43 +134,32 @@ def dominance_summary(found: pd.DataFrame) -> str:
 
 @cache
 def _dominance_layout(count: int) -> Any:
-    base = charts.grid("cells", count, "this strategy…", "…is dominated by")
+    base = charts.grid(count, "this strategy…", "…is dominated by")
     base.encoding.x["axis"]["grid"] = base.encoding.y["axis"]["grid"] = True
     own = base.transform_filter("datum.i == datum.j")
     free = "datum.status == 'undominated'"
     dots = base.transform_filter("datum.i != datum.j")
     dots = dots.encode(tooltip=["row:N", alt.Tooltip("column:N", title="dominated by")])
-    words = own.mark_text(align="left", dx=12, fontWeight=alt.expr(f"{free} ? 'bold' : 'normal'"))
-    ink = alt.condition(free, alt.value(GOOD), alt.value(INK))
+    weight = alt.expr(f"{free} ? 'bold' : 'normal'")
+    words = charts.labels_at_right(own, "status:N", fontWeight=weight)
     return alt.layer(
         own.mark_point(shape="cross", angle=45, size=30, color="#bbbbbb", filled=True),
         dots.mark_circle(size=8 * charts.row_height(count), color=ACCENT, opacity=1),
-        words.encode(x=alt.value("width"), text="status:N", color=ink),
+        words.encode(color=charts.either(free, GOOD, INK)),
         title=charts.heading("A dot marks a better choice than the row"),
     )
 
 
 def tremble_explorer(game: population.Game) -> Panel:
-    """Draw who out-earns a resident strategy, when a share ε of opponents is anyone at all.
-
-    Parameters
-    ----------
-    game : population.Game
-
-    Returns
-    -------
-    Panel
-        With the controls `epsilon` and `resident`.
-    """
-    matrix_of(game)  # This refuses anything but a Game.
-    names = game.strategies
+    """Who out-earns a resident strategy, when a fraction ε of opponents is anyone at all."""
+    names = strategies_of(game)
     (last,) = prefer(game.leaderboard().index[::-1], "Selfish")
-    title = "What a newcomer gains over the resident"
+    title = charts.heading("What a newcomer gains over the resident")
     layout = charts.bars("gains", len(names), title, "gain in expected payoff", width=380)
 
     def draw(epsilon: float, resident: str) -> Figure:
         gains = population.invasion(game, {resident: 1}, epsilon=epsilon)["gain"]
-        labels = [_signed(gain, 3) for gain in gains]
+        labels = [_gain_label(gain, 3) for gain in gains]
         labels[names.index(resident)] = "resident"
         ahead, ties = invaders(gains)
         if len(ahead):

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import population
-from osdg_kit.population.game import matrix_of
 from osdg_kit.population.numbering import point_numbers, prepare_numbers
 from osdg_kit.population.trajectories import (
     at_rest,
@@ -19,7 +18,7 @@ from osdg_kit.population.trajectories import (
     with_head_start,
 )
 from osdg_kit.views.population import fixed_points
-from osdg_kit.views.population.fixed_points import describe, numerals, stages
+from osdg_kit.views.population.fixed_points import describe, numerals
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer, slider, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -36,24 +35,23 @@ _QUICK_STARTS = 60
 _FIRST_LOOK: dict[str, Any] = fixed_points.QUICK | {"horizon": 40}
 # The fixed points, the one at which each start ends, and what is pending.
 _Ends = tuple[population.Equilibria, np.ndarray, str]
+_Tables = dict[str, pd.DataFrame]
+
+_CORNERS = np.array([[0.5, 3**0.5 / 2], [0, 0], [1, 0]])
+# Points are numbered by the nearest corner, so that changing the top one changes no numeral.
+_LEFT_RIGHT_TOP = (1, 2, 0)
+_SIDE = 13
+# The arrows stand on a triangular grid of populations.
+_GRID = np.array([(i, j, _SIDE - i - j) for i in range(_SIDE + 1) for j in range(_SIDE + 1 - i)])
+# Nudged off the axes of symmetry, from which a start would slide into an unstable point.
+_GRID = (_GRID + np.array([0.32, 0.33, 0.35])) / (_SIDE + 1)
+_PATH_STARTS = [(80, 15, 5), (5, 80, 15), (15, 5, 80), (40, 33, 27), (27, 40, 33), (33, 27, 40)]
+_KEY = "Filled dots are stable, and hollow ones not."
 
 
 def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
-    """Draw a population's path from a start that is even, but for one strategy's head start.
-
-    Parameters
-    ----------
-    game : population.Game
-    beta : float
-        Where the slider for β starts.
-
-    Returns
-    -------
-    Panel
-        With the controls `head_start`, `favourite`, `beta` and `step`.
-    """
-    matrix_of(game)  # This refuses anything but a Game.
-    names = game.strategies
+    """A population's path from a start that is even, but for one strategy's head start."""
+    names = fixed_points.strategies_of(game)
 
     def draw(head_start: float, favourite: str, beta: float, step: float) -> Figure:
         path = _path(game, with_head_start(game, favourite, head_start), beta, step)
@@ -64,7 +62,7 @@ def trajectory_explorer(game: population.Game, *, beta: float = 20) -> Panel:
         "head_start": slider("Head start", 0, 0, 1, 0.005),
         "favourite": menu("for", names, favourite),
         "beta": beta_slider(beta),
-        "step": step_slider(None),
+        "step": step_slider(),
     }
     return Panel(draw, controls)
 
@@ -73,7 +71,7 @@ def _path(game: population.Game, start: np.ndarray, beta: float, step: float) ->
     return population.trajectory(game, start, beta=beta, step=step or None, horizon=20)
 
 
-def _path_tables(path: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _path_tables(path: pd.DataFrame) -> _Tables:
     """The lines of the strategies that rise highest, and bars for where they end."""
     peaks = path.max().to_numpy().round(6)
     kept = np.sort(np.argsort(-peaks, kind="stable")[:_MAX_LINES])
@@ -97,33 +95,20 @@ def _ending(path: pd.DataFrame) -> str:
 
 @cache
 def _trajectory_layout(size: int) -> Any:
+    x = alt.X("time:Q", title="time, in generations of authors").scale(nice=False)
+    y = alt.Y("share:Q", title="fraction of the population", scale=fixed_points.share_scale(size))
     lines = table("lines").mark_line(strokeWidth=2.5)
-    scale = fixed_points.share_scale(size)
-    lines = lines.encode(
-        x=alt.X("time:Q", title="time, in generations of authors", scale=alt.Scale(nice=False)),
-        y=alt.Y("share:Q", title="fraction of the population", scale=scale),
-        color=alt.Color("colour:N", scale=None),
-        detail="line:N",
-    ).properties(title=charts.heading("The way there"), width=280, height=270)
-    ends = charts.bars("end", _MAX_LINES, "Where it ends", "fraction", width=70)
+    lines = lines.encode(x, y, charts.OWN_COLOUR, detail="line:N")
+    lines = lines.properties(title=charts.heading("The way there"), width=280, height=270)
+    ends = charts.bars("end", _MAX_LINES, charts.heading("Where it ends"), "fraction", width=70)
     return alt.hconcat(lines, ends, spacing=16)
 
 
 def basin_explorer(game: population.Game, *, beta: float = 20, step: float | None = None) -> Panel:
-    """Draw random starts on the plane of two strategies' shares, marked by where each ends.
+    """Random starts on the plane of two strategies' fractions, marked by where each ends.
 
-    A click on the map chooses the nearest start, whose path is drawn.
-
-    Parameters
-    ----------
-    game : population.Game
-    beta, step : float
-        Where the sliders start. `step=None` is the flow.
-
-    Returns
-    -------
-    Panel
-        With the controls `beta`, `step`, `across`, `up` and `start`.
+    A click chooses the nearest start, whose path is drawn. `step` is where the slider for the
+    dynamic starts, and None is the flow.
     """
     names = game.strategies
     starts = random_starts(game, _STARTS)
@@ -148,12 +133,12 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
 
         layout = _basin_layout(across, up, reach, len(names))
         for found, ends, pending in searches(beta, step or None):
-            dots = end_marks(found, ends)
+            dots = _end_marks(found, ends)
             key = dots.drop_duplicates().sort_values("number")
             dots[["x", "y"]] = starts[: len(ends), plane]
             tables = {"dots": dots, "key": key, "route": route} | _path_tables(path)
-            labels = fixed_points.numerals(found)
-            caption = fixed_points.describe(found, basins=not pending, labels=labels)
+            labels = numerals(found)
+            caption = describe(found, basins=not pending, labels=labels)
             caption += f"\nStart {start} is ringed. {_ending(path)}"
             yield Figure(layout, tables, caption, pending=pending)
 
@@ -178,7 +163,7 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
     return Panel(draw, controls, click=click)
 
 
-def end_marks(
+def _end_marks(
     found: population.Equilibria, ends: np.ndarray, *, corners: tuple[int, ...] = ()
 ) -> pd.DataFrame:
     """The `number`, `label`, `colour` and `shape` for each of `ends`, where −1 is no point."""
@@ -194,7 +179,7 @@ def end_marks(
 
 @cache
 def _basin_layout(across: str, up: str, reach: float, size: int) -> Any:
-    look = alt.Color("colour:N", scale=None), alt.Shape("shape:N", scale=None)
+    look = charts.OWN_COLOUR, alt.Shape("shape:N", scale=None)
     scale = alt.Scale(domain=[0, reach], clamp=True, nice=False)
     x = alt.X("x:Q", title=f"fraction of {across}", scale=scale)
     y = alt.Y("y:Q", title=f"fraction of {up}", scale=scale).axis(titleLimit=320)
@@ -203,9 +188,8 @@ def _basin_layout(across: str, up: str, reach: float, size: int) -> Any:
     side = ((np.arange(16) + 0.5) * reach / 16).round(4).tolist()
     tiles = alt.Chart({"values": [{"x": a, "y": b} for a in side for b in side]}).encode(x, y)
     key = table("key").encode(y=alt.value(alt.expr("10 + 20 * datum.place")), x=alt.value(450))
-    key = charts.on_phone(
-        key.transform_window(place="row_number()"), encoding={"x": {"value": 110}}
-    )
+    key = key.transform_window(place="row_number()")
+    key = charts.on_phone(key, encoding={"x": {"value": 110}})
     dots = table("dots").encode(x, y, *look)
     plane = alt.layer(
         tiles.mark_rect(width=28, height=21, opacity=0, cursor="pointer", aria=False),
@@ -219,34 +203,9 @@ def _basin_layout(across: str, up: str, reach: float, size: int) -> Any:
     return alt.vconcat(plane, _trajectory_layout(size), spacing=16)
 
 
-_CORNERS = np.array([[0.5, 3**0.5 / 2], [0, 0], [1, 0]])
-# Points are numbered by the nearest corner, so that changing the top one changes no numeral.
-_LEFT_RIGHT_TOP = (1, 2, 0)
-_SIDE = 13
-# The arrows stand on a triangular grid of populations.
-_GRID = np.array([(i, j, _SIDE - i - j) for i in range(_SIDE + 1) for j in range(_SIDE + 1 - i)])
-# Nudged off the axes of symmetry, from which a start would slide into an unstable point.
-_GRID = (_GRID + np.array([0.32, 0.33, 0.35])) / (_SIDE + 1)
-_PATH_STARTS = [(80, 15, 5), (5, 80, 15), (15, 5, 80), (40, 33, 27), (27, 40, 33), (33, 27, 40)]
-_KEY = "Filled dots are stable, and hollow ones not."
-
-
 def phase_portrait(game: population.Game, *, beta: float = 20) -> Panel:
-    """Draw the dynamic on the triangle of any three strategies, with the others taken out.
-
-    Parameters
-    ----------
-    game : population.Game
-    beta : float
-        Where the slider for β starts.
-
-    Returns
-    -------
-    Panel
-        With the controls `beta`, `step`, `top`, `left` and `right`.
-    """
-    matrix_of(game)  # This refuses anything but a Game.
-    names, payoffs = game.strategies, game.payoffs
+    """The dynamic on the triangle of any three strategies, with the others taken out."""
+    names, payoffs = fixed_points.strategies_of(game), game.payoffs
 
     @lru_cache(maxsize=16)
     def among(*few: str) -> population.Game:
@@ -260,20 +219,14 @@ def phase_portrait(game: population.Game, *, beta: float = 20) -> Panel:
             yield from _portrait(among(*three), beta, step or None)
 
     corners = prefer(game.leaderboard().index, "Selfish", "Cooperation coalition", "Chivalry")
-    controls = {"beta": beta_slider(beta), "step": step_slider(None)}
+    controls = {"beta": beta_slider(beta), "step": step_slider()}
     for corner, name in zip(("top", "left", "right"), corners, strict=True):
         controls[corner] = menu(corner.title(), names, name)
     return Panel(draw, controls)
 
 
 def textbook_explorer() -> Panel:
-    """Draw the logit dynamic on the games that every course teaches.
-
-    Returns
-    -------
-    Panel
-        With the controls `beta`, `step` and `name`.
-    """
+    """The logit dynamic on the games that every course teaches."""
     textbook = population.textbook()
     games = {name: game for name, game in textbook.items() if len(game.strategies) <= 3}
 
@@ -281,17 +234,17 @@ def textbook_explorer() -> Panel:
         return _portrait(games[name], beta, step or None)
 
     game = menu("Game", list(games), "Stag hunt")
-    return Panel(draw, {"beta": beta_slider(10), "step": step_slider(None), "name": game})
+    return Panel(draw, {"beta": beta_slider(10), "step": step_slider(), "name": game})
 
 
 def _portrait(game: population.Game, beta: float, step: float | None) -> Iterator[Figure]:
-    for found, pending in stages(game, beta, step):
+    for found, pending in fixed_points.searches(game, beta, step):
         if len(game.strategies) == 3:
             labels = numerals(found, corners=_LEFT_RIGHT_TOP)
-            layout, tables = _triangle(game, found, full=not pending)
+            layout, tables = _triangle_layout(), _triangle(game, found, full=not pending)
         else:
             labels = numerals(found, corners=(0, 1))
-            layout, tables = _response_curve(game, found)
+            layout, tables = _response_layout(game.strategies[0]), _response_curve(game, found)
         stable = found.summary["stable"]
         tables["points"]["fill"] = np.where(stable, INK, "white")
         tables["points"]["numeral"] = pd.Series(labels).where(stable, "")
@@ -306,9 +259,7 @@ def _dot_marks(x: Any, y: Any) -> Any:
     return dots.encode(fill=alt.Fill("fill:N", scale=None)) + labels
 
 
-def _triangle(
-    game: population.Game, found: population.Equilibria, *, full: bool
-) -> tuple[Any, dict[str, pd.DataFrame]]:
+def _triangle(game: population.Game, found: population.Equilibria, *, full: bool) -> _Tables:
     response = population.logit_response(game, _GRID, beta=found.beta).to_numpy()
     dx, dy = ((response - _GRID) @ _CORNERS).T
     arrows = pd.DataFrame(_GRID @ _CORNERS, columns=["x", "y"])
@@ -317,18 +268,17 @@ def _triangle(
     paths = []
     if full:
         ends = found.destinations(_GRID)
-        arrows["colour"] = end_marks(found, ends, corners=_LEFT_RIGHT_TOP)["colour"]
+        arrows["colour"] = _end_marks(found, ends, corners=_LEFT_RIGHT_TOP)["colour"]
         for number, start in enumerate(_PATH_STARTS):
             path = population.trajectory(game, start, beta=found.beta, step=found.step, horizon=15)
             for order, (x, y) in enumerate(path.to_numpy() @ _CORNERS):
                 paths.append((x, y, number, order))
-    tables = {
+    return {
         "arrows": arrows,
         "paths": pd.DataFrame(paths, columns=["x", "y", "path", "order"]),
         "points": pd.DataFrame(found.frequencies.to_numpy() @ _CORNERS, columns=["x", "y"]),
         "corners": pd.DataFrame(_CORNERS, columns=["x", "y"]).assign(name=game.strategies),
     }
-    return _triangle_layout(), tables
 
 
 @cache
@@ -336,16 +286,15 @@ def _triangle_layout() -> Any:
     x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.2, 1.2], nice=False))
     y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[-0.07, 0.93], nice=False))
     corners, arrows, paths = (table(name).encode(x, y) for name in ("corners", "arrows", "paths"))
-    arrows = arrows.encode(alt.Angle("angle:Q", scale=None), alt.Color("colour:N", scale=None))
+    arrows = arrows.encode(alt.Angle("angle:Q", scale=None), charts.OWN_COLOUR)
+    arrows = arrows.mark_point(shape="wedge", filled=True, size=420, opacity=0.9)
     paths = paths.encode(detail="path:N", order="order:Q")
     names = corners.encode(text="name:N")
     outside = alt.expr("datum.y > 0 ? -22 : 26")
     subtitle = f"Arrows of one colour end alike; grey ones never settle. {_KEY}"
     chart = alt.layer(
         corners.mark_line(interpolate="linear-closed", color=MUTED),
-        charts.on_phone(
-            arrows.mark_point(shape="wedge", filled=True, size=420, opacity=0.9), mark={"size": 160}
-        ),
+        charts.on_phone(arrows, mark={"size": 160}),
         paths.mark_line(color=INK, strokeWidth=1.2, opacity=0.7),
         _dot_marks(x, y),
         names.mark_text(dy=outside, fontSize=14, fontWeight="bold", limit=190),
@@ -354,15 +303,12 @@ def _triangle_layout() -> Any:
     return charts.on_phone(chart, height=240)
 
 
-def _response_curve(
-    game: population.Game, found: population.Equilibria
-) -> tuple[Any, dict[str, pd.DataFrame]]:
+def _response_curve(game: population.Game, found: population.Equilibria) -> _Tables:
     x = np.linspace(0, 1, 201)
     y = population.logit_response(game, np.column_stack([x, 1 - x]), beta=found.beta).iloc[:, 0]
     fixed = found.frequencies.to_numpy()[:, 0]
     points = pd.DataFrame({"x": fixed, "y": fixed})
-    tables = {"curve": pd.DataFrame({"x": x, "y": y}), "points": points}
-    return _response_layout(game.strategies[0]), tables
+    return {"curve": pd.DataFrame({"x": x, "y": y}), "points": points}
 
 
 @cache

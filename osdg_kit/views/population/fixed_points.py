@@ -10,10 +10,12 @@ import pandas as pd
 
 from osdg_kit import population
 from osdg_kit._core.text import plural
+from osdg_kit.population.game import matrix_of
 from osdg_kit.population.numbering import by_welfare, point_numbers, prepare_numbers
 from osdg_kit.population.trajectories import with_fine_basins
 from osdg_kit.views.toolkit import charts
-from osdg_kit.views.toolkit.controls import beta_slider, step_slider
+from osdg_kit.views.toolkit.charts import percent
+from osdg_kit.views.toolkit.controls import beta_slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel, is_watched
 from osdg_kit.views.toolkit.theme import FAINT, INK, colours
@@ -29,38 +31,34 @@ _NUMERALS = {"C": 100, "XC": 90, "L": 50, "XL": 40, "X": 10, "IX": 9, "V": 5, "I
 _FULL_BAR = 0.93
 
 
-def logit_explorer(game: population.Game, *, beta: float = 20, step: bool = False) -> Panel:
-    """Draw every logit equilibrium as β moves.
-
-    Parameters
-    ----------
-    game : population.Game
-    beta : float
-        Where the slider for β starts.
-    step : bool
-        Whether to add a slider for the dynamic.
-
-    Returns
-    -------
-    Panel
-        With the controls `beta` and, if asked for, `step`.
-    """
+def logit_explorer(game: population.Game, *, beta: float = 20) -> Panel:
+    """Every logit equilibrium, as β moves."""
     layout = columns_layout("Where the population can come to rest")
     prepare_numbers(game)
 
-    def draw(beta: float, step: float = 0) -> Iterator[Figure]:
-        for found, pending in stages(game, beta, step or None):
+    def draw(beta: float) -> Iterator[Figure]:
+        for found, pending in searches(game, beta):
             tables = point_tables(found, basins=not pending)
             yield Figure(layout, tables, describe(found, basins=not pending), pending=pending)
 
-    controls = {"beta": beta_slider(beta)}
-    if step:
-        controls["step"] = step_slider(None)
-    return Panel(draw, controls)
+    return Panel(draw, {"beta": beta_slider(beta)})
 
 
-def stages(
-    game: population.Game, beta: float, step: float | None
+def strategies_of(game: population.Game) -> list[str]:
+    """The game's strategies. Anything but a `Game` is refused, with advice."""
+    matrix_of(game)
+    return game.strategies
+
+
+def effort(pending: str, **full: Any) -> dict[str, Any]:
+    """The options of a search for equilibria: `QUICK` if a fuller one is pending."""
+    if pending:
+        return QUICK
+    return full
+
+
+def searches(
+    game: population.Game, beta: float, step: float | None = None
 ) -> Iterator[tuple[population.Equilibria, str]]:
     """The quick search and then the full one, each with what is still pending."""
     if is_watched():
@@ -68,8 +66,8 @@ def stages(
     yield with_fine_basins(game, beta=beta, step=step), ""
 
 
-def shown_points(found: population.Equilibria, most: int = MAX_POINTS) -> list[int]:
-    """The points with the largest basins, stable ones first and then by welfare."""
+def shown_points(found: population.Equilibria, most: int) -> list[int]:
+    """The `most` points with the largest basins, stable ones first and then by welfare."""
     return [point for point in by_welfare(found) if point < most]
 
 
@@ -101,7 +99,7 @@ def point_tables(found: population.Equilibria, *, basins: bool) -> dict[str, pd.
         kind = "stable" if stable else "unstable"
         detail = f"V = {welfare:.3f}"
         if basins and stable:
-            detail = f"basin {percent(basin)}, {detail}"
+            detail = f"{basin_words(basin)}, {detail}"
         heads.append(Head(f"point {numeral}: {kind}", detail, solid=stable))
     return column_tables(found.frequencies.iloc[list(points)], heads, per_row=3)
 
@@ -177,15 +175,12 @@ def columns_layout(
     tips = [alt.Tooltip("strategy:N"), alt.Tooltip("share:Q", title="fraction", format=".4f")]
     rows = table("bars").encode(across("left"), y, tooltip=tips)
     heads = table("heads").encode(across("left"), y)
-    paint = alt.Color("colour:N", scale=None), alt.Opacity("opacity:Q", scale=None)
+    opacity = alt.Opacity("opacity:Q", scale=None)
     # A long bar has its number inside it, in white if the bar is dark.
     is_long = "datum.end - datum.left > 0.55"
-    inside = {
-        "align": alt.expr(f"{is_long} ? 'right' : 'left'"),
-        "dx": alt.expr(f"{is_long} ? -4 : 4"),
-    }
+    align = alt.expr(f"{is_long} ? 'right' : 'left'")
+    dx = alt.expr(f"{is_long} ? -4 : 4")
     dark = f"{is_long} && datum.opacity == 1 && luminance(datum.colour) < 0.3"
-    ink = alt.condition(dark, alt.value("white"), alt.value(INK))
 
     def wrapped_on_phone(text: Any, field: str, dy_of_two: int, dy_of_one: int) -> Any:
         """On a phone a column is narrower than its heading, which takes two lines."""
@@ -195,21 +190,16 @@ def columns_layout(
         return charts.on_phone(text, transform=[lines], mark=mark)
 
     titles = heads.mark_text(align="left", dy=6, fontWeight="bold").encode(alt.Text("title:N"))
-    details = heads.mark_text(align="left", fontSize=12).encode(
-        alt.Y("next_line:O", axis=None), alt.Text("detail:N")
-    )
-    names = rows.transform_filter("datum.left == 0")
-    amounts = rows.transform_filter("datum.share >= 0.005")
+    details = heads.mark_text(align="left", fontSize=12).encode(alt.Text("detail:N"))
+    details = details.encode(alt.Y("next_line:O", axis=None))
+    names = rows.transform_filter("datum.left == 0").mark_text(align="right", dx=-6, limit=150)
+    amounts = rows.transform_filter("datum.share >= 0.005").mark_text(align=align, dx=dx)
+    amounts = amounts.encode(across("end"), alt.Text("share:Q", format=".2f"))
     return alt.layer(
         rows.mark_bar(color="#f4f4f4").encode(alt.X2("right:Q")),
-        rows.mark_bar().encode(*paint, alt.X2("end:Q")),
-        charts.on_phone(
-            names.mark_text(align="right", dx=-6, limit=150).encode(alt.Text("strategy:N")),
-            mark={"fontSize": 12, "limit": 126},
-        ),
-        amounts.mark_text(**inside).encode(
-            across("end"), alt.Text("share:Q", format=".2f"), color=ink
-        ),
+        rows.mark_bar().encode(charts.OWN_COLOUR, opacity, alt.X2("end:Q")),
+        charts.on_phone(names.encode(alt.Text("strategy:N")), mark={"fontSize": 12, "limit": 126}),
+        amounts.encode(color=charts.either(dark, "white", INK)),
         wrapped_on_phone(titles, "title", -13, 3),
         wrapped_on_phone(details, "detail", -9, -4),
         heads.mark_point(opacity=0).encode(across("room")),
@@ -241,13 +231,9 @@ def share_scale(count: int) -> Any:
     return alt.Scale(zero=True)
 
 
-def percent(share: float) -> str:
-    """A whole percentage, which never rounds a part to nothing or to everything."""
-    if share < 0.005:
-        return "<1%"
-    if 0.995 <= share < 1:
-        return ">99%"
-    return f"{share:.0%}"
+def basin_words(share: float) -> str:
+    """A stable point has some basin, even if no start that was tried lies in it."""
+    return f"basin {percent(max(share, 1e-9))}%"
 
 
 def describe(
@@ -267,12 +253,12 @@ def describe(
     if len(labels) < total:
         lines[0] += f" The chart shows {len(labels)}, those with the largest basins first."
     if basins and found.unsettled:
-        lines[0] += f" {percent(found.unsettled)} of starts settle nowhere."
+        lines[0] += f" {percent(found.unsettled)}% of starts settle nowhere."
     listed = [point for point in labels if stable[point]]
     for point in listed[:MAX_POINTS]:
         name = f"Point {labels[point]}" if labels[point] else "Stable"
         if basins:
-            name += f" (basin {percent(found.summary.at[point, 'basin'])})"
+            name += f" ({basin_words(found.summary.at[point, 'basin'])})"
         lines.append(f"{name}: {leaders(found.frequencies.iloc[point])}.")
     if len(listed) > MAX_POINTS:
         lines.append(f"And {plural(len(listed) - MAX_POINTS, 'more stable point')}.")

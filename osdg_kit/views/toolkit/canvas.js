@@ -4,18 +4,16 @@
 const REST_MS = 250;
 // A chart shrinks to fit until its smallest labels are this size, and then scrolls.
 const MIN_FONT = 11;
-// The longest side of a chart, as in figure.py. A value far outside its axis stretches the chart.
+// The longest side of a chart, as in pictures.py. A value far outside its axis stretches the chart.
 const MAX_PIXELS = 50000;
 const FAILED = "The chart could not be drawn";
 const NOTHING = "There is nothing to draw: the data are empty, or not finite numbers.";
 const CONTROLS = ".osdg-controls, .osdg-surface";
 const GONE = ["restarting", "autorestarting", "terminating", "dead"];
 
-function element(parent, className, text = "") {
-  const node = parent.appendChild(document.createElement("div"));
-  node.className = className;
-  node.textContent = text;
-  return node;
+function child(parent, tag, text = "", className = "") {
+  const node = parent.appendChild(document.createElement(tag));
+  return Object.assign(node, { textContent: text, className });
 }
 
 // Writes only a change, since a screen reader reads the text out whenever it is set.
@@ -79,15 +77,15 @@ function sendTypedStops(root, model) {
 
 // A saved page passes `fitting`, to lay charts out for its screen.
 function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => title } }) {
-  const root = element(el, "osdg-figure mathjax_ignore tex2jax_ignore");
-  const chart = element(root, "osdg-chart");
-  const pending = element(root, "osdg-pending");
-  const error = element(root, "osdg-error");
-  const caption = element(root, "osdg-caption");
-  const texts = element(root, "osdg-texts");
+  const root = child(el, "div", "", "osdg-figure mathjax_ignore tex2jax_ignore");
+  const chart = child(root, "div", "", "osdg-chart");
+  const pending = child(root, "div", "", "osdg-pending");
+  const error = child(root, "div", "", "osdg-error");
+  const caption = child(root, "div", "", "osdg-caption");
+  const texts = child(root, "div", "", "osdg-texts");
   error.setAttribute("role", "alert");
   // A chart with no caption has its numbers in its title, which a screen reader gets from here.
-  const spoken = element(root, "osdg-spoken");
+  const spoken = child(root, "div", "", "osdg-spoken");
   for (const live of [caption, spoken]) live.setAttribute("aria-live", "polite");
   let newest = null;
   let shown = null;
@@ -178,18 +176,16 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
     error.textContent = frame.error || fault;
     chart.classList.toggle("osdg-stale", Boolean(frame.error));
     announce(caption, frame.caption ?? "");
-    let titleLines = [];
-    if (frame.spec && !frame.caption && !fault) {
-      const [, title] = withoutTitle(frame.spec);
-      titleLines = [title.text, title.subtitle].flat().filter((line) => typeof line === "string");
-    }
+    let title = {};
+    if (frame.spec && !frame.caption && !fault) [, title] = withoutTitle(frame.spec);
+    const titleLines = [title.text, title.subtitle].flat().filter((line) => typeof line === "string");
     announce(spoken, titleLines.join(" "));
     pending.textContent = frame.pending ? `Pending: ${frame.pending}…` : "";
     texts.replaceChildren();
     for (const [heading, text] of frame.texts ?? []) {
-      const passage = element(texts, "osdg-passage");
-      element(passage, "osdg-heading", heading);
-      element(passage, "osdg-text", text);
+      const passage = child(texts, "div", "", "osdg-passage");
+      child(passage, "div", heading, "osdg-heading");
+      child(passage, "div", text, "osdg-text");
     }
     root.dataset.serial = frame.serial ?? 0;
     if (frame.pending && frame === newest) {

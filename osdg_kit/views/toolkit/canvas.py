@@ -17,16 +17,16 @@ import vl_convert
 
 from osdg_kit._core.files import write_file
 
-_HERE = Path(__file__).parent
+
+def asset(path: str) -> str:
+    """A script, a style or a notice, by its path under `views`."""
+    return (Path(__file__).parents[1] / path).read_text(encoding="utf-8")
 
 
-def widget_script(file: Path) -> str:
+def widget_script(path: str) -> str:
     """A widget's script, made to hear the kernel however long it takes to load."""
-    start = Path(__file__).with_name("slow_start.js").read_text(encoding="utf-8")
-    script = file.read_text(encoding="utf-8")
-    return start + script.replace(
-        "export default { render }", "export default { initialize, render }"
-    )
+    script = asset(path).replace("export default { render", "export default { initialize, render")
+    return asset("toolkit/slow_start.js") + script
 
 
 @cache
@@ -47,9 +47,9 @@ class Canvas(anywidget.AnyWidget):
     frame is pending, {"next": serial}.
     """
 
-    _css = (_HERE / "canvas.css").read_text(encoding="utf-8")
+    _css = asset("toolkit/canvas.css")
     frame = traitlets.Dict().tag(sync=True)
 
     def __init__(self, **traits: Any) -> None:
-        self._esm = bundled(widget_script(_HERE / "canvas.js"))
+        self._esm = bundled(widget_script("toolkit/canvas.js"))
         super().__init__(**traits)

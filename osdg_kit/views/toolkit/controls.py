@@ -37,13 +37,11 @@ def move_to_typed(control: Any, typed: str) -> None:
     """Move a slider of fixed stops to the one that was typed, or else to the nearest number."""
     if not isinstance(control, ipywidgets.SelectionSlider):
         return
-    labels = control.get_state("_options_labels")["_options_labels"]
-    typed = typed.strip()
-    if typed in labels:
-        control.label = typed
-        return
     distances = {}
-    for label in labels:
+    for label in control._options_labels:
+        if label == typed.strip():
+            distances[label] = -1.0
+            break
         with contextlib.suppress(ValueError):  # A word is near to nothing.
             distance = abs(float(label) - float(typed))
             if math.isfinite(distance):
@@ -56,14 +54,12 @@ def menu(label: str, options: Mapping[str, Any] | Iterable[str], value: Any = No
     """A choice of one. `options` may map what is shown to the value that it stands for."""
     if not isinstance(options, Mapping):
         options = {option: option for option in options}
-    values = list(options.values())
-    index = 0
-    if value is not None:
-        index = values.index(one_of(label, value, values))
+    if value is None:
+        value = next(iter(options.values()))
     return ipywidgets.Dropdown(
         description=label,
         options=[(str(shown), option) for shown, option in options.items()],
-        index=index,
+        value=one_of(label, value, options.values()),
         style=_STYLE,
         layout={"width": "auto", "max_width": "380px"},
     )
@@ -76,10 +72,6 @@ def prefer(names: Iterable[str], *wanted: str) -> list[str]:
     found = [namesakes.get(name_key(name, loose=True)) for name in wanted]
     spare = itertools.cycle([name for name in pool if name not in found] or pool)
     return [next(spare) if name is None else name for name in found]
-
-
-def switch(label: str, value: bool = False) -> Any:
-    return ipywidgets.Checkbox(value, description=label, indent=False, layout={"width": "auto"})
 
 
 class Chips(ipywidgets.Box):
@@ -132,12 +124,12 @@ def describe(control: Any) -> str:
     return f"{label}: {control.value}"
 
 
-def beta_slider(value: float, high: float = 60) -> Any:
-    """A slider for β, which goes past `high` if it has to start there."""
+def beta_slider(value: float) -> Any:
+    """A slider for β, which goes past 60 if it has to start there."""
     value = number("beta", value, 0)
-    return slider("β", value, 0, max(high, value), 0.1)
+    return slider("β", value, 0, max(60, value), 0.1)
 
 
-def step_slider(step: float | None) -> Any:
+def step_slider(step: float | None = None) -> Any:
     """Its 0 stands for the flow, which `population` calls `step=None`."""
     return slider("Step (0 is the flow)", step or 0, 0, 1, 0.01)

@@ -20,7 +20,7 @@ import pandas as pd
 from osdg_kit._core.files import write_file
 from osdg_kit._core.stills import MARK, WIDGET_VIEW
 from osdg_kit.views.toolkit.canvas import Canvas
-from osdg_kit.views.toolkit.pictures import ENDINGS, Size, picture, still, untitled
+from osdg_kit.views.toolkit.pictures import ENDINGS, Size, picture, remove_titles, still
 from osdg_kit.views.toolkit.theme import CONFIG, MUTED
 
 _MAX_CACHED_SPECS = 64
@@ -68,10 +68,9 @@ class Figure:
             title = {"text": title}
         lines = []
         for part in (title.get("text"), title.get("subtitle")):
-            if isinstance(part, list):
-                lines += part
-            else:
-                lines.append(part)
+            if not isinstance(part, list):
+                part = [part]
+            lines += part
         # A line may also be a Vega expression, which has no words until it is drawn.
         return "\n".join(line for line in lines if line and isinstance(line, str))
 
@@ -91,7 +90,7 @@ class Figure:
         scale: float | None = None,
         title: bool = True,
     ) -> Path:
-        """Write the chart as a picture.
+        """Write the chart as a picture, and return the file's path.
 
         Parameters
         ----------
@@ -105,11 +104,6 @@ class Figure:
             Then enlarges everything alike. By default 1, or for a PNG 2 pixels to a point.
         title : bool
             False leaves out the titles and subtitles, for a paper that has its own caption.
-
-        Returns
-        -------
-        pathlib.Path
-            The file written.
         """
         file = Path(path)
         ending = file.suffix.lower()
@@ -119,7 +113,7 @@ class Figure:
             raise ValueError(f"title is True, or False to leave the title out, not {title!r}.")
         spec = self.to_dict()
         if not title:
-            spec = untitled(spec)
+            remove_titles(spec)
         return write_file(file, picture(spec, ending, size, scale))
 
     @cached_property
@@ -151,8 +145,8 @@ def from_chart(chart: Any) -> Figure:
     Two charts that differ only in their data then have one layout, and repaint without compiling.
     """
     if not isinstance(chart, alt.TopLevelMixin):
-        found = "None" if chart is None else f"a {type(chart).__name__}"
-        raise ValueError(f"draw must return an Altair chart or a Figure, not {found}.")
+        kind = type(chart).__name__
+        raise ValueError(f"draw must return an Altair chart or a Figure, not a {kind}.")
     spec = _to_dict(chart)
     datasets = {}
     # The browser parses dates only as it compiles a chart, so a chart of dates keeps its data.
@@ -196,12 +190,10 @@ def _to_json(rows: pd.DataFrame) -> str:
     for name, column in rows.items():
         if column.dtype.kind not in "fO" or isinstance(column.dtype, pd.StringDtype):
             continue
-        key = str(name)
         for place, value in enumerate(column.tolist()):
             if isinstance(value, (float, np.floating)) and 0 < abs(float(value)) < 0.1:
-                if not records:
-                    records = json.loads(text)
-                records[place][key] = float(f"{value:.6g}")
+                records = records or json.loads(text)
+                records[place][str(name)] = float(f"{value:.6g}")
     if not records:
         return text
     return json.dumps(records, separators=(",", ":"))

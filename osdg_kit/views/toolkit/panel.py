@@ -7,12 +7,12 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from types import CodeType
-from typing import Any, TypeVar
+from typing import Any
 
 import ipywidgets
 
@@ -24,12 +24,12 @@ from osdg_kit.views.toolkit.controls import describe, is_fine, move_to_typed
 from osdg_kit.views.toolkit.figure import Figure, bundle, from_chart
 from osdg_kit.views.toolkit.pictures import ENDINGS, Size
 from osdg_kit.views.toolkit.saved.coverage import SECONDS, cover
-from osdg_kit.views.toolkit.saved.page import is_page, page
+from osdg_kit.views.toolkit.saved.page import is_page, panel_page
 from osdg_kit.views.toolkit.saved.recording import Click, Recording, rounded
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _recording = ContextVar("recording", default=False)
-_Stage = TypeVar("_Stage")
+_remembered: dict[Hashable, dict[str, Any]] = {}
 
 
 def is_watched() -> bool:
@@ -37,33 +37,43 @@ def is_watched() -> bool:
     return not _recording.get()
 
 
-def worth_drawing(stages: Sequence[_Stage]) -> Sequence[_Stage]:
-    """The stages of a figure, or only the last if nobody would see the quick ones."""
+def stages(pending: str) -> list[str]:
+    """What is pending after a quick figure and after the full one. A page skips the quick one."""
     if is_watched():
-        return stages
-    return stages[-1:]
+        return [pending, ""]
+    return [""]
+
+
+def choosing(**columns: str) -> Click:
+    """A `click` that sets each control to a column of the clicked row, if the row has it."""
+
+    def click(row: dict[str, Any], _: dict[str, Any]) -> dict[str, Any]:
+        return {control: row[column] for control, column in columns.items() if column in row}
+
+    return click
 
 
 class _Drawing:
-    """The stages of the figure for one setting of the controls."""
+    """The work of drawing one setting of the controls, which the next move abandons."""
 
     def __init__(self, draw: Callable[..., Any], settings: Mapping[str, Any]) -> None:
-        self.stages = self._stages(draw, settings)
+        self.figures = _figures(draw, settings)
         self.abandoned = threading.Event()
         self.lock = threading.Lock()  # A generator can run in only one thread at a time.
 
-    @staticmethod
-    def _stages(draw: Callable[..., Any], settings: Mapping[str, Any]) -> Iterator[Figure]:
-        stages = draw(**settings)
-        if not isinstance(stages, Iterator):
-            stages = [stages]
-        for figure in stages:
-            if not isinstance(figure, Figure):
-                figure = from_chart(figure)
-            yield figure
-            if not figure.pending:
-                return
-        raise ValueError("draw ended without yielding a figure that has nothing pending.")
+
+def _figures(draw: Callable[..., Any], settings: Mapping[str, Any]) -> Iterator[Figure]:
+    """What `draw` returns or yields, up to the first figure that has nothing pending."""
+    drawn = draw(**settings)
+    if not isinstance(drawn, Iterator):
+        drawn = [drawn]
+    for figure in drawn:
+        if not isinstance(figure, Figure):
+            figure = from_chart(figure)
+        yield figure
+        if not figure.pending:
+            return
+    raise ValueError("draw ended without yielding a figure that has nothing pending.")
 
 
 class Panel:
@@ -99,7 +109,6 @@ class Panel:
         self._draw = draw
         self._click = click
         self._defaults = self.settings
-        self._error_message = ""
         self._figure = Figure()
         self._drawing = _Drawing(draw, self._defaults)
         self._showing = threading.Lock()
@@ -131,22 +140,11 @@ class Panel:
         while self._figure.pending and not self.error:
             self._advance(self._drawing)
         if self.error:
-            return Figure(caption=self._error_message)
+            return Figure(caption=self._canvas.frame["error"])
         return self._figure
 
     def set(self, **settings: Any) -> Panel:
-        """Move controls from code, and draw once.
-
-        Parameters
-        ----------
-        **settings
-            New values, by the controls' names.
-
-        Returns
-        -------
-        Panel
-            This panel.
-        """
+        """Give controls new values by name, as in `set(beta=5)`. Draws once, and returns self."""
         self._held = True
         try:
             for name, value in settings.items():
@@ -170,7 +168,7 @@ class Panel:
         scale: float | None = None,
         title: bool = True,
     ) -> Path:
-        """Write the present chart as a picture, or the whole panel as a web page.
+        """Write the present chart as a picture, or the whole panel as a web page. Returns its path.
 
         A page opens at the present settings, and needs no Python and no network. Its controls
         stop only at settings that were solved in advance. A slider keeps its ends, its default,
@@ -186,11 +184,6 @@ class Panel:
             Roughly how long to spend on a page. More time gives it more settings.
         size, scale, title : optional
             For a picture, as in `Figure.save`.
-
-        Returns
-        -------
-        pathlib.Path
-            The file written.
         """
         file = Path(path)
         if file.suffix.lower() in ENDINGS:
@@ -199,12 +192,10 @@ class Panel:
             raise ValueError(
                 f"A panel is saved as .pdf, .html, .svg or .png, not as {file.name!r}."
             )
-        if size is not None or scale is not None:
-            raise ValueError("A page fits its screen. size and scale are for .pdf, .svg and .png.")
-        if title is not True:
-            raise ValueError("A page keeps its title. title=False is for .pdf, .svg and .png.")
+        if (size, scale, title) != (None, None, True):
+            raise ValueError("size, scale and title are for .pdf, .svg and .png, not for a page.")
         heading = self.figure.title.partition("\n")[0] or file.stem
-        return write_file(file, page(self._page_data(keep, seconds), heading))
+        return write_file(file, panel_page(self._page_data(keep, seconds), heading))
 
     def _page_data(self, keep: Iterable[Mapping[str, Any]], seconds: float) -> dict[str, Any]:
         """Solve the settings that a saved page will offer."""
@@ -218,9 +209,8 @@ class Panel:
         return solved.data()
 
     def _moved(self, change: Any) -> None:
-        if isinstance(change.new, float) and rounded(change.new) == rounded(change.old):
-            return
-        self._redraw()
+        if not isinstance(change.new, float) or rounded(change.new) != rounded(change.old):
+            self._redraw()
 
     def _redraw(self) -> None:
         if not self._held:
@@ -235,7 +225,7 @@ class Panel:
             if stage > 0 and (self.error or not self._figure.pending):
                 return  # Another thread has finished it meanwhile.
             try:
-                figure = next(drawing.stages)
+                figure = next(drawing.figures)
                 self._show(drawing, figure, figure.frame | {"stage": stage})
             except Cancelled:
                 raise
@@ -260,7 +250,6 @@ class Panel:
             if drawing is self._drawing:
                 self._figure = figure
                 self.error = error
-                self._error_message = frame.get("error", "")
                 self._serial += 1
                 self._canvas.frame = frame | {"serial": self._serial}
 
@@ -292,7 +281,7 @@ def recording(panel: Panel) -> Iterator[Recording]:
 
     def finished(settings: dict[str, Any]) -> dict[str, Any]:
         try:
-            *_, figure = _Drawing(panel._draw, settings).stages
+            *_, figure = _figures(panel._draw, settings)
             return figure.frame
         except (Exception, SystemExit) as error:
             return Figure().frame | {"error": _explain(error, panel._draw)}
@@ -347,13 +336,10 @@ def _location(code: CodeType, line: int, module_globals: Mapping[str, Any]) -> s
     return f"{code.co_name}, line {line} of {file}: {source}".removesuffix(": ")
 
 
-_remembered: dict[Hashable, dict[str, Any]] = {}
-
-
 def remember(panel: Panel, key: Hashable) -> None:
     """Give the panel the settings of the last one with this key, and keep its own for the next.
 
-    They last until Reset, or until the kernel stops.
+    Run All builds every panel anew, and would otherwise lose what the reader has put in.
     """
     earlier = _remembered.get(key)
     if earlier:

@@ -30,6 +30,11 @@ MIN_SIDE = 36
 # A chart's type is 13 points, and this much shrinking leaves 5 points.
 MAX_SHRINKING = 13 / 5
 _STILL_SCALE = 1.5
+# Colour emoji are drawn with 6 pixels to one of the chart's, or fewer if the chart is very large.
+_EMOJI_SCALE = 6
+_MAX_EMOJI_AREA = 25_000_000
+_NOT_A_CHARACTER = "\U0010ffff"
+_TEXT = re.compile(r"<text\b.*?</text>", re.DOTALL)
 _SIZE = re.compile(r' width="([^"]*)" height="([^"]*)"(?: viewBox="[^"]*")?')
 
 Size = tuple[float, float | None]
@@ -55,29 +60,22 @@ def picture(spec: Spec, ending: str, size: Size | None, scale: float | None) -> 
     svg = _resized(svg, view_box, width * scale, height * scale)
     if ending == ".svg":
         return svg.encode()  # Whoever opens it draws it with fonts of their own.
-    warn_of_empty_boxes(svg)
+    _warn_of_empty_boxes(svg)
     if ending == ".png":
         return vl_convert.svg_to_png(svg)
-    return to_pdf(svg, *view_box)
+    return _to_pdf(svg, *view_box)
 
 
-def untitled(spec: Spec) -> Spec:
-    """The chart without its titles and subtitles. The headings of a table's columns stay."""
-    layout = _copy_of_layout(spec)
+def remove_titles(spec: Spec) -> None:
+    """Take out the chart's titles and subtitles. The headings of a table's columns stay."""
     # Vega-Lite shows a layer's title as that of the whole chart.
-    for view in [layout, *layout.get("layer", ())]:
+    for view in [spec, *spec.get("layer", ())]:
         view.pop("title", None)
-    for view in _views(layout):
+    for view in _views(spec):
         title = view.get("title")
         # A part's title is made by `charts.heading`, which gives it this frame.
         if isinstance(title, dict) and title.get("frame") == "bounds":
             del view["title"]
-    return layout
-
-
-def _copy_of_layout(spec: Spec) -> Spec:
-    # The data can be large and do not change, so they are not copied.
-    return copy.deepcopy(spec | {"datasets": None}) | {"datasets": spec["datasets"]}
 
 
 def _resized(svg: str, view_box: tuple[float, float], width: float, height: float) -> str:
@@ -130,7 +128,12 @@ def _fitted(
     """The chart laid out again to fit a size: its SVG, its view box, and its size on the page."""
     svg = to_svg(spec)
     own_width, own_height = _sides(svg)
-    _check_readable((own_width, own_height), (width, height))
+    least = math.ceil(own_width / MAX_SHRINKING), math.ceil(own_height / MAX_SHRINKING)
+    if width < least[0] or (height is not None and height < least[1]):
+        raise ValueError(
+            "At that size the chart's type would be under 5 points, which is too small to read. "
+            f"Give it at least size={least}, or draw less."
+        )
     # A plot made smaller than it was drawn would have its labels run together. So a chart that is
     # too large is laid out in a larger box, which is then scaled down, type and all.
     zoom = max(1, own_width / width)
@@ -163,19 +166,9 @@ def _fitted(
     return svg, (box[0] * overflow, box[1] * overflow), (width, height)
 
 
-def _check_readable(own_size: tuple[float, float], size: Size) -> None:
-    least_width, least_height = (math.ceil(side / MAX_SHRINKING) for side in own_size)
-    width, height = size
-    if width < least_width or (height is not None and height < least_height):
-        raise ValueError(
-            "At that size the chart's type would be under 5 points, which is too small to read. "
-            f"Give it at least size=({least_width}, {least_height}), or draw less."
-        )
-
-
 def _stretched(spec: Spec, factors: list[float]) -> Spec:
     """The chart with every plot's width and height multiplied by the two `factors`."""
-    layout = _copy_of_layout(spec)
+    layout = copy.deepcopy(spec)
     defaults = layout.setdefault("config", {}).setdefault("view", {})
     for side, axis, factor in zip(("width", "height"), ("x", "y"), factors, strict=True):
         defaults[f"continuous{side.title()}"] = 300 * factor
@@ -225,9 +218,9 @@ def _saved(digest: str) -> bytes | None:
     for path in shipped("notebooks").glob("[0-9][0-9]_*.ipynb"):
         # In a checkout these are the reader's own files, and may be in any state.
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            png = _saved_in(path.read_bytes(), digest)
-            if png and _is_intact(png):
-                return png
+            for png in _pictures_in(path.read_bytes(), digest):
+                if _is_intact(png):
+                    return png
     return None
 
 
@@ -245,25 +238,15 @@ def _is_intact(png: bytes) -> bool:
         position = end + 4
 
 
-def _saved_in(notebook: bytes, digest: str) -> bytes | None:
-    if digest.encode() not in notebook:
-        return None  # Searching is much quicker than parsing.
-    for cell in json.loads(notebook)["cells"]:
-        for output in cell.get("outputs", ()):
-            metadata = output.get("metadata", {}).get("image/png", {})
-            if metadata.get("digest") == digest:
-                return base64.b64decode("".join(output["data"]["image/png"]))
-    return None
+def _pictures_in(notebook: bytes, digest: str) -> Iterator[bytes]:
+    if digest.encode() in notebook:  # Searching is much quicker than parsing.
+        for cell in json.loads(notebook)["cells"]:
+            for output in cell.get("outputs", ()):
+                if digest in str(output.get("metadata")):
+                    yield base64.b64decode("".join(output["data"]["image/png"]))
 
 
-_TEXT = re.compile(r"<text\b.*?</text>", re.DOTALL)
-_NOT_A_CHARACTER = "\U0010ffff"
-# Colour emoji are drawn with 6 pixels to one of the chart's, or fewer if the chart is very large.
-_EMOJI_SCALE = 6
-_MAX_EMOJI_AREA = 25_000_000
-
-
-def warn_of_empty_boxes(svg: str) -> None:
+def _warn_of_empty_boxes(svg: str) -> None:
     """Name each label that has a letter which no font on this computer can draw."""
     labels = []
     for element in dict.fromkeys(_TEXT.findall(svg)):
@@ -279,7 +262,6 @@ def warn_of_empty_boxes(svg: str) -> None:
         )
 
 
-@cache
 def _has_font(letter: str) -> bool:
     # The renderer reports nothing, but it draws the same box for every letter that it lacks.
     return letter.isascii() or _drawn(letter) != _drawn(_NOT_A_CHARACTER)
@@ -295,7 +277,7 @@ def _alone(element: str) -> str:
     return f'<svg xmlns="http://www.w3.org/2000/svg" width="30" height="30">{element}</svg>'
 
 
-def to_pdf(svg: str, width: float, height: float) -> bytes:
+def _to_pdf(svg: str, width: float, height: float) -> bytes:
     """The PDF of an SVG whose view box is `width` by `height`.
 
     A font of colour emoji cannot be embedded. So the labels that need one are drawn on a

@@ -152,6 +152,11 @@ def test_what_people_wrote_stays_text(visit, tmp_path):
     expect(ruled).to_contain_text(first_line)
 
     cell = page.locator("#verdicts .mark-rect path").first
+    # A scroll hides the tooltip, so the page must have come to rest before the pointer arrives.
+    cell.evaluate("""cell => new Promise(done => {
+        cell.scrollIntoView({ block: "center" });
+        requestAnimationFrame(() => requestAnimationFrame(done));
+    })""")
     cell.hover(force=True)
     page.locator("#vg-tooltip-element", has_text=NAMES[0]).wait_for()
     cell.click(force=True)

@@ -37,12 +37,12 @@ def test_the_circle_lies_in_the_region_that_the_caption_names(settings, pays):
     ("settings", "shares"),
     [
         ({"query_cost": 0}, [0.01]),
-        ({"team_weight": 0.9}, [0.7]),
-        ({"team_weight": 0.9, "condition": "preserving"}, [0, 0.61, 1]),
+        ({"at": 0.9}, [0.7]),
+        ({"at": 0.9, "condition": "preserving"}, [0, 0.61, 1]),
     ],
 )
 def test_where_querying_survives(settings, shares):
-    dots = views.hazard_survival(**settings).figure.tables["dots"]
+    dots = views.hazard_survival().set(**settings).figure.tables["dots"]
     assert sorted(dots.loc[dots["strategy"] == "query", "y"].round(2)) == shares
 
 
@@ -57,7 +57,7 @@ def test_the_chain_figure_names_the_shortcut():
 
 
 def test_a_gain_of_nothing_or_next_to_nothing_is_not_called_a_hazard():
-    panel = views.hazard_incentives(query_cost=0.15)
+    panel = views.hazard_incentives().set(query_cost=0.15)
     assert "+0.000" in panel.figure.caption
     assert "the querier breaks even" in panel.figure.caption
     panel.set(query_cost=0.1499)

@@ -9,7 +9,7 @@ import pytest
 import vl_convert
 
 from osdg_kit import dictator, population, views
-from osdg_kit.views.population.fixed_points import percent, roman
+from osdg_kit.views.population.fixed_points import basin_words, roman
 
 PAPER = dictator.load()
 ON_TOURNAMENTS = ["sigma_diagram"]
@@ -120,7 +120,8 @@ def test_candidates_that_tie_are_all_named():
 
 def test_numerals_and_percentages():
     assert [roman(k - 1) for k in (1, 4, 19, 44, 58)] == ["I", "IV", "XIX", "XLIV", "LVIII"]
-    assert [percent(x) for x in (0.001, 0.5, 0.999, 1)] == ["<1%", "50%", ">99%", "100%"]
+    basins = [basin_words(x).removeprefix("basin ") for x in (0, 0.001, 0.5, 0.999, 1)]
+    assert basins == ["<1%", "<1%", "50%", ">99%", "100%"]
 
 
 def test_a_symmetric_game_has_equal_basins_and_a_caption_counts_what_is_drawn():

@@ -1,7 +1,7 @@
-// A matrix in which every cell can be read, whatever the size of the pool. Follows figure.js.
+// A matrix in which every cell can be read, whatever the size of the pool. Follows phone.js.
 
 // Returns a function that marks the cell [i, j], and shows a caption and passages under it.
-// `data` is from `matrices.verdicts_for_page`, or like it.
+// `data` is from `layouts.verdicts_for_page`, or like it.
 function matrix(el, data, clicked) {
   if (!data.frame) return bitmap(el, data, clicked);
   const paint = figure(el, ({ i, j }) => clicked?.(i, j));

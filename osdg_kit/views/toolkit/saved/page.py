@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 
 from osdg_kit import __version__
-from osdg_kit.views.toolkit.canvas import bundled
+from osdg_kit.views.toolkit.canvas import asset, bundled
 
-_HERE = Path(__file__).parent
+_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("osdg_kit", "views"), autoescape=True)
 
 
 def is_page(path: str | os.PathLike[str]) -> bool:
@@ -21,14 +21,14 @@ def is_page(path: str | os.PathLike[str]) -> bool:
 
 def script(more: str = "") -> str:
     """Vega, the notebooks' own painter and the player, and then `more`, as one script."""
-    painter = read("../canvas.js").replace("export default { render };", "")
-    parts = map(read, ("phone.js", "figure.js", "matrix.js", "player.js", "signs.js"))
+    painter = asset("toolkit/canvas.js").replace("export default { render };", "")
+    parts = map(read, ("phone.js", "matrix.js", "player.js", "signs.js"))
     bundle = bundled(painter + "".join(parts) + more)
     return f"/*!\n{read('notice.md')}*/\n{bundle}".replace("</script", "<\\/script")
 
 
 def style() -> str:
-    return read("../canvas.css") + read("player.css")
+    return asset("toolkit/canvas.css") + read("player.css")
 
 
 def packed(data: dict[str, Any]) -> str:
@@ -47,13 +47,18 @@ def element(data: dict[str, Any]) -> str:
     return f'<div class="osdg-saved" data-recording="{packed(data)}"></div>'
 
 
-def page(data: dict[str, Any], title: str) -> bytes:
+def render(template: str, **values: Any) -> bytes:
+    """A whole page, from page.html or from a template that extends it."""
+    html = _TEMPLATES.get_template(template).render(version=__version__, **values)
+    return html.encode("utf-8", "replace")
+
+
+def panel_page(data: dict[str, Any], title: str) -> bytes:
     """A file that holds one panel, and all that it needs."""
     parts = {"panel": element(data), "style": style(), "script": script()}
-    template = jinja2.Template(read("page.html"), autoescape=True)
-    return template.render(title=title, version=__version__, **parts).encode("utf-8", "replace")
+    return render("toolkit/saved/page.html", title=title, **parts)
 
 
 def read(name: str) -> str:
     """One of the player's own files."""
-    return (_HERE / name).read_text(encoding="utf-8")
+    return asset(f"toolkit/saved/{name}")

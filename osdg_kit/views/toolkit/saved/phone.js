@@ -1,6 +1,7 @@
-// Lays a chart out again for a narrow screen: parts go one above another, legends go underneath,
-// titles wrap, and plots shrink until they fit. Type keeps its size. A view may say what else is
-// to change there, with `charts.on_phone`, and a table NAME_phone takes the place of NAME.
+// Paints a chart on a saved page, and lays it out again for a narrow screen. There, parts go
+// one above another, legends go underneath, titles wrap, and plots shrink until they fit. Type
+// keeps its size. A view may say what else is to change, with `charts.on_phone`, and a table
+// NAME_phone takes the place of NAME.
 
 const PHONE = 660;
 const MAX_ATTEMPTS = 3;
@@ -167,4 +168,39 @@ function fitting(room) {
       return embedded;
     },
   };
+}
+
+// Returns a function that paints a frame in `el`. When the screen turns, it is laid out again.
+function figure(el, clicked = () => {}) {
+  let frame, repaint, dispose, room;
+  let serial = 0;
+  // This stands in for the widget's model, so that the notebook's painter works unchanged.
+  const model = {
+    get: () => frame,
+    on: (_, listener) => (repaint = listener),
+    off: () => {},
+    send: (message) => clicked(message.click),
+  };
+  function layOut() {
+    dispose?.();
+    el.replaceChildren();
+    room = narrowRoom(el);
+    dispose = render({ model, el, fitting: fitting(room) });
+  }
+  addEventListener("resize", () => {
+    if (frame && narrowRoom(el) !== room) layOut();
+  });
+  return (next) => {
+    serial += 1;
+    frame = { ...next, serial };
+    el.dataset.asked = serial;
+    if (dispose) repaint();
+    else layOut();
+  };
+}
+
+// A finger never leaves a mark as a mouse does, so Vega would keep its tooltip up for good.
+for (const action of ["pointerdown", "pointercancel", "scroll"]) {
+  const hide = () => document.getElementById("vg-tooltip-element")?.classList.remove("visible");
+  addEventListener(action, hide, { capture: true, passive: true });
 }

@@ -1,4 +1,39 @@
-// Plays a recording. Follows figure.js. All text enters through textContent.
+// Plays a recording. Follows canvas.js and phone.js. All text enters through textContent.
+
+// Returns a function that says something beside the last tap in `root`, until the next one.
+function bubble(root) {
+  const note = child(root, "div", "", "osdg-bubble");
+  note.setAttribute("role", "status");
+  let x, y;
+  const tapped = (event) => {
+    const box = root.getBoundingClientRect();
+    x = (event.clientX - box.left) / box.width;
+    y = (event.clientY - box.top) / box.height;
+    note.textContent = "";
+  };
+  root.addEventListener("click", tapped, { capture: true });
+  root.addEventListener("input", () => (note.textContent = ""));
+  return (words) => {
+    note.textContent = words;
+    // Above the finger, and never past either side.
+    Object.assign(note.style, { left: `${100 * x}%`, top: `${100 * y}%`, translate: `${-100 * x}% -100%` });
+  };
+}
+
+async function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
+  const text = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(text).json();
+}
+
+// The data in a file from `page.side_file`. A script, unlike fetch, also works with no server.
+function fetched(src) {
+  return new Promise((resolve, reject) => {
+    const script = Object.assign(child(document.head, "script"), { onerror: reject });
+    script.onload = () => resolve(unpack(script.recording));
+    script.src = src;
+  });
+}
 
 // A frame as the painter takes it. In a chart that can be clicked, each row has its number.
 function assemble(stored, parts) {

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -16,6 +16,9 @@ from osdg_kit._core.checks import one_of
 from osdg_kit.views.toolkit.controls import Chips, describe
 
 Stop = float
+# A stop for each dimension.
+Setting = tuple[Stop, ...]
+Click = Callable[[dict[str, Any], dict[str, Any]], Mapping[str, Any] | None]
 _FEW_NOTCHES = 12
 _NUMBERS = (
     ipywidgets.IntSlider,
@@ -24,13 +27,7 @@ _NUMBERS = (
     ipywidgets.BoundedIntText,
     ipywidgets.BoundedFloatText,
 )
-_CHOICES = (
-    ipywidgets.Dropdown,
-    ipywidgets.RadioButtons,
-    ipywidgets.Select,
-    ipywidgets.SelectionSlider,
-    ipywidgets.ToggleButtons,
-)
+_MENUS = (ipywidgets.Dropdown, ipywidgets.RadioButtons, ipywidgets.Select, ipywidgets.ToggleButtons)
 
 
 def rounded(value: Any) -> Any:
@@ -41,22 +38,25 @@ def rounded(value: Any) -> Any:
 
 
 class Dimension:
-    """A control that a page cannot offer, such as typed text. A click may still change it.
+    """One control, or one button of a choice of several. Its stops number its `values`.
 
-    Its stops number the values that it has been seen to have.
+    `kind` is what a page shows for it. A page cannot offer a "fixed" one, such as typed text,
+    but a click may still change that, so it gains a value whenever it is seen to have a new one.
     """
 
-    kind = "fixed"
-
-    def __init__(self, name: str, control: Any) -> None:
+    def __init__(
+        self, name: str, control: Any, kind: str, values: Iterable[Any] = (), labels: Any = ()
+    ) -> None:
         self.name = name
         self.control = control
+        self.kind = kind
         self.label = getattr(control, "description", "") or name
-        self.values: list[Any] = []
+        self.values = list(values)
+        self.labels = dict(enumerate(labels))
 
     def stops(self, most: int) -> list[Stop]:
         """The stops to solve. A slider gives its ends, and up to `most` round values between."""
-        return []
+        return list(self.labels)
 
     def notches(self, first: Stop, last: Stop) -> list[Stop]:
         """Every notch of a slider from one stop to another, if they are few."""
@@ -64,26 +64,24 @@ class Dimension:
 
     def stop(self, value: Any) -> Stop:
         """The stop for one of the control's values."""
-        for place, known in enumerate(self.values):
-            if known is value or known == value:
-                return place
-        self.values.append(value)
-        return len(self.values) - 1
+        if value not in self.values:
+            if self.kind != "fixed":
+                raise ValueError(f"{self.name} has no choice {value!r}.")
+            self.values.append(value)
+        return self.values.index(value)
 
     def value(self, stop: Stop) -> Any:
         return self.values[int(stop)]
 
     def words(self, stop: Stop) -> str:
-        return ""
+        return self.labels.get(int(stop), "")
 
 
 class Slider(Dimension):
     """A control of a number. Its stops are its values."""
 
-    kind = "slider"
-
     def __init__(self, name: str, control: Any) -> None:
-        super().__init__(name, control)
+        super().__init__(name, control, "slider")
         # A logarithmic slider has a base, and its ends and its step are exponents.
         self.base = getattr(control, "base", None)
 
@@ -136,59 +134,16 @@ class Slider(Dimension):
         return f"{stop:.12g}"
 
 
-class Menu(Dimension):
-    """A choice of one. Its stops number the choices."""
+class Chip(Dimension):
+    """One name in a choice of several, which is off at stop 0 and on at stop 1."""
 
-    kind = "menu"
-
-    def __init__(self, name: str, control: Any) -> None:
-        super().__init__(name, control)
-        if isinstance(control, ipywidgets.SelectionSlider):
-            self.kind = "slider"
-        self.values = list(control._options_values)
-        self.labels = control._options_labels
-
-    def stops(self, most: int) -> list[Stop]:
-        return list(range(len(self.values)))
-
-    def stop(self, value: Any) -> Stop:
-        place = super().stop(value)
-        if place == len(self.labels):  # The value was new, and has just been added.
-            self.values.pop()
-            raise ValueError(f"{self.name} has no choice {value!r}.")
-        return place
-
-    def words(self, stop: Stop) -> str:
-        return self.labels[int(stop)]
-
-
-class Switch(Dimension):
-    kind = "switch"
-
-    def stops(self, most: int) -> list[Stop]:
-        return [0, 1]
-
-    def stop(self, value: Any) -> Stop:
-        return int(bool(value))
-
-    def value(self, stop: Stop) -> Any:
-        return bool(stop)
-
-
-class Chip(Switch):
-    """One name in a choice of several."""
-
-    kind = "chip"
-
-    def __init__(self, name: str, control: Any, options: list[tuple[str, Any]], place: int) -> None:
-        super().__init__(name, control)
-        self.values = [option for _, option in options]
-        self.text, self.option = options[place]
+    def __init__(self, name: str, control: Any, options: Any, option: Any, label: str) -> None:
+        super().__init__(name, control, "chip", options, [label, label])
+        self.option = option
 
     def stop(self, value: Any) -> Stop:
         for chosen in value:
-            if chosen not in self.values:
-                raise ValueError(f"{self.name} has no choice {chosen!r}.")
+            super().stop(chosen)  # This refuses an unknown name.
         return int(self.option in value)
 
     def value(self, stop: Stop) -> Any:
@@ -198,33 +153,26 @@ class Chip(Switch):
             chosen.append(self.option)
         return tuple(option for option in self.values if option in chosen)
 
-    def words(self, stop: Stop) -> str:
-        return self.text
 
-
-def dimensions(controls: Mapping[str, Any]) -> Iterator[Dimension]:
+def _dimensions(controls: Mapping[str, Any]) -> Iterator[Dimension]:
     for name, control in controls.items():
+        values = getattr(control, "_options_values", getattr(control, "options", ()))
+        labels = getattr(control, "_options_labels", map(str, values))
         if getattr(control, "disabled", False):
-            yield Dimension(name, control)
+            yield Dimension(name, control, "fixed")
         elif isinstance(control, _NUMBERS):
             yield Slider(name, control)
-        elif isinstance(control, _CHOICES) and control.index is not None:
-            yield Menu(name, control)
+        elif isinstance(control, ipywidgets.SelectionSlider):
+            yield Dimension(name, control, "slider", values, labels)
+        elif isinstance(control, _MENUS) and control.index is not None:
+            yield Dimension(name, control, "menu", values, labels)
         elif isinstance(control, ipywidgets.Checkbox | ipywidgets.ToggleButton):
-            yield Switch(name, control)
+            yield Dimension(name, control, "switch", [False, True], ["", ""])
         elif isinstance(control, Chips | ipywidgets.SelectMultiple):
-            values = getattr(control, "_options_values", control.options)
-            labels = getattr(control, "_options_labels", map(str, values))
-            options = list(zip(labels, values, strict=True))
-            for place in range(len(options)):
-                yield Chip(name, control, options, place)
+            for value, label in zip(values, labels, strict=True):
+                yield Chip(name, control, values, value, label)
         else:
-            yield Dimension(name, control)
-
-
-# A stop for each dimension.
-Setting = tuple[Stop, ...]
-Click = Callable[[dict[str, Any], dict[str, Any]], Mapping[str, Any] | None]
+            yield Dimension(name, control, "fixed")
 
 
 class Recording:
@@ -239,7 +187,7 @@ class Recording:
         self.controls = controls
         self._draw = draw
         self._click = click
-        self.dimensions = list(dimensions(controls))
+        self.dimensions = list(_dimensions(controls))
         self.start: Setting = tuple(each.stop(each.control.value) for each in self.dimensions)
         self.frames: dict[Setting, dict[str, Any]] = {}
         self.seconds = 0.0
@@ -251,17 +199,15 @@ class Recording:
         self._parts: dict[str, int] = {}
         # Many a table, such as a diagram's curves, is the same from one frame to the next.
         self._columns = lru_cache(maxsize=32)(self._split)
-        # A choice of several has a dimension for each name, and any other control has one.
-        self._places: dict[str, list[int]] = {name: [] for name in controls}
-        for place, dimension in enumerate(self.dimensions):
-            self._places[dimension.name].append(place)
 
     def changed(self, setting: Setting, values: Mapping[str, Any]) -> Setting:
         """`setting`, with the controls that `values` names moved."""
         stops = list(setting)
         for name, value in values.items():
-            for place in self._places[one_of("control", name, self._places)]:
-                stops[place] = self.dimensions[place].stop(value)
+            one_of("control", name, self.controls)
+            for place, dimension in enumerate(self.dimensions):
+                if dimension.name == name:
+                    stops[place] = dimension.stop(value)
         return tuple(stops)
 
     def marks(self, setting: Setting) -> list[tuple[dict[str, Any], Setting]]:
@@ -271,7 +217,7 @@ class Recording:
         values = self._move(setting)
         if values is None:
             return []
-        rows = itertools.chain(*_tables(self._draw(values)).values())
+        rows = _rows(self._draw(values))
         return [(row, self._clicked(setting, row, values)) for row in rows]
 
     def solve(self, setting: Setting) -> None:
@@ -293,8 +239,8 @@ class Recording:
         ]
         kept["tables"] = {name: self._columns(rows) for name, rows in frame["tables"].items()}
         if self._click:
-            rows = itertools.chain(*_tables(frame).values())
-            kept["clicks"] = [self._number(self._clicked(setting, row, values)) for row in rows]
+            ends = [self._clicked(setting, row, values) for row in _rows(frame)]
+            kept["clicks"] = [self._number(end) for end in ends]
         self.frames[setting] = {key: self._part(part) for key, part in kept.items()}
         self.seconds += time.thread_time() - began
 
@@ -364,5 +310,5 @@ class Recording:
         return self._parts.setdefault(text, len(self._parts))
 
 
-def _tables(frame: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
-    return {name: json.loads(rows) for name, rows in frame["tables"].items()}
+def _rows(frame: dict[str, Any]) -> list[dict[str, Any]]:
+    return [row for table in frame["tables"].values() for row in json.loads(table)]
