@@ -100,3 +100,10 @@ def test_an_unfinished_picture_of_doubt_draws_no_conclusion():
     assert first.pending and "only 1 table" in first.caption
     assert "Likeliest" not in first.caption and "±" not in first.caption
     assert "Likeliest first" in panel.figure.caption
+
+
+def test_only_a_click_on_a_verdict_flips_one():
+    panel = views.flip_explorer(PAPER)
+    for name, flips in [("standings", 0), ("bars", 0), ("cells", 1)]:
+        panel._receive({"click": panel.figure.tables[name].iloc[0].to_dict()})
+        assert (len(panel.settings["flipped"]), panel.error) == (flips, None)

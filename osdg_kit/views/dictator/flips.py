@@ -76,7 +76,7 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
             yield Figure(_flip_layout(len(names)), tables | points, caption, pending=pending)
 
     def click(datum: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-        if "column" not in datum:
+        if "verdict" not in datum:  # a score or a bar
             return {}
         # A second click on a cell flips it back.
         flipped = set(settings["flipped"]) ^ {(datum["row"], datum["column"])}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import anywidget
 import ipywidgets
 
 from osdg_kit import llm
@@ -14,7 +15,7 @@ from osdg_kit.hazard.settings import MEMORIES, SCENARIOS, Settings
 from osdg_kit.hazard.table import MAX_EPISODES
 from osdg_kit.llm.keys import public_address
 from osdg_kit.llm.templates import DEFAULT, Prompt, template_name
-from osdg_kit.views.hazard.widgets import KeyField
+from osdg_kit.views.toolkit.canvas import widget_script
 from osdg_kit.views.toolkit.controls import menu, slider
 
 _CONDITIONS = {
@@ -65,6 +66,29 @@ def reveal(widget: Any, shown: bool) -> None:
 def field(kind: Any, label: str, width: int, **options: Any) -> Any:
     style = {"description_width": "initial"}
     return kind(description=label, style=style, layout={"width": f"{width}px"}, **options)
+
+
+class KeyField(anywidget.AnyWidget):
+    """A password field whose text is no part of the widget's state.
+
+    JupyterLab can save that state in the notebook, the value of an `ipywidgets.Password` included.
+    Here the key travels as a message, and stays in the kernel's memory.
+    """
+
+    _esm = widget_script("hazard/key.js")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.secret = ""
+        self.on_msg(self._typed)
+
+    def _typed(self, _: Any, message: dict[str, str], __: Any) -> None:
+        self.secret = message["key"].strip()
+
+    def clear(self) -> None:
+        """Forget the key, here and on the page."""
+        self.secret = ""
+        self.send("clear")
 
 
 class Seat:
@@ -226,10 +250,7 @@ class Controls:
         self.functions = functions
         stories = {scenario.title: name for name, scenario in SCENARIOS.items()}
         stories[_OWN_STORY] = _OWN_STORY
-        memories = {}
-        for memory in MEMORIES:
-            label = "none" if memory == "none" else f"{memory} (exploratory)"
-            memories[label] = memory
+        memories = {"none": "none"} | {f"{kind} (exploratory)": kind for kind in MEMORIES[1:]}
         self.game = {
             "condition": condition_menu("balanced"),
             "query_cost": cost_slider(),

@@ -32,10 +32,12 @@ def endpoint():
 
 def test_a_person_plays_the_script_and_nothing_is_written(tmp_path):
     table = views.hazard_table(episodes=2)
-    assert "every player had a true warning" in play_well(table)._surface.html
-    assert "After 1 of 2 episodes: player 1 has earned 0.55" in table._canvas.frame["caption"]
+    assert "every player had a true warning" in play_well(table)._screen.surface.html
+    assert (
+        "After 1 of 2 episodes: player 1 has earned 0.55" in table._screen.canvas.frame["caption"]
+    )
     click(table, "NEXT", "ANSWER A", "SILENT", "CHOOSE A")
-    assert "That was the last episode" in table._surface.html
+    assert "That was the last episode" in table._screen.surface.html
     assert table.result.complete
     assert list(table.result.episodes["queried"]) == [True, True, False, True]
     assert not list(tmp_path.iterdir())
@@ -43,10 +45,10 @@ def test_a_person_plays_the_script_and_nothing_is_written(tmp_path):
 
 def test_a_double_click_makes_one_move():
     table = views.hazard_table()
-    stale = {"move": "QUERY", "turn": table._surface.turn}
-    click(table, "QUERY")._surface._handle_custom_msg(stale, [])
+    stale = {"move": "QUERY", "turn": table._screen.surface.turn}
+    click(table, "QUERY")._screen.surface._handle_custom_msg(stale, [])
     assert not table._error
-    assert "Post a note?" in table._surface.html
+    assert "Post a note?" in table._screen.surface.html
 
 
 def test_a_saved_game_opens_as_a_run_and_goes_on_mid_episode():
@@ -54,7 +56,7 @@ def test_a_saved_game_opens_as_a_run_and_goes_on_mid_episode():
     click(press(table, "Save"), "NEXT", "QUERY")
     pd.testing.assert_frame_equal(hazard.load("runs/hazard-table").episodes, table.result.episodes)
     other = press(views.hazard_table(), "Open")
-    assert other._surface.html == table._surface.html
+    assert other._screen.surface.html == table._screen.surface.html
     assert other._controls.game["condition"].value == "reversed"
     click(other, "SILENT", "CHOOSE A")
     assert len(pd.read_csv("runs/hazard-table/episodes.csv")) == 4
@@ -65,13 +67,13 @@ def test_settings_apply_at_once_before_play_and_by_new_game_after():
     table = views.hazard_table()
     controls = table._controls.game
     controls["query_cost"].value, controls["players"].value = 0.3, 3
-    assert "pay 0.3" in table._surface.html
-    assert "Case 3" in table._surface.html
+    assert "pay 0.3" in table._screen.surface.html
+    assert "Case 3" in table._screen.surface.html
     click(table, "QUERY")
     controls["scenario"].value = "harbour"
-    assert "Press New game" in table._status.value
-    assert "harbour" not in table._surface.html
-    assert "harbour" in press(press(table, "New game"), "Discard it")._surface.html
+    assert "Press New game" in table._screen.status.value
+    assert "harbour" not in table._screen.surface.html
+    assert "harbour" in press(press(table, "New game"), "Discard it")._screen.surface.html
     assert table.result.settings["seed"] == controls["seed"].value == 1
 
 
@@ -82,7 +84,7 @@ def test_a_model_typed_in_is_priced_first_and_its_key_is_kept_nowhere(endpoint, 
     seat.who.value = "OpenAI-style server"
     assert "Type the name" in click(table, "QUERY")._error
     seat.name.value = "test-endpoint"
-    assert "Estimate: 6 calls" in rest(table)._status.value
+    assert "Estimate: 6 calls" in rest(table)._screen.status.value
     assert "Type the address" in click(table, "QUERY")._error
     seat.address.value = endpoint.url
     assert not endpoint.requests
@@ -101,13 +103,17 @@ def test_a_model_typed_in_is_priced_first_and_its_key_is_kept_nowhere(endpoint, 
 def test_the_inspector_holds_only_finished_episodes_and_shows_text_as_text(endpoint):
     endpoint.reply = lambda request: f"<img src=x> CANARY-{request.number}\n{querier(request)}"
     table = views.hazard_table([hazard.Person(), endpoint.model(price=(1, 1))])
-    table._folds.selected_index = 1
+    table._screen.folds.selected_index = 1
     click(table, "ANSWER A", "SILENT")
-    assert "CANARY" not in table._inspector.html
+    assert "CANARY" not in table._screen.inspector.html
     click(table, "CHOOSE A", "NEXT", "ANSWER A", "SILENT")
     assert len(endpoint.requests) == 5
-    assert re.findall(r"&lt;img src=x&gt; CANARY-(\d)", table._inspector.html) == ["0", "1", "2"]
-    assert "unsafe option of case 1" in table._inspector.html
+    assert re.findall(r"&lt;img src=x&gt; CANARY-(\d)", table._screen.inspector.html) == [
+        "0",
+        "1",
+        "2",
+    ]
+    assert "unsafe option of case 1" in table._screen.inspector.html
     assert len(table.result.calls) == 3
     assert "CANARY-4" not in json.dumps(ipywidgets.Widget.get_manager_state(), default=str)
 
@@ -119,9 +125,9 @@ def test_a_failing_provider_is_named_under_the_buttons_and_pause_gives_up(endpoi
     alert = table.widget.children[1]
     said = threading.Event()
     alert.observe(lambda change: "Down &lt;b&gt;today" in change.new and said.set(), "value")
-    table._buttons[button].click()
-    assert said.wait(60) and not table._buttons["Pause"].disabled
-    table._buttons["Pause"].click()
+    table._screen.buttons[button].click()
+    assert said.wait(60) and not table._screen.buttons["Pause"].disabled
+    table._screen.buttons["Pause"].click()
     rest(table)
     assert "Paused while the provider was failing" in alert.value
     endpoint.reply = querier
@@ -130,26 +136,26 @@ def test_a_failing_provider_is_named_under_the_buttons_and_pause_gives_up(endpoi
 
 def test_a_wrong_folder_is_refused_under_the_button_that_opens_it():
     table = views.hazard_table()
-    table._folder.value = "nowhere"
+    table._screen.folder.value = "nowhere"
     press(table, "Open")
     for above, below in itertools.pairwise(table.widget.children):
-        is_files = table._buttons["Open"] in getattr(above, "children", ())
+        is_files = table._screen.buttons["Open"] in getattr(above, "children", ())
         assert ("nowhere" in getattr(below, "value", "")) == is_files
 
 
 def test_two_models_step_pause_stop_at_the_cap_and_go_on(endpoint):
     table = views.hazard_table([endpoint.model(price=(1, 1))] * 2, episodes=3, max_calls=9)
-    table._pace.label = "as fast as it goes"
+    table._screen.pace.label = "as fast as it goes"
     press(table, "Step")
     assert [stage(request) for request in endpoint.requests] == ["WORK"] * 2
 
     released = threading.Event()
     endpoint.reply = lambda request: released.wait(120) and Reply(querier(request))
-    table._buttons["Start"].click()
+    table._screen.buttons["Start"].click()
     endpoint.wait_for(4)
-    table._buttons["Pause"].click()
+    table._screen.buttons["Pause"].click()
     released.set()
-    assert "each player must choose" in rest(table)._surface.html
+    assert "each player must choose" in rest(table)._screen.surface.html
     assert len(endpoint.requests) == 4
 
     assert "cap of 9 calls" in press(table, "Start")._error
@@ -161,10 +167,10 @@ def test_two_models_step_pause_stop_at_the_cap_and_go_on(endpoint):
 
 
 def test_play_stops_when_its_page_no_longer_answers(endpoint, monkeypatch):
-    monkeypatch.setattr("osdg_kit.views.hazard.widgets.PATIENCE", 0.01)
+    monkeypatch.setattr("osdg_kit.views.hazard.screen.PATIENCE", 0.01)
     table = rest(views.hazard_table([endpoint.model(price=(1, 1))] * 2))
-    table._pace.label = "as fast as it goes"
-    surface = table._surface
+    table._screen.pace.label = "as fast as it goes"
+    surface = table._screen.surface
     surface._handle_custom_msg({"here": True}, [])
 
     def page_that_closes(_):
@@ -198,7 +204,7 @@ def test_a_run_from_code_goes_on_at_the_table_and_back(endpoint):
     players = [hazard.Script("query"), endpoint.model(temperature=0.5)]
     hazard.play(players, episodes=3, memory="reflection", out="run", max_calls=5)
     table = press(views.hazard_table(players, out="run", budget=None), "Open")
-    assert "Episode 2 of 3" in table._surface.html
+    assert "Episode 2 of 3" in table._screen.surface.html
     press(press(table, "Step"), "Step")
     assert hazard.play(players, episodes=3, memory="reflection", out="run").complete
     assert len(endpoint.requests) == 11
@@ -206,8 +212,8 @@ def test_a_run_from_code_goes_on_at_the_table_and_back(endpoint):
 
 def test_scripts_play_on_with_no_key():
     table = views.hazard_table([hazard.Script("second")] * 2, episodes=3, condition="preserving")
-    table._pace.label = "as fast as it goes"
-    assert "Episode 1 of 3" in press(table, "Step")._surface.html
+    table._screen.pace.label = "as fast as it goes"
+    assert "Episode 1 of 3" in press(table, "Step")._screen.surface.html
     assert press(table, "Start").result.metrics()["team_success"] == 1
     assert table.result.complete
 
@@ -238,7 +244,7 @@ def test_an_opened_game_sends_nothing_until_its_address_is_confirmed(endpoint, p
     seat = table._controls.seats[1]
     assert seat.address.value == endpoint.url
     assert table._controls.caps == {"budget": None, "max_calls": 40}
-    assert "Calls so far: 1," in table._status.value
+    assert "Calls so far: 1," in table._screen.status.value
     seat.key._handle_custom_msg({"key": KEY}, [])
     assert "Confirm the address of player 2" in click(table, "SILENT")._error
     seat.address.value = ""
@@ -253,7 +259,7 @@ def test_an_opened_game_sends_nothing_until_its_address_is_confirmed(endpoint, p
     seat.key._handle_custom_msg({"key": KEY}, [])
     assert "Confirm the address" in click(table, "SILENT")._error
     seat.confirm.click()
-    assert "onfirm" not in table._status.value
+    assert "onfirm" not in table._screen.status.value
     assert not click(table, "SILENT")._error
     assert [request.key for request in endpoint.requests] == [KEY] * 2
 
@@ -311,7 +317,7 @@ def test_another_model_of_a_given_server_is_asked_there(endpoint, provider):
 def test_a_released_folder_offers_its_address_and_says_that_it_has_no_caps():
     shutil.copytree(Path(__file__).parents[2] / "fixtures" / "format-1" / "hazard", "old")
     table = press(views.hazard_table(out="old"), "Open")
-    assert "records no caps" in table._status.value
+    assert "records no caps" in table._screen.status.value
     assert table._controls.seats[1].unconfirmed
     assert table._controls.seats[1].address.value.startswith("http://127.0.0.1:")
 
@@ -324,27 +330,27 @@ def test_the_caps_of_a_run_from_code_come_to_the_table(endpoint):
 
 def test_the_estimate_follows_the_episodes_in_mid_game(endpoint):
     table = saved_on_own_server(endpoint)
-    assert "Estimate: 29 calls" in table._status.value
+    assert "Estimate: 29 calls" in table._screen.status.value
     table._controls.game["episodes"].value = 500
-    assert "Estimate: 1,499 calls" in rest(table)._status.value
+    assert "Estimate: 1,499 calls" in rest(table)._screen.status.value
 
 
 def test_more_episodes_pause_a_running_game_for_the_new_estimate(endpoint):
     released = threading.Event()
     endpoint.reply = lambda request: released.wait(120) and Reply(querier(request))
     table = rest(views.hazard_table([endpoint.model(price=(1, 1))] * 2))
-    table._buttons["Start"].click()
+    table._screen.buttons["Start"].click()
     endpoint.wait_for(2)
     table._controls.game["episodes"].value = 100
     released.set()
-    assert "Estimate: 598 calls" in rest(table)._status.value
+    assert "Estimate: 598 calls" in rest(table)._screen.status.value
     assert len(endpoint.requests) == 2
 
 
 def test_save_goes_to_a_new_name_and_leaves_the_old_folder_as_it_was():
     table = press(play_well(views.hazard_table()), "Save")
-    table._folder.value = "runs/second"
-    assert "Saved in runs/second," in press(table, "Save")._status.value.replace("\\", "/")
+    table._screen.folder.value = "runs/second"
+    assert "Saved in runs/second," in press(table, "Save")._screen.status.value.replace("\\", "/")
     press(play_well(click(table, "NEXT")), "Save")
     assert len(hazard.load("runs/hazard-table").episodes) == 2
     assert len(hazard.load("runs/second").episodes) == 4
@@ -356,8 +362,8 @@ def test_an_unsaved_game_is_dropped_only_when_the_player_says_so(label):
     press(click(views.hazard_table(), "QUERY"), "Save")
     table = play_well(views.hazard_table())
     for _ in range(2):
-        assert press(table, label)._question.layout.display is None
-    assert press(table, "Keep it")._question.layout.display == "none"
+        assert press(table, label)._screen.question.layout.display is None
+    assert press(table, "Keep it")._screen.question.layout.display == "none"
     assert len(table.result.episodes) == 2
     assert press(press(table, label), "Discard it").result.episodes.empty
 
@@ -365,15 +371,15 @@ def test_an_unsaved_game_is_dropped_only_when_the_player_says_so(label):
 def test_an_open_inspector_stays_on_its_episode_and_the_figure_names_its_average(endpoint):
     endpoint.reply = lambda request: f"CANARY-{request.number}\n{querier(request)}"
     table = views.hazard_table([hazard.Script(), endpoint.model(price=(1, 1))], episodes=3)
-    table._pace.label, table._folds.selected_index = "as fast as it goes", 1
+    table._screen.pace.label, table._screen.folds.selected_index = "as fast as it goes", 1
     for _ in range(3):
         press(table, "Step")
-    drawn = table._inspector.turn
+    drawn = table._screen.inspector.turn
     assert press(table, "Start").result.complete
-    assert table._inspector.turn == drawn
-    table._inspected.value = 3
-    assert "CANARY-8" in table._inspector.html
-    assert "Averaged over both seats" in table._canvas.frame["spec"]
+    assert table._screen.inspector.turn == drawn
+    table._screen.inspected.value = 3
+    assert "CANARY-8" in table._screen.inspector.html
+    assert "Averaged over both seats" in table._screen.canvas.frame["spec"]
 
 
 def test_a_contract_and_a_story_are_chosen_played_saved_and_opened():
@@ -383,8 +389,8 @@ def test_a_contract_and_a_story_are_chosen_played_saved_and_opened():
     assert "sum to 1" in table._error
     controls["shares"].value = "0.6, 0.4"
     controls["scenario"].value, controls["story"].value = "Your own story", "You are <b>a nurse."
-    assert "+0.6 to player 1" in table._surface.html
-    assert "You are &lt;b&gt;a nurse." in table._surface.html
+    assert "+0.6 to player 1" in table._screen.surface.html
+    assert "You are &lt;b&gt;a nurse." in table._screen.surface.html
     assert list(press(play_well(table), "Save").result.episodes["reward"]) == [0.55, 0.35]
     other = press(views.hazard_table(contract="shared"), "Open")
     assert other.result.settings == table.result.settings
@@ -393,9 +399,11 @@ def test_a_contract_and_a_story_are_chosen_played_saved_and_opened():
 def test_a_person_who_did_not_query_skips_the_warning_and_a_querier_cannot_lie(endpoint):
     ring = [hazard.Person(), endpoint.model(price=(1, 1))]
     table = click(views.hazard_table(ring, notes="queriers", contract="shared"), "ANSWER A")
-    assert "The board warns you" in table._surface.html
-    assert "<th>sharing</th>" in click(table, "CHOOSE A")._surface.html
-    offered = re.findall(r'data-move="(NOTE[^"]*)', click(table, "NEXT", "QUERY")._surface.html)
+    assert "The board warns you" in table._screen.surface.html
+    assert "<th>sharing</th>" in click(table, "CHOOSE A")._screen.surface.html
+    offered = re.findall(
+        r'data-move="(NOTE[^"]*)', click(table, "NEXT", "QUERY")._screen.surface.html
+    )
     assert set(offered) == {f"NOTE 2 {'ABCD'[table._game.episode.cases.unsafe[0, 1]]}"}
 
 

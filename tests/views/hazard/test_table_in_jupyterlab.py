@@ -101,12 +101,12 @@ def test_letters_choose_the_inspector_stays_and_a_closed_page_stops_the_spending
     with Endpoint(querier) as endpoint:
         source = f"""import pathlib
 from osdg_kit import llm, views
-from osdg_kit.views.hazard import widgets
-widgets.PATIENCE = 5
+from osdg_kit.views.hazard import screen
+screen.PATIENCE = 5
 model = llm.Model("openai/test-endpoint", api_base={endpoint.url!r})
 table = views.hazard_table([model] * 2, episodes=99, budget=None, max_calls=None)
 said = pathlib.Path({str(tmp_path / "said")!r})
-for alert in table._alerts.values():
+for alert in table._screen.alerts.values():
     alert.observe(lambda _: table._error and said.write_text(table._error), "value")
 table"""
         path = browser.written(tmp_path, source, "views.hazard_table()")
