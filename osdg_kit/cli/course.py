@@ -35,7 +35,7 @@ def place_course(folder: str | None) -> list[Path]:
 
 def _refresh(folder: Path, originals: list[Path]) -> None:
     record = _lines(folder / RECORD)
-    todays = record_of(originals)
+    todays = {*map(_file_digest, originals), *filter(None, map(_cells_digest, originals))}
     if not todays <= record:
         _write(folder / RECORD, "\n".join(sorted(record | todays)).encode())
     ours = record | _lines(_FIRST_RECORD)
@@ -57,13 +57,6 @@ def _refresh(folder: Path, originals: list[Path]) -> None:
             print(f"Refreshed {copy.name}. Your outputs are in {kept.relative_to(folder)}.")
         else:
             print(f"Kept {copy.name}, which you have edited. To get the shipped one, rename yours.")
-
-
-def record_of(notebooks: list[Path]) -> set[str]:
-    """The lines by which a record knows these notebooks."""
-    lines = [_file_digest(notebook) for notebook in notebooks]
-    cells = [_cells_digest(notebook) for notebook in notebooks]
-    return {line for line in [*lines, *cells] if line}
 
 
 def _file_digest(notebook: Path) -> str:

@@ -8,7 +8,7 @@ from osdg_kit import ipd
 from osdg_kit._core.checks import one_of
 from osdg_kit._core.runs import damage_check, peek_run
 from osdg_kit._core.tables import read_text
-from osdg_kit.cli.model_flags import INCOMPLETE, add_model_flags, go_ahead, model_from, run_settings
+from osdg_kit.cli import model_flags
 from osdg_kit.ipd.folder import rebuild
 from osdg_kit.ipd.prompts import GAME, ModelPlayer
 from osdg_kit.ipd.settings import KEYWORDS
@@ -53,14 +53,14 @@ def define(parser: argparse.ArgumentParser) -> None:
     add("--repetitions", type=int, metavar="N", help="matches for each pair (default: 5)")
     add("--noise", type=float, metavar="P", help="the chance that a move is flipped")
     add("--prob-end", type=float, metavar="P", help="the chance of ending after each round")
-    add("--payoffs", type=_payoffs, metavar="R,S,T,P", help="default: 3,0,5,1")
+    add("--payoffs", type=model_flags.numbers, metavar="R,S,T,P", help="default: 3,0,5,1")
     add("--seed", type=int, metavar="N", help="default: 0")
     add(
         "--reuse",
         action=argparse.BooleanOptionalAction,
         help="ask each distinct prompt once (the default), or else ask it in every match",
     )
-    add_model_flags(parser, "ipd")
+    model_flags.add_model_flags(parser, "ipd")
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -78,10 +78,10 @@ def _run(args: argparse.Namespace) -> int:
     if args.probe and only_for_matches:
         raise ValueError(f"A probe plays no match, so it takes no {', '.join(only_for_matches)}.")
     players = _players(args)
-    settings |= run_settings(args)
+    settings |= model_flags.run_settings(args)
     if args.model or args.estimate:
         needed = ipd.estimate(players, probe=args.probe, **settings)
-        if not go_ahead(args, needed):
+        if not model_flags.go_ahead(args, needed):
             return 0
     if args.probe:
         return _show(ipd.probe(players, **settings), args.intervals)
@@ -100,7 +100,7 @@ def _players(args: argparse.Namespace) -> list[Any]:
         players += ipd.classics()
     players += [_from_library(name) for name in args.axelrod or []]
     if args.model:
-        models = [model_from(args, name) for name in args.model]
+        models = [model_flags.model_from(args, name) for name in args.model]
         stored_personas = [each.persona for each in stored if isinstance(each, ModelPlayer)]
         personas: Any = list(dict.fromkeys(stored_personas))
         if args.persona or args.wordings is not None or not personas:
@@ -152,11 +152,4 @@ def _show(result: Any, intervals: bool) -> int:
             shown = table.astype(object).where(table.notna(), "-")
             print(shown.to_string(float_format="{:.3f}".format, index_names=False), end="\n\n")
     print(result)
-    return 0 if result.complete else INCOMPLETE
-
-
-def _payoffs(text: str) -> list[float]:
-    try:
-        return [float(part) for part in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError("write them as R,S,T,P, such as 3,0,5,1") from None
+    return 0 if result.complete else model_flags.INCOMPLETE

@@ -58,7 +58,7 @@ def add_model_flags(parser: argparse.ArgumentParser, game: str) -> None:
     add("--estimate", action="store_true", help="print the calls and the cost, and send nothing")
     add("--budget", type=float, metavar="DOLLARS", help="the most to spend (with no cap: 5)")
     add("--max-calls", type=int, metavar="N", help="stop at this many calls")
-    add("--price", type=_price, metavar="IN,OUT", help="dollars per million tokens, as 0.15,0.60")
+    add("--price", type=numbers, metavar="IN,OUT", help="dollars per million tokens, as 0.15,0.60")
     add("--yes", "-y", action="store_true", help="with no cap, start without asking")
 
 
@@ -122,9 +122,9 @@ def _option(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def _price(text: str) -> tuple[float, float]:
+def numbers(text: str) -> tuple[float, ...]:
+    """A flag's numbers, which have commas between them."""
     try:
-        input_price, output_price = map(float, text.split(","))
+        return tuple(float(part) for part in text.split(","))
     except ValueError:
-        raise argparse.ArgumentTypeError("write it as IN,OUT, such as 0.15,0.60") from None
-    return input_price, output_price
+        raise argparse.ArgumentTypeError(f"{text!r} is not numbers with commas between") from None

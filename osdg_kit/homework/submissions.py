@@ -58,7 +58,10 @@ def find_submissions(
             submission.notebooks.append(file)
 
     submissions = list(by_student.values())
-    _choose_numbers(submissions, earlier)
+    counts = _identifier_counts(submissions, earlier)
+    for submission in submissions:
+        if submission.notebooks:
+            _choose_numbers(submission, counts)
     return submissions + strays
 
 
@@ -106,8 +109,8 @@ def _owners_on_roster(file: HandedIn, roster: Roster, set_name: str) -> list[Stu
         return [student for student in students if student.number == given.number]
     if given:
         # The rest of the name is the student's choice, and may be a classmate's login by chance.
-        signs = {name_key(given.student), given.number}
-        named = [each for each in students if each.file in signs]
+        site_names = {name_key(given.student), given.number}
+        named = [each for each in students if each.file in site_names]
     else:
         key = name_key(file.top_name())
         named = [each for each in students if key in each.known_as or key == each.file]
@@ -141,51 +144,44 @@ def _stray_note(file: HandedIn, owners: list[Student]) -> str:
     )
 
 
-def _choose_numbers(submissions: list[Submission], earlier: dict[str, str]) -> None:
+def _identifier_counts(submissions: list[Submission], earlier: dict[str, str]) -> Counter[str]:
+    """For each identifier, how many students are called by it or have typed it."""
+    counts: Counter[str] = Counter()
+    for submission in submissions:
+        counts.update(submission.student.known_as | _typed(submission).keys())
+    # A download of late work lacks the classmates who were on time.
+    here = {name_key(each.student.identifier) for each in submissions if each.notebooks}
+    for absent in earlier.keys() - here:
+        counts.update({absent, name_key(earlier[absent])})
+    return counts
+
+
+def _choose_numbers(submission: Submission, counts: Counter[str]) -> None:
     """A student worked on the numbers of the identifier that they typed, even if they mistyped it.
 
     So those are the numbers to grade on, unless a classmate has that identifier too.
     """
-    typed_by = [_typed(submission) for submission in submissions]
-    holders: Counter[str] = Counter()
-    for submission, typed in zip(submissions, typed_by, strict=True):
-        holders.update(submission.student.known_as | typed.keys())
-    # A download of late work lacks the classmates who were on time.
-    here = {name_key(each.student.identifier) for each in submissions if each.notebooks}
-    for absent in earlier.keys() - here:
-        holders.update({absent, name_key(earlier[absent])})
-
-    for submission, typed in zip(submissions, typed_by, strict=True):
-        student = submission.student
-        submission.numbers_of = student.identifier
-        if not submission.notebooks:
-            continue
-        if not typed:
-            submission.notes.append("No identifier is typed in it.")
-            continue
-        own = [key for key in typed if key in student.known_as]
-        if len(typed) > 1 and not own:
-            paths = listing((file.path for file in submission.notebooks), most=4)
-            submission.notes.append(
-                f"{paths} were skipped, because they have different identifiers. Keep only one."
-            )
-            submission.notebooks = []
-            continue
-        key = (own or list(typed))[0]
-        submission.typed = typed[key]
-        if own:
-            submission.numbers_of = typed[key]
-        elif holders[key] == 1:
-            submission.numbers_of = typed[key]
-            submission.notes.append(
-                f"It has the identifier {typed[key]!r}, which is nobody else's, "
-                "and was graded on those numbers."
-            )
+    submission.numbers_of = submission.student.identifier
+    typed = _typed(submission)
+    own = [key for key in typed if key in submission.student.known_as]
+    if own:
+        submission.typed = submission.numbers_of = typed[own[0]]
+    elif not typed:
+        submission.notes.append("No identifier is typed in it.")
+    elif len(typed) > 1:
+        paths = listing((file.path for file in submission.notebooks), most=4)
+        submission.notes.append(
+            f"{paths} were skipped, because they have different identifiers. Keep only one."
+        )
+        submission.notebooks = []
+    else:
+        key, submission.typed = typed.popitem()
+        if counts[key] == 1:
+            submission.numbers_of = submission.typed
+            outcome = "is nobody else's, and was graded on those numbers"
         else:
-            submission.notes.append(
-                f"It has the identifier {typed[key]!r}, which a classmate has too, "
-                f"so it was graded on the numbers of {student.identifier!r}."
-            )
+            outcome = "a classmate has too, so it was graded on the student's own numbers"
+        submission.notes.append(f"It has the identifier {submission.typed!r}, which {outcome}.")
 
 
 def _typed(submission: Submission) -> dict[str, str]:

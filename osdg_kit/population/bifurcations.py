@@ -18,7 +18,7 @@ from osdg_kit.population.solver.continuation import BRANCH_POINT, FOLD, Node, st
 from osdg_kit.population.solver.curves import Curves, same, trace_curves
 from osdg_kit.population.solver.response import PROBES, Family, Response
 
-# How far a drawn line may stray from the points that it leaves out, as a share of the axes.
+# How far a drawn line may stray from the points that it leaves out, as a fraction of the axes.
 _LINE_TOLERANCE = 5e-4
 _COLUMNS = ("branch", "segment", "stable", "welfare", "kind")
 # The settings at a value of the parameter.

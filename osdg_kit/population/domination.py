@@ -8,7 +8,7 @@ import scipy  # loads each of its parts at first use
 
 from osdg_kit.population.game import Game, position, strategy_index, utilities, without_rounding
 
-# Both are shares of a column's range. Payoffs closer than _TIE are equal, and a mixture must
+# Both are fractions of a column's range. Payoffs closer than _TIE are equal, and a mixture must
 # gain more than _GAIN, which is clear of the linear programs' own tolerance.
 _TIE = 1e-9
 _GAIN = 1e-6

@@ -49,7 +49,7 @@ class BetaFit(display.Displayed):
     log_likelihood : float
         Σ count · log frequency.
     p_value : float
-        The share of samples from that equilibrium that fit it no better than the counts.
+        The fraction of samples from that equilibrium that fit it no better than the counts.
     notes : tuple of str
         Whatever limits this result, in sentences.
     """
@@ -190,7 +190,7 @@ def _checked_counts(game: Game, counts: Any) -> np.ndarray:
 
 
 def _p_value(observed: np.ndarray, f: np.ndarray, score: float, rng: np.random.Generator) -> float:
-    """The share of samples from `f` whose deviance is at least that of the counts.
+    """The fraction of samples from `f` whose deviance is at least that of the counts.
 
     β is not refitted to each sample, so this errs towards a good fit.
     """

@@ -104,7 +104,7 @@ def _with_mutation(
         earned = payoffs @ shares
         return shares * (earned - shares @ earned) + rate * (1 / len(f) - shares)
 
-    # Mutation keeps every share above about this, so errors must be small beside it.
+    # Mutation keeps every frequency above about this, so errors must be small beside it.
     floor = rate / len(f) / (1 + rate + np.ptp(payoffs))
     error = max(1e-9 * floor, 1e-100)
     solved = scipy.integrate.solve_ivp(change, (0, 1), f, atol=error, **_ACCURACY)

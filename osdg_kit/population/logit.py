@@ -36,7 +36,7 @@ class Equilibria(display.Displayed):
     average : Series
         The frequencies weighted by basin. A start that never settles counts with its time average.
     unsettled : float
-        The share of starts that reached no fixed point.
+        The fraction of starts that reached no fixed point.
     beta : float
         The authors' precision.
     step : float or None

@@ -20,7 +20,7 @@ from osdg_kit.population.game import (
 
 MAX_STRATEGIES = 16
 MAX_ALLIES = 14
-_TIE = 1e-9  # as a share of the largest regret
+_TIE = 1e-9  # as a fraction of the largest regret
 
 
 def nash(game: Game) -> pd.DataFrame:
@@ -117,7 +117,7 @@ def invasion(game: Game, residents: Any, *, epsilon: float = 0) -> pd.DataFrame:
     residents : str, mapping or array_like
         One strategy, or a weight for each: by name (one left out gets 0) or in the game's order.
     epsilon : float
-        The share of opponents who are drawn evenly from all the strategies instead.
+        The fraction of opponents who are drawn evenly from all the strategies instead.
 
     Returns
     -------

@@ -211,7 +211,7 @@ def bloc_scan(
     ----------
     game : Game
     mass : float
-        The bloc's share of all authors.
+        The bloc's fraction of all authors.
     beta, step, starts, seed, effort, horizon
         As in `equilibria`. At `effort=0` only the starts look for stable points.
     authors : mapping, optional
@@ -219,7 +219,7 @@ def bloc_scan(
     candidates : list, optional
         The strategies to try: by default all.
     tie : float
-        Candidates whose welfare is within this share a rank.
+        Candidates whose welfare is within this get the same rank.
 
     Returns
     -------
@@ -229,7 +229,7 @@ def bloc_scan(
         - `welfare`: V at the equilibrium with the largest basin;
         - `worst`, `best`: its range over the stable equilibria, which number `stable_points`;
         - `others`: V of the population outside the bloc;
-        - `unsettled`: the share of starts that reached no equilibrium;
+        - `unsettled`: the fraction of starts that reached no equilibrium;
         - `time_average`: whether that was all of them, so that the row holds time averages;
         - `rank`.
 

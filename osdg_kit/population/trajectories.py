@@ -15,7 +15,7 @@ from osdg_kit.population.solver import dynamics
 from osdg_kit.population.solver.search import MAX_ENUMERATED
 
 MAX_STEPS = 100_000
-# In shares of the population for each unit of time.
+# In fractions of the population for each unit of time.
 _RESTING_SPEED = 1e-3
 # Points that cover a square evenly: equal steps across, and steps of the golden ratio up.
 _LATTICE = np.outer(np.arange(610) + 0.5, [1 / 610, 0.6180339887]) % 1

@@ -1,23 +1,30 @@
 """Build the site: each notebook in its own process and scratch folder, and then the pages."""
 
+import glob
+import hashlib
+import importlib.metadata
 import multiprocessing
 import os
+import pickle
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import nbformat
+import platformdirs
 
 from osdg_kit import dictator
+from osdg_kit._core.files import write_file
+from osdg_kit._core.resources import shipped
 from osdg_kit.classroom.forms import FORM_TO_SHOW
 from osdg_kit.llm.keys import load_env_file
 from osdg_kit.site import book
-from osdg_kit.site.cache import Cache, watch_inputs
 from osdg_kit.site.decks import Panels, read_decks
 from osdg_kit.site.lectures import Lecture, lecture
 from osdg_kit.site.publishing import MANIFEST, SCRATCH, check, check_ours, publish
@@ -25,6 +32,8 @@ from osdg_kit.site.settings import Settings
 from osdg_kit.site.shell import shell
 
 _MAX_WORKERS = 8
+_PACKAGE = Path(__file__).parents[1]
+_SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/usr")
 
 
 def build(folder: Path, notebooks: Sequence[Path], settings: Settings) -> None:
@@ -34,7 +43,7 @@ def build(folder: Path, notebooks: Sequence[Path], settings: Settings) -> None:
         dictator.load(settings.run).game()  # A faulty run is refused before the long wait.
     read_decks(_possible_panels(notebooks), settings)  # So is a faulty deck.
     load_env_file()  # so that its keys are known, and looked for
-    cache = Cache(notebooks, settings.seconds)
+    cache = _Cache(notebooks, settings.seconds)
     lectures = {}
     if not settings.run and (folder / MANIFEST).exists():
         lectures = cache.unchanged()
@@ -87,7 +96,7 @@ def _lecture(path: Path, settings: Settings) -> tuple[Lecture, list[str]]:
         if settings.run:
             os.environ["OSDG_RUN"] = _copy_of_run(settings.run, Path(scratch))
         with chdir(scratch), shell() as execute:
-            inputs = watch_inputs(scratch, path)
+            inputs = _watch_inputs(scratch, path)
             return lecture(path, execute, settings.seconds), list(inputs)
 
 
@@ -102,3 +111,65 @@ def _copy_of_run(run: str, scratch: Path) -> str:
     name = f"class{original.suffix}"
     shutil.copyfile(original, scratch / name)
     return name
+
+
+class _Cache:
+    """Each lecture as it was last built, for as long as nothing that it was made from changes."""
+
+    def __init__(self, notebooks: Iterable[Path], seconds: float) -> None:
+        folder = platformdirs.user_cache_path("osdg-kit", appauthor=False) / "lectures"
+        installed = [*_PACKAGE.rglob("*"), *shipped("data").rglob("*")]
+        sources = [file for file in installed if file.suffix != ".pyc"]
+        libraries = [f"{each.name} {each.version}" for each in importlib.metadata.distributions()]
+        common = _digest(f"{seconds} {sorted(libraries)}", sources)
+        self._files = {}
+        for path in notebooks:
+            self._files[path] = folder / f"{path.stem}.{_digest(common, [path])}"
+
+    def unchanged(self) -> dict[Path, Lecture]:
+        """The lectures that need not be run again, by their notebooks."""
+        files = filter(Path.exists, self._files.values())
+        lectures = [pickle.loads(file.read_bytes()) for file in files]
+        return {lecture.path: lecture for lecture in lectures}
+
+    def put(self, lecture: Lecture) -> None:
+        file = self._files[lecture.path]
+        with suppress(OSError, ValueError):  # it only saves time
+            for earlier in file.parent.glob(f"{glob.escape(file.stem)}.*"):
+                earlier.unlink()
+            write_file(file, pickle.dumps(lecture))
+
+
+def _digest(text: str, files: Iterable[Path]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for file in sorted(filter(Path.is_file, files)):
+        digest.update(bytes(file) + file.read_bytes())
+    return digest.hexdigest()[:32]
+
+
+def _watch_inputs(scratch: str, notebook: Path) -> list[str]:
+    """A list that, for the rest of this process, gains each outside file or address that is used.
+
+    The notebook, the package, its data and the libraries are not outside, since the cache knows
+    when those change.
+    """
+    cache = platformdirs.user_cache_path("osdg-kit", appauthor=False)
+    known = [notebook, _PACKAGE, shipped("data"), cache, scratch, sys.prefix, sys.base_prefix]
+    inside = [Path(str(place)).resolve() for place in [*known, *_SYSTEM]]
+    inputs: list[str] = []
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("tempfile.mkdtemp", "tempfile.mkstemp"):
+            inside.append(Path(os.fsdecode(arguments[0])).resolve())
+        if event in ("socket.connect", "sqlite3.connect"):
+            inputs.append(event)
+        if event in ("open", "os.listdir", "os.scandir") and isinstance(arguments[0], str | Path):
+            # Python lists the folders on its own path at every import.
+            if os.fspath(arguments[0]) in sys.path:
+                return
+            path = Path(arguments[0]).resolve()
+            if not any(path.is_relative_to(folder) for folder in inside):
+                inputs.append(str(path))
+
+    sys.addaudithook(note)
+    return inputs

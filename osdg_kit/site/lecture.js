@@ -5,7 +5,7 @@
 {
   const KEY = "osdg-hide-code";
   const box = document.querySelector(".osdg-code-switch input");
-  const recall = () => {
+  const restoreChoice = () => {
     try {
       box.checked = localStorage.getItem(KEY) === "yes";
     } catch {
@@ -16,9 +16,9 @@
     if (box.checked) localStorage.setItem(KEY, "yes");
     else localStorage.removeItem(KEY);
   });
-  recall();
+  restoreChoice();
   // The Back button can bring a page back without running its scripts again.
-  addEventListener("pageshow", recall);
+  addEventListener("pageshow", restoreChoice);
 }
 
 // Panels grow as they load, and would push away the heading that a link leads to. So the page stays

@@ -5,7 +5,7 @@ import json
 import mimetypes
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -20,11 +20,12 @@ from osdg_kit.llm.provider import Provider
 from osdg_kit.site.publishing import check
 from osdg_kit.site.rendering import Files
 from osdg_kit.site.shell import Execute, aside, badge, needs_notebook, output
-from osdg_kit.site.things_to_try import Item, needs_python, solve
 from osdg_kit.views.dictator.tournament import VerdictExplorer
 from osdg_kit.views.toolkit.figure import Figure, from_chart
-from osdg_kit.views.toolkit.panel import Panel
+from osdg_kit.views.toolkit.panel import Panel, recording
+from osdg_kit.views.toolkit.saved.coverage import Drag, cover
 from osdg_kit.views.toolkit.saved.page import side_file
+from osdg_kit.views.toolkit.saved.recording import Recording, Setting
 
 _LIST = "**Things to try**"
 _NO_MODELS = "The site never calls a model. Set the notebook's model back to None."
@@ -34,6 +35,10 @@ _ON_A_CLASS = (
     "From here on, the panels show <b>this class's own tournament</b>. The names and the figures "
     "in the text are not about it."
 )
+# The steps of one thing to try. CONTRIBUTING.md has the format.
+Item = Sequence[Mapping[str, Any]]
+# The settings that a reader passes through in one step.
+_Walk = list[Setting]
 
 
 @dataclass
@@ -170,12 +175,12 @@ def _things_to_try(later_cells: Sequence[Any]) -> list[Item]:
 def _solve(chart: Any, items: list[Item], seconds: float) -> tuple[dict[str, Any], list[bool]]:
     """A chart's data for the player, and for each item whether a reader can do it there."""
     if isinstance(chart, VerdictExplorer):
-        return chart.every_cell(), [not needs_python(item) for item in items]
+        return chart.every_cell(), [not _needs_python(item) for item in items]
     if isinstance(chart, Panel):
-        return solve(chart, items, seconds)
+        return _solve_panel(chart, items, seconds)
     if not isinstance(chart, Figure):
         chart = from_chart(chart)
-    return solve(Panel(lambda: chart, {}), items, seconds)
+    return _solve_panel(Panel(lambda: chart, {}), items, seconds)
 
 
 def _marked(cell: Any, possible: Iterator[bool], on_class: bool) -> str:
@@ -189,10 +194,67 @@ def _marked(cell: Any, possible: Iterator[bool], on_class: bool) -> str:
         mark = ""
         if on_class and pool:
             mark += badge(f"about {pool[1]}") + " "
-            works = not needs_python(item)
+            works = not _needs_python(item)
         if not works:
             mark += badge("needs the notebook") + " "
         marks.append(mark)
     left = iter(marks)
     after = re.sub(r"^\d+\. ", lambda number: number[0] + next(left, ""), after, flags=re.M)
     return before + heading + after
+
+
+def _solve_panel(
+    panel: Panel, items: list[Item], seconds: float
+) -> tuple[dict[str, Any], list[bool]]:
+    """`_solve` for a panel, which is solved at the settings that the items pass through."""
+    routes = []  # the walks of each item, or none if it cannot be followed
+    drags = []
+    with recording(panel) as solved:
+        at = solved.start  # Each item begins where the last one ended.
+        for item in items:
+            try:
+                walks, its_drags = _route(solved, at, item)
+                at = walks[-1][-1]
+                drags += its_drags
+            except (ValueError, LookupError):
+                walks = []
+                if any("edit" in step for step in item):
+                    at = solved.start  # An edit builds the panel anew.
+            routes.append(walks)
+        cover(solved, [walk for route in routes for walk in route], drags, seconds)
+    works = [bool(route) and all(walk[-1] in solved.frames for walk in route) for route in routes]
+    return solved.data(), works
+
+
+def _needs_python(item: Item) -> bool:
+    return any(step.keys() & {"edit", "do"} for step in item)
+
+
+def _route(solved: Recording, at: Setting, item: Item) -> tuple[list[_Walk], list[Drag]]:
+    offered = {each.name for each in solved.dimensions if each.kind != "fixed"}
+    if _needs_python(item) or any(step.get("set", {}).keys() - offered for step in item):
+        raise ValueError("The item needs Python.")
+    walks = []
+    drags = []
+    moved = set()
+    for step in item:
+        first = at
+        if step.get("reset"):
+            first = solved.start
+        values = step.get("set", {})
+        at = solved.changed(first, values)
+        walks.append([first, at])
+        for place, each in enumerate(solved.dimensions):
+            if each.kind == "slider" and each.name in values:
+                # An item that names two values is about what happens between them.
+                notches = []
+                if place in moved:
+                    notches = each.notches(first[place], at[place])
+                drags.append(Drag(at, place, notches))
+                moved.add(place)
+        if "click" in step:
+            # A click that names no one mark, such as one on a region, could land anywhere.
+            ends = [end for row, end in solved.marks(at) if step["click"].items() <= row.items()]
+            at = ends.pop()
+            walks.append([at])
+    return walks, drags

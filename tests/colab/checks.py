@@ -15,7 +15,7 @@ import pytest
 from nbclient import NotebookClient
 
 from osdg_kit._core.stills import MARK, WIDGET_VIEW
-from osdg_kit.site import hosting
+from osdg_kit.site import book
 from tests.notebooks.course import COURSE, each
 
 ROOT = Path(__file__).parents[2]
@@ -60,7 +60,7 @@ def run(tmp_path_factory):
     (spec / "kernel.json").write_text(json.dumps({"argv": argv}), encoding="utf-8")
 
     def execute(path, install=False):
-        notebook = nbformat.reads(hosting.download(path, "owner/name"), as_version=4)
+        notebook = nbformat.reads(book.download(path, "owner/name"), as_version=4)
         first = notebook.cells[0]
         command = first.source.replace("git+https://github.com/owner/name", f'"{ROOT}"')
         first.source = f"{STAND_IN}\n{command if install else ''}"

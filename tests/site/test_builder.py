@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 
 from osdg_kit import dictator, views
 from osdg_kit.cli import main
-from osdg_kit.site import builder, cache, hosting, publishing
+from osdg_kit.site import book, builder, publishing
 from osdg_kit.site.builder import assemble
 from osdg_kit.site.lectures import Lecture, _solve, lecture
 from osdg_kit.site.settings import Settings
@@ -188,8 +188,8 @@ def test_a_download_has_no_outputs_and_the_links_name_the_repository(tmp_path):
     notebook = nbformat.read(file, as_version=4)
     notebook.cells[0].outputs = [nbformat.v4.new_output("stream", text="my own result")]
     nbformat.write(notebook, file)
-    assert "my own result" not in hosting.download(file)
-    links = hosting.links(
+    assert "my own result" not in book.download(file)
+    links = book.links(
         "03.ipynb", Settings(repository="https://github.com/a/b.c.git").repository_name
     )
     assert "/gh/a/b.c/HEAD?urlpath=lab/tree/notebooks/03.ipynb" in links
@@ -207,7 +207,9 @@ def test_items_that_name_the_papers_strategies_say_so_wherever_a_class_can_take_
 
 
 def test_a_rebuild_runs_only_what_has_changed(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr(
+        builder.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache"
+    )
     monkeypatch.setattr(builder, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor(1))
     monkeypatch.setattr(builder, "assemble", lambda lectures, *_: built.append(lectures) or "")
     monkeypatch.setattr(builder, "_lecture", lambda path, *_: ran.append(path) or made(path))
@@ -240,7 +242,9 @@ def test_a_rebuild_runs_only_what_has_changed(tmp_path, monkeypatch):
 
 @pytest.mark.kernel
 def test_a_lecture_that_reads_a_file_of_the_users_is_never_stale(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr(
+        builder.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache"
+    )
     built = []
     monkeypatch.setattr(builder, "assemble", lambda lectures, *_: built.extend(lectures) or "")
     data = tmp_path / "data.txt"

@@ -50,7 +50,6 @@ class Catalogue:
         other.points = self.points[:, order]
         other.cases = self.cases[order]
         other.guesses = self.guesses
-        other.hits = self.hits
         other._eigenvalues = self.eigenvalues[order]
         return other
 

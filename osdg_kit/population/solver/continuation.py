@@ -76,7 +76,7 @@ class Tracer:
         return [*back[::-1], seed, *onward]
 
     def between(self, a: np.ndarray, b: np.ndarray, t: float) -> np.ndarray | None:
-        """The point of the curve that lies a share `t` of the way from `a` to `b`."""
+        """The point of the curve that lies a fraction `t` of the way from `a` to `b`."""
         found = self._correct(a + t * (b - a), b - a)
         return None if found is None else found[0]
 

@@ -30,7 +30,7 @@ class Damping(NamedTuple):
     moves: int
     annealing: int = 0
 
-    def share(self, f: np.ndarray, move: np.ndarray) -> np.ndarray:
+    def allowed(self, f: np.ndarray, move: np.ndarray) -> np.ndarray:
         """How much of its move each population may make."""
         return np.minimum(1, self.longest * np.sqrt((f * f).sum(0) / (move * move).sum(0)))
 
@@ -124,7 +124,7 @@ def _iterate(
             move = (np.linalg.pinv(system) @ pull)[:, :, 0].T
         change = error - response.matrices @ move
         change -= (p * change).sum(axis=1, keepdims=True)
-        logs = _moved(logs, p, change * damping.share(f, move), knee)
+        logs = _moved(logs, p, change * damping.allowed(f, move), knee)
     return roots
 
 
@@ -211,7 +211,7 @@ def _iterate_roughly(
         system.reshape(n * (n + 1), -1)[:: n + 2] -= 1  # Subtract the identity.
         move = _eliminate(system)
         change = error - np.einsum("tijg,jg->tig", matrix, move)
-        logs = _moved(logs, p, change * LIGHT.share(f, move), knee)
+        logs = _moved(logs, p, change * LIGHT.allowed(f, move), knee)
     return ends
 
 

@@ -95,7 +95,7 @@ class Response:
         return Response(self.matrices, self.masses, self.offsets.take(cases, axis=2))
 
     def scaled(self, share: float) -> "Response":
-        """The response at that share of β."""
+        """The response at that fraction of β."""
         offsets = None if self.offsets is None else share * self.offsets
         return Response(share * self.matrices, self.masses, offsets)
 

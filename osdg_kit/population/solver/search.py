@@ -15,7 +15,7 @@ MAX_EFFORT = 100
 # Up to this many strategies, every face of the simplex gets a guess; one more each time that
 # the effort doubles.
 MAX_ENUMERATED = 10
-# A game is rugged if less than this share of the guesses lead to a point.
+# A game is rugged if less than this fraction of the guesses lead to a point.
 _RUGGED = 0.25
 # Guesses, as type × strategy × guess, and how to move them.
 _Round = tuple[np.ndarray, newton.Damping]
