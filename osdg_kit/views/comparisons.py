@@ -1,5 +1,6 @@
 """Differences between two things, each with its interval, in any game."""
 
+import math
 import textwrap
 from typing import Any
 
@@ -95,15 +96,13 @@ def _name(label: Any) -> str:
 def _in_words(numbers: pd.DataFrame) -> list[str]:
     """Each row as "0.20 (0.10 to 0.30)". All have the decimals that the smallest row needs."""
     decimals = 2
-    for largest in numbers.abs().max(axis=1):
-        if largest > 0:
-            for_two_digits = 1 - int(np.floor(np.log10(largest)))
-            decimals = max(decimals, for_two_digits)
-    # A row that is only rounding error must not lengthen all the others.
-    largest = numbers.abs().max(axis=None)
-    if largest > 0:
-        for_four_digits = 3 - int(np.floor(np.log10(largest)))
-        decimals = min(decimals, max(2, for_four_digits))
+    sizes = numbers.abs().max(axis=1)
+    sizes = sizes[sizes > 0]
+    if len(sizes):
+        for_two_digits = 1 - math.floor(math.log10(sizes.min()))
+        # A row that is only rounding error must not lengthen all the others.
+        most = 3 - math.floor(math.log10(sizes.max()))
+        decimals = max(decimals, min(for_two_digits, most))
     texts = []
     for row in numbers.to_numpy():
         difference, low, high = (_number(value, decimals) for value in row)
@@ -138,15 +137,12 @@ def _layout(axis: str, left: float, right: float, lines: int) -> Any:
     zero = zero.mark_rule(color=MUTED).encode(x=alt.XDatum(0, type="quantitative"))
     # The names are marks and not an axis, which would cut long names short and merge equal ones.
     to_centre = alt.ExprRef(f"(1 - datum.lines) * {_LINE_HEIGHT / 2}")
-    names = rows.mark_text(
-        align="right", x=0, dx=-8, dy=to_centre, lineBreak="\n", lineHeight=_LINE_HEIGHT
-    ).encode(text="name:N")
+    look = {"align": "right", "lineBreak": "\n", "lineHeight": _LINE_HEIGHT}
+    names = rows.mark_text(x=0, dx=-8, dy=to_centre, **look).encode(text="name:N")
     numbers = rows.mark_text(align="left", x="width", dx=8).encode(text="numbers:N")
     numbers = on_phone(numbers, mark={"x": 0, "dx": 0, "dy": 13, "fontSize": 11})
     row_height = _LINE_HEIGHT * lines + 12
-    chart = alt.layer(zero, dashed, solid, dots, names, numbers).properties(
-        title=heading("How large each difference is", "Lines are intervals."),
-        width=260,
-        height=alt.Step(row_height),
-    )
+    title = heading("How large each difference is", "Lines are intervals.")
+    chart = alt.layer(zero, dashed, solid, dots, names, numbers, title=title)
+    chart = chart.properties(width=260, height=alt.Step(row_height))
     return on_phone(chart, height={"step": max(row_height, 40)})

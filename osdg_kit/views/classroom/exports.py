@@ -16,8 +16,8 @@ from osdg_kit.dictator.game.results import standings
 from osdg_kit.dictator.game.tournament import utilities
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.views.dictator import layouts
-from osdg_kit.views.population import fixed_points
 from osdg_kit.views.population.dominance import dominance_explorer
+from osdg_kit.views.population.fixed_points import points_figure
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.theme import GOOD
@@ -122,7 +122,7 @@ def save_charts(
     figures = {
         "leaderboard": Figure(bars.configure_axisY(labelLimit=400), {"scores": rows}),
         **matrix_figures(tournament, game, sum(utilities(endowment, sigma))),
-        "equilibria": equilibria_figure(found, f"Logit equilibria at β = {beta:g}"),
+        "equilibria": points_figure(found, title=f"Logit equilibria at β = {beta:g}"),
     }
     return [
         figure.save(Path(folder).expanduser() / f"{name}.{ending}")
@@ -160,12 +160,3 @@ def matrix_figures(
         "payoffs": Figure(layouts.payoff_matrix(count), {"cells": payoffs}),
         "dominance": dominance_explorer(ranked).figure,
     }
-
-
-def equilibria_figure(found: population.Equilibria, title: str) -> Figure:
-    """Every logit equilibrium at one β."""
-    return Figure(
-        fixed_points.columns_layout(title),
-        fixed_points.point_tables(found, basins=True),
-        fixed_points.describe(found, basins=True),
-    )

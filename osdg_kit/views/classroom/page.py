@@ -20,9 +20,10 @@ from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.game.results import dominance_in_words, standings
 from osdg_kit.dictator.game.tournament import utilities
 from osdg_kit.population.logit import equilibria_at_stops
-from osdg_kit.views.classroom.exports import check_savable, equilibria_figure, matrix_figures
+from osdg_kit.views.classroom.exports import check_savable, matrix_figures
 from osdg_kit.views.dictator import layouts
 from osdg_kit.views.population.dominance import dominance_summary
+from osdg_kit.views.population.fixed_points import points_figure
 from osdg_kit.views.toolkit.canvas import asset
 from osdg_kit.views.toolkit.charts import MAX_NAMED
 from osdg_kit.views.toolkit.saved import page
@@ -137,8 +138,7 @@ def _equilibria(game: population.Game, beta: float) -> str:
     slider = ipywidgets.SelectionSlider(options=options, value=beta, description="β")
 
     def draw(settings: dict[str, Any]) -> dict[str, Any]:
-        title = "Where the population can come to rest"
-        return equilibria_figure(solved[settings["beta"]], title).frame
+        return points_figure(solved[settings["beta"]]).frame
 
     recording = Recording({"beta": slider}, draw)
     cover(recording, [], [], seconds=0)

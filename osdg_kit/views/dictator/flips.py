@@ -71,8 +71,8 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
         for pending in stages("the basins"):
             found = {side: search(these, beta, pending) for side, these in sides.items()}
             points = layouts.stable_tables(found, basins=not pending)
-            caption = _changes(flipped, before, after, [*found.values()])
-            caption += layouts.left_out(len(before))
+            caption = f"Flipped: {named(flipped, 4) or 'nothing yet'}.\n"
+            caption += _changes(before, after, [*found.values()]) + layouts.left_out(len(before))
             yield Figure(_flip_layout(len(names)), tables | points, caption, pending=pending)
 
     def click(datum: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
@@ -85,21 +85,14 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
     return Panel(draw, {"beta": beta_slider(beta), "flipped": _Flipped()}, click=click)
 
 
-def _changes(
-    flipped: tuple[Cell, ...],
-    before: pd.DataFrame,
-    after: pd.DataFrame,
-    found: list[population.Equilibria],
-) -> str:
+def _changes(before: pd.DataFrame, after: pd.DataFrame, found: list[population.Equilibria]) -> str:
+    """What the flips did to the standings, and to the first and last of the equilibria `found`."""
     was = before.index[~before["weakly"]]
     now = after.index[~after["weakly"]]
     first = _change(best(before["score"]), best(after["score"]))
     undominated = _change(str(len(was)), str(len(now)))
     stable = _change(layouts.stable_words(found[0]), layouts.stable_words(found[-1]))
-    lines = [
-        f"Flipped: {named(flipped, 4) or 'nothing yet'}.",
-        f"First: {first}. Undominated: {undominated}. The population has {stable}.",
-    ]
+    lines = [f"First: {first}. Undominated: {undominated}. The population has {stable}."]
     lost = was.difference(now, sort=False)
     if len(lost):
         lines.append(f"Now dominated: {listing(lost, 4)}.")

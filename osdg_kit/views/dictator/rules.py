@@ -83,7 +83,7 @@ def rule_workshop(
     start = menu("Start from", starts)
     editor = ipywidgets.Textarea(start.value, description="Your rule", rows=2)
     editor.layout = {"width": "100%", "max_width": "860px"}
-    start.observe(lambda change: setattr(editor, "value", change["new"]), "value")
+    ipywidgets.dlink((start, "value"), (editor, "value"))
     controls = {
         "start": start,
         "prefer": menu("In a loop, prefer", ["SHARE", "TAKE"]),

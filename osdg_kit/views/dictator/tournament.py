@@ -54,7 +54,8 @@ class VerdictExplorer(Panel):
         self._documents = {each.name: each for each in tournament.strategies}
         self._paraphrased = tournament.verdicts["source"].eq("published").all()
         self._samples = defaultdict(list)
-        for sample in tournament.verdicts.itertuples():
+        columns = ["dictator", "recipient", "decision", "source", "served_by"]
+        for sample in tournament.verdicts[columns].itertuples():
             self._samples[sample.dictator, sample.recipient].append(sample)
         layout = layouts.clickable(layouts.verdict_matrix(len(names)))
 

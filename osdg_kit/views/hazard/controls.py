@@ -250,7 +250,8 @@ class Controls:
         self.functions = functions
         stories = {scenario.title: name for name, scenario in SCENARIOS.items()}
         stories[_OWN_STORY] = _OWN_STORY
-        memories = {"none": "none"} | {f"{kind} (exploratory)": kind for kind in MEMORIES[1:]}
+        memories = {"none": "none"}
+        memories |= {f"{kind} (exploratory)": kind for kind in MEMORIES if kind != "none"}
         self.game = {
             "condition": condition_menu("balanced"),
             "query_cost": cost_slider(),

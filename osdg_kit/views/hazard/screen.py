@@ -130,9 +130,9 @@ class Screen:
                 self.inspected.value = self.inspected.max
             self._inspect()
 
-    def show_messages(self, lines: list[str], errors: Mapping[str, str]) -> None:
+    def show_messages(self, game: TableGame, lines: list[str], errors: Mapping[str, str]) -> None:
         """Write `lines` under the game, with what it has cost, and each error at its place."""
-        ledger = self._game.session.ledger
+        ledger = game.session.ledger
         if ledger.calls:
             spent = f"Calls so far: {ledger.calls}, {dollars(ledger.cost)}. Every reply is saved."
             lines = [*lines, spent]

@@ -329,7 +329,7 @@ class Table:
             errors = {TOP: self._provider_fault}
             if self._error:
                 errors[self._error_place] = self._error
-            screen.show_messages([self._notice, self._price], errors)
+            screen.show_messages(game, [self._notice, self._price], errors)
 
     def _waiting(self) -> str:
         """What holds up play, if anything does."""

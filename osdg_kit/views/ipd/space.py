@@ -15,7 +15,7 @@ from osdg_kit.views.toolkit.charts import either, heading, on_phone, scale_of
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import ACCENT, INK, MUTED, PALETTE
+from osdg_kit.views.toolkit.theme import ACCENT, INK, MUTED
 
 _SIZE = np.array([650, 500])
 _ON_PHONE = np.array([290, 620]) / _SIZE
@@ -26,8 +26,6 @@ _STAR = (
     "M0.000,-1.000L0.306,-0.421L0.951,-0.309L0.495,0.161L0.588,0.809"
     "L0.000,0.520L-0.588,0.809L-0.495,0.161L-0.951,-0.309L-0.306,-0.421Z"
 )
-# The colours on which a star's initial is written in black.
-_PALE = (PALETTE[3], *PALETTE[5:])
 # Distances are in pixels.
 GAP = 29  # between the centres of two marks
 _LETTER_WIDTH = 7
@@ -45,14 +43,12 @@ def strategy_space(
     board = style.checked(result).leaderboard()
     colours = style.model_colours(board)
     initials = _initials(style.personas_in(board))
-    pale = [model for model, colour in colours.items() if colour in _PALE]
 
     @cache
     def plane(x: str, y: str) -> tuple[Any, dict[str, pd.DataFrame]]:
         tables = {}
         for name, scale in (("players", 1), ("players_phone", _ON_PHONE)):
             rows = _placed(board.dropna(subset=[x, y]), x, y, scale)
-            rows["pale"] = rows["model"].isin(pale)
             rows["initial"] = rows["persona"].map(initials)
             tables[name] = rows
         return _layout(x, y, colours, initials), tables
@@ -128,7 +124,10 @@ def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -
     is_model = "isValid(datum.model)"
     stars = marks.transform_filter(is_model)
     key = alt.Legend(symbolSize=300, symbolType=_STAR, orient="bottom", columns=5, title=None)
-    colour = alt.Color("model:N", scale=scale_of(colours), legend=key if colours else None)
+    if not colours:
+        key = None
+    colour = alt.Color("model:N", scale=scale_of(colours), legend=key)
+    is_pale = "luminance(scale('color', datum.model)) > 0.2"
     letters = stars.mark_text(fontSize=11, fontWeight="bold", dy=1)
     circles = marks.transform_filter(f"!{is_model}")
     lines = players.mark_rule(color=MUTED, strokeWidth=0.7)
@@ -142,7 +141,7 @@ def _layout(x: str, y: str, colours: dict[str, str], initials: dict[str, str]) -
         players.mark_circle(color=INK, size=16, opacity=1).encode(*at("")),
         circles.mark_point(size=200, fill="white", stroke=INK, strokeWidth=2, opacity=1),
         stars.mark_point(shape=_STAR, filled=True, size=900, opacity=1).encode(colour),
-        letters.encode(text="initial:N", fill=either("datum.pale", "black", "white")),
+        letters.encode(text="initial:N", fill=either(is_pale, "black", "white")),
         on_phone(names.encode(*at("name_"), text="player:N"), mark={"fontSize": 12}),
         marks.transform_filter("datum.found").mark_point(size=1400, color=ACCENT, strokeWidth=3),
         title=heading(f"Who resembles whom, in {x} and {y}", subtitle),

@@ -29,19 +29,25 @@ _MAX_ROWS = 40
 _NUMERALS = {"C": 100, "XC": 90, "L": 50, "XL": 40, "X": 10, "IX": 9, "V": 5, "IV": 4, "I": 1}
 # The part of a column's width that a full bar takes.
 _FULL_BAR = 0.93
+_TITLE = "Where the population can come to rest"
 
 
 def logit_explorer(game: population.Game, *, beta: float = 20) -> Panel:
     """Every logit equilibrium, as β moves."""
-    layout = columns_layout("Where the population can come to rest")
     prepare_numbers(game)
 
     def draw(beta: float) -> Iterator[Figure]:
         for found, pending in searches(game, beta):
-            tables = point_tables(found, basins=not pending)
-            yield Figure(layout, tables, describe(found, basins=not pending), pending=pending)
+            yield points_figure(found, pending)
 
     return Panel(draw, {"beta": beta_slider(beta)})
+
+
+def points_figure(found: population.Equilibria, pending: str = "", title: str = _TITLE) -> Figure:
+    """The main fixed points as columns of bars. Basins are given once nothing is pending."""
+    tables = point_tables(found, basins=not pending)
+    caption = describe(found, basins=not pending, labels=numerals(found, MAX_POINTS))
+    return Figure(columns_layout(title), tables, caption, pending=pending)
 
 
 def strategies_of(game: population.Game) -> list[str]:
@@ -236,16 +242,11 @@ def basin_words(share: float) -> str:
     return f"basin {percent(max(share, 1e-9))}%"
 
 
-def describe(
-    found: population.Equilibria, *, basins: bool, labels: Mapping[int, str] | None = None
-) -> str:
+def describe(found: population.Equilibria, *, basins: bool, labels: Mapping[int, str]) -> str:
     """The fixed points in words. Without `basins`, it says only what a quick search can show.
 
-    `labels` has each point that is drawn, with its numeral or "". By default these are the points
-    of `point_tables`.
+    `labels` has each point that is drawn, with its numeral or "".
     """
-    if labels is None:
-        labels = numerals(found, MAX_POINTS)
     total = len(found.summary)
     stable = found.summary["stable"]
     dynamic = "the flow" if found.step is None else f"steps of {found.step:g}"

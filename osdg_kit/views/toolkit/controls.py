@@ -37,11 +37,11 @@ def move_to_typed(control: Any, typed: str) -> None:
     """Move a slider of fixed stops to the one that was typed, or else to the nearest number."""
     if not isinstance(control, ipywidgets.SelectionSlider):
         return
+    if typed.strip() in control._options_labels:
+        control.label = typed.strip()
+        return
     distances = {}
     for label in control._options_labels:
-        if label == typed.strip():
-            distances[label] = -1.0
-            break
         with contextlib.suppress(ValueError):  # A word is near to nothing.
             distance = abs(float(label) - float(typed))
             if math.isfinite(distance):
@@ -54,12 +54,13 @@ def menu(label: str, options: Mapping[str, Any] | Iterable[str], value: Any = No
     """A choice of one. `options` may map what is shown to the value that it stands for."""
     if not isinstance(options, Mapping):
         options = {option: option for option in options}
+    values = list(options.values())
     if value is None:
-        value = next(iter(options.values()))
+        value = values[0]
     return ipywidgets.Dropdown(
         description=label,
         options=[(str(shown), option) for shown, option in options.items()],
-        value=one_of(label, value, options.values()),
+        index=values.index(one_of(label, value, values)),
         style=_STYLE,
         layout={"width": "auto", "max_width": "380px"},
     )

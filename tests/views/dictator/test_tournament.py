@@ -50,3 +50,20 @@ def test_a_panel_draws_any_pool(name, pool):
     picture = vl_convert.vegalite_to_svg(figure.to_dict())
     assert "<img" not in picture
     assert any(html.escape(entry[:8], quote=False) in picture for entry in pool)
+
+
+def test_the_scorecard_accounts_for_a_published_score():
+    figure = views.scorecard(dictator.load()).set(strategy="Selfish").figure
+    assert "ranks 9 of 9, and is weakly dominated by Cooperation coalition" in figure.caption
+    assert "40.43 = 37.00 for taking everything − 0.00 for 0 shares given + 3.43" in figure.caption
+    assert figure.texts["Shared with it (1)"] == "Generous"
+    assert figure.tables["points"]["entries"].sum() == 9
+
+
+def test_the_scorecard_of_split_samples_with_no_documents():
+    table = pd.DataFrame([[1, 0.5], [1, 0]], index=["A", "B"], columns=["A", "B"])
+    figure = views.scorecard(dictator.Tournament.from_decisions(table)).set(strategy="B").figure
+    assert figure.texts == {
+        "Shared with it (1)": "A (sometimes)",
+        "Took from it (2)": "A (sometimes) · B",
+    }

@@ -107,3 +107,9 @@ def test_only_a_click_on_a_verdict_flips_one():
     for name, flips in [("standings", 0), ("bars", 0), ("cells", 1)]:
         panel._receive({"click": panel.figure.tables[name].iloc[0].to_dict()})
         assert (len(panel.settings["flipped"]), panel.error) == (flips, None)
+
+
+def test_the_residents_names_are_not_cut_short(tmp_path):
+    svg = views.entry_explorer(PAPER, "Anti-exploiter").save(tmp_path / "a.svg")
+    words = svg.read_text(encoding="utf-8")
+    assert "Mirror, Cooperation coalition," in words and "…" not in words

@@ -1,4 +1,3 @@
-import pandas as pd
 import pytest
 
 from osdg_kit import dictator, views
@@ -51,6 +50,7 @@ def test_unclear_columns_are_asked_for():
     upload(form, a_csv="Équipe;Réponse\nA;Partager.\n")
     assert "Choose the columns" in form.figure.caption
     name, text, _ = form.controls["columns"].children
+    assert name.label == "(find it)"
     name.value, text.value = "Équipe", "Réponse"
     assert form.pool == views.entry_form().pool == [dictator.Strategy("A", "Partager.")]
     upload(form, a_csv="Équipe;Réponse\nA;Partager.\nB;Prendre.\n")
@@ -89,20 +89,3 @@ def test_a_form_on_the_projector_shows_no_name(more, monkeypatch):
     form = views.entry_form()
     upload(form, a_csv=f"name,text\nSam Doe,Write to sam@example.org.\n{more}")
     assert form.figure.caption and "Sam" not in str(form.figure.frame)
-
-
-def test_the_scorecard_accounts_for_a_published_score():
-    figure = views.scorecard(dictator.load()).set(strategy="Selfish").figure
-    assert "ranks 9 of 9, and is weakly dominated by Cooperation coalition" in figure.caption
-    assert "40.43 = 37.00 for taking everything − 0.00 for 0 shares given + 3.43" in figure.caption
-    assert figure.texts["Shared with it (1)"] == "Generous"
-    assert figure.tables["points"]["entries"].sum() == 9
-
-
-def test_the_scorecard_of_split_samples_with_no_documents():
-    table = pd.DataFrame([[1, 0.5], [1, 0]], index=["A", "B"], columns=["A", "B"])
-    figure = views.scorecard(dictator.Tournament.from_decisions(table)).set(strategy="B").figure
-    assert figure.texts == {
-        "Shared with it (1)": "A (sometimes)",
-        "Took from it (2)": "A (sometimes) · B",
-    }

@@ -9,7 +9,7 @@ import pytest
 from osdg_kit.views.toolkit.canvas import Canvas
 from osdg_kit.views.toolkit.figure import from_chart
 from tests import browser
-from tests.views.test_panel import bar, one_bar
+from tests.views.toolkit.test_panel import bar, one_bar
 
 pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("canvas")]
 
