@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -121,7 +122,8 @@ def _entry_drawer(
     meetings = layouts.verdict_cells(pd.DataFrame(sides))
     layout = _entry_layout(len(shown), scored=not tournament.missing)
 
-    def draw(other: str, beta: float) -> Iterator[Figure]:
+    @cache  # None of this changes as β moves.
+    def meeting(other: str) -> Figure:
         tables = {"meetings": meetings.assign(marked=meetings["row"] == other)}
         texts = {}
         for giver, recipient in ((name, other), (other, name)):
@@ -131,13 +133,19 @@ def _entry_drawer(
         if tournament.missing:
             gaps = describe_gaps(decisions.isna(), tournament.paradoxes)[0]
             caption = f"{gaps} Until every cell has a verdict, there are no scores."
-            yield Figure(layout, tables, caption, texts=texts)
-            return
+            return Figure(layout, tables, caption, texts=texts)
         tables["standings"] = layouts.standing_rows({"rank · score": board}, shown)
+        return Figure(layout, tables, _standing(board, name), texts=texts)
+
+    def draw(other: str, beta: float) -> Iterator[Figure]:
+        top = meeting(other)
+        if tournament.missing:
+            yield top
+            return
         for pending in stages("the basins"):
-            points, words = _prospects(game, name, beta, pending)
-            caption = f"{_standing(board, name)}\n{words}{layouts.left_out(len(board))}"
-            yield Figure(layout, tables | points, caption, texts=texts, pending=pending)
+            tables, words = _prospects(game, name, beta, pending)
+            caption = f"{top.caption}\n{words}{layouts.left_out(len(board))}"
+            yield replace(top, tables={**top.tables, **tables}, caption=caption, pending=pending)
 
     return draw
 
@@ -157,7 +165,7 @@ def _prospects(
 ) -> tuple[dict[str, pd.DataFrame], str]:
     """Whether the entry invades the rest, and where it ends among them: in tables and in words."""
     effort = fixed_points.effort(pending)
-    rows = []
+    rows: list[tuple[int, list[str], float, str]] = []
     lines = []
     if len(game.strategies) > 1:
         before, gains = invasions(game, name, beta=beta, **effort)
@@ -167,7 +175,7 @@ def _prospects(
                 outcome = _invasion(gains[point])
                 lines.append(f"Among {members}: {outcome}.")
                 wrapped = textwrap.wrap(members, 36, max_lines=3, placeholder="…")
-                rows.append((wrapped, gains[point], outcome))
+                rows.append((len(rows), wrapped, gains[point], outcome))
     if not lines:
         lines.append("Without it the pool has no stable point, so there is none to invade.")
     found = population.equilibria(game, beta=beta, **effort)
@@ -175,7 +183,7 @@ def _prospects(
     if not pending:
         lines[-1] += f" Over all starts, its fraction is {found.average[name]:.2f}."
     tables = layouts.stable_tables({"stable point": found}, basins=not pending)
-    tables["residents"] = pd.DataFrame(rows, columns=["members", "edge", "label"]).reset_index()
+    tables["residents"] = pd.DataFrame(rows, columns=["i", "members", "edge", "label"])
     return tables, "\n".join(lines)
 
 
@@ -212,7 +220,7 @@ def _entry_layout(size: int, *, scored: bool) -> Any:
 
 
 def _invasion_chart() -> Any:
-    rows = table("residents").encode(y=alt.Y("index:O", axis=None))
+    rows = table("residents").encode(y=alt.Y("i:O", axis=None))
     scale = alt.Scale(domain={"unionWith": [-1, 1]})
     x = alt.X("edge:Q", title="its payoff, less the residents' mean", scale=scale, stack=None)
     bars = rows.mark_bar(height=14, yOffset=28).encode(x.axis(grid=False, tickCount=4))

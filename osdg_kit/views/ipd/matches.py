@@ -4,6 +4,7 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from osdg_kit import ipd
@@ -64,19 +65,24 @@ def _match_figure(
     if match.empty:
         return Figure(caption=f"{player} against {opponent} stopped before its first round.")
     other = f"{opponent} (twin)" if opponent == player else opponent
-    sides = []
-    for i, (name, prefix) in enumerate([(player, ""), (other, "opponent_")]):
-        side = pd.DataFrame({"label": match[f"{prefix}move"], "row": name, "i": i})
-        sides.append(side.assign(total=match[f"{prefix}score"].cumsum()))
-    rows = pd.concat(sides).reset_index(names="round")
-    rows["value"] = rows["label"].eq("C").astype(int)
-    both_cooperated = (match["move"].eq("C") & match["opponent_move"].eq("C")).sum()
+    # The player's rounds come first, and then the opponent's.
+    moves = np.array([match["move"], match["opponent_move"]])
+    totals = np.cumsum([match["score"], match["opponent_score"]], axis=1)
+    rows = {
+        "round": np.tile(match.index, 2),
+        "row": np.repeat([player, other], len(match)),
+        "i": np.repeat([0, 1], len(match)),
+        "label": moves.ravel(),
+        "total": totals.ravel(),
+        "value": (moves.ravel() == "C").astype(int),
+    }
+    both_cooperated = (moves == "C").all(axis=0).sum()
     caption = (
-        f"{player} scores {match['score'].sum():g}, and "
-        f"{other} scores {match['opponent_score'].sum():g}. "
+        f"{player} scores {totals[0, -1]:g}, and {other} scores {totals[1, -1]:g}. "
         f"Both cooperated in {both_cooperated:,} of {plural(len(match), 'round')}."
     )
-    return Figure(_match_layout(len(match) <= _MAX_LETTERED), {"moves": rows}, caption)
+    layout = _match_layout(len(match) <= _MAX_LETTERED)
+    return Figure(layout, {"moves": pd.DataFrame(rows)}, caption)
 
 
 @cache

@@ -76,17 +76,19 @@ def standing(board: pd.DataFrame, players: Any) -> str:
 
 def board_tables(board: pd.DataFrame, picked_out: str = "") -> dict[str, pd.DataFrame]:
     """The tables for `board_layout`. Where no persona has a colour, one player may have."""
-    rows = board[["mean_score", "wins", "note"]].assign(
-        i=range(len(board)),
-        place=[decimals(rank, 0) for rank in board["rank"]],
-        label=[decimals(score, 3) for score in board["mean_score"]],
-        persona=np.where(board["persona"].isna(), _NO_PERSONA, board["persona"]),
-        colour=np.where(board.index == picked_out, ACCENT, NO_MODEL),
-        nearest=[_nearest_classic(player) for player in board.itertuples()],
-    )
+    rows: dict[str, Any] = {name: board[name].to_numpy() for name in ("mean_score", "wins", "note")}
+    rows |= {
+        "row": board.index,
+        "i": range(len(board)),
+        "place": [decimals(rank, 0) for rank in board["rank"]],
+        "label": [decimals(score, 3) for score in board["mean_score"]],
+        "persona": np.where(board["persona"].isna(), _NO_PERSONA, board["persona"]),
+        "colour": np.where(board.index == picked_out, ACCENT, NO_MODEL),
+        "nearest": [_nearest_classic(player) for player in board.itertuples()],
+    }
     traits = charts.cells(board[list(ipd.TRAITS)])
-    traits["label"] = traits["value"].map(decimals)
-    return {"board": rows.reset_index(names="row"), "traits": traits}
+    traits["label"] = list(map(decimals, traits["value"]))
+    return {"board": pd.DataFrame(rows), "traits": traits}
 
 
 def _nearest_classic(player: Any) -> str:

@@ -45,8 +45,9 @@ def logit_explorer(game: population.Game, *, beta: float = 20) -> Panel:
 
 def points_figure(found: population.Equilibria, pending: str = "", title: str = _TITLE) -> Figure:
     """The main fixed points as columns of bars. Basins are given once nothing is pending."""
-    tables = point_tables(found, basins=not pending)
-    caption = describe(found, basins=not pending, labels=numerals(found, MAX_POINTS))
+    labels = numerals(found, MAX_POINTS)
+    tables = point_tables(found, labels, basins=not pending)
+    caption = describe(found, basins=not pending, labels=labels)
     return Figure(columns_layout(title), tables, caption, pending=pending)
 
 
@@ -96,9 +97,10 @@ def roman(number: int) -> str:
     return numeral
 
 
-def point_tables(found: population.Equilibria, *, basins: bool) -> dict[str, pd.DataFrame]:
-    """The tables for `columns_layout`, with a column for each of the main fixed points."""
-    points = numerals(found, MAX_POINTS)
+def point_tables(
+    found: population.Equilibria, points: Mapping[int, str], *, basins: bool
+) -> dict[str, pd.DataFrame]:
+    """The tables for `columns_layout`, with a column for each of `points` under its numeral."""
     heads = []
     for point, numeral in points.items():
         stable, basin, welfare, _ = found.summary.iloc[point]

@@ -165,13 +165,15 @@ def bar_rows(
 
     `colour` is one for all the bars, or one for each name. By default each has its strategy's.
     """
-    colour = colour or colours(values.index)
+    if isinstance(colour, str):
+        colour = dict.fromkeys(values.index, colour)
+    palette = colour or colours(values.index)
     return pd.DataFrame(
         {
             "strategy": values.index,
             "value": values.to_numpy(),
             "label": list(labels),
-            "colour": pd.Series(colour, values.index).to_numpy(),
+            "colour": [palette[name] for name in values.index],
             "i": range(len(values)),
         }
     )
