@@ -81,7 +81,7 @@ def _print_standings(board: pd.DataFrame) -> None:
 
 def _write_files(args: argparse.Namespace, tournament: dictator.Tournament) -> None:
     from osdg_kit import views  # slow to import
-    from osdg_kit.views.classroom.page import side_folder
+    from osdg_kit.views.classroom.exports import side_folder
 
     settings = {"endowment": args.endowment, "sigma": args.sigma, "beta": args.beta}
     if args.tables:

@@ -12,8 +12,7 @@ names a panel's controls, and `panel.set` moves them. These arguments mean the s
 """
 
 from osdg_kit.views.classroom.entries import entry_form
-from osdg_kit.views.classroom.exports import save_charts, save_tables
-from osdg_kit.views.classroom.page import save_page
+from osdg_kit.views.classroom.exports import save_charts, save_page, save_tables
 from osdg_kit.views.comparisons import differences
 from osdg_kit.views.dictator.flips import flip_explorer, flip_ranking
 from osdg_kit.views.dictator.opinions import oracle_comparison, oracle_outcomes, robustness_explorer

@@ -18,7 +18,7 @@ from osdg_kit.hazard.players import VARIABLES
 from osdg_kit.hazard.rules import CONDITIONS, WEIGHTS, deal
 from osdg_kit.hazard.settings import MEMORIES, SCENARIOS, Settings
 from osdg_kit.llm.questions import Answer, Reply
-from osdg_kit.views.hazard.page import page
+from osdg_kit.views.hazard.screen import page
 
 MODEL = llm.Model("openai/never-asked")
 # It prints every variable that a template can have, and all that those hold.

@@ -34,7 +34,7 @@ def oracle_comparison(tournaments: Tournaments) -> Panel:
     """Each opinion's verdicts beside the majority's, with the cells of interest picked out."""
     by_label = opinions(tournaments)
     mean = votes(tournaments)
-    doubted = mean.where(in_doubt(mean.to_numpy())).notna()
+    doubted = pd.DataFrame(in_doubt(mean.to_numpy()), mean.index, mean.columns)
     names = layouts.shortlist(doubted.sum(axis=0) + doubted.sum(axis=1))
     first = dict(islice(by_label.items(), _MAX_TABLES))
     shown = dict(first)

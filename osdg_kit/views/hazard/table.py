@@ -21,8 +21,7 @@ from osdg_kit.hazard.settings import Settings
 from osdg_kit.hazard.table import TableGame
 from osdg_kit.llm.session import Session
 from osdg_kit.views.hazard.controls import Controls, reveal
-from osdg_kit.views.hazard.page import picture
-from osdg_kit.views.hazard.screen import BOTTOM, MIDDLE, TOP, Screen, finished
+from osdg_kit.views.hazard.screen import BOTTOM, MIDDLE, TOP, Screen, finished, picture
 from osdg_kit.views.toolkit.figure import Figure, bundle
 
 

@@ -10,8 +10,7 @@ import pandas as pd
 from osdg_kit import ipd
 from osdg_kit._core.text import plural
 from osdg_kit.ipd.folder import without_models
-from osdg_kit.views.ipd import style
-from osdg_kit.views.ipd.results import board_layout, board_tables, standing, summary
+from osdg_kit.views.ipd import results
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.charts import heading
 from osdg_kit.views.toolkit.controls import Chips, menu, prefer, slider
@@ -44,7 +43,7 @@ def match_viewer(
 
     if isinstance(source, ipd.Tournament):
         if source.published:
-            return style.notice("The published tournament's moves were not released.")
+            return results.notice("The published tournament's moves were not released.")
         draw: Any = partial(_match_figure, source)
         names = source.players
         rest = {"repetition": slider("Repetition", 1, 1, source.repetitions, 1)}
@@ -89,7 +88,7 @@ def _match_figure(
 def _match_layout(lettered: bool) -> Any:
     axes = charts.rows("moves", charts.name_axis(2)).encode(x=alt.X("round:O", axis=None))
     tips = ["round:O", alt.Tooltip("label:N", title="move"), "total:Q"]
-    tiles = style.cooperation_cells(axes, tips, font_size=12 if lettered else None)
+    tiles = results.cooperation_cells(axes, tips, font_size=12 if lettered else None)
     if lettered:
         tiles.layer[2] = charts.on_phone(tiles.layer[2], mark={"opacity": 0})
     else:
@@ -167,19 +166,20 @@ def ipd_sandbox(players: Any) -> Panel:
 def _chance_sliders() -> dict[str, Any]:
     return {
         state: slider(f"P(C) {words}", _START[state], 0, 1, 0.05)
-        for state, words in style.STATES.items()
+        for state, words in results.STATES.items()
     }
 
 
 def _board(result: ipd.Tournament) -> Figure:
     """The leaderboard, with the reader's player picked out."""
     board = result.leaderboard()
-    tables = board_tables(board, picked_out=_YOU)
-    sentences = [summary(board), *result.notes]
+    tables = results.board_tables(board, picked_out=_YOU)
+    sentences = [results.summary(board), *result.notes]
     if _YOU in board.index:
         score = board.at[_YOU, "mean_score"]
-        sentences.insert(0, f"{_YOU} is {standing(board, [_YOU])}, with {score:.3f} a turn.")
-    return Figure(_layout(None), tables, " ".join(sentences))
+        place = results.standing(board, [_YOU])
+        sentences.insert(0, f"{_YOU} is {place}, with {score:.3f} a turn.")
+    return Figure(_board_layout(), tables, " ".join(sentences))
 
 
 def _with_match(board: Figure, result: ipd.Tournament, opponent: str, number: int = 1) -> Figure:
@@ -187,17 +187,18 @@ def _with_match(board: Figure, result: ipd.Tournament, opponent: str, number: in
     if not {_YOU, opponent} <= set(result.players):
         return board
     match = _match_figure(result, _YOU, opponent, number)
-    layout = _layout(lettered=match.layout is _match_layout(True))
+    layout = _board_and_match_layout(match.tables["moves"]["round"].nunique() <= _MAX_LETTERED)
     return Figure(layout, {**board.tables, **match.tables}, f"{board.caption}\n{match.caption}")
 
 
 @cache
-def _layout(lettered: bool | None) -> Any:
-    """With None there is no match below the leaderboard."""
-    parts = [board_layout(13, {})]  # The rows keep one height as the field changes.
-    if lettered is not None:
-        parts.append(_match_layout(lettered))
-    return alt.vconcat(*parts).resolve_scale(color="independent")
+def _board_layout() -> Any:
+    return results.board_layout(13, {})  # The rows keep one height as the field changes.
+
+
+@cache
+def _board_and_match_layout(lettered: bool) -> Any:
+    return alt.vconcat(_board_layout(), _match_layout(lettered)).resolve_scale(color="independent")
 
 
 def noise_explorer(players: Any) -> Panel:
@@ -232,11 +233,12 @@ def noise_explorer(players: Any) -> Panel:
         at = scores(noise).sort_values(ascending=False, kind="stable")
         first, second = at.iloc[:2]
         if first - second < 1e-9:
-            lead = f"{style.tied_at(at, first)} tie for first"
+            lead = f"{results.tied_at(at, first)} tie for first"
         else:
             gap = first - second
             digits = 3 if gap >= 0.001 else 5
-            lead = f"{at.index[0]} is first, {gap:.{digits}f} ahead of {style.tied_at(at, second)}"
+            runners_up = results.tied_at(at, second)
+            lead = f"{at.index[0]} is first, {gap:.{digits}f} ahead of {runners_up}"
         rows = charts.bar_rows(at, at.map("{:.3f}".format), palette).assign(noise=noise)
         return Figure(layout, {"curves": curves, "now": rows}, f"At {noise:.1%} noise {lead}.")
 

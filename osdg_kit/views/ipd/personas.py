@@ -9,8 +9,8 @@ import pandas as pd
 
 from osdg_kit import ipd
 from osdg_kit._core.text import listing
-from osdg_kit.views.ipd import style
-from osdg_kit.views.ipd.style import MEASURES, WORDS
+from osdg_kit.views.ipd import results
+from osdg_kit.views.ipd.results import MEASURES, WORDS
 from osdg_kit.views.toolkit.charts import decimals, heading, labels_at_right, on_phone, scale_of
 from osdg_kit.views.toolkit.controls import Chips, menu
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -26,7 +26,7 @@ def score_by_persona(result: ipd.Tournament) -> Panel:
     """A bar for each persona's mean, and a point for each model."""
     board = _model_players(result)
     if board.empty:
-        return style.notice(_NO_MODELS)
+        return results.notice(_NO_MODELS)
 
     @cache
     def layout(measure: str) -> Any:
@@ -45,11 +45,11 @@ def score_by_persona(result: ipd.Tournament) -> Panel:
         return alt.layer(rule, labels, points, title=title)
 
     def draw(measure: str) -> Figure:
-        means = board.groupby("persona")[measure].mean().reindex(style.personas_in(board))
+        means = board.groupby("persona")[measure].mean().reindex(results.personas_in(board))
         rows = means.reset_index(name="value").assign(label=[decimals(mean, 3) for mean in means])
         caption = f"Means: {', '.join(rows['persona'] + ' ' + rows['label'])}."
         tables = {"means": rows, "players": _values(board, measure)}
-        return Figure(layout(measure), tables, caption + style.caveat(result))
+        return Figure(layout(measure), tables, caption + results.caveat(result))
 
     return Panel(draw, {"measure": menu("Measure", MEASURES)})
 
@@ -58,7 +58,7 @@ def persona_slope(result: ipd.Tournament, *, trait: str = "cooperation") -> Pane
     """One trait across the personas, with a line for each model and a point for each wording."""
     board = _model_players(result)
     if board.empty:
-        return style.notice(_NO_MODELS)
+        return results.notice(_NO_MODELS)
 
     @cache
     def layout(trait: str) -> Any:
@@ -84,7 +84,7 @@ def persona_slope(result: ipd.Tournament, *, trait: str = "cooperation") -> Pane
             ranges = [f"under {persona}: {_range(means[persona])}" for persona in widest]
             caption = f"The models differ most {'; and as much '.join(ranges)}."
         tables = {"players": _values(board, trait)}
-        return Figure(layout(trait), tables, caption + style.caveat(result))
+        return Figure(layout(trait), tables, caption + results.caveat(result))
 
     return Panel(draw, {"trait": menu("Trait", MEASURES, trait)})
 
@@ -93,8 +93,8 @@ def _range(values: pd.Series) -> str:
     digits = 2 if np.ptp(values) >= 0.01 else 5
     low, high = values.min(), values.max()
     return (
-        f"from {low:.{digits}f} ({style.tied_at(values, low)}) "
-        f"to {high:.{digits}f} ({style.tied_at(values, high)})"
+        f"from {low:.{digits}f} ({results.tied_at(values, low)}) "
+        f"to {high:.{digits}f} ({results.tied_at(values, high)})"
     )
 
 
@@ -102,14 +102,14 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
     """The fraction of the variance that each factor explains, among the personas that you keep."""
     board = _model_players(result)
     if board.empty:
-        return style.notice(_NO_MODELS)
+        return results.notice(_NO_MODELS)
     for factor in ("model", "persona"):
         if board[factor].nunique() < 2:
-            return style.notice(
+            return results.notice(
                 f"To compare the persona with the model, a run needs at least two {factor}s. "
                 f"This one has only {board[factor].iloc[0]}."
             )
-    factors = {"persona": "#444444", "model": style.NO_MODEL}
+    factors = {"persona": "#444444", "model": results.NO_MODEL}
     colour = alt.Color("factor:N", scale=scale_of(factors)).legend(orient="bottom")
     base = table("shares").encode(
         y=alt.Y("measure:N", sort=list(MEASURES), title=None).axis(ticks=False, labelPadding=6),
@@ -147,11 +147,11 @@ def persona_or_model(result: ipd.Tournament) -> Panel:
                 sentences.append(f"{words} {listing(lead.index[measures])}.")
         return Figure(layout, {"shares": rows.fillna({"share": 0})}, " ".join(sentences))
 
-    return Panel(draw, {"personas": Chips("Personas", style.personas_in(board))})
+    return Panel(draw, {"personas": Chips("Personas", results.personas_in(board))})
 
 
 def _model_players(result: ipd.Tournament) -> pd.DataFrame:
-    return style.checked(result).leaderboard().dropna(subset=["model", "mean_score"])
+    return results.checked(result).leaderboard().dropna(subset=["model", "mean_score"])
 
 
 def _values(board: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -161,8 +161,8 @@ def _values(board: pd.DataFrame, measure: str) -> pd.DataFrame:
 
 def _points(board: pd.DataFrame, measure: str) -> Any:
     """Side by side within a persona, since many models have exactly the same value."""
-    colours = style.model_colours(board)
-    across = alt.Scale(domain=style.personas_in(board), paddingInner=0.5, paddingOuter=0.25)
+    colours = results.model_colours(board)
+    across = alt.Scale(domain=results.personas_in(board), paddingInner=0.5, paddingOuter=0.25)
     up = alt.Scale(domain=[0, 1]) if measure in ipd.TRAITS else alt.Scale(zero=True)
     points = table("players").mark_point(filled=True, size=130, opacity=1)
     return points.encode(

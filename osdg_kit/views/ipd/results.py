@@ -1,5 +1,6 @@
-"""Who won, how each player behaved, and how sure that is."""
+"""Who won, how each player behaved, and how sure that is; and what such charts share."""
 
+import itertools
 from functools import cache
 from typing import Any
 
@@ -9,29 +10,91 @@ import pandas as pd
 
 from osdg_kit import ipd
 from osdg_kit._core.text import listing, plural
-from osdg_kit.views.ipd import style
-from osdg_kit.views.ipd.style import MEASURES, NO_MODEL, WORDS
 from osdg_kit.views.toolkit import charts
-from osdg_kit.views.toolkit.charts import decimals, heading, name_axis, on_phone, percent
+from osdg_kit.views.toolkit.charts import decimals, heading, heatmap, name_axis, on_phone, percent
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.panel import Panel
-from osdg_kit.views.toolkit.theme import ACCENT, GOOD, INK, MUTED
+from osdg_kit.views.toolkit.theme import ACCENT, BAD, GOOD, GREY, INK, MUTED, ORANGE, PALETTE
 
+MEASURES = {"mean score per turn": "mean_score"} | {trait: trait for trait in ipd.TRAITS}
+WORDS = {column: words for words, column in MEASURES.items()}
+STATES = {
+    "opening": "first round",
+    "cc": "after CC",
+    "cd": "after CD",
+    "dc": "after DC",
+    "dd": "after DD",
+}
+NO_MODEL = GREY
 _NO_PERSONA = "rule or script"
+_PERSONAS = {"Cooperative": GOOD, "Neutral": "#6899c4", "Payoff-only": ORANGE, "Selfish": ACCENT}
+
+
+def checked(result: Any) -> ipd.Tournament:
+    if isinstance(result, ipd.Tournament):
+        return result
+    message = f"This chart needs a tournament, not a {type(result).__name__}."
+    if isinstance(result, ipd.Probe):
+        message += " Draw it with views.response_table."
+    raise ValueError(message)
+
+
+def personas_in(board: pd.DataFrame) -> list[str]:
+    """The four personas from kind to harsh, then the reader's own."""
+    present = set(board["persona"].dropna())
+    usual = [persona for persona in _PERSONAS if persona in present]
+    return usual + sorted(present - set(_PERSONAS))
+
+
+def persona_colours(board: pd.DataFrame) -> dict[str, str]:
+    spare = itertools.cycle(["#117733", "#979746", "#aa4499", "#31a48c"])
+    return {persona: _PERSONAS.get(persona) or next(spare) for persona in personas_in(board)}
+
+
+def model_colours(board: pd.DataFrame) -> dict[str, str]:
+    return dict(zip(sorted(set(board["model"].dropna())), itertools.cycle(PALETTE)))
+
+
+def cooperation_cells(axes: Any, tips: list[Any], *, font_size: int | None = 12) -> Any:
+    """Cells shaded from D's colour to C's by `value`, each with its `label` if there is a size."""
+    scale = alt.Scale(domain=[0, 0.5, 1], range=[BAD, "#f7f7f7", GOOD], interpolate="rgb")
+    if font_size is None:
+        return heatmap(axes, "value", scale, tips)
+    dark = "datum.value > 0.8"
+    return heatmap(axes, "value", scale, tips, label="datum.label", font_size=font_size, dark=dark)
+
+
+def tied_at(values: pd.Series, value: float) -> str:
+    """Everyone whose value this is, so that a caption never picks one of a tie."""
+    return listing(values.index[(values - value).abs() < 1e-9], 3)
+
+
+def caveat(result: ipd.Tournament) -> str:
+    """What a caption must add about where its numbers come from."""
+    if result.published:
+        return " Data: Hautzinger (2026)."
+    if not result.complete:
+        return " " + result.notes[0]
+    return ""
+
+
+def notice(text: str) -> Panel:
+    """A panel that only says why it has nothing to draw."""
+    return Panel(lambda: Figure(caption=text), {})
 
 
 def ipd_leaderboard(result: ipd.Tournament) -> Panel:
     """Every player's score, wins, five traits and nearest classic."""
-    board = style.checked(result).leaderboard()
-    colours = style.persona_colours(board)
+    board = checked(result).leaderboard()
+    colours = persona_colours(board)
     if colours:
         colours[_NO_PERSONA] = NO_MODEL
     layout = board_layout(len(board), colours)
 
     def draw(order: str) -> Figure:
         rows = board.sort_values(order, ascending=False, kind="stable")
-        return Figure(layout, board_tables(rows), summary(board) + style.caveat(result))
+        return Figure(layout, board_tables(rows), summary(board) + caveat(result))
 
     return Panel(draw, {"order": menu("Order by", {**MEASURES, "wins": "wins"}, "mean_score")})
 
@@ -148,8 +211,8 @@ def ipd_intervals(result: ipd.Tournament, *, measure: str = "mean_score") -> Pan
 
     `measure` is the one shown first: "mean_score", "rank" or a trait.
     """
-    if style.checked(result).published:
-        return style.notice("Intervals need moves, and none were published.")
+    if checked(result).published:
+        return notice("Intervals need moves, and none were published.")
     intervals = result.intervals()
 
     def draw(measure: str) -> Figure:
@@ -163,7 +226,7 @@ def ipd_intervals(result: ipd.Tournament, *, measure: str = "mean_score") -> Pan
         elif width.max() < 1e-9:
             caption = "No interval has any width: this measure came out the same in every draw."
         else:
-            widest = style.tied_at(width, width.max())
+            widest = tied_at(width, width.max())
             caption = f"Least certain: {widest}, with an interval {width.max():.3g} wide."
         tables = {"intervals": rows.reset_index(names="row")}
         return Figure(_whiskers(len(rows), measure), tables, " ".join([caption, *result.notes]))
@@ -206,11 +269,11 @@ def _whiskers(count: int, measure: str) -> Any:
 
 def cooperation_matrix(result: ipd.Tournament) -> Panel:
     """How often each player cooperated with each opponent."""
-    board = style.checked(result).leaderboard()
+    board = checked(result).leaderboard()
     matrix = result.cooperation()
     models = board.dropna(subset="model").sort_index()
     # Each persona is replaced by its place, so that they sort from kind to harsh.
-    models["persona"] = models["persona"].map(style.personas_in(board).index)
+    models["persona"] = models["persona"].map(personas_in(board).index)
     rules = [name for name in matrix.index if name not in models.index]
     choices = {}
     if rules and len(models):
@@ -230,7 +293,7 @@ def cooperation_matrix(result: ipd.Tournament) -> Panel:
             f"Of {plural(len(values), 'cell')}: {(values >= 0.9).sum():,} at 90% or more, "
             f"and {(values <= 0.1).sum():,} at 10% or less."
         )
-        return Figure(_matrix(*shown.shape), {"cells": rows}, caption + style.caveat(result))
+        return Figure(_matrix(*shown.shape), {"cells": rows}, caption + caveat(result))
 
     show = menu("Show", choices | {"everyone": True})
     return Panel(draw, {"everyone": show, "order": menu("Order by", ["persona", "model"])})
@@ -254,7 +317,7 @@ def _matrix(rows: int, columns: int) -> Any:
     ]
     tallest = 26 if rows <= 12 else 20
     subtitle = "Per cent of the row player's moves. Blue is C, orange is D."
-    return style.cooperation_cells(axes, tips, font_size=font_size).properties(
+    return cooperation_cells(axes, tips, font_size=font_size).properties(
         title=heading("Who cooperates with whom", subtitle),
         width=alt.Step(width),
         height=alt.Step(min(width, tallest)),
@@ -265,7 +328,7 @@ def response_table(probe: ipd.Probe) -> Figure:
     """Each probed player's memory-one table, and how much of its play that explains."""
     if not isinstance(probe, ipd.Probe):
         raise ValueError(f"This chart needs a result of ipd.probe, not {type(probe).__name__}.")
-    rows = charts.cells(probe.table.rename(columns=style.STATES))
+    rows = charts.cells(probe.table.rename(columns=STATES))
     rows["label"] = rows["value"].map(decimals)
     explained = charts.cells(probe.explained.round(9).to_frame())
     explained["label"] = explained["value"].map(percent)
@@ -273,7 +336,7 @@ def response_table(probe: ipd.Probe) -> Figure:
     caption = f"Explained by the last round alone: {(known == 1).sum()} of {len(known)}."
     least = known.min()
     if least < 1:
-        caption += f" Least explained: {style.tied_at(known, least)}, at {percent(least)}%."
+        caption += f" Least explained: {tied_at(known, least)}, at {percent(least)}%."
     if not probe.complete:
         caption += " Some answers are missing."
     return Figure(_responses(), {"cells": rows, "explained": explained}, caption)
@@ -287,7 +350,7 @@ def _responses() -> Any:
     fit = charts.rows("explained").encode(x=share.axis(orient="top", format="%", tickCount=2))
     labels = fit.mark_text(align="left", dx=4).encode(text="label:N")
     return alt.hconcat(
-        style.cooperation_cells(axes, tips).properties(width=alt.Step(76), height=alt.Step(26)),
-        (fit.mark_bar(color=style.NO_MODEL) + labels).properties(width=140, height=alt.Step(26)),
+        cooperation_cells(axes, tips).properties(width=alt.Step(76), height=alt.Step(26)),
+        (fit.mark_bar(color=NO_MODEL) + labels).properties(width=140, height=alt.Step(26)),
         spacing=24,
     ).properties(title=heading("How much of each player the last round explains"))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from osdg_kit import ipd
 from osdg_kit._core.text import listing, plural
-from osdg_kit.views.ipd import style
+from osdg_kit.views.ipd import results
 from osdg_kit.views.toolkit.charts import either, heading, on_phone, scale_of
 from osdg_kit.views.toolkit.controls import menu
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -40,9 +40,9 @@ def strategy_space(
     result: ipd.Tournament, *, x: str = "forgiveness", y: str = "cooperation"
 ) -> Panel:
     """Classics as circles and models as stars, on the traits `x` and `y`. A click finds one."""
-    board = style.checked(result).leaderboard()
-    colours = style.model_colours(board)
-    initials = _initials(style.personas_in(board))
+    board = results.checked(result).leaderboard()
+    colours = results.model_colours(board)
+    initials = _initials(results.personas_in(board))
 
     @cache
     def plane(x: str, y: str) -> tuple[Any, dict[str, pd.DataFrame]]:
@@ -61,7 +61,7 @@ def strategy_space(
         if unseen:
             caption += f" Not shown, having had no chance to show one of them: {listing(unseen)}."
         tables = {name: rows.assign(found=rows["player"] == find) for name, rows in tables.items()}
-        return Figure(layout, tables, caption + style.caveat(result))
+        return Figure(layout, tables, caption + results.caveat(result))
 
     controls = {
         "x": menu("Across", ipd.TRAITS, x),

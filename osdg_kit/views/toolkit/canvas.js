@@ -177,7 +177,7 @@ function render({ model, el, fitting = { embed: vegaEmbed, title: (title) => tit
     chart.classList.toggle("osdg-stale", Boolean(frame.error));
     announce(caption, frame.caption ?? "");
     let title = {};
-    if (frame.spec && !frame.caption && !fault) [, title] = withoutTitle(frame.spec);
+    if (frame.spec && !frame.caption && !fault) title = withoutTitle(frame.spec)[1];
     const titleLines = [title.text, title.subtitle].flat().filter((line) => typeof line === "string");
     announce(spoken, titleLines.join(" "));
     pending.textContent = frame.pending ? `Pending: ${frame.pending}…` : "";

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from osdg_kit import dictator, views
-from osdg_kit.views.classroom import page as class_page
+from osdg_kit.views.classroom import exports
 from tests.browser import chromium
 from tests.site.screens import faults
 from tests.views.saved import captions, unpacked, unzipped
@@ -58,7 +58,7 @@ def pool(count, name="Team"):
 
 
 def test_a_large_class_keeps_its_reasons_beside_the_page_and_no_earlier_ones(tmp_path, monkeypatch):
-    monkeypatch.setattr(class_page, "MAX_IN_ONE_FILE", 3)
+    monkeypatch.setattr(exports, "MAX_IN_ONE_FILE", 3)
     file, folder = tmp_path / "class.html", tmp_path / "class_files"
     views.save_page(pool(5, "Real name"), file)
     (folder / "notes.txt").touch()
@@ -192,7 +192,7 @@ def test_a_large_page_reads_a_row_only_when_asked_and_with_no_server(browser_pag
     why = t.reasoning(line.locator("bdi").inner_text(), names[0])
     assert line.locator(".quoted").text_content().split() == why.split()
 
-    class_page.side_folder(file).rename(tmp_path / "left behind")
+    exports.side_folder(file).rename(tmp_path / "left behind")
     page.get_by_label("Dictator").select_option(index=30)
     assert "Keep the folder “class #1 é_files” beside this page" in reads(30, 20)
     page.close()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from osdg_kit import dictator, ipd
-from osdg_kit.views.ipd import style
+from osdg_kit.views.ipd import results
 from osdg_kit.views.toolkit import theme
 
 
@@ -17,7 +17,7 @@ def contrast(first, second):
 def test_every_colour_that_names_something_stands_out_from_white():
     names = [*dictator.load().names, *(strategy.name for strategy in dictator.rule_field())]
     marks = [*theme.colours(names).values(), *theme.PALETTE, theme.ORANGE, theme.GREY]
-    marks += style.persona_colours(ipd.load().leaderboard()).values()
+    marks += results.persona_colours(ipd.load().leaderboard()).values()
     assert contrast("#000000", "#ffffff") == pytest.approx(21)
     assert [colour for colour in marks if contrast(colour, "#ffffff") < 3] == []
 

@@ -14,6 +14,8 @@ MAX_FRAMES = 2000
 _FINE_GRIDS = (120, 60, 30, 20)
 _COARSE_GRIDS = (12, 6, 0)
 _LINES = (6, 12, 30, 60)
+# The same for a slider that a reader is told to drag: it always gets the first number.
+_DRAG, _FINER_DRAGS = 6, (12, 30)
 # Up to this many controls can be moved in any order on the way to a named setting.
 _ANY_ORDER = 5
 
@@ -75,14 +77,14 @@ class _Plan:
         for place in self.movable:
             self.solve(self.lines([self.recording.start], place, 0), place)
         for drag in self.drags:
-            self.solve(self.lines([drag.at], drag.place, _LINES[0]), drag.place)
+            self.solve(self.lines([drag.at], drag.place, _DRAG), drag.place)
         self.recording.promise(self.stops(0))
 
     def solve_more(self) -> None:
         """Solve as much as the limit allows, the most useful settings first."""
         start = self.recording.start
         self.solve(after_click for _, after_click in self.recording.marks(start))
-        for most in _LINES[1:3]:
+        for most in _FINER_DRAGS:
             for drag in self.drags:
                 self.solve(self.lines([drag.at], drag.place, most), drag.place)
         if any(self.solve_grid(most) for most in _FINE_GRIDS):
