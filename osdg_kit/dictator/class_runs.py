@@ -166,16 +166,8 @@ class ClassRun:
     def rule(self, rulings: Mapping[str, Mapping[Any, Any]]) -> Tournament:
         """Make this class's rulings match its list. A class with no list keeps those that it has.
 
-        The rulings that are then in force are printed.
-
-        Parameters
-        ----------
-        rulings : dict
-            From a class's name to its rulings, each as for `set_rulings`.
-
-        Returns
-        -------
-        Tournament
+        `rulings` maps a class's name to its rulings, which are as for `set_rulings`. Those that are
+        then in force are printed.
         """
         if self._shown_only:
             return self._shown()

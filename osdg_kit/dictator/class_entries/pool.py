@@ -66,16 +66,9 @@ class Pool(list[Strategy]):
         return [entry]
 
     def without(self, names: Iterable[str]) -> "Pool":
-        """Leave some entries out. A run folder remembers that, and `without([])` undoes it.
+        """Leave some entries out, by their real names or their pseudonyms.
 
-        Parameters
-        ----------
-        names : iterable of str
-            Real names or pseudonyms.
-
-        Returns
-        -------
-        Pool
+        A run folder remembers that, and `without([])` undoes it.
         """
         if isinstance(names, str):
             names = [names]

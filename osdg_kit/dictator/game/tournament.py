@@ -144,17 +144,7 @@ class Tournament:
         return self._cells(self._paradoxes)
 
     def reasoning(self, dictator: str, recipient: str) -> str | None:
-        """Why one cell has its verdict.
-
-        Parameters
-        ----------
-        dictator, recipient : str
-
-        Returns
-        -------
-        str or None
-            The oracle's reply or the rule's derivation; None if it is not held.
-        """
+        """The oracle's reply or the rule's derivation for one cell, or None if it is not held."""
         for name in (dictator, recipient):
             # A page asks for every cell, and listing the names costs more than the reason.
             if not (isinstance(name, str) and name in self.decisions.index):
@@ -164,17 +154,7 @@ class Tournament:
         return self._explain(dictator, recipient)
 
     def subset(self, names: Iterable[str]) -> Tournament:
-        """Keep the verdicts among some of the strategies.
-
-        Parameters
-        ----------
-        names : iterable of str
-            Those to keep, in this order.
-
-        Returns
-        -------
-        Tournament
-        """
+        """Keep only the verdicts among these strategies, in this order."""
         if isinstance(names, str):
             names = [names]
         wanted = list(dict.fromkeys(names))

@@ -194,17 +194,7 @@ def estimate_exam(
     budget: float | None = None,
     max_calls: int | None = None,
 ) -> Estimate:
-    """What `exam` still needs to finish. It sends and writes nothing.
-
-    Parameters
-    ----------
-    model, out, prompt, budget, max_calls
-        As for `exam`.
-
-    Returns
-    -------
-    Estimate
-    """
+    """What `exam` still needs to finish, given the same arguments. It sends and writes nothing."""
     if out is None:
         out = _folder(model, prompt)
     return estimate(POOL, model, out=out, prompt=prompt, budget=budget, max_calls=max_calls)

@@ -18,17 +18,7 @@ MEASURES = ("population", "dominance", "leaderboard")
 
 
 def flip(tournament: Tournament, cells: Iterable[tuple[str, str]]) -> Tournament:
-    """Turn some verdicts round: d becomes 1 − d.
-
-    Parameters
-    ----------
-    tournament : Tournament
-    cells : iterable of (dictator, recipient)
-
-    Returns
-    -------
-    Tournament
-    """
+    """Reverse the verdicts of the (dictator, recipient) pairs in `cells`: d becomes 1 − d."""
     decisions = checked(tournament).decisions.copy()
     names = tournament.names
     for cell in cells:

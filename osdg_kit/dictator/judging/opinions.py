@@ -55,12 +55,7 @@ def agreement(tournaments: Tournaments, *, same: Mapping[str, str] | None = None
 
 
 def disputed(tournaments: Tournaments) -> pd.DataFrame:
-    """Find the cells on which opinions differ.
-
-    Parameters
-    ----------
-    tournaments : Tournament, or a list or dict of them
-        Several, compared on the strategies common to all, or one with several samples.
+    """Find the cells on which opinions differ. `tournaments` is as for `agreement`.
 
     Returns
     -------
@@ -78,17 +73,7 @@ def disputed(tournaments: Tournaments) -> pd.DataFrame:
 
 
 def majority(tournaments: Tournaments) -> Tournament:
-    """Take what most opinions say. An even split stays at one half.
-
-    Parameters
-    ----------
-    tournaments : Tournament, or a list or dict of them
-        Several, compared on the strategies common to all, or one with several samples.
-
-    Returns
-    -------
-    Tournament
-    """
+    """Take what most opinions say, of `tournaments` as for `agreement`. An even split stays ½."""
     given = _labelled(tournaments)
     mean = votes(given)
     table = verdicts_of(mean).fillna(0.5).where(mean.notna())
