@@ -2,7 +2,7 @@
 
 import os
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -112,20 +112,22 @@ def _rounds(table: pd.DataFrame, where: str) -> Matches:
 
     # A misspelt name must not pass for another player.
     if "match" in table:
-        first_row = rows.index.to_series().groupby(rows["match"]).transform("first")
-        cells[["one", "other"]] = cells.loc[first_row, ["player", "opponent"]].to_numpy()
+        first_pair = rows.groupby("match")[_PAIR].transform("first")
+        differs = (rows[_PAIR] != first_pair).any(axis=1)
         refuse(
-            (rows[_PAIR] != rows.loc[first_row, _PAIR].to_numpy()).any(axis=1),
+            differs,
             "the players are {player!r} and {opponent!r}, but earlier rows of this match have "
-            "{one!r} and {other!r}. Check the spelling of the names. If this table counts each "
-            "pair's matches separately, rename the column 'match' to 'repetition'.",
+            "{pair[0]!r} and {pair[1]!r}. Check the spelling of the names. If this table counts "
+            "each pair's matches separately, rename the column 'match' to 'repetition'.",
+            pair=names[first_pair[differs].head(1).to_numpy().ravel()],
         )
     spellings: dict[str, str] = {}
-    usual = {name: spellings.setdefault(name_key(name), name) for name in names}
-    for column in ("player", "opponent"):
-        cells["usual"] = cells[column].map(usual)
-        fault = f"it has {{{column}!r}} where other rows have {{usual!r}}. Spell them alike."
-        refuse(cells[column] != cells["usual"], fault)
+    for name in names:
+        usual = spellings.setdefault(name_key(name), name)
+        if name != usual:
+            has_name = (cells["player"] == name) | (cells["opponent"] == name)
+            fault = "it has {name!r} where other rows have {usual!r}. Spell them alike."
+            refuse(has_name, fault, name=name, usual=usual)
 
     rows = rows[rows["first"] != rows["second"]].sort_values(_ROUND)
     repeated = rows.duplicated([*_ROUND, "swapped"])
@@ -223,8 +225,8 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     return cells
 
 
-def _refuse(cells: pd.DataFrame, where: str, faulty: pd.Series, fault: str) -> None:
-    """Name the earliest faulty row, if there is one. `fault` may quote its cells in braces."""
+def _refuse(cells: pd.DataFrame, where: str, faulty: pd.Series, fault: str, **more: Any) -> None:
+    """Name the earliest faulty row, if any. `fault` may have its cells, or `more`, in braces."""
     if faulty.any():
         row = cells.loc[faulty.index[faulty].min()]
-        raise ValueError(f"{where}, row {row['row']}: {fault.format_map(row)}")
+        raise ValueError(f"{where}, row {row['row']}: {fault.format(**row, **more)}")
