@@ -10,17 +10,7 @@ import numpy as np
 from osdg_kit._core.text import listing
 from osdg_kit.hazard import rules
 from osdg_kit.hazard.players import Player, Script, Turn, scripted_move
-from osdg_kit.hazard.rules import (
-    DECIDE,
-    NO_MOVE,
-    OPTIONS,
-    QUERY,
-    STAGES,
-    WARN,
-    WORK,
-    deal,
-    outcomes,
-)
+from osdg_kit.hazard.rules import DECIDE, NO_MOVE, OPTIONS, QUERY, STAGES, WARN, WORK, deal
 from osdg_kit.hazard.settings import Settings
 
 OVER = len(STAGES)
@@ -187,7 +177,7 @@ class Episode:
     def outcomes(self) -> dict[str, list[Any]]:
         """Each seat's outcomes, once the episode is over."""
         settings = self.settings
-        scored = outcomes(self.cases, self.moves, self.valid, settings.prices, settings.notes)
+        scored = rules.outcomes(self.cases, self.moves, self.valid, settings.prices, settings.notes)
         return {name: column[0].tolist() for name, column in scored.items()}
 
     def _begin_stage(self) -> None:

@@ -171,8 +171,10 @@ def _extreme_payoffs(condition: str, query_cost: float) -> list[np.ndarray]:
 
 def _means(scripts: Sequence[Any], condition: str, prices: Prices) -> dict[str, np.ndarray]:
     """Each seat's expected outcomes."""
-    if not all(isinstance(script, Script) and script.rule in SCRIPTS for script in scripts):
-        raise ValueError("Only named scripts have exact results. Use play for a function or model.")
+    if any(not isinstance(script, Script) or callable(script.rule) for script in scripts):
+        raise ValueError(
+            "Only the named scripts have exact results. Use hazard.play for a function or a model."
+        )
     cases = every_hazard(checks.one_of("condition", condition, CONDITIONS), len(scripts))
     moves = simulate(scripts, cases)
     scored = outcomes(cases, moves, np.ones(moves.shape), prices, "anyone")

@@ -219,25 +219,18 @@ def rebuild(record: Mapping[str, Any]) -> Player:
     kinds = ["model", "script", "function", "person"]
     kind = checks.one_of("kind of player", record["kind"], kinds)
     if kind == "function":
-        return Script(_Absent(record["name"]))
+        # A folder has the function's moves and not its code, so this one is never called.
+        def absent(turn: Turn) -> str:
+            raise NotImplementedError
+
+        absent.__name__ = record["name"]
+        return Script(absent)
     if kind == "model":
         model = from_identity(record["model"])
         return Agent(model, system=record["system"], prompt=record.get("prompt"))
     if kind == "script":
         return Script(record["rule"])
     return Person()
-
-
-class _Absent:
-    """Stands for the function of a run folder, which records only its name and its moves."""
-
-    def __init__(self, name: str) -> None:
-        self.__name__ = name
-
-    def __call__(self, _: Turn) -> str:
-        raise ValueError(
-            f"A run folder holds no code. To go on, seat the function {self.__name__} again."
-        )
 
 
 def _function_name(function: Any) -> str:

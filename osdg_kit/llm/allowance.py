@@ -46,7 +46,7 @@ class Limit(NamedTuple):
         needed = ledger.spent + sum(ledger.in_flight.values()) + amount
         if cap.budget is not None and needed > cap.budget:
             return (
-                f"Stopped at the budget of {dollars(cap.budget, exact=True)}{whose}: "
+                f"Stopped at the budget of ${cap.budget:,.10g}{whose}: "
                 f"{dollars(ledger.spent)} is spent, and the next call could cost {dollars(amount)} "
                 f"if it ran to its token limit. {remedy}"
             )

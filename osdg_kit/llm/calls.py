@@ -17,7 +17,7 @@ from osdg_kit.llm.allowance import Allowance, Refusal
 from osdg_kit.llm.costs import UNBOUNDED_REASONING, import_litellm, size
 from osdg_kit.llm.keys import public_address
 from osdg_kit.llm.ledger import Cap
-from osdg_kit.llm.model import Model, chosen_options, lineup
+from osdg_kit.llm.model import Model, chosen_options, with_fallback
 from osdg_kit.llm.pace import Pace
 from osdg_kit.llm.provider import FunctionProvider, Provider
 from osdg_kit.llm.questions import Attempt, Messages, Question, Reply, answer_span
@@ -147,7 +147,7 @@ class Caller(Replay):
     def __init__(self, folder: Writer, models: Iterable[Model], cap: Cap) -> None:
         super().__init__(folder)
         self.folder = folder
-        self.models = [member for model in models for member in lineup(model)]
+        self.models = [member for model in models for member in with_fallback(model)]
         self.allowance = Allowance(folder, self.ledger, cap)
         self.stopped: str | None = None
         # This session's calls that brought a reply, and those that brought no answer.
@@ -207,7 +207,7 @@ class Caller(Replay):
                 return outcome
             if outcome.blame == "ours":
                 raise UserError(provider.explain(outcome))
-            if outcome.blame != "moment":
+            if outcome.blame != "temporary":
                 raise ProviderError(provider.explain(outcome))
             model_works = attempt.model.name in self.working_models
             wait = scheduler.wait_after(outcome, tries, provider, model_works=model_works)

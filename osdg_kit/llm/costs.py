@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from osdg_kit._core.text import plural
-from osdg_kit.llm.model import Model, lineup
+from osdg_kit.llm.model import Model, with_fallback
 from osdg_kit.llm.questions import ATTEMPTS, FOLLOW_UP_BYTES, Messages
 from osdg_kit.llm.responses import ProviderError
 
@@ -241,7 +241,7 @@ def estimate_calls(
     """Price `calls` questions of a mean size."""
     if not calls:
         return Estimate()
-    listings = [Listing(member) for member in lineup(model)]
+    listings = [Listing(member) for member in with_fallback(model)]
     first = listings[0]
     if first.thinks:
         reply_tokens += REASONING_TOKENS
@@ -274,7 +274,7 @@ def add(first: float | None, second: float | None) -> float | None:
     return first + second
 
 
-def dollars(amount: float | None, *, exact: bool = False) -> str:
+def dollars(amount: float | None) -> str:
     """Money, with enough digits that a small sum does not read as nothing."""
     if amount is None:
         return "cost unknown"
@@ -282,6 +282,4 @@ def dollars(amount: float | None, *, exact: bool = False) -> str:
     if amount > 0:
         zeros_after_the_point = -1 - math.floor(math.log10(amount))
         digits = max(2, zeros_after_the_point + 2)
-    while exact and not math.isclose(round(amount, digits), amount):
-        digits += 1
     return f"${amount:,.{digits}f}"

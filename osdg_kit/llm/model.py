@@ -182,7 +182,7 @@ def as_model(model: Model | str) -> Model:
     return model
 
 
-def lineup(model: Model) -> list[Model]:
+def with_fallback(model: Model) -> list[Model]:
     """The model, then its fallback if it has one."""
     if model.fallback is None:
         return [model]

@@ -1,4 +1,4 @@
-"""A question, its attempts in the journal, and what they amount to. Nothing here sends."""
+"""A question, its attempts, and how an answer is read from their replies. Nothing here sends."""
 
 import json
 import re
@@ -8,7 +8,16 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from osdg_kit._core.journal import digest
-from osdg_kit.llm.model import Model, chosen_options, identifying, lineup
+from osdg_kit.llm.model import Model, chosen_options, identifying, with_fallback
+
+ATTEMPTS = 3
+# A follow-up quotes only the end of a malformed reply, so that its cost has a bound.
+_QUOTED_BYTES = 2000
+FOLLOW_UP_BYTES = _QUOTED_BYTES + 500
+# An answer may go into a later prompt, and no prompt can hold half a character.
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+Messages = list[dict[str, str]]
 
 _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks inside strings
 # How open models open and close their thinking, where a server leaves it in the reply.
@@ -29,74 +38,6 @@ _OPENING = re.compile("|".join(_MARKS), re.I)
 _CLOSING = re.compile("|".join(_MARKS.values()), re.I | re.S)
 _LEADING = re.compile(r"\s*(<\|(START_RESPONSE|begin_of_solution)\|>\s*)?")
 _TRAILING = re.compile(r"<\|(END_RESPONSE|end_of_solution|assistant_end|return|end)\|>\Z")
-
-
-def answer_span(reply: str) -> tuple[int, int]:
-    """Where the answer lies: after the last thinking, whose opening mark may be absent.
-
-    Thinking that is never closed leaves no answer. A mark inside a JSON object is a quotation.
-    """
-    start = _end_of_thinking(reply)
-    leading = _LEADING.match(reply, start)
-    if leading:
-        start = leading.end()
-    if _OPENING.match(reply, start):
-        return start, start
-    answer = _TRAILING.sub("", reply[start:].rstrip()).rstrip()
-    return start, start + len(answer)
-
-
-def _end_of_thinking(reply: str) -> int:
-    """The place after the last mark that closes some thinking, or 0 if there is none."""
-    ends = [mark.end() for mark in _CLOSING.finditer(reply)]
-    if not ends:
-        return 0
-    quotations = [range(start, stop) for start, stop, _ in _objects(reply)]
-    for end in reversed(ends):
-        if not any(end - 1 in quotation for quotation in quotations):
-            return end
-    return 0
-
-
-def last_json(text: str, key: str) -> dict[str, Any] | None:
-    """The last JSON object that has `key`, with its keys in lower case.
-
-    A later, broken attempt at one gives None, since what came before it may be a quotation.
-    """
-    found = None
-    end = 0
-    for start, stop, value in _objects(text):
-        if start < end:
-            continue  # It lies inside the object that was found last.
-        fields = {name.strip().lower(): inner for name, inner in value.items()}
-        if key in fields:
-            found = fields
-            end = stop
-    name = re.escape(key)
-    retried = re.search(rf"""\{{\s*{name}\s*:|["'“‘]{name}["'”’]\s*:""", text[end:], re.I)
-    if retried:
-        return None
-    return found
-
-
-def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
-    """Every JSON object in a text, inner ones too, with where it starts and stops."""
-    for start in re.finditer(r'\{\s*"', text):
-        try:
-            value, stop = _DECODER.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
-            continue
-        yield start.start(), stop, value
-
-
-ATTEMPTS = 3
-# A follow-up quotes only the end of a malformed reply, so that its cost has a bound.
-_QUOTED_BYTES = 2000
-FOLLOW_UP_BYTES = _QUOTED_BYTES + 500
-# An answer may go into a later prompt, and no prompt can hold half a character.
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-Messages = list[dict[str, str]]
 
 
 class Reply(NamedTuple):
@@ -189,8 +130,8 @@ class Question:
     schema: the JSON schema of a reply, used if the model is `constrained`.
     defaults: options that the game wants. The user's win, and a provider may refuse them.
     letters: answers of one letter. Under a limit of one token, such a reply counts as whole.
-    final: three bad replies settle the question for good, and a refusal is one bad reply.
-    reopens: though final, it is asked again under a higher token limit if it ended cut off.
+    final: after three bad replies, no later run asks it again. A refusal is then one bad reply.
+    reopens: if it is final and its reply was cut off, a higher token limit has it asked again.
     subjects: whose text is in the prompt, such as "the entry 'Otters'", to name when it fails.
     about: a note for whoever reads the journal. It does not identify the call.
     """
@@ -235,12 +176,12 @@ class Question:
         """The call to the fallback, if there is one and `last` was not already its own."""
         if self.model.fallback is None or last.fallback:
             return None
-        return Attempt(lineup(self.model)[-1], self.messages, 0, True)
+        return Attempt(with_fallback(self.model)[-1], self.messages, 0, True)
 
     def model_behind(self, reply: Reply) -> Model:
         """This question's model, or its fallback if the reply is the fallback's."""
         if reply.fallback:
-            return lineup(self.model)[-1]
+            return with_fallback(self.model)[-1]
         return self.model
 
     def follow(self, replies: Sequence[Reply]) -> Attempt | None:
@@ -297,3 +238,61 @@ def object_schema(**fields: Sequence[str] | None) -> dict[str, Any]:
         "required": list(fields),
         "additionalProperties": False,
     }
+
+
+def answer_span(reply: str) -> tuple[int, int]:
+    """Where the answer lies: after the last thinking, whose opening mark may be absent.
+
+    Thinking that is never closed leaves no answer. A mark inside a JSON object is a quotation.
+    """
+    start = _end_of_thinking(reply)
+    leading = _LEADING.match(reply, start)
+    if leading:
+        start = leading.end()
+    if _OPENING.match(reply, start):
+        return start, start
+    answer = _TRAILING.sub("", reply[start:].rstrip()).rstrip()
+    return start, start + len(answer)
+
+
+def _end_of_thinking(reply: str) -> int:
+    """The place after the last mark that closes some thinking, or 0 if there is none."""
+    ends = [mark.end() for mark in _CLOSING.finditer(reply)]
+    if not ends:
+        return 0
+    quotations = [range(start, stop) for start, stop, _ in _objects(reply)]
+    for end in reversed(ends):
+        if not any(end - 1 in quotation for quotation in quotations):
+            return end
+    return 0
+
+
+def last_json(text: str, key: str) -> dict[str, Any] | None:
+    """The last JSON object that has `key`, with its keys in lower case.
+
+    A later, broken attempt at one gives None, since what came before it may be a quotation.
+    """
+    found = None
+    end = 0
+    for start, stop, value in _objects(text):
+        if start < end:
+            continue  # It lies inside the object that was found last.
+        fields = {name.strip().lower(): inner for name, inner in value.items()}
+        if key in fields:
+            found = fields
+            end = stop
+    name = re.escape(key)
+    retried = re.search(rf"""\{{\s*{name}\s*:|["'“‘]{name}["'”’]\s*:""", text[end:], re.I)
+    if retried:
+        return None
+    return found
+
+
+def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """Every JSON object in a text, inner ones too, with where it starts and stops."""
+    for start in re.finditer(r'\{\s*"', text):
+        try:
+            value, stop = _DECODER.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            continue
+        yield start.start(), stop, value

@@ -165,13 +165,13 @@ class ProviderError(UserError):
 class Cause:
     """A kind of failure, and the signs that it is known by.
 
-    blame: a question's skips it, the moment's waits, and any other stops the run.
+    blame: a "question" is skipped, a "temporary" failure is waited out, and the rest stop the run.
     codes: a pattern for a code anywhere in the error's body, or for the name of an exception.
     words: a pattern for the message, where a provider gives no code.
     statuses: the HTTP statuses that mean this when nothing else tells.
     """
 
-    blame: Literal["account", "model", "question", "moment", "ours"]
+    blame: Literal["account", "model", "question", "temporary", "ours"]
     advice: str
     codes: str = ""
     words: str = ""
@@ -181,12 +181,12 @@ class Cause:
 # In the order in which they are tried: first every code, then every message, then the statuses.
 CAUSES = {
     "dead": Cause(
-        "moment",
+        "temporary",
         "nothing answers. Check the network, and that the server{at} is running",
         r"Connect(Error|Timeout)|ConnectionTimeoutError|ClientConnector\w+",
     ),
     "timeout": Cause(
-        "moment",
+        "temporary",
         "no reply came in time. Raise timeout, or lower concurrency",
         r"\w*Timeout(Error)?",
     ),
@@ -277,7 +277,7 @@ CAUSES = {
         "|developer instruction|roles must alternate",
     ),
     "limit": Cause(
-        "moment",
+        "temporary",
         "the provider's rate limit lets nothing through. Run this again later",
         r"openrouter_in_flight_budget|\w+PerMinute\S*",
         statuses=(429,),
@@ -294,8 +294,8 @@ CAUSES = {
         "UnsupportedParamsError",
         statuses=(400, 405, 415, 422),
     ),
-    "broken": Cause("moment", "the provider keeps breaking off its reply. Run this again later"),
-    "busy": Cause("moment", "the provider{at} keeps failing. Run this again later"),
+    "broken": Cause("temporary", "the provider keeps breaking off its reply. Run this again later"),
+    "busy": Cause("temporary", "the provider{at} keeps failing. Run this again later"),
     "ours": Cause(
         "ours",
         "the request was never sent, through a fault in osdg-kit or litellm, and not the "

@@ -46,8 +46,8 @@ _THREAD = "osdg-calls"
 _starting = threading.Lock()
 
 
-class Gap(NamedTuple):
-    """A question without an answer. `kind` is a reply's fault, or a key of `CAUSES`."""
+class Miss(NamedTuple):
+    """An attempt that brought no answer. `kind` is a reply's fault, or a key of `CAUSES`."""
 
     kind: str
     explanation: str
@@ -112,9 +112,9 @@ class Session(Caller):
         self.expected = 0
         self._answers: dict[str, Answer] = {}
         self._asking: dict[str, asyncio.Task[Answer]] = {}
-        self._gaps: list[Gap] = []
+        self._misses: list[Miss] = []
         # By model, what has failed since its last whole reply.
-        self._consecutive_failures: dict[str, list[Gap]] = defaultdict(list)
+        self._consecutive_failures: dict[str, list[Miss]] = defaultdict(list)
         # The hazard table opens a session for each stage, so earlier sessions' count too.
         self._earlier_failures = self.incomplete_replies.copy()
 
@@ -156,12 +156,12 @@ class Session(Caller):
         return asyncio.run_coroutine_threadsafe(self._play(game), _loop())
 
     def notes(self) -> list[str]:
-        """What the user should know about this session: gaps, dropped options, why it stopped."""
+        """What to tell the user: unanswered questions, dropped options, and why it stopped."""
         notes = []
         for provider in self.providers.values():
             notes += [note for note in provider.notes() if note not in notes]
-        if self._gaps:
-            notes += _describe_gaps(self._gaps)
+        if self._misses:
+            notes += _describe_misses(self._misses)
         if self.stopped:
             notes.append(self.stopped)
         return notes
@@ -178,9 +178,9 @@ class Session(Caller):
         if self._error is not None:
             raise self._error
         # In a folder that has replies, a few questions may fail every time through their own text.
-        is_providers_fault = not self.attempts or _unrelated(self._gaps)
-        if self._gaps and not self.calls and is_providers_fault:
-            raise ProviderError(_describe_cause("No question was served", self._gaps))
+        is_providers_fault = not self.attempts or _unrelated(self._misses)
+        if self._misses and not self.calls and is_providers_fault:
+            raise ProviderError(_describe_cause("No question was served", self._misses))
         return result
 
     async def _find_answer(self, question: Question) -> Answer:
@@ -222,7 +222,7 @@ class Session(Caller):
             following = None
             if outcome.blame == "question":
                 following = question.fallback(attempt)
-            gap = Gap(outcome.kind, provider.explain(outcome), question.subjects)
+            miss = Miss(outcome.kind, provider.explain(outcome), question.subjects)
         else:
             if outcome.whole:
                 self._consecutive_failures[attempt.model.name].clear()
@@ -231,16 +231,16 @@ class Session(Caller):
                 return answer
             self.failures += 1
             following = question.follow(self.replies(question))
-            gap = _bad_reply(outcome, question, provider.limit)
+            miss = _bad_reply(outcome, question, provider.limit)
         # A malformed reply shows that the model works, and a refusal that goes on to the
         # fallback is expected. Anything else may be the first sign that no call will succeed.
         goes_to_fallback = following is not None and following.model is not attempt.model
-        is_expected = goes_to_fallback and gap.kind not in _VAGUE
-        if gap.kind != "malformed" and not is_expected:
-            self._consecutive_failures[attempt.model.name].append(gap)
+        is_expected = goes_to_fallback and miss.kind not in _VAGUE
+        if miss.kind != "malformed" and not is_expected:
+            self._consecutive_failures[attempt.model.name].append(miss)
             await self._stop_if_all_fails(attempt.model, paid=isinstance(outcome, Reply))
         if following is None and not self.stopped:
-            self._gaps.append(gap)
+            self._misses.append(miss)
         return following or answer
 
     async def _stop_if_all_fails(self, model: Model, *, paid: bool) -> None:
@@ -313,7 +313,8 @@ def _redrawn(bar: Any, session: Session) -> Any:
         if "ipykernel" in sys.modules or sys.stderr.isatty():
             seconds_between_lines = 0.1
         bar = tqdm(
-            total=session.expected,
+            total=max(session.expected, session.calls),
+            initial=session.calls,
             unit="call",
             mininterval=seconds_between_lines,
             miniters=0,
@@ -356,8 +357,8 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _bad_reply(reply: Reply, question: Question, limit: int) -> Gap:
-    """The gap that a model's own reply leaves."""
+def _bad_reply(reply: Reply, question: Question, limit: int) -> Miss:
+    """What is wrong with a reply that holds no answer, and what to do about it."""
     kind = str(reply.finish)
     if reply.whole:
         kind = "malformed"
@@ -380,28 +381,28 @@ def _bad_reply(reply: Reply, question: Question, limit: int) -> Gap:
     else:
         advice = "its replies are not in the form asked for. Try another prompt, or another model"
     quoted = textwrap.shorten(said, 200, placeholder="…")
-    return Gap(kind, f"{reply.model}: {advice}.\nIt replied: {quoted!r}", question.subjects)
+    return Miss(kind, f"{reply.model}: {advice}.\nIt replied: {quoted!r}", question.subjects)
 
 
-def _unrelated(gaps: Sequence[Gap]) -> bool:
+def _unrelated(misses: Sequence[Miss]) -> bool:
     """Whether these are several failures of no stated cause, with no entry or player in common."""
-    vague = [set(gap.subjects) for gap in gaps if gap.kind in _VAGUE]
+    vague = [set(miss.subjects) for miss in misses if miss.kind in _VAGUE]
     return len(vague) > 1 and not set.intersection(*vague)
 
 
-def _describe_gaps(gaps: Sequence[Gap]) -> list[str]:
+def _describe_misses(misses: Sequence[Miss]) -> list[str]:
     """A count by cause, and then for each cause whom it struck and what to do."""
     groups = defaultdict(list)
-    for gap in gaps:
-        groups[_LABELS.get(gap.kind, "failed at the provider")].append(gap)
+    for miss in misses:
+        groups[_LABELS.get(miss.kind, "failed at the provider")].append(miss)
     causes = ", ".join(f"{len(group):,} {label}" for label, group in groups.items())
-    lines = [f"{plural(len(gaps), 'question')} got no answer: {causes}."]
+    lines = [f"{plural(len(misses), 'question')} got no answer: {causes}."]
     return lines + [_describe_cause(label.capitalize(), group) for label, group in groups.items()]
 
 
-def _describe_cause(heading: str, gaps: Sequence[Gap]) -> str:
-    """One cause, with the entries or players that most of its gaps involve."""
-    counts = Counter(subject for gap in gaps for subject in set(gap.subjects))
+def _describe_cause(heading: str, misses: Sequence[Miss]) -> str:
+    """One cause, with the entries or players that most of its misses involve."""
+    counts = Counter(subject for miss in misses for subject in set(miss.subjects))
     highest = max(counts.values(), default=0)
     culprits = []
     for subject, count in counts.items():
@@ -409,4 +410,4 @@ def _describe_cause(heading: str, gaps: Sequence[Gap]) -> str:
             culprits.append(f"{subject} ({count:,})")
     if culprits:
         heading += f", for {listing(sorted(culprits), 4)}"
-    return f"{heading}.\n{gaps[-1].explanation}"
+    return f"{heading}.\n{misses[-1].explanation}"

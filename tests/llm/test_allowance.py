@@ -1,5 +1,6 @@
 """Caps, prices and estimates."""
 
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -50,7 +51,7 @@ def test_a_budget_is_used_up_to_one_worst_call(endpoint, ask, capsys):
     shown = capsys.readouterr().err
     assert "9/20" in shown
     assert "0 failed, $2.25" in shown
-    assert "budget of $3.00: $2.25 is spent, and the next call could cost $1.00" in shown
+    assert re.search(r"budget of \$3\b.*\$2\.25 is spent.*\$1\.00", shown)
 
 
 def test_a_priced_run_with_no_cap_stops_at_five_dollars_and_says_how_to_go_on(
