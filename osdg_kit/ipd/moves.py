@@ -97,7 +97,8 @@ def _rounds(table: pd.DataFrame, where: str) -> Matches:
     codes, names = pd.factorize(pd.concat([cells["player"], cells["opponent"]]), sort=True)
     player, opponent = codes.reshape(2, -1)
     swapped = player > opponent
-    numbering = cells[table.columns[0]].str.rjust(20)  # padded, so that 10 comes after 9
+    numbering = cells[table.columns[0]].str.normalize("NFKC")  # A full-width １ is 1 too.
+    numbering = numbering.str.rjust(20)  # padded, so that 10 comes after 9
     rows = pd.DataFrame(
         {
             "first": np.minimum(player, opponent),

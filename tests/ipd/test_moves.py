@@ -138,6 +138,11 @@ def test_a_whole_side_under_another_spelling_is_refused():
         ipd.fingerprints(moves)
 
 
+def test_a_full_width_digit_starts_no_new_match(tmp_path):
+    file = one_sided(tmp_path, "１,1,Ann,Bo", "1,2,Ann,Bo")
+    assert ipd.load(file).moves["match"].nunique() == 1
+
+
 def test_an_excerpt_of_a_match_is_not_taken_for_a_slip(tmp_path):
     file = one_sided(tmp_path, "1,1,Ann,Bo", "2,7,Cy,Bo", "2,8,Cy,Bo")
     assert list(ipd.fingerprints(file).index) == ["Ann", "Bo", "Cy"]
