@@ -244,7 +244,13 @@ def _result(found: _Found) -> Equilibria:
     rows = pd.RangeIndex(len(order), name="point")
     columns = strategy_index(setting.game)
     choices = response.choices(catalogue.points).transpose(2, 0, 1).reshape(-1, response.size)
-    types = pd.MultiIndex.from_product([rows, list(setting.authors)], names=["point", "lam"])
+    # `from_product` would do, but would slow a slider's quick search by a twentieth.
+    types = pd.MultiIndex(
+        levels=[rows, list(setting.authors)],
+        codes=np.divmod(np.arange(len(choices)), len(setting.authors)),
+        names=["point", "lam"],
+        verify_integrity=False,
+    )
     summary = {
         "stable": stable[order],
         "basin": basin[order],

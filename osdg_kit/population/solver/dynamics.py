@@ -81,20 +81,26 @@ class Integrator:
         return elapsed
 
     def _flow(self) -> np.ndarray:
-        """A step of the Bogacki–Shampine method, taken back where its error is too large."""
+        """A step of the Bogacki–Shampine method, taken back where its error is too large.
+
+        The textbook's formulas are in the comments. The code computes them in arrays that it
+        reuses, so that they stay in the processor's cache.
+        """
         f = self.f
         h = self.step_size
         k1 = self.velocity
-        k2 = self._velocity(f + 0.5 * h * k1)
-        k3 = self._velocity(f + 0.75 * h * k2)
-        # The textbook's step is h·(2/9·k1 + 1/3·k2 + 4/9·k3), and its error is
-        # h·(−5/72·k1 + 1/12·k2 + 1/9·k3 − 1/8·k4). The two have their middle terms in common.
-        middle = k2 + 4 / 3 * k3
-        moved = f + h / 3 * (2 / 3 * k1 + middle)
+        spare = np.empty_like(f)
+        k2 = self._velocity(_plus(f, 0.5 * h, k1, out=spare))
+        k3 = self._velocity(_plus(f, 0.75 * h, k2, out=spare))
+        # moved = f + h·(2/9·k1 + 1/3·k2 + 4/9·k3)
+        slope = _plus(k2, 4 / 3, k3, out=k3)
+        moved = _plus(f, h / 3, _plus(slope, 2 / 3, k1, out=k2), out=k2)
         k4 = self._velocity(moved)
-        error = np.abs(middle - 5 / 6 * (k1 + 1.8 * k4)).max(axis=0) * h / 12
+        # error = h·|−5/72·k1 + 1/12·k2 + 1/9·k3 − 1/8·k4|
+        slope -= np.multiply(_plus(k1, 1.8, k4, out=spare), 5 / 6, out=spare)
+        error = np.abs(slope, out=slope).max(axis=0) * h / 12
         # Near rest the error must shrink with the speed, or a population would hover there.
-        allowed = np.minimum(self.accuracy, 0.05 * h * np.abs(k1).max(axis=0))
+        allowed = np.minimum(self.accuracy, 0.05 * h * np.abs(k1, out=spare).max(axis=0))
         ratio = error / (allowed + 10 * np.finfo(f.dtype).eps)
 
         refused = ((ratio > 1) & (h > 1.01 * MIN_STEP)).nonzero()[0]
@@ -117,6 +123,13 @@ class Integrator:
         self.time = self.time[columns]
         self.step_size = self.step_size[columns]
         self.response = self.response.among(columns)
+
+
+def _plus(a: np.ndarray, factor: np.ndarray | float, b: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """a + factor · b, written into `out`, which may be `b`."""
+    np.multiply(factor, b, out=out)
+    out += a
+    return out
 
 
 @dataclass(frozen=True)
