@@ -97,6 +97,8 @@ class Memory:
 
         `public` has the names that the entries play under.
         """
+        if not self.traces and not self.owners:
+            return note
         secret = _secret()
         traces = set(self.traces)
 
@@ -161,6 +163,9 @@ def fingerprints(names: Iterable[str]) -> dict[str, str]:
     A run folder gets shared, and anyone with the class list could match a plain hash. So the hash
     is made with a secret that stays on this computer.
     """
+    names = list(names)
+    if not names:
+        return {}  # A class with no names to hide needs no secret.
     secret = _secret()
     return {name: _fingerprint(name, secret) for name in names}
 

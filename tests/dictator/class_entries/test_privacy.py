@@ -208,6 +208,13 @@ def test_a_reason_shows_an_entry_only_as_it_plays(name, pseudonyms, reason, show
     assert shown.format(playing) in ruled.reasoning(playing, playing)
 
 
+def test_a_class_with_no_names_to_hide_needs_no_secret(tmp_path, monkeypatch):
+    monkeypatch.delattr("osdg_kit.dictator.class_entries.memory._secret")
+    resolve(read_strategies(form(["Team", "Rule"], ["Owls", "take"])), out=tmp_path)
+    ruled = give_ruling(tmp_path, "Owls", "Owls", "SHARE", reason="Owls appealed.")
+    assert "Owls appealed." in ruled.reasoning("Owls", "Owls")
+
+
 def test_a_short_address_takes_no_words_from_a_text():
     file = form(["Email", "Team", "Text"], ["isa@example.org", "Owls", "Take if it is a taker."])
     assert read_strategies(file)[0].text == "Take if it is a taker."
