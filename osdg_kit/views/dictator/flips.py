@@ -76,10 +76,11 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
             yield Figure(_flip_layout(len(names)), tables | points, caption, pending=pending)
 
     def click(datum: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-        if "verdict" not in datum:  # a score or a bar
+        cell = datum.get("row"), datum.get("column")
+        if not set(cell) <= set(names):  # The click was on a score or a bar.
             return {}
         # A second click on a cell flips it back.
-        flipped = set(settings["flipped"]) ^ {(datum["row"], datum["column"])}
+        flipped = set(settings["flipped"]) ^ {cell}
         return {"flipped": tuple(sorted(flipped))}
 
     return Panel(draw, {"beta": beta_slider(beta), "flipped": _Flipped()}, click=click)
