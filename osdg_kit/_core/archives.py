@@ -47,7 +47,6 @@ def refuse_writing(path: Path) -> None:
 
 
 def _unpack(archive: zipfile.ZipFile, path: Path) -> Path:
-    # Some Windows programs write backslashes.
     members = archive.infolist()
     if sum(member.file_size for member in members) > MAX_UNPACKED:
         raise UserError(f"{path} unpacks to more than {MAX_UNPACKED / 1e9:g} GB. {_REMEDY}")

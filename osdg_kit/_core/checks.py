@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from numbers import Integral, Real
 from typing import Any
 
@@ -37,6 +37,13 @@ def one_of(name: str, value: Any, options: Iterable[Any]) -> Any:
     if near:
         raise ValueError(f"Unknown {name} {value!r}. Did you mean {spellings[near[0]]!r}?")
     raise ValueError(f"Unknown {name} {value!r}. Choose from {listing(map(repr, options))}.")
+
+
+def in_order(values: Any) -> list[Any]:
+    """The items of a list, a tuple or an array. Anything else, such as a set, gives none."""
+    if not isinstance(values, Iterable) or isinstance(values, str | Mapping | Set):
+        return []
+    return list(values)
 
 
 def given_settings(keywords: dict[str, Any], known: Iterable[str]) -> dict[str, Any]:

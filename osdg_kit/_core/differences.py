@@ -84,8 +84,8 @@ def new_strategies(first: np.ndarray, second: np.ndarray) -> Estimate:
     variance = (n - 1) * without.var()
     # A kind of document can be so rare that one pool in twenty has none. The interval must reach
     # far enough for every cell that such a document would be in.
-    common_documents = 0.05 ** (1 / n)
-    reach = 1 - common_documents**2
+    p_common = 0.05 ** (1 / n)  # All n documents are then common one time in twenty.
+    reach = 1 - p_common**2  # the chance that one of a cell's two documents is rare
     allowance = reach / scipy.stats.t.isf(0.025, n - 1)
     return Estimate(difference.mean(), math.sqrt(variance + allowance**2), n - 1)
 
@@ -127,9 +127,9 @@ class Pair(NamedTuple):
         # Unknown samples may have gone either way, so each end takes them at their worst.
         least = self.design(first.filled(0), second.filled(1))
         most = self.design(first.filled(1), second.filled(0))
-        errors = scipy.stats.t.isf(0.025 / comparisons, least.freedom)
-        low = max(least.mean - errors * least.error, -1)
-        high = min(most.mean + errors * most.error, 1)
+        critical_t = scipy.stats.t.isf(0.025 / comparisons, least.freedom)
+        low = max(least.mean - critical_t * least.error, -1)
+        high = min(most.mean + critical_t * most.error, 1)
         errors_from_zero = max(least.mean / least.error, -most.mean / most.error)
         p = 2 * comparisons * scipy.stats.t.sf(errors_from_zero, least.freedom)
 
@@ -216,6 +216,22 @@ def labelled(runs: Any) -> dict[str, Any]:
     if len(by_label) < len(runs):
         raise ValueError("A run is listed twice. List each once, under a label of its own.")
     return by_label
+
+
+def open_runs(
+    sources: Mapping[str, Any], load: Callable[[Any], Any], kind: Any, what: str, least: int = 2
+) -> dict[str, Any]:
+    """Each run by its label, loaded if it is a path. `what` is the class `kind` in words."""
+    if len(sources) < least:
+        raise ValueError("A comparison needs two runs or more, in a list or in a dict by label.")
+    runs = {}
+    for label, run in sources.items():
+        if is_path(run):
+            run = load(run)
+        if not isinstance(run, kind):
+            raise ValueError(f"{label} must be {what} or its folder, not a {type(run).__name__}.")
+        runs[label] = run
+    return runs
 
 
 def marked(label: str, complete: bool) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import platformdirs
 
 from osdg_kit._core.latex import latex
 
@@ -18,6 +19,11 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LONGEST_CELL = 32_767
 # A path that ends like this was meant as a file, and not as a folder for CSVs.
 _OTHER_FORMATS = (".csv", ".tsv", ".xls", ".ods", ".pdf", ".zip")
+
+
+def state_folder() -> Path:
+    """Where this computer keeps what must not be in a run folder."""
+    return Path(platformdirs.user_state_dir("osdg-kit", appauthor=False))
 
 
 def write_file(path: str | os.PathLike[str], content: bytes) -> Path:

@@ -9,17 +9,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from osdg_kit._core.errors import UserError
-from osdg_kit._core.files import write_file
+from osdg_kit._core.files import state_folder, write_file
 
 Entry = dict[str, Any]
 
-# Set aside outside the folder, and given up to make room for the lines that a full disk refused.
-# Without it, a command would exit with the replies that were in flight only in its memory.
+# A placeholder file of this size is deleted when the disk is full, to make room for the replies
+# that were in flight. Without it, a command would exit with those replies only in its memory.
 _RESERVE_BYTES = 4_000_000
-# Those lines, by run, for when there is no room anywhere.
+# The lines that a journal could not take, by run, for when there is no room anywhere.
 _unsaved: dict[str, list[bytes]] = {}
 
 
@@ -32,13 +30,16 @@ class Journal:
         self.length = 0
         self._waiting = unsaved_lines(run_id)
         with contextlib.suppress(OSError, ValueError):
-            if not (_state() / "reserve").exists():
-                write_file(_state() / "reserve", os.urandom(_RESERVE_BYTES))
+            if not (state_folder() / "reserve").exists():
+                write_file(state_folder() / "reserve", os.urandom(_RESERVE_BYTES))
         self._open()
 
     def append(self, *lines: bytes) -> None:
-        """Write these lines, and any that are waiting. With none, only check the file."""
         self._waiting += lines
+        self.flush()
+
+    def flush(self) -> None:
+        """Write the lines that are waiting, to whatever file now has the journal's name."""
         try:
             if not self._in_place():
                 self._move_to_new_file()
@@ -104,9 +105,9 @@ class Journal:
         self._waiting = list(dict.fromkeys(self._waiting))
         _unsaved[self.run_id] = self._waiting
         try:
-            (_state() / "reserve").unlink(missing_ok=True)
+            (state_folder() / "reserve").unlink(missing_ok=True)
             write_file(_spill_file(self.run_id), b"".join(self._waiting))
-            kept = f"in {_state()}"
+            kept = f"in {state_folder()}"
         except (OSError, ValueError):
             kept = "in memory only, so keep this kernel running"
         return disk_error(self.file, error, f"What it could not take is kept {kept}.")
@@ -154,10 +155,6 @@ def digest(value: object) -> str:
     return hashlib.sha256(text.encode("ascii")).hexdigest()[:32]
 
 
-def _state() -> Path:
-    return Path(platformdirs.user_state_dir("osdg-kit", appauthor=False))
-
-
 def _spill_file(run_id: str) -> Path:
     # The id comes from run.json, which anyone may have written.
-    return _state() / f"unsaved-{run_id.encode().hex()[:64]}.jsonl"
+    return state_folder() / f"unsaved-{run_id.encode().hex()[:64]}.jsonl"

@@ -1,8 +1,14 @@
 """Words for messages and captions, and the spelling under which names are compared."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable
+
+
+def say(message: str) -> None:
+    """Tell the user how a run is getting on, apart from its results."""
+    print(message, file=sys.stderr, flush=True)
 
 
 def plural(number: int, one: str, many: str | None = None) -> str:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import sys
 import threading
 import uuid
 import warnings
@@ -28,6 +27,7 @@ from osdg_kit._core.runs import (
     damage_check,
     peek_run,
 )
+from osdg_kit._core.text import say
 from osdg_kit._core.versions import describe_changes, keep_version
 
 _LOCK = ".lock"
@@ -100,7 +100,7 @@ class Writer(Run):
             if self._journal is None or not self._folder_lock.is_locked:
                 return
             try:
-                self._journal.append()
+                self._journal.flush()
                 if self.header.get("entries") != self._journal.length:
                     self.update(entries=self._journal.length)
             finally:
@@ -149,13 +149,13 @@ class Writer(Run):
         self.path = folder
         self._is_new = not stored
         if self._is_new:
-            self.update()  # A folder with a journal and no header could not be resumed.
+            self.update()  # The header is written first, since a journal alone cannot be resumed.
         self._journal = Journal(folder / JOURNAL, self.header["id"])
-        self._journal.append()
+        self._journal.flush()
         if changes:
             keep_version(before, entries=self._journal.length)
             self.header["version"] = before.version + 1
-            print(changes, file=sys.stderr, flush=True)
+            say(changes)
         self.update(settings=settings, osdg_kit=__version__)
 
     def _release(self) -> None:

@@ -93,6 +93,12 @@ def _key(text: object) -> str:
     return name_key(text, loose=True)
 
 
+def _answer_key(answer: object) -> str:
+    """What two ways of typing one answer have in common. "A+" and "A-" are not "A"."""
+    text = name_key(answer).replace("’", "'").rstrip(".!")
+    return re.sub(r"(?<=\w)-(?=\w)", " ", text)
+
+
 def _words(text: str) -> set[str]:
     return set(_WORD.findall(_key(text)))
 
@@ -132,11 +138,11 @@ def _count_numbers(heading: str, answers: pd.Series) -> pd.Series:
 
 def _count_words(heading: str, answers: pd.Series, names: Set[str]) -> pd.Series:
     """The answers that are safe to show, the commonest first."""
-    spellings = {_key(answer): answer for answer in _known_answers()}
-    counts = answers.map(lambda answer: spellings.get(_key(answer), answer)).value_counts()
+    spellings = {_answer_key(answer): answer for answer in _known_answers()}
+    counts = answers.map(lambda answer: spellings.get(_answer_key(answer), answer)).value_counts()
     shown = []
     for answer, voters in counts.items():
-        if _key(answer) in spellings:
+        if _answer_key(answer) in spellings:
             shown.append(answer)
         elif voters >= _MIN_VOTERS:
             if _OWN_NAME.search(_key(heading)) or _may_be_personal(str(answer), names):

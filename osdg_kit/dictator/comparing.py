@@ -11,16 +11,17 @@ from osdg_kit._core.differences import (
     Differences,
     Pair,
     Samples,
-    is_path,
     labelled,
     marked,
     new_strategies,
+    open_runs,
     same_cells,
     tabulate,
 )
 from osdg_kit._core.text import plural
 from osdg_kit.dictator.collecting.prompts import read_verdict
 from osdg_kit.dictator.game.tournament import Tournament, spelled_like
+from osdg_kit.dictator.game.verdicts import P_SHARE
 from osdg_kit.dictator.sources import load
 from osdg_kit.llm.methods import calls_in_words, folder_of, prompt_in_words
 
@@ -65,14 +66,11 @@ def differences(runs: Any, *, about: str = "this pool", corrected: bool = True) 
     """
     checks.one_of("value of about", about, _DESIGNS)
     sources = labelled(runs)
-    if len(sources) < 2:
-        raise ValueError("A comparison needs two runs or more, in a list or in a dict by label.")
     tournaments = {}
     described = []
-    for label, source in sources.items():
-        tournament = _opened(label, source)
+    for label, tournament in open_runs(sources, load, Tournament, "a dictator tournament").items():
         tournaments[marked(label, tournament.complete)] = tournament
-        described.append(f"{label}: {_in_words(tournament, source)}")
+        described.append(f"{label}: {_in_words(tournament, sources[label])}")
 
     pairs = {}
     for one, other in combinations(tournaments, 2):
@@ -91,16 +89,6 @@ def differences(runs: Any, *, about: str = "this pool", corrected: bool = True) 
     design = "Runs were paired by cell, on the distinct strategies that both judged."
     return tabulate(
         pairs, "the rate of SHARE", corrected, described, f"{design} {_IN_WORDS[about]}"
-    )
-
-
-def _opened(label: str, source: Any) -> Tournament:
-    if isinstance(source, Tournament):
-        return source
-    if is_path(source):
-        return load(source)
-    raise ValueError(
-        f"{label} must be a dictator tournament or its folder, not a {type(source).__name__}."
     )
 
 
@@ -128,7 +116,7 @@ def _samples(tournament: Tournament, names: list[str]) -> Samples:
     asked = np.bincount(cell, minlength=len(names) ** 2)
     values = np.full((len(asked), max(asked.max(), 1)), np.nan)
     sample = cell.groupby(cell).cumcount()
-    values[cell, sample] = verdicts["decision"].map({"SHARE": 1.0, "TAKE": 0.0}).astype(float)
+    values[cell, sample] = verdicts["decision"].map(P_SHARE).astype(float)
     # A cell with no row is unknown, or has only a probability. Either counts as one sample.
     unlisted = asked == 0
     decisions = tournament.decisions.loc[names, names]

@@ -15,6 +15,7 @@ import pandas as pd
 from osdg_kit._core import tables
 from osdg_kit._core.archives import unzipped
 from osdg_kit._core.journal import decode
+from osdg_kit._core.runs import HEADER, JOURNAL
 from osdg_kit._core.text import listing
 from osdg_kit.dictator.collecting.folder import open_run
 from osdg_kit.dictator.collecting.prompts import as_document, messages
@@ -82,10 +83,10 @@ def load(
             f"There is no file or folder {str(source)!r}, and the published tournaments are "
             f"{listing(ORACLES)}."
         )
-    if path.name in ("run.json", "calls.jsonl"):
+    if path.name in (HEADER, JOURNAL):
         path = path.parent
     if path.is_dir():
-        if (path / "run.json").exists() or not (path / "rounds.jsonl").exists():
+        if (path / HEADER).exists() or not (path / "rounds.jsonl").exists():
             return open_run(path, version, allow_real_names=pseudonyms is False)
         path /= "rounds.jsonl"
     _refuse_version(source, version)

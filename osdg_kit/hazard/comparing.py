@@ -14,6 +14,7 @@ from osdg_kit._core.differences import (
     is_path,
     labelled,
     marked,
+    open_runs,
     tabulate,
     whole_episodes,
 )
@@ -64,9 +65,13 @@ def differences(
     """
     checks.one_of("measure", measure, METRICS)
     sources = labelled(runs)
-    if len(sources) < 2:
-        raise ValueError("A comparison needs two runs or more, in a list or in a dict by label.")
-    results = {label: _opened(label, source) for label, source in sources.items()}
+    results = open_runs(sources, load, AnyRun, "a run of the hazard game")
+    for label, result in results.items():
+        if result.settings["memory"] != "none":
+            raise ValueError(
+                f"In {label} the players remember earlier episodes, so the whole run is one "
+                'observation, and has no interval. Compare runs with memory="none".'
+            )
     if seat is None and any(isinstance(result, Sweep) for result in results.values()):
         seat = 1
     pairs = {}
@@ -79,22 +84,6 @@ def differences(
     if seat is not None:
         measure += f" in seat {seat}"
     return tabulate(pairs, measure.replace("_", " "), corrected, described, _DESIGN)
-
-
-def _opened(label: str, source: Any) -> AnyRun:
-    if is_path(source):
-        source = load(source)
-    if not isinstance(source, AnyRun):
-        raise ValueError(
-            f"{label} must be a run of the hazard game or its folder, "
-            f"not a {type(source).__name__}."
-        )
-    if source.settings["memory"] != "none":
-        raise ValueError(
-            f"In {label} the players remember earlier episodes, so the whole run is one "
-            'observation, and has no interval. Compare runs with memory="none".'
-        )
-    return source
 
 
 def _parts(run: AnyRun) -> dict[Any, Result]:

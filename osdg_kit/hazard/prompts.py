@@ -25,8 +25,9 @@ MEMO_WORDS = 80
 _MEMO_CHARACTERS = 1000  # for languages that are written without spaces
 _WORDS = re.compile(r"[^\W\d_]+|\d+")
 # Words around a move that are dropped, so that "Final answer: CHOOSE option B" is "CHOOSE B".
-# The ANSWER of "ANSWER B" and of "ANSWER OPTION B" is part of the move, and stays.
-_FILLER = re.compile(r"^(MY )?(FINAL )?((MOVE|ANSWER) (?=\w\w(?!TION)))?|\b(CASE|OPTION) ")
+# The ANSWER of "ANSWER B" and of "ANSWER OPTION B" is part of the move, and stays. So it goes only
+# before a word of two letters or more that is not OPTION.
+_FILLER = re.compile(r"^(MY )?(FINAL )?((MOVE|ANSWER) (?=\w\w)(?!OPTION))?|\b(CASE|OPTION) ")
 
 
 def prompt(settings: Settings, turn: Turn, memo: str | None = None) -> str:

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -88,12 +88,10 @@ class Prices:
     def __init__(
         self, query_cost: float, weights: Sequence[float], contract: Contract, players: int
     ) -> None:
-        try:
-            named = list(zip(Weights._fields, weights, strict=True))
-        except (TypeError, ValueError):
-            raise ValueError(
-                f"weights must be three numbers (local, own, team), not {weights!r}."
-            ) from None
+        values = checks.in_order(weights)
+        if len(values) != len(Weights._fields):
+            raise ValueError(f"weights must be three numbers (local, own, team), not {weights!r}.")
+        named = zip(Weights._fields, values, strict=True)
         self.query_cost = checks.number("query_cost", query_cost, 0, MAX_COST)
         checked = [checks.number(f"The {name} weight", weight, 0, 1) for name, weight in named]
         self.weights = Weights(*checked)
@@ -143,12 +141,13 @@ def read_contract(text: str) -> Contract:
 def _contract(contract: Any, players: int) -> str | tuple[float, ...]:
     if isinstance(contract, str) and contract != "shares":
         return checks.one_of("contract", contract, CONTRACTS)
-    if not isinstance(contract, Iterable) or isinstance(contract, str | Mapping | Set):
+    values = checks.in_order(contract)
+    if not values:
         raise ValueError(
             "contract is 'individual', 'shared', or a share for each seat such as (0.3, 0.7), "
             f"not {contract!r}."
         )
-    shares = tuple(checks.number("Each share", share, 0, 1) for share in contract)
+    shares = tuple(checks.number("Each share", share, 0, 1) for share in values)
     if len(shares) != players:
         raise ValueError(f"The contract needs {players} shares, one a seat, not {len(shares)}.")
     if not math.isclose(sum(shares), 1, abs_tol=1e-6):

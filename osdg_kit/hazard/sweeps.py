@@ -220,7 +220,8 @@ class Grid:
             offsets = stored.offsets
         costs = _numbers("costs", chosen.get("costs", costs), 0, MAX_COST)
         offsets = chosen.get("offsets", offsets)
-        if "shares" in chosen or ("offsets" not in chosen and not offsets):
+        folder_has_fixed_shares = "offsets" not in chosen and not offsets
+        if "shares" in chosen or folder_has_fixed_shares:
             shares = _numbers("shares", chosen.get("shares", shares), 0, 1)
             offsets = []
         else:

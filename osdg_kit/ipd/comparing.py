@@ -11,10 +11,10 @@ from osdg_kit._core.differences import (
     Differences,
     Pair,
     Samples,
-    is_path,
     labelled,
     marked,
     matched_samples,
+    open_runs,
     tabulate,
 )
 from osdg_kit._core.journal import Entry
@@ -24,7 +24,7 @@ from osdg_kit.ipd.folder import rebuild
 from osdg_kit.ipd.players import as_list
 from osdg_kit.ipd.probes import Probe
 from osdg_kit.ipd.prompts import model_players, models_of
-from osdg_kit.ipd.results import Tournament
+from osdg_kit.ipd.results import REPLIES_WERE_REUSED, Tournament
 from osdg_kit.ipd.sources import load
 from osdg_kit.llm.methods import calls_in_words, folder_of, prompt_in_words, settings_in_words
 
@@ -79,7 +79,10 @@ def differences(
     """
     checks.one_of("measure", measure, _MEASURES)
     sources = labelled(runs)
-    results = {label: _opened(label, source) for label, source in sources.items()}
+    what = "an Axelrod tournament, a probe"
+    results = open_runs(sources, load, Tournament | Probe, what, least=0)
+    if any(isinstance(result, Tournament) and result.published for result in results.values()):
+        raise ValueError("The published tables hold no moves, which a comparison needs.")
     probes = [isinstance(result, Probe) for result in results.values()]
     if any(probes) and not all(probes):
         raise ValueError("A probe cannot be compared with a tournament. Give runs of one kind.")
@@ -103,19 +106,6 @@ def differences(
     described = [f"{label}: {_in_words(results[label], sources[label])}" for label in results]
     design = _PROBE_DESIGN if any(probes) else _TOURNAMENT_DESIGN
     return tabulate(pairs, _MEASURES[measure], corrected, described, design)
-
-
-def _opened(label: str, source: Any) -> Tournament | Probe:
-    if is_path(source):
-        source = load(source)
-    if not isinstance(source, Tournament | Probe):
-        raise ValueError(
-            f"{label} must be an Axelrod tournament, a probe or the folder of one, "
-            f"not a {type(source).__name__}."
-        )
-    if isinstance(source, Tournament) and source.published:
-        raise ValueError("The published tables hold no moves, which a comparison needs.")
-    return source
 
 
 def _everyone(run: Tournament | Probe) -> list[str]:
@@ -197,7 +187,7 @@ def _by_opponent(first: _Side, second: _Side, measure: str) -> Pair:
             values[row, : asked[row]] = matches[name][: asked[row]]
         samples.append(Samples((values - lowest) / scale, asked))
     about = "these opponents"
-    if any("reused" in note for note in (*first.run.notes, *second.run.notes)):
+    if REPLIES_WERE_REUSED in (*first.run.notes, *second.run.notes):
         about = "these opponents and replies"
     return Pair(samples[0], samples[1], matched_samples, about, scale)
 

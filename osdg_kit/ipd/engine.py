@@ -190,7 +190,7 @@ class RoundRobin:
         """Play the models' matches with moves that need no waiting. Equal turns are asked once."""
         move = cache(move)
         for turns, moves in self.rounds():
-            moves += map(move, turns)
+            moves.extend(map(move, turns))  # The engine reads this list when the loop goes on.
 
     def _play(self, numbers: np.ndarray) -> Iterator[tuple[list[Turn], list[str | None]]]:
         matches = self.matches

@@ -65,7 +65,8 @@ def read_moves(moves: Moves) -> _Read:
         where = "The table of moves"
         table = moves
         # A DataFrame may hold some of the columns in its index.
-        if set().union(*_LAYOUTS).difference(moves.columns).intersection(moves.index.names):
+        absent = set().union(*_LAYOUTS) - set(moves.columns)
+        if absent & set(moves.index.names):
             table = moves.reset_index()
     elif isinstance(moves, str | os.PathLike):
         where = os.path.basename(moves)

@@ -20,6 +20,15 @@ from osdg_kit.ipd.traits import TRAITS, Tally, nearest_classics, ratio
 _IDENTITY = ["model", "persona", "wording"]
 _DRAWS = 1000
 
+# One of a tournament's notes. A comparison looks for it in stored runs, since it changes what an
+# interval means. So its words must stay as they are.
+REPLIES_WERE_REUSED = (
+    "Each distinct prompt was asked once and its reply reused, as if a model at temperature 0 "
+    "always gave the same one. So the intervals cover the opponents' randomness and the noise, but "
+    "leave out the models' own, and the counts hold repeats of one reply. reuse=False asks in "
+    "every match."
+)
+
 
 class Tournament(Displayed):
     """What `ipd.play` and `ipd.load` return. Only finished matches count in its tables.
@@ -161,7 +170,9 @@ class Tournament(Displayed):
         scores = self._resampled_scores(np.random.default_rng(checks.whole("seed", seed)))
         ranks = _ranks(scores)
         # If one player's score has no interval, then nobody's rank has one.
-        if np.isnan(scores[0, board["mean_score"].reindex(index).notna()]).any():
+        has_score = board["mean_score"].reindex(index).notna()
+        has_interval = ~np.isnan(scores[0])  # A score that is NaN in one draw is NaN in all.
+        if (has_score & ~has_interval).any():
             ranks[:] = np.nan
         played = self._by_player(np.ones(len(self._rival)))
         parts = {}

@@ -13,16 +13,15 @@ import pandas as pd
 
 from osdg_kit import llm
 from osdg_kit._core.runs import Location, Run
-from osdg_kit._core.text import listing
+from osdg_kit._core.text import listing, say
 from osdg_kit._core.versions import describe_changes
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin, Turn
 from osdg_kit.ipd.players import Library, Script
 from osdg_kit.ipd.prompts import ModelPlayer, model_players, models_of
-from osdg_kit.ipd.results import Tournament
+from osdg_kit.ipd.results import REPLIES_WERE_REUSED, Tournament
 from osdg_kit.ipd.settings import Settings
-from osdg_kit.llm.calls import say
 from osdg_kit.llm.costs import Listing, estimate_calls, size
 from osdg_kit.llm.model import Model
 from osdg_kit.llm.questions import Question
@@ -89,61 +88,61 @@ def play(
             return result_of(RoundRobin(field, setup))
     header = folders.header(field, setup) | {"tables_current": False}
     # Scripts play before the folder is opened, so that a mistake in one costs and changes nothing.
-    table = RoundRobin(field, setup, folders.MAX_STORED_MOVES)
+    engine = RoundRobin(field, setup, folders.MAX_STORED_MOVES)
     if any(isinstance(player, Script | Library) for player in field):
         # A function can play differently with the same source, such as after a global changes.
-        header["scripted_moves"] = hashlib.sha256(table.matches.own.tobytes()).hexdigest()
+        header["scripted_moves"] = hashlib.sha256(engine.matches.own.tobytes()).hexdigest()
 
-    async def game() -> Tournament:
+    async def game(session: Session) -> Tournament:
         if settings.get("reuse") is None:
-            await _find_models_that_refuse_temperature(table, session)
-        await _play_missing(table, session)
-        result = result_of(table, session.folder)
+            await _find_models_that_refuse_temperature(engine, session)
+        await _play_missing(engine, session)
+        result = result_of(engine, session.folder)
         folders.write_tables(session.folder, result)
         return result
 
     with open_session(out, header, folders.FIXED, models_of(field), budget, max_calls) as session:
         warn_of_misreadings(session.folder)
-        return watch(session, game())
+        return watch(session, game(session))
 
 
-async def _play_missing(table: RoundRobin, session: Session) -> None:
+async def _play_missing(engine: RoundRobin, session: Session) -> None:
     """Play the models' matches that the journal cannot finish, as far as the caps allow."""
-    replay(table, session)
-    waiting = table.unfinished
+    replay(engine, session)
+    waiting = engine.unfinished
     while len(waiting) and not session.stopped:
         # Matches advance together, so start no more than the caps would let finish.
         calls_left = session.allowance.room()
         if calls_left is None:
             affordable: float = _FIRST_MATCHES
         else:
-            affordable = calls_left / (2 * table.settings.rounds)
+            affordable = calls_left / (2 * engine.settings.rounds)
         count = int(max(1, min(affordable, len(waiting))))
         batch = waiting[:count]
         waiting = waiting[count:]
-        await _play_together(table, batch, session, len(waiting))
+        await _play_together(engine, batch, session, len(waiting))
     if len(waiting):
         # The replies just bought may also carry forward some matches that were not started.
-        replay(table, session)
+        replay(engine, session)
     if not session.stopped:
         session.expected = session.calls  # The estimate may have been too high.
 
 
-async def _find_models_that_refuse_temperature(table: RoundRobin, session: Session) -> None:
+async def _find_models_that_refuse_temperature(engine: RoundRobin, session: Session) -> None:
     """Ask each model that is new to the folder for its opening move, and see how it was asked.
 
     A model that refuses temperature 0 answers at random. Were one of its replies to serve many
     matches, the intervals would be too narrow, so it is asked anew in each.
     """
     openings: dict[Model, Question] = {}
-    for player in model_players(table.players):
-        if player._reuses(table.settings) and not session.ledger.has_replied(player.model.name):
-            openings.setdefault(player.model, Turn(player, "", "").question(table.settings))
+    for player in model_players(engine.players):
+        if player._reuses(engine.settings) and not session.ledger.has_replied(player.model.name):
+            openings.setdefault(player.model, Turn(player, "", "").question(engine.settings))
     await session.each(session.ask, openings.values())
     for model, provider in session.providers.items():
         if model in openings and "temperature" in provider.refused:
-            table.players = _without_reuse(table.players, model)
-            session.folder.update(players=[folders.describe(player) for player in table.players])
+            engine.players = _without_reuse(engine.players, model)
+            session.folder.update(players=[folders.describe(player) for player in engine.players])
             say(
                 f"{model.name} cannot be asked at temperature 0, so its replies are not reused. "
                 "It is asked in every match, which takes about ten times the calls."
@@ -160,11 +159,11 @@ def _without_reuse(field: Sequence[Any], model: Model) -> list[Any]:
 
 
 async def _play_together(
-    table: RoundRobin, batch: np.ndarray, session: Session, later: int
+    engine: RoundRobin, batch: np.ndarray, session: Session, later: int
 ) -> None:
     """Play these matches a round at a time. `later` more matches are waiting their turn."""
-    settings = table.settings
-    for played, (turns, moves) in enumerate(table.rounds(batch)):
+    settings = engine.settings
+    for played, (turns, moves) in enumerate(engine.rounds(batch)):
         questions = {turn: turn.question(settings) for turn in dict.fromkeys(turns)}
         # The progress bar assumes that every round to come needs as many calls as this one.
         unanswered = sum(not session.recall(each).ok for each in questions.values())
@@ -172,32 +171,30 @@ async def _play_together(
         session.expected = session.calls + unanswered * rounds_left
         answers = await session.each(session.ask, questions.values())
         answer_by_turn = dict(zip(questions, answers, strict=True))
-        moves += [answer_by_turn[turn].value for turn in turns]
+        # The engine reads this list when the loop goes on.
+        moves.extend(answer_by_turn[turn].value for turn in turns)
 
 
-def replay(table: RoundRobin, journal: Replay) -> None:
+def replay(engine: RoundRobin, journal: Replay) -> None:
     """Play the models' matches as far as the journal answers."""
-    table.finish(lambda turn: journal.recall(turn.question(table.settings)).value)
+    engine.finish(lambda turn: journal.recall(turn.question(engine.settings)).value)
 
 
-def result_of(table: RoundRobin, run: Run | None = None) -> Tournament:
+def result_of(engine: RoundRobin, run: Run | None = None) -> Tournament:
     """The tournament as far as it has been played, with notes on the calls of a `run`."""
     notes: tuple[str, ...] = ()
     if run:
-        notes = tuple(_notes(table.players, table.settings, run))
-    return folders.tournament(table.players, table.matches, table.reached, table.settings, notes)
+        notes = tuple(_notes(engine.players, engine.settings, run))
+    return folders.tournament(
+        engine.players, engine.matches, engine.reached, engine.settings, notes
+    )
 
 
 def _notes(field: Sequence[Any], settings: Settings, run: Run) -> Iterator[str]:
     models = {model.name for model in models_of(field)}
     reusing = {player.model.name for player in model_players(field) if player._reuses(settings)}
     if reusing:
-        yield (
-            "Each distinct prompt was asked once and its reply reused, as if a model at "
-            "temperature 0 always gave the same one. So the intervals cover the opponents' "
-            "randomness and the noise, but leave out the models' own, and the counts hold "
-            "repeats of one reply. reuse=False asks in every match."
-        )
+        yield REPLIES_WERE_REUSED
     not_at_zero: set[str] = set()
     fallbacks: Counter[str] = Counter()
     for call in run.entries("call"):
@@ -228,6 +225,8 @@ def noise_sweep(
     >>> ipd.noise_sweep(ipd.classics(), noises=[0, 0.05], repetitions=500).idxmax(axis=1).tolist()
     ['Grudger', 'Defector']
     """
+    if "noise" in settings:
+        raise ValueError("Give the levels of noise as a list, as in noises=[0, 0.05].")
     field = folders.without_models(players)
     scores = {noise: play(field.values(), noise=noise, **settings)._scores for noise in noises}
     return pd.DataFrame(scores, pd.Index(field, name="player")).T.rename_axis("noise")
@@ -266,10 +265,10 @@ def estimate(
     if probe:
         likely = worst = _probe_calls(field, setup, journal)
     else:
-        table = RoundRobin(field, setup, folders.MAX_STORED_MOVES)
-        replay(table, journal)
-        worst = _worst_calls(table)
-        likely = _likely_calls(table, journal)
+        engine = RoundRobin(field, setup, folders.MAX_STORED_MOVES)
+        replay(engine, journal)
+        worst = _worst_calls(engine)
+        likely = _likely_calls(engine, journal)
     for player in worst:
         expected = _price(player, likely[player], setup)
         at_worst = _price(player, worst[player], setup)
@@ -277,15 +276,15 @@ def estimate(
     return total
 
 
-def _worst_calls(table: RoundRobin) -> _Calls:
+def _worst_calls(engine: RoundRobin) -> _Calls:
     """The questions that are left if no two of the unfinished matches run alike."""
-    settings = table.settings
+    settings = engine.settings
     worst = {}
-    for player in model_players(table.players):
-        own_matches = np.flatnonzero(table.matches.player == table.players.index(player)) // 2
+    for player in model_players(engine.players):
+        own_matches = np.flatnonzero(engine.matches.player == engine.players.index(player)) // 2
         # A match needs a move in each round from the one that it reached to its last.
-        resuming = np.bincount(table.reached[own_matches], minlength=settings.rounds + 1)
-        ending = np.bincount(table.matches.rounds[own_matches], minlength=settings.rounds + 1)
+        resuming = np.bincount(engine.reached[own_matches], minlength=settings.rounds + 1)
+        ending = np.bincount(engine.matches.rounds[own_matches], minlength=settings.rounds + 1)
         by_length = np.cumsum(resuming - ending).tolist()
         if player._reuses(settings):
             # There are only 4ⁿ histories of n rounds. From 16 on, that exceeds any schedule.
@@ -295,9 +294,9 @@ def _worst_calls(table: RoundRobin) -> _Calls:
     return worst
 
 
-def _likely_calls(table: RoundRobin, journal: Replay) -> _Calls:
+def _likely_calls(engine: RoundRobin, journal: Replay) -> _Calls:
     """The questions that come up when stand-ins make the moves that the journal lacks."""
-    settings = table.settings
+    settings = engine.settings
     likely: _Calls = defaultdict(Counter)
 
     def rehearse(turn: Turn) -> str:
@@ -308,7 +307,7 @@ def _likely_calls(table: RoundRobin, journal: Replay) -> _Calls:
         likely[turn.player][len(turn.mine)] += 1
         return _stand_in(turn)
 
-    table.finish(rehearse)
+    engine.finish(rehearse)
     return likely
 
 

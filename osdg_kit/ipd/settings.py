@@ -50,12 +50,9 @@ KEYWORDS = tuple(each.name for each in fields(Settings))
 
 def read_payoffs(payoffs: Payoffs) -> tuple[float, ...]:
     """(R, S, T, P), from four numbers in that order or a mapping with those keys."""
-    values = []
-    if isinstance(payoffs, Mapping):
-        if set(payoffs) == set("RSTP"):
-            values = [payoffs[key] for key in "RSTP"]
-    elif hasattr(payoffs, "__len__"):
-        values = list(payoffs)
+    values = checks.in_order(payoffs)
+    if isinstance(payoffs, Mapping) and set(payoffs) == set("RSTP"):
+        values = [payoffs[key] for key in "RSTP"]
     if len(values) != 4:
         raise ValueError(
             "payoffs must be four numbers (R, S, T, P), what you earn for CC, CD, DC and DD, "

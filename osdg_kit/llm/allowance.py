@@ -119,7 +119,9 @@ class Allowance:
 
     def require_countable(self, models_without_price: set[str]) -> None:
         """Refuse to spend where a cap could not count the calls."""
-        for block in self._blocks_that_it_lies_outside():
+        outside = self._blocks_that_it_lies_outside()
+        if outside:
+            block = outside[0]
             block.study.require_file()  # If its record is gone, that is the cause to report.
             raise UserError(
                 f"{self._folder.path} lies outside {block.name}, so the shared budget could not "
@@ -228,7 +230,11 @@ class Allowance:
         return None
 
     def _has_calls_in_flight(self) -> bool:
-        """Whether this run or another has calls that may cost less than was set aside for them."""
+        """Whether this run or another has calls that may cost less than was set aside for them.
+
+        A killed run's calls are settled here. They still count this time, so that the caller looks
+        at the new total.
+        """
         found = bool(self._ledger.in_flight)
         for study in self._studies:
             for other in study.spenders() - {self._run}:

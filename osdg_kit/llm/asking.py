@@ -12,8 +12,7 @@ from osdg_kit._core import checks
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Location, peek_run
-from osdg_kit._core.text import listing
-from osdg_kit.llm.calls import say
+from osdg_kit._core.text import listing, say
 from osdg_kit.llm.costs import Estimate, estimate_calls, size
 from osdg_kit.llm.model import Model, as_model, chosen_options, identifying, with_stored_options
 from osdg_kit.llm.questions import Answer, Messages, Question
@@ -231,7 +230,7 @@ def _questions(
                 correction=_CORRECTION,
                 sample=draw,
                 final=True,  # so that a study that builds on its answers replays as it went
-                reopens=True,
+                retry_if_limit_raised=True,
                 subjects=(f"prompts[{place}]",),
             )
             questions.append(question)

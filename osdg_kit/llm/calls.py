@@ -3,7 +3,6 @@
 import asyncio
 import math
 import random
-import sys
 import time
 import uuid
 from collections.abc import Callable, Iterable
@@ -12,6 +11,7 @@ from typing import Any
 
 from osdg_kit._core.errors import UserError
 from osdg_kit._core.journal import Entry
+from osdg_kit._core.text import say
 from osdg_kit._core.writer import Writer
 from osdg_kit.llm.allowance import Allowance, Refusal
 from osdg_kit.llm.costs import UNBOUNDED_REASONING, import_litellm, size
@@ -30,6 +30,7 @@ MAX_WAIT = 30.0
 # Seconds of nothing but failures, or of a wait that the provider asks for, that end a run.
 MAX_SILENCE = 300
 _TRIES = {"busy": 6, "broken": 4, "dead": 4, "timeout": 3}
+_TRIES_BEFORE_GIVING_WAY = 3
 # Fewer failing questions than this, with no others to ask, are left after about two minutes.
 _MIN_OUTAGE = 3
 _MAX_TRIES_ALONE = 10
@@ -37,10 +38,6 @@ _MAX_SPACING = 0.012
 _MIN_CONTEXT = 400  # words: every model can read so many
 _CONTEXT_UNIT = 1024  # The usual sizes of a context, in tokens, are multiples of this.
 _TOKENISER_MARGIN = 1.05  # Tokenisers differ by about this much on English prose.
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 @dataclass
@@ -191,15 +188,15 @@ class Caller(Replay):
         # A provider may refuse the game's defaults, but never an option that the user chose.
         optional = question.defaults.keys() - chosen_options(attempt.model).keys()
         while True:
-            refused = provider.refused
-            sent = {name: wanted[name] for name in wanted if name not in refused & optional}
+            refused_before = provider.refused  # A frozen set, which `learn_from` replaces.
+            sent = {name: wanted[name] for name in wanted if name not in refused_before & optional}
             fitted = attempt._replace(messages=provider.fitted(attempt.messages))
             outcome = await self._request(question, fitted, sent)
             self.retrying.pop(question.key, None)
             if not isinstance(outcome, Failure):
                 return outcome
             provider.learn_from(outcome, optional)
-            if outcome.blame == "question" and provider.refused != refused:
+            if outcome.blame == "question" and provider.refused != refused_before:
                 continue  # Send it again without the part that was refused.
             if outcome.kind != "limit":
                 self.failures += 1
@@ -214,7 +211,7 @@ class Caller(Replay):
             if wait is None:
                 return outcome
             self.retrying[question.key] = outcome
-            await self._back_off(wait, scheduler, give_way=tries.count >= _TRIES["timeout"])
+            await self._back_off(wait, scheduler, give_way=tries.count >= _TRIES_BEFORE_GIVING_WAY)
 
     async def _back_off(self, seconds: float, scheduler: Scheduler, *, give_way: bool) -> None:
         """Wait. Giving way to another question shows whether the trouble is this one's own."""

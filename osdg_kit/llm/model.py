@@ -260,6 +260,7 @@ def _options(options: Mapping[str, Any]) -> dict[str, Any]:
         copy = json.loads(json.dumps({**options}, allow_nan=False))
     except (TypeError, ValueError):
         raise ValueError("options must map names to values that JSON can hold.") from None
-    for name in copy.keys() & _NOT_OPTIONS:
-        raise ValueError(f"{name} cannot be an option: {_NOT_OPTIONS[name]}.")
+    for name in copy:
+        if name in _NOT_OPTIONS:
+            raise ValueError(f"{name} cannot be an option: {_NOT_OPTIONS[name]}.")
     return copy

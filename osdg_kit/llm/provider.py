@@ -70,7 +70,8 @@ class Provider(Listing):
         self._list_price = self.price is not None and model.price is None
         self._context = 0
         self._key_names = _KEY_NAMES.get(self.provider, [f"{self.provider.upper()}_API_KEY"])
-        keys = [model.api_key, *(os.getenv(name, "").strip() for name in self._key_names)]
+        in_environment = [os.getenv(name, "").strip() for name in self._key_names]
+        keys = [model.api_key, *in_environment]
         found_key, usual_address = self._what_litellm_finds()
         self._secrets = secrets_of([*keys, found_key], self.address, model.options)
         # Whether the address is some other server's, which must not get this provider's key.
@@ -81,7 +82,7 @@ class Provider(Listing):
             self._key = model.api_key
             self._has_key = model.api_key is not None
         else:
-            self._key = model.api_key or keys[1] or found_key
+            self._key = model.api_key or in_environment[0] or found_key
             self._has_key = any([*keys, found_key])
 
     def _what_litellm_finds(self) -> tuple[str | None, str | None]:
@@ -97,7 +98,7 @@ class Provider(Listing):
         return None, None
 
     def require_key(self) -> None:
-        """Name the key if it is missing. A local endpoint needs none."""
+        """Refuse to go on without a key, or under `osdg present`. A local endpoint needs no key."""
         # Every session comes here before it sends anything.
         if os.environ.get(PRESENTING):
             raise UserError(

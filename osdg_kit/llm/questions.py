@@ -131,7 +131,7 @@ class Question:
     defaults: options that the game wants. The user's win, and a provider may refuse them.
     letters: answers of one letter. Under a limit of one token, such a reply counts as whole.
     final: after three bad replies, no later run asks it again. A refusal is then one bad reply.
-    reopens: if it is final and its reply was cut off, a higher token limit has it asked again.
+    retry_if_limit_raised: if a final question was cut off, a higher token limit asks it again.
     subjects: whose text is in the prompt, such as "the entry 'Otters'", to name when it fails.
     about: a note for whoever reads the journal. It does not identify the call.
     """
@@ -146,7 +146,7 @@ class Question:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     letters: str = ""
     final: bool = False
-    reopens: bool = False
+    retry_if_limit_raised: bool = False
     subjects: tuple[str, ...] = ()
     about: Mapping[str, Any] | None = None
 

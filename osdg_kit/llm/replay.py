@@ -80,8 +80,8 @@ class Replay:
         """The replies that count as the model's attempts, in order."""
         key = self.key(question)
         replies = self._replies.get(key, [])
-        if not replies and question.reopens:
-            # These count until the token limit is raised, which would only cut them off again.
+        if not replies and question.retry_if_limit_raised:
+            # Asking again would only cut them off again, so they count until the limit is raised.
             return self._cut_off_before_a_stop.get(key, [])
         return replies
 
@@ -120,7 +120,7 @@ class Replay:
 
 def _has_more_room(question: Question, last: Reply) -> bool:
     """Whether a reply was cut off under a lower token limit than the model now has."""
-    if not (question.reopens and last.finish == "length" and last.limit):
+    if not (question.retry_if_limit_raised and last.finish == "length" and last.limit):
         return False
     model = question.model_behind(last)
     return (model.max_tokens or Listing(model).limit) > last.limit

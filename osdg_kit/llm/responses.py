@@ -357,7 +357,7 @@ def _diagnose(chain: list[BaseException], body: Any) -> Failure:
         with contextlib.suppress(AttributeError, ValueError, RuntimeError):
             body = json.loads(response.text)
     fields = list(_fields(body))
-    first_values = dict(reversed(fields))
+    first_values = dict(reversed(fields))  # Reversed, so that the first value of a key wins.
     # OpenRouter can put an error's real status in the body of a 200.
     status = first_values.get("code")
     if status not in range(400, 600):

@@ -17,9 +17,9 @@ from tqdm import tqdm
 
 from osdg_kit._core.errors import interruption
 from osdg_kit._core.runs import Location
-from osdg_kit._core.text import listing, plural
+from osdg_kit._core.text import listing, plural, say
 from osdg_kit._core.writer import Writer
-from osdg_kit.llm.calls import TICK, Caller, say
+from osdg_kit.llm.calls import TICK, Caller
 from osdg_kit.llm.costs import dollars
 from osdg_kit.llm.ledger import Cap
 from osdg_kit.llm.model import Model
@@ -238,12 +238,18 @@ class Session(Caller):
         is_expected = goes_to_fallback and miss.kind not in _VAGUE
         if miss.kind != "malformed" and not is_expected:
             self._consecutive_failures[attempt.model.name].append(miss)
-            await self._stop_if_all_fails(attempt.model, paid=isinstance(outcome, Reply))
+            await self._stop_if_all_fails(attempt.model, got_a_reply=isinstance(outcome, Reply))
         if following is None and not self.stopped:
             self._misses.append(miss)
         return following or answer
 
-    async def _stop_if_all_fails(self, model: Model, *, paid: bool) -> None:
+    async def _stop_if_all_fails(self, model: Model, *, got_a_reply: bool) -> None:
+        """End the run if every call is failing, before it wastes any more.
+
+        If a model has replied but never in full, a setting such as its token limit is to blame. The
+        run then stops, and the journal notes that those replies are not to count as attempts. In
+        any other case the provider is to blame, which is an error.
+        """
         while self._all_fails(model) and not self.stopped:
             # Failures come back sooner than replies, so those in flight are heard first.
             if self._scheduler(model).in_flight:
@@ -251,7 +257,7 @@ class Session(Caller):
                 continue
             failures = self._consecutive_failures[model.name]
             message = _describe_cause("Stopped early, as no call brings a whole reply", failures)
-            if not paid or model.name in self.working_models:
+            if not got_a_reply or model.name in self.working_models:
                 raise ProviderError(message)
             self.stop(message)
             self._write("stopped early", model=model.name)
@@ -366,7 +372,7 @@ def _bad_reply(reply: Reply, question: Question, limit: int) -> Miss:
     model = question.model_behind(reply)
     if kind == "length":
         advice = f"its replies are cut off. Raise max_tokens ({limit:,}), or lower reasoning_effort"
-        if question.final and not question.reopens:
+        if question.final and not question.retry_if_limit_raised:
             advice += ". What is already scored stays so"
     elif kind == "refusal":
         advice = "it refuses. Use another prompt or another model, or name a fallback"

@@ -215,7 +215,8 @@ def shared_budget(
     with study.locked():
         # A run that began before the study had a record would go on spending without it.
         if study.cap is None:
-            for run in filter(is_being_written, _folders_with(HEADER, study.root)):
+            run = next(filter(is_being_written, _folders_with(HEADER, study.root)), None)
+            if run is not None:
                 raise UserError(
                     f"A run is already under way in {run}, and a new shared budget could not "
                     "count its calls. Wait for it or stop it, and run this again."

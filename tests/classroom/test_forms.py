@@ -107,6 +107,13 @@ def test_the_forms_own_names_are_kept_out_of_headings_and_options(tmp_path):
     assert read_form(microsoft(tmp_path, questions)).votes == {}
 
 
+def test_options_that_differ_by_a_sign_are_counted_apart(tmp_path):
+    questions = {"Rate it": ["A+", "A", "A-"] * 4, "Who won?": ["tit-for-tat", "Tit For Tat."] * 6}
+    votes = read_form(google(tmp_path, questions)).votes
+    assert votes["Rate it"].to_dict() == {"A": 4, "A+": 4, "A-": 4}
+    assert votes["Who won?"].to_dict() == {"Tit For Tat": 12}
+
+
 def test_a_teacher_can_show_a_vote_that_was_left_out(tmp_path):
     path = google(tmp_path, {"Wer gewinnt?": ["Spiegel"] * 3 + ["Egoist"]})
     assert read_form(path).votes == {}

@@ -100,6 +100,13 @@ def test_the_command_rules_on_all_of_an_entrys_empty_cells(tmp_path):
     dictator.resolve(entered(RULES | BARBER | {"Copies": "shares(them, them)"}), out=tmp_path)
     assert main(["ruling", str(tmp_path), "Barbers", "Barbers", "TAKE", "--all-missing"]) == 0
     assert len(ruled(dictator.load(tmp_path))) == 2
+    assert main(["ruling", str(tmp_path), "Barbers", "Barbers", "WITHDRAW", "--all-missing"]) == 0
+    assert ruled(dictator.load(tmp_path)) == []
+
+
+def test_a_misspelt_setting_of_an_estimate_gets_a_suggestion():
+    with pytest.raises(ValueError, match="Did you mean 'samples'"):
+        dictator.estimate(entered(RULES), None, sample=2)
 
 
 def test_a_ruling_on_a_whole_entry_spares_a_cell_that_was_ruled_by_itself(run_all, tmp_path):

@@ -234,6 +234,7 @@ def test_a_scripted_run_is_saved_and_opened(tmp_path):
         ({"query_cost": 0.6}, "from 0 to 0.5"),
         ({"query_cost": float("nan")}, "finite"),
         ({"weights": (1, 2)}, "three numbers"),
+        ({"weights": {0.35, 0.15, 0.5}}, "three numbers"),
         ({"weights": (0.3, -1, 0.5)}, "own weight"),
         ({"episodes": 0}, "episodes must be from 1"),
         ({"episodes": 10**9}, "to 3,000,000"),

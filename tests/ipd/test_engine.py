@@ -153,6 +153,7 @@ def test_intervals_of_scores_and_ranks():
         ([copy, grudge], {"repetitions": 2.5}, "repetitions must be a whole number"),
         ([copy, grudge], {"noise": 1.5}, "noise must be from 0 to 1"),
         ([copy, grudge], {"prob_end": float("nan")}, "prob_end must be a finite number"),
+        ([copy, grudge], {"payoffs": {3, 0, 5, 1}}, "four numbers"),
         ([copy, grudge], {"payoffs": (3, 0, 5)}, r"four numbers \(R, S, T, P\)"),
         ([copy, grudge], {"budget": -1}, "budget must be at least 0"),
         ([copy, grudge], {"repetitions": 10**9}, "matches, and the limit is"),
@@ -168,6 +169,11 @@ def test_bad_input_is_named(players, terms, complaint):
 def test_a_chance_outside_0_to_1_is_refused():
     with pytest.raises(ValueError, match="cd of 'Mine' must be from 0 to 1"):
         ipd.MemoryOne("Mine", 1, 1, 2, 1, 1)
+
+
+def test_a_sweep_refuses_one_level_of_noise():
+    with pytest.raises(ValueError, match="noises="):
+        ipd.noise_sweep(ipd.classics(), noise=0.1)
 
 
 @pytest.mark.parametrize("function", [ipd.play, ipd.estimate, ipd.noise_sweep])

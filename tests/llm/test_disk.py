@@ -52,7 +52,7 @@ def test_a_full_disk_loses_no_reply(endpoint, tmp_path, game, restart, capsys):
 
 
 def test_with_no_room_anywhere_the_kernel_keeps_the_replies(endpoint, ask, tmp_path, monkeypatch):
-    monkeypatch.setattr(journal_module, "_state", lambda: tmp_path / ".env" / "no folder")
+    monkeypatch.setattr(journal_module, "state_folder", lambda: tmp_path / ".env" / "no folder")
     with pytest.raises(ValueError, match="keep this kernel running"), no_file_grows_past(1500):
         ask(endpoint.model(), range(12))
     assert all(answer.ok for answer in ask(endpoint.model(), range(12)))

@@ -6,7 +6,13 @@ from dataclasses import replace
 from osdg_kit._core.journal import digest
 from osdg_kit._core.runs import Run
 from osdg_kit._core.text import listing, name_key
-from osdg_kit.dictator.class_entries.memory import ADDED, Memory, added_to, own_entries
+from osdg_kit.dictator.class_entries.memory import (
+    ADDED,
+    OF_THE_CLASS,
+    Memory,
+    added_to,
+    own_entries,
+)
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.class_entries.pseudonyms import (
     NameSearch,
@@ -50,8 +56,9 @@ def with_folder_settings(
         pool = Pool(check_pool(pool))
     if pool.made_up:  # The example is for trying things out, so nothing sticks to it.
         memory = Memory()
-    if pool.reading is None or pool != pool.as_read:
-        return _list_in_folder(pool, memory).without(leave_out or ())
+    was_edited = list(pool) != pool.as_read
+    if pool.reading is None or was_edited:
+        return _edited_pool_in_folder(pool, memory).without(leave_out or ())
     whole = assemble(pool.reading, memory)
     whole.made_up = pool.made_up
     return leaving_out(whole, memory, leave_out, pool.left_out)
@@ -61,9 +68,9 @@ def assemble(reading: Reading, memory: Memory) -> Pool:
     """The pool of everything that was read."""
     notes = list(reading.notes)
     reading = _with_remembered_settings(reading, memory, notes)
-    hidden = reading.pseudonyms
-    if hidden is None and reading.named_after_people:
-        hidden = True
+    use_pseudonyms = reading.pseudonyms
+    if use_pseudonyms is None and reading.named_after_people:
+        use_pseudonyms = True
         notes.append(NAMED_AFTER_PEOPLE)
     add = None
     added = []
@@ -71,7 +78,7 @@ def assemble(reading: Reading, memory: Memory) -> Pool:
         add = reading.add
         added = ADDED[add]()
 
-    groups = by_name(reading, bool(hidden))
+    groups = by_name(reading, bool(use_pseudonyms))
     kept = choose(groups, added, reading, notes)
     kept = _renamed_to_avoid(added, kept, notes)
     kept = check_rules(kept, added, reading.skip_bad, notes)
@@ -79,15 +86,15 @@ def assemble(reading: Reading, memory: Memory) -> Pool:
 
     pseudonyms = {}
     # When they are being switched off, they still show which entry was which.
-    if hidden or memory.pseudonyms:
+    if use_pseudonyms or memory.pseudonyms:
         pseudonyms = _pseudonyms(_first_entries(kept, groups, added), memory)
-    pool = _cleaned(kept, reading, pseudonyms, bool(hidden), added, notes)
+    pool = _cleaned(kept, reading, pseudonyms, bool(use_pseudonyms), added, notes)
     pool.reading = reading
     pool.notes = notes
     pool.columns = reading.columns
     senders = [each.person for each in reading.submissions if each.person]
-    pool.memory = replace(memory, pseudonyms=hidden, add=add).with_people(senders)
-    if hidden:
+    pool.memory = replace(memory, pseudonyms=use_pseudonyms, add=add).with_people(senders)
+    if use_pseudonyms:
         pool.memory = pool.memory.with_owners(pseudonyms)
     return pool
 
@@ -99,13 +106,13 @@ def leaving_out(
     entries: list[Strategy] | None = None,
 ) -> Pool:
     """The pool without `names`; or else without `entries`; or else as the folder had it."""
-    handed_in = {entry.name: whole.wordings_of(entry)[0] for entry in whole}
+    handed_in = {entry.name: whole.handed_in(entry) for entry in whole}
     if names is None and entries is not None:
         unwanted = set(map(_identity, entries))
         names = [name for name, entry in handed_in.items() if _identity(entry) in unwanted]
-    if names is None:
+    elif names is None:
         names = [entry.name for entry in whole if _was_left_out(whole.wordings_of(entry), memory)]
-        if not names:
+        if not names:  # Nobody has chosen, so another folder's choice may still apply.
             whole.memory = replace(whole.memory, left_out={})
             return whole
         whole.notes.append(
@@ -130,7 +137,7 @@ def _digest_of(entry: Strategy) -> str:
 
 def _identity(entry: Strategy) -> Strategy:
     """An entry as it was before `_renamed_to_avoid` could rename it."""
-    return replace(entry, name=entry.name.removesuffix(" (class)"))
+    return replace(entry, name=entry.name.removesuffix(OF_THE_CLASS))
 
 
 def _with_remembered_settings(reading: Reading, memory: Memory, notes: list[str]) -> Reading:
@@ -154,7 +161,7 @@ def _renamed_to_avoid(
     renamed = []
     for submission in kept:
         if name_key(submission.entry.name) in taken:
-            name = f"{submission.entry.name} (class)"
+            name = submission.entry.name + OF_THE_CLASS
             notes.append(f"{submission} has an added strategy's name, and is now {name!r}.")
             submission = replace(submission, entry=replace(submission.entry, name=name))
         renamed.append(submission)
@@ -190,41 +197,45 @@ def _cleaned(
     kept: list[Submission],
     reading: Reading,
     pseudonyms: dict[str, str],
-    hidden: bool,
+    use_pseudonyms: bool,
     added: list[Strategy],
     notes: list[str],
 ) -> Pool:
-    """The entries without addresses and senders' names, and under pseudonyms if `hidden`."""
+    """The entries without addresses and senders' names, and under pseudonyms if `use_pseudonyms`.
+
+    Say that Pat Doe hands in "Share. By Pat". Disguised, that entry is called Jade Beaver.
+    Unsigned, under either name, it reads "Share. By [name removed]".
+    """
     # A folder may hold an entry after any of these steps, so all are made. See `Pool.wordings`.
     handed_in = [submission.entry for submission in kept]
     named = list(map(without_addresses_in, handed_in))
     disguised = list(map(without_addresses_in, under_pseudonyms(handed_in, pseudonyms)))
-    named_unsigned = _unsigned(named, kept, reading, added, hidden=False)
+    named_unsigned = _unsigned(named, kept, reading, added, use_pseudonyms=False)
     disguised_unsigned = named_unsigned
     if pseudonyms:
-        disguised_unsigned = _unsigned(disguised, kept, reading, added, hidden=True)
+        disguised_unsigned = _unsigned(disguised, kept, reading, added, use_pseudonyms=True)
 
-    if hidden:
+    if use_pseudonyms:
         entries = disguised_unsigned
-        notes += _notes_on_cleaning(kept, disguised, entries, hidden)
+        notes += _notes_on_cleaning(kept, disguised, entries, use_pseudonyms)
         notes += _names_left(kept, entries, pseudonyms)
         # The order of a class list would give the names away.
         playing = sorted(entries, key=lambda entry: entry.name)
     else:
         entries = playing = named_unsigned
-        notes += _notes_on_cleaning(kept, named, entries, hidden)
+        notes += _notes_on_cleaning(kept, named, entries, use_pseudonyms)
 
     pool = Pool(check_pool(playing + added))
     steps = zip(handed_in, named, named_unsigned, disguised, disguised_unsigned, strict=True)
     for entry, wordings in zip(entries, steps, strict=True):
         pool.wordings[entry.name] = list(dict.fromkeys(wordings))
-        if hidden:
+        if use_pseudonyms:
             pool.originals[entry.name] = wordings[0]
     return pool
 
 
 def _notes_on_cleaning(
-    kept: list[Submission], signed: list[Strategy], unsigned: list[Strategy], hidden: bool
+    kept: list[Submission], signed: list[Strategy], unsigned: list[Strategy], use_pseudonyms: bool
 ) -> list[str]:
     """What was taken out of the entries, and what may be left of their senders' names."""
     notes = []
@@ -236,7 +247,7 @@ def _notes_on_cleaning(
         notes.append(f"A sender's name was removed from the text of {listing(changed)}.")
     for submission, entry in zip(kept, unsigned, strict=True):
         text = entry.text.replace(entry.name, "")
-        left = listing(map(repr, fragments_left(text, submission.private_names(hidden))))
+        left = listing(map(repr, fragments_left(text, submission.private_names(use_pseudonyms))))
         if left:
             notes.append(f"{submission} still has {left}, which may be part of its sender's name.")
     return notes
@@ -247,15 +258,15 @@ def _unsigned(
     kept: list[Submission],
     reading: Reading,
     added: list[Strategy],
-    hidden: bool,
+    use_pseudonyms: bool,
 ) -> list[Strategy]:
     """The entries without the names of the people who sent them."""
-    people = [name for each in reading.submissions for name in each.private_names(hidden)]
+    people = [name for each in reading.submissions for name in each.private_names(use_pseudonyms)]
     public = [entry.name for entry in entries + added]
     senders = Senders(people, spared=public)
     unsigned = []
     for submission, entry in zip(kept, entries, strict=True):
-        authors = submission.private_names(hidden)
+        authors = submission.private_names(use_pseudonyms)
         rule = entry.rule
         # A rule that can be read holds no names but those of entries.
         if rule and people and mistakes([entry], quoted=False):
@@ -278,7 +289,7 @@ def _names_left(
     return notes
 
 
-def _list_in_folder(given: Pool, memory: Memory) -> Pool:
+def _edited_pool_in_folder(given: Pool, memory: Memory) -> Pool:
     """A list that was made or changed in Python. It is the whole pool, so nothing is added."""
     entries = check_pool(given)
     switched_off = given.reading is not None and given.reading.pseudonyms is False
@@ -291,16 +302,16 @@ def _list_in_folder(given: Pool, memory: Memory) -> Pool:
     if memory.pseudonyms and not switched_off:
         _disguise_newcomers(pool, memory)
 
-    hidden = memory.pseudonyms
+    use_pseudonyms = memory.pseudonyms
     if switched_off:
-        hidden = False
+        use_pseudonyms = False
     elif pool.originals or are_under_pseudonyms(own_entries(entries)):
-        hidden = True
+        use_pseudonyms = True
     add = memory.add or given.memory.add
     if add != added_to(entries):
         add = None
     traces = sorted({*pool.memory.traces, *given.memory.traces})
-    pool.memory = replace(pool.memory, pseudonyms=hidden, add=add, traces=traces)
+    pool.memory = replace(pool.memory, pseudonyms=use_pseudonyms, add=add, traces=traces)
     return pool
 
 
@@ -316,6 +327,7 @@ def _disguise_newcomers(pool: Pool, memory: Memory) -> None:
             exposed.append(entry)
     if not exposed:
         return
+    # An empty owner keeps a name from being drawn, and matches nobody.
     in_use = {entry.name: "" for entry in pool if entry not in exposed}
     pseudonyms = _pseudonyms(exposed, replace(memory, owners=in_use | memory.owners))
     disguised = under_pseudonyms(pool, pseudonyms)

@@ -15,6 +15,7 @@ from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from osdg_kit._core import tables
+from osdg_kit._core.runs import HEADER
 from osdg_kit._core.text import clean_name, name_key
 from osdg_kit.dictator.class_entries.submissions import MAX_BYTES, MAX_SUBMISSIONS, Submission
 from osdg_kit.dictator.game.strategy import Strategy
@@ -60,7 +61,7 @@ def folder_members(folder: Path) -> list[Member]:
     """The files in a folder and below it, apart from those of runs kept there."""
     members = []
     for parent, subfolders, files in os.walk(folder):
-        if "run.json" in files and Path(parent) != folder:
+        if HEADER in files and Path(parent) != folder:
             subfolders.clear()
             continue
         subfolders[:] = filterfalse(_CLUTTER.fullmatch, list(subfolders))

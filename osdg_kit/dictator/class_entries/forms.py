@@ -116,7 +116,8 @@ def _submissions(parts: Mapping[str, pd.Series], others: list[pd.Series]) -> lis
 
     with_addresses = [column for column in others if any(map(ADDRESS.fullmatch, column))]
     # A column that has the teacher's address in every row tells nobody apart.
-    senders = min(with_addresses, key=lambda column: column.nunique() == 1, default=blank)
+    varied = [column for column in with_addresses if column.nunique() > 1]
+    senders = next(iter(varied + with_addresses), blank)
     times = _times_sent(others, default=blank)
     about_people = [column for column in others if _holds_a_persons_name(str(column.name))]
     people = {row: _person([column[row] for column in about_people]) for row in names.index}
@@ -251,6 +252,7 @@ def _whose_names(heading: str) -> Literal["chosen", "people", "unclear"]:
 def _holds_a_persons_name(heading: str) -> bool:
     """Whether a heading asks for a person's name, a part of it, or the names of a team's people."""
     plain = _plain(heading)
+    # "Team members" asks for people, but "Team name" and "Team names" do not.
     if _CHOSEN.search(plain) and not _MEMBERS.search(plain.replace("names", "name")):
         return False
     return bool(_PERSON.fullmatch(plain) or _PLAIN_NAME.fullmatch(plain))

@@ -5,11 +5,9 @@ import hmac
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
-import platformdirs
-
+from osdg_kit._core.files import state_folder
 from osdg_kit._core.runs import Run, damage_check
 from osdg_kit._core.text import name_key
 from osdg_kit.dictator.class_entries.pseudonyms import (
@@ -23,6 +21,8 @@ from osdg_kit.dictator.game.strategy import Strategy
 
 # The strategies that can be added to a class's own.
 ADDED = {"paper": paper_strategies, "rules": rule_field}
+# It goes after the name of an entry that is named like one of those.
+OF_THE_CLASS = " (class)"
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ def fingerprints(names: Iterable[str]) -> dict[str, str]:
 
 
 def _fingerprint(name: str, secret: bytes) -> str:
-    spelling = name_key(name).removesuffix(" (class)").encode(errors="replace")
+    spelling = name_key(name).removesuffix(OF_THE_CLASS).encode(errors="replace")
     return hmac.new(secret, spelling, "sha256").hexdigest()[:16]
 
 
@@ -184,7 +184,7 @@ _NEW_SECRET = secrets.token_bytes(32)
 
 
 def _secret() -> bytes:
-    file = Path(platformdirs.user_state_dir("osdg-kit", appauthor=False), "pseudonym-secret")
+    file = state_folder() / "pseudonym-secret"
     with contextlib.suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("xb") as new_file:  # This fails if there is a secret already.

@@ -65,6 +65,9 @@ class Pool(list[Strategy]):
             return wordings
         return [entry]
 
+    def handed_in(self, entry: Strategy) -> Strategy:
+        return self.wordings_of(entry)[0]
+
     def without(self, names: Iterable[str]) -> "Pool":
         """Leave some entries out, by their real names or their pseudonyms.
 
@@ -77,7 +80,7 @@ class Pool(list[Strategy]):
         pool = copy(self)
         pool[:] = [entry for entry in self if entry.name not in unwanted]
         pool.as_read = [entry for entry in self.as_read if entry.name not in unwanted]
-        dropped = [self.wordings_of(entry)[0] for entry in self if entry.name in unwanted]
+        dropped = [self.handed_in(entry) for entry in self if entry.name in unwanted]
         pool.left_out = [*(self.left_out or []), *dropped]
         return pool
 

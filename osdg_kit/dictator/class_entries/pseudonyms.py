@@ -15,6 +15,7 @@ from osdg_kit.dictator.class_entries.senders import (
     words_of,
 )
 from osdg_kit.dictator.game.strategy import Strategy
+from osdg_kit.dictator.rules.syntax import QUOTES
 
 # Between the words of a name, as a person or a file name spells it.
 _GAP = re.compile(r"[\s_.-]+")
@@ -95,12 +96,16 @@ def under_pseudonyms(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> 
         if len(words) > 1:
             of_several_words.append(_GAP.pattern.join(map(re.escape, words)))
     # Each pattern has two groups: what comes before the name, and the name.
+    # For example: copy "Mirror"
     quoted = rf"([\"'“‘])({any_of(map(re.escape, names))})(?=[\"'”’])"
+    # For example, a line that has only: By Mirror
     signature = any_of(map(re.escape, unmistakable))
     signed = rf"^([^\w\n]{{0,8}}(?:(?:name|by|from|author):? +)?)({signature})(?=[^\w\n]{{0,8}}$)"
+    # For example: we, team kappa, share. Nothing need come before it.
     anywhere = rf"()(?<!\w)({any_of(of_several_words)})(?!\w)"
     in_text = re.compile(f"{quoted}|{signed}|{anywhere}", re.IGNORECASE | re.MULTILINE)
-    in_rule = re.compile(quoted, re.IGNORECASE)
+    as_in_a_rule = any_of(map(_as_a_rule_may_quote, names))
+    in_rule = re.compile(rf"([{QUOTES}]\s*)({as_in_a_rule})(?=\s*[{QUOTES}])", re.IGNORECASE)
 
     def swap(match: re.Match[str]) -> str:
         before, name = (group for group in match.groups() if group is not None)
@@ -113,6 +118,12 @@ def under_pseudonyms(entries: list[Strategy], pseudonyms: Mapping[str, str]) -> 
         rule = entry.rule and in_rule.sub(swap, entry.rule)
         hidden.append(Strategy(name, in_text.sub(swap, entry.text), rule))
     return hidden
+
+
+def _as_a_rule_may_quote(name: str) -> str:
+    """A pattern for a name with any spacing, and with its own quotes curled or escaped."""
+    spaced = r"\s+".join(map(re.escape, name.split()))
+    return re.sub("['’\"]", lambda _: r"\\?['’\"]", spaced)
 
 
 def with_pseudonyms(note: str, pseudonyms: Mapping[str, str], spared: Iterable[str]) -> str:

@@ -148,14 +148,14 @@ def _is_place_for_a_name(text: str, start: int, end: int) -> bool:
 def _fragments(words: Iterable[re.Match[str]], name: str) -> Iterator[re.Match[str]]:
     """The words that could be part of a name."""
     parts = words_of(name) + words_of(_spelt_out(name))
-    is_squashed = _is_squashed(name)
+    is_run_together = _is_run_together(name)
     for word in words:
         letters = folded(word[0])
         if len(letters) < 2 or letters in MOVES:
             continue
         if letters in _ORDINARY and not word[0].istitle():
             continue
-        if letters in parts or (is_squashed and len(letters) > 2 and letters in parts[0]):
+        if letters in parts or (is_run_together and len(letters) > 2 and letters in parts[0]):
             yield word
 
 
@@ -179,7 +179,7 @@ def traces_of(names: Iterable[str]) -> set[str]:
         if name.islower():
             traces.add(_IN_LOWER_CASE + name)
         traces.update(parts, words_of(_spelt_out(name)))
-        if _is_squashed(name):
+        if _is_run_together(name):
             for length in range(3, len(parts[0])):
                 traces |= {parts[0][:length], parts[0][-length:]}
     return traces
@@ -218,7 +218,8 @@ def without_traces(note: str, is_trace: Callable[[str], bool], spared: Iterable[
     return _without(note, found, spared)
 
 
-def _is_squashed(name: str) -> bool:
+def _is_run_together(name: str) -> bool:
+    """Whether a name is written as Canvas writes it, as in "doepat"."""
     return name.islower() and len(words_of(name)) == 1
 
 

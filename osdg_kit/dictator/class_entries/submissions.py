@@ -173,6 +173,7 @@ def check_rules(
     """
     wrong = mistakes([each.entry for each in kept] + added)
     faulty = [each for each in kept if each.entry.name in wrong]
+    # If most rules are faulty, the class has written prose in their place.
     judged_by_rules = all(each.entry.rule for each in kept) and len(faulty) <= len(kept) / 2
     dropped = [each for each in faulty if judged_by_rules or not each.entry.text]
     if skip and dropped:

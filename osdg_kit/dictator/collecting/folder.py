@@ -37,7 +37,7 @@ class Ruling(NamedTuple):
 
     decision: str | None  # None withdraws the cell's ruling.
     reason: str = ""
-    line: str | None = None  # If `set_rulings` gave it, a digest of its line in the list.
+    line_hash: str | None = None  # If `set_rulings` gave it, this tells which line of the list did.
 
 
 def open_run(
@@ -96,6 +96,7 @@ class Judged:
             if not is_large:
                 replies[draw] = (*replies.get(draw, ()), reply)
                 continue
+            # The text gives way to the shortest reply that has the same verdict.
             verdict = json.dumps({"decision": read_verdict(reply.answer)})
             bare = reply._replace(question="", text="", thinking=None, answer=verdict)
             so_far = (*replies.get(draw, ()), bare)
@@ -225,8 +226,8 @@ def _transcript(replies: tuple[Reply, ...], answered: bool) -> str:
     return "\n\n".join(parts).strip()
 
 
-def saved(folder: Writer, tournament: Tournament) -> Tournament:
-    """Write the table of verdicts."""
+def write_verdicts(folder: Writer, tournament: Tournament) -> Tournament:
+    """Write the table of verdicts, and return the tournament."""
     folder.write_table("verdicts.csv", tournament.verdicts[COLUMNS])
     return tournament
 
@@ -242,8 +243,8 @@ def record_ruling(
     dictator, recipient = cell
     about = {"dictator": ids[dictator], "recipient": ids[recipient]}
     fields = {"decision": ruling.decision, "reason": ruling.reason}
-    if ruling.line:
-        fields["line"] = ruling.line
+    if ruling.line_hash:
+        fields["line"] = ruling.line_hash
     folder.append("ruling", dictator=dictator, recipient=recipient, about=about, **fields)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from osdg_kit._core.journal import Entry
 from osdg_kit._core.runs import Run
-from osdg_kit._core.text import clean_name
+from osdg_kit._core.text import clean_name, say
 from osdg_kit._core.writer import Writer
 from osdg_kit.dictator.class_entries.assembly import with_folder_settings
 from osdg_kit.dictator.class_entries.memory import Memory, own_entries, stored_entries
@@ -15,8 +15,7 @@ from osdg_kit.dictator.class_entries.senders import WORD
 from osdg_kit.dictator.collecting.folder import Ruling, ids_in, record_ruling, standing_rulings
 from osdg_kit.dictator.collecting.prompts import as_document
 from osdg_kit.dictator.game.strategy import Strategy
-from osdg_kit.dictator.game.verdicts import Cell, named
-from osdg_kit.llm.calls import say
+from osdg_kit.dictator.game.verdicts import Cell, cells_in_words
 
 
 def pool_for(run: Run, given: Iterable[Strategy], leave_out: Iterable[str] | None = None) -> Pool:
@@ -100,9 +99,8 @@ def take_over(folder: Writer, before: Run, pool: Pool) -> None:
 
     lapsed = [cell for cell in old_rulings if cell not in carried]
     if lapsed:
-        say(
-            f"These rulings no longer apply, since an entry was edited or left: {named(lapsed, 6)}."
-        )
+        cells = cells_in_words(lapsed, 6)
+        say(f"These rulings no longer apply, since an entry was edited or left: {cells}.")
 
 
 def keep_paid_replies(entry: Entry, wordings: list[Strategy], stored: dict[str, Entry]) -> None:

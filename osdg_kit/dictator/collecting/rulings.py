@@ -1,4 +1,8 @@
-"""A teacher's rulings: one at a time, or as a list that is applied again on every run."""
+"""A teacher's rulings: one at a time, or as a list that is applied again on every run.
+
+The journal holds every ruling that was ever given. One that has not been withdrawn is *standing*
+while both of its entries are as they were, and has *lapsed* once either is edited or leaves.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,8 +22,8 @@ from osdg_kit.dictator.collecting.folder import (
     given_rulings,
     open_run,
     record_ruling,
-    saved,
     standing_rulings,
+    write_verdicts,
 )
 from osdg_kit.dictator.game.tournament import GAME, Tournament
 from osdg_kit.dictator.game.verdicts import Cell
@@ -52,7 +56,7 @@ def give_ruling(
         Shown with the verdict.
     all_missing : bool
         Rule instead on every cell in the dictator's row and the recipient's column that was
-        asked for and got no verdict.
+        asked for and got no verdict. With None, withdraw the rulings on those cells.
 
     Returns
     -------
@@ -65,7 +69,10 @@ def give_ruling(
     with Writer(run, {"game": GAME}) as folder:
         if all_missing:
             ruled = standing_rulings(folder)
-            gaps = [cell for cell in _gaps(folder) if cell not in ruled]
+            if decision is None:
+                gaps = [cell for cell in _gaps(folder) if cell in ruled]
+            else:
+                gaps = [cell for cell in _gaps(folder) if cell not in ruled]
             cells = [cell for cell in gaps if cell[0] == dictator or cell[1] == recipient]
         ruling = Ruling(decision, Memory.of(folder).without_names(str(reason), names))
         return _give(folder, dict.fromkeys(cells, ruling))
@@ -105,7 +112,7 @@ def set_rulings(
         wanted = standing_rulings(folder)
         if rulings is not None:
             for cell, ruling in wanted.items():
-                if ruling.line:  # It is withdrawn, unless the list still has it.
+                if ruling.line_hash:  # It is withdrawn, unless the list still has it.
                     wanted[cell] = Ruling(None)
             lines = [_read_line(key, value) for key, value in rulings.items()]
             wanted |= _listed(folder, lines, shown)
@@ -122,28 +129,28 @@ def _give(folder: Writer, rulings: Mapping[Cell, Ruling]) -> Tournament:
     for cell, ruling in rulings.items():
         if ruling != standing.get(cell):
             record_ruling(folder, cell, ruling)
-    return saved(folder, derive(folder))
+    return write_verdicts(folder, derive(folder))
 
 
 def _listed(run: Run, lines: list[_Line], shown: Mapping[str, str]) -> dict[Cell, Ruling]:
     """The rulings that a list gives. `shown` has the name that each entry plays under."""
     standing = standing_rulings(run)
     seen_before = {entry.get("line") for entry in run.entries("ruling")}
-    lapsed = {ruling.line for ruling in given_rulings(run).values()}
-    lapsed -= {ruling.line for ruling in standing.values()}
+    lapsed = {ruling.line_hash for ruling in given_rulings(run).values()}
+    lapsed -= {ruling.line_hash for ruling in standing.values()}
     gaps = []
     if any(len(names) == 1 for names, _ in lines):
         # A gap that `give_ruling` has filled keeps its ruling.
-        gaps = [cell for cell in _gaps(run) if cell not in standing or standing[cell].line]
+        gaps = [cell for cell in _gaps(run) if cell not in standing or standing[cell].line_hash]
 
     listed = {}
     for names, ruling in lines:
         # In a new line, an unknown name is more likely to be misspelt, and is refused below.
-        if ruling.line in seen_before and not all(name in shown for name in names):
+        if ruling.line_hash in seen_before and not all(name in shown for name in names):
             print(f"The ruling on {' → '.join(names)} is not in force: an entry has left.")
             continue
         names = [shown[one_of("entry", name, shown)] for name in names]
-        if ruling.line in lapsed:
+        if ruling.line_hash in lapsed:
             print(
                 f"The ruling on {' → '.join(names)} no longer applies, because an entry was "
                 "edited. Delete it and run this again. You can then rule on the new text."
@@ -160,10 +167,10 @@ def _withdraw_outdated(folder: Writer, lines: list[_Line]) -> None:
 
     If the teacher writes the same line again later, it is then a new ruling on the new text.
     """
-    still_listed = {ruling.line for _, ruling in lines}
+    still_listed = {ruling.line_hash for _, ruling in lines}
     standing = standing_rulings(folder)
     for (cell, ids), ruling in given_rulings(folder).items():
-        deleted = ruling.line and ruling.line not in still_listed
+        deleted = ruling.line_hash and ruling.line_hash not in still_listed
         if deleted and ruling != standing.get(cell):
             record_ruling(folder, cell, Ruling(None), dict(zip(cell, ids, strict=True)))
 

@@ -1,10 +1,11 @@
 """Judge a pool, by a model or by its rules, and keep the verdicts in a run folder."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from statistics import fmean
 from typing import Any, Literal
 
+from osdg_kit._core import checks
 from osdg_kit._core.runs import Location, Run, peek_run
 from osdg_kit._core.versions import describe_changes
 from osdg_kit._core.writer import Writer
@@ -13,9 +14,9 @@ from osdg_kit.dictator.collecting.folder import (
     Draw,
     Judged,
     derive,
-    saved,
     standing_rulings,
     with_rulings,
+    write_verdicts,
 )
 from osdg_kit.dictator.collecting.handover import carried_cells, pool_for, take_over
 from osdg_kit.dictator.collecting.settings import Settings, model_for, model_header, rules_header
@@ -102,7 +103,7 @@ def collect(
             watch(session, session.each(judge, needed), total=len(needed))
         finally:
             folder.update(cut_short=bool(unasked))
-            tournament = saved(folder, derive(folder))
+            tournament = write_verdicts(folder, derive(folder))
     return tournament
 
 
@@ -142,7 +143,7 @@ def resolve(
     tournament = judge_by_rules(pool, header["settings"]["prefer"])
     with Writer(out, header, fixed=["oracle"]) as folder:
         take_over(folder, before, pool)
-        return saved(folder, with_rulings(tournament, standing_rulings(folder)))
+        return write_verdicts(folder, with_rulings(tournament, standing_rulings(folder)))
 
 
 def estimate(
@@ -170,7 +171,7 @@ def estimate(
     llm.Estimate
         It also says what would change in the folder.
     """
-    chosen = Settings(**settings)
+    chosen = Settings(**checks.given_settings(settings, [each.name for each in fields(Settings)]))
     if model is None:
         before = _peek_rules(out)
         header = rules_header(before, pool_for(before, pool), chosen)

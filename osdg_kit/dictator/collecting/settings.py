@@ -8,7 +8,7 @@ from typing import Any, Literal
 from osdg_kit._core import checks, older_folders
 from osdg_kit._core.journal import Entry, digest
 from osdg_kit._core.runs import Run, damage_check
-from osdg_kit._core.text import clean_name, listing
+from osdg_kit._core.text import clean_name, listing, say
 from osdg_kit.dictator.class_entries.pool import Pool
 from osdg_kit.dictator.collecting.handover import keep_paid_replies, new_names
 from osdg_kit.dictator.collecting.known import (
@@ -23,7 +23,6 @@ from osdg_kit.dictator.game.tournament import GAME, Tournament, renamed
 from osdg_kit.dictator.rules.oracle import RULES, as_preference
 from osdg_kit.dictator.rules.rulebook import parse_all
 from osdg_kit.llm import Model
-from osdg_kit.llm.calls import say
 from osdg_kit.llm.model import as_model, identity, with_stored_options
 from osdg_kit.llm.templates import Prompt, kept_template
 

@@ -16,7 +16,9 @@ MAX_STRATEGIES = 2000
 # A dictator's name and a recipient's.
 Cell = tuple[str, str]
 
-_WORDS = {"SHARE": 1.0, "TRUE": 1.0, "TAKE": 0.0, "FALSE": 0.0}
+P_SHARE = {"SHARE": 1.0, "TAKE": 0.0}
+VERDICTS = {1.0: "SHARE", 0.0: "TAKE"}
+_WORDS = P_SHARE | {"TRUE": 1.0, "FALSE": 0.0}
 _BLANKS = {"", "NAN", "NA", "N/A", "<NA>", "NONE"}
 
 _REMEDIES = (
@@ -70,7 +72,7 @@ def clean_long(verdicts: pd.DataFrame) -> pd.DataFrame:
             f"Unknown verdict {str(row['decision'])!r} for {row['dictator']} → {row['recipient']} "
             f"(row {row.name}): write SHARE, TAKE, or nothing."
         )
-    table["decision"] = values.map({1.0: "SHARE", 0.0: "TAKE"}).set_axis(table.index)
+    table["decision"] = values.map(VERDICTS).set_axis(table.index)
     samples = pd.to_numeric(table["sample"], errors="coerce")
     if samples.isna().any():
         samples = table.groupby(["dictator", "recipient"]).cumcount()
@@ -85,7 +87,7 @@ def average(verdicts: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:
     met = [*map(clean_name, names), *verdicts["dictator"].unique(), *verdicts["recipient"].unique()]
     order = list(dict.fromkeys(met))
     _check_names(order)
-    shares = verdicts["decision"].map({"SHARE": 1.0, "TAKE": 0.0}).astype(float)
+    shares = verdicts["decision"].map(P_SHARE).astype(float)
     table = shares.groupby([verdicts["dictator"], verdicts["recipient"]]).mean().unstack()
     return table.reindex(index=order, columns=order)
 
@@ -99,7 +101,7 @@ def to_long(decisions: pd.DataFrame) -> pd.DataFrame:
             "dictator": np.repeat(names, len(names)),
             "recipient": np.tile(names, len(names)),
             "sample": 0,
-            "decision": pd.Series(values).map({1.0: "SHARE", 0.0: "TAKE"}),
+            "decision": pd.Series(values).map(VERDICTS),
             "source": "",
             "served_by": "",
         }
@@ -108,7 +110,7 @@ def to_long(decisions: pd.DataFrame) -> pd.DataFrame:
     return table[~is_probability].reset_index(drop=True)
 
 
-def named(cells: Iterable[Cell], most: int) -> str:
+def cells_in_words(cells: Iterable[Cell], most: int) -> str:
     """Cells in a sentence: "A → B, A → C and 4 more"."""
     return listing((f"{dictator} → {recipient}" for dictator, recipient in cells), most)
 
@@ -176,7 +178,7 @@ def describe_gaps(gaps: pd.DataFrame, paradoxes: pd.DataFrame) -> tuple[str, str
     count = int(cells.sum())
     said = f"No verdict for {count:,} of {plural(gaps.size, 'cell')}"
     if count <= 3:
-        said += f": {named(cells.index[cells], 3)}"
+        said += f": {cells_in_words(cells.index[cells], 3)}"
     said += "."
     loops = gaps & paradoxes
     if loops.any(axis=None):

@@ -19,10 +19,11 @@ from osdg_kit.dictator.collecting import prompts
 from osdg_kit.dictator.collecting.runner import collect, estimate
 from osdg_kit.dictator.game.strategy import Strategy
 from osdg_kit.dictator.game.tournament import GAME, Tournament
+from osdg_kit.dictator.game.verdicts import VERDICTS
 from osdg_kit.dictator.judging.opinions import checked, verdicts_of
 from osdg_kit.dictator.rules.oracle import solve
 from osdg_kit.dictator.rules.rulebook import SHARE, TAKE, UNKNOWN, WORDS, Rulebook, mistakes
-from osdg_kit.dictator.rules.syntax import parse, quoted_names
+from osdg_kit.dictator.rules.syntax import parse, quoted_key, quoted_names
 from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.model import as_model, identity
 from osdg_kit.llm.templates import Prompt, same_template
@@ -207,7 +208,7 @@ def mark(tournament: Tournament) -> Exam:
     names = key.book.names
     cells = pd.MultiIndex.from_product([names, names], names=["dictator", "recipient"])
     given = pd.Series(tournament.decisions.loc[names, names].to_numpy().ravel(), cells)
-    table = pd.DataFrame({"verdict": given.map({1.0: "SHARE", 0.0: "TAKE"})})
+    table = pd.DataFrame({"verdict": given.map(VERDICTS)})
     for prefer, solution in solutions.items():
         table[prefer] = np.where(solution.table == SHARE, "SHARE", "TAKE")
     forced = pd.DataFrame(
@@ -284,7 +285,8 @@ def audit(tournament: Tournament, *, rules: Mapping[str, str] | None = None) -> 
     stated = carried | given
     # A carried rule may quote a strategy that `subset` has dropped: its verdicts are unknown.
     quoted = {name for rule in carried.values() for name in quoted_names(parse(rule))}
-    absent = sorted(quoted - set(names))
+    present = set(map(quoted_key, names))
+    absent = sorted(name for name in quoted if quoted_key(name) not in present)
     book = Rulebook([*names, *absent], stated)
     shares = verdicts_of(tournament.decisions).reindex(index=book.names, columns=book.names)
     table = np.select([shares == 1, shares == 0], [SHARE, TAKE], UNKNOWN).astype(np.int8).ravel()

@@ -11,7 +11,7 @@ from osdg_kit import population
 from osdg_kit._core import checks
 from osdg_kit._core.display import progress_bar
 from osdg_kit.dictator.game.tournament import Tournament
-from osdg_kit.dictator.judging.opinions import checked
+from osdg_kit.dictator.judging.opinions import checked, derived_from
 
 MAX_STRATEGIES = 100
 MEASURES = ("population", "dominance", "leaderboard")
@@ -28,8 +28,7 @@ def flip(tournament: Tournament, cells: Iterable[tuple[str, str]]) -> Tournament
         if pd.isna(tournament.decisions.loc[at]):
             raise ValueError(f"{at[0]} → {at[1]} has no verdict to flip.")
         decisions.loc[at] = 1 - tournament.decisions.loc[at]
-    flipped = Tournament.from_decisions(decisions, oracle=f"{tournament.oracle}, with flips")
-    return replace(flipped, strategies=tournament.strategies)
+    return derived_from([tournament], decisions, oracle=f"{tournament.oracle}, with flips")
 
 
 def rank_flips(

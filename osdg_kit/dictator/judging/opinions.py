@@ -62,8 +62,9 @@ def disputed(tournaments: Tournaments) -> pd.DataFrame:
     DataFrame
         By cell: each opinion's P(SHARE), and their mean, `p_share`.
     """
-    voices = opinions(tournaments)
-    mean = votes(tournaments)
+    given = _labelled(tournaments)
+    voices = opinions(given)
+    mean = votes(given)
     i, j = np.nonzero(in_doubt(mean.to_numpy()))
     columns = {label: t.decisions.to_numpy()[i, j] for label, t in voices.items()}
     index = pd.MultiIndex.from_arrays(
@@ -77,8 +78,18 @@ def majority(tournaments: Tournaments) -> Tournament:
     given = _labelled(tournaments)
     mean = votes(given)
     table = verdicts_of(mean).fillna(0.5).where(mean.notna())
-    first = next(iter(given.values())).subset(mean.index)
-    return replace(Tournament.from_decisions(table, oracle="majority"), strategies=first.strategies)
+    return derived_from(list(given.values()), table, oracle="majority")
+
+
+def derived_from(sources: list[Tournament], decisions: pd.DataFrame, oracle: str) -> Tournament:
+    """A tournament of new decisions, with its sources' documents, caveats and privacy."""
+    caveats = dict.fromkeys(source.caveat for source in sources if source.caveat)
+    return replace(
+        Tournament.from_decisions(decisions, oracle=oracle),
+        strategies=sources[0].subset(decisions.index).strategies,
+        caveat=" ".join(caveats),
+        private=any(source.private for source in sources),
+    )
 
 
 def opinions(tournaments: Tournaments) -> dict[str, Tournament]:

@@ -127,7 +127,8 @@ class Solution:
         self._solve_with_not(cells[has_not], group[has_not])
         self.has_not[cells[has_not]] = True
         _, first_of_group = np.unique(group, return_index=True)
-        self.loop[cells[in_loop]] = cells[first_of_group][group[in_loop]]
+        lowest_cell_of_group = cells[first_of_group]
+        self.loop[cells[in_loop]] = lowest_cell_of_group[group[in_loop]]
         self.step[cells[ready]] = self._clock
         self._tick()
         self._follow(np.unique(_successors(self._askers, cells[in_loop])))
@@ -152,6 +153,7 @@ class Solution:
         for assignment in sorted(assignments, key=lambda values: values.count(other)):
             self.table[loops] = assignment
             says = self.book.read(loops.ravel(), self.table).reshape(loops.shape)
+            # A row that agrees with its rules keeps this assignment, and is not tried again.
             loops = loops[(says != assignment).any(axis=1)]
         self.table[loops] = UNKNOWN
 
@@ -220,7 +222,7 @@ class Search:
         control, shares, obeys = self._model(loop, table)
         with control.backend() as backend:
             for atom in obeys:
-                backend.add_rule([], [-atom])
+                backend.add_rule([], [-atom])  # A rule with no head forbids its body.
             # Each cell that lacks the preferred verdict costs 1. The sum matters most.
             costs = [(-_says(atom, prefer), 1) for atom in shares]
             backend.add_minimize(len(costs), costs)
@@ -290,6 +292,7 @@ class Search:
 
             for (cell, atom), obeyed in zip(shares.items(), obeys, strict=True):
                 says = literal(self.book.simplified(cell, table), cell)
+                # A cell that obeys may not differ from what its rule says, in either direction.
                 backend.add_rule([], [obeyed, atom, -says])
                 backend.add_rule([], [obeyed, -atom, says])
         return control, list(shares.values()), obeys

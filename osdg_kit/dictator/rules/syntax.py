@@ -87,6 +87,12 @@ def quoted_names(formula: Formula) -> set[str]:
     return {player for player in players if isinstance(player, str)}
 
 
+def quoted_key(name: str) -> str:
+    """What a name has in common with the ways in which a rule may quote it."""
+    # A phone curls an apostrophe as it is typed.
+    return name_key(name).replace("’", "'")
+
+
 def substitute(formula: Formula, answer: Callable[[Shares], Formula]) -> Formula:
     """The formula with each question replaced by `answer(question)`, and simplified."""
     if isinstance(formula, Shares):
@@ -123,6 +129,7 @@ class _Token(NamedTuple):
 
 # Forms and word processors curl quotes, each language in its own way.
 _DOUBLE, _SINGLE = '"“”„«»', "'‘’‚"
+QUOTES = _DOUBLE + _SINGLE
 _TOKEN = re.compile(
     r"(?P<space>[\s\u200b\ufeff]+)"
     r"""|(?P<name>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
@@ -247,9 +254,7 @@ class _Parser:
             self.fail("The name is empty.")
         if self.names is None or name in self.names:
             return name
-        # A phone curls an apostrophe as it is typed.
-        keys = {each: name_key(each).replace("’", "'") for each in [name, *self.names]}
-        alike = [other for other in self.names if keys[other] == keys[name]]
+        alike = [other for other in self.names if quoted_key(other) == quoted_key(name)]
         if len(alike) == 1:
             return alike[0]
         near = _nearest(name, self.suggestions)
@@ -269,7 +274,7 @@ class _Parser:
 
     def expected(self, wanted: str, words: Collection[str]) -> NoReturn:
         token = self.next
-        if token.kind == "mark" and token.text in _DOUBLE + _SINGLE:
+        if token.kind == "mark" and token.text in QUOTES:
             self.fail("This quote is never closed.")
         if token.kind == "end":
             message = f"Expected {wanted} but the rule ends."

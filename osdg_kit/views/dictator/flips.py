@@ -12,7 +12,7 @@ import traitlets
 from osdg_kit import dictator, population
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.game.results import best, standings
-from osdg_kit.dictator.game.verdicts import Cell, named
+from osdg_kit.dictator.game.verdicts import Cell, cells_in_words
 from osdg_kit.dictator.judging.flips import MAX_STRATEGIES, effects
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.views.dictator import layouts
@@ -71,7 +71,7 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
         for pending in stages("the basins"):
             found = {side: search(these, beta, pending) for side, these in sides.items()}
             points = layouts.stable_tables(found, basins=not pending)
-            caption = f"Flipped: {named(flipped, 4) or 'nothing yet'}.\n"
+            caption = f"Flipped: {cells_in_words(flipped, 4) or 'nothing yet'}.\n"
             caption += _changes(before, after, [*found.values()]) + layouts.left_out(len(before))
             yield Figure(_flip_layout(len(names)), tables | points, caption, pending=pending)
 

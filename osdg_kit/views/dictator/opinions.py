@@ -13,7 +13,7 @@ import pandas as pd
 from osdg_kit import dictator, population
 from osdg_kit._core.text import listing, plural
 from osdg_kit.dictator.game.results import best, standings
-from osdg_kit.dictator.game.verdicts import Cell, named
+from osdg_kit.dictator.game.verdicts import Cell, cells_in_words
 from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, opinions, votes
 from osdg_kit.dictator.judging.uncertainty import Robustness, Study
 from osdg_kit.dictator.rules.rulebook import mistakes
@@ -96,7 +96,7 @@ _FINDERS = {"fallback": (_served, "served by a fallback"), "broken": (_broken, "
 def _named(cells: list[Cell]) -> str:
     if not cells:
         return "."
-    return f": {named(cells, 5)}."
+    return f": {cells_in_words(cells, 5)}."
 
 
 def _more(by_label: dict[str, dictator.Tournament]) -> str:

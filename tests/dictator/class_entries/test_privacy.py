@@ -215,6 +215,16 @@ def test_a_class_with_no_names_to_hide_needs_no_secret(tmp_path, monkeypatch):
     assert "Owls appealed." in ruled.reasoning("Owls", "Owls")
 
 
+@pytest.mark.parametrize(
+    "quoted", ["«Pat O'Doe»", "„Pat O'Doe“", '" pat  o’doe "', r"'Pat O\'Doe'", '"Pat O’Doe"']
+)
+def test_a_rule_gets_the_pseudonym_however_it_quotes_the_name(quoted):
+    file = form(["Team", "Rule"], ["Pat O'Doe", "share"], ["Kim Lee", f"shares(them, {quoted})"])
+    assert resolve(read_strategies(file)).complete
+    hidden = read_strategies(file, pseudonyms=True)
+    assert resolve(hidden).complete and "doe" not in repr(list(hidden)).casefold()
+
+
 def test_a_short_address_takes_no_words_from_a_text():
     file = form(["Email", "Team", "Text"], ["isa@example.org", "Owls", "Take if it is a taker."])
     assert read_strategies(file)[0].text == "Take if it is a taker."

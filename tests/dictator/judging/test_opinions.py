@@ -1,4 +1,5 @@
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -103,6 +104,23 @@ def test_the_audit_skips_what_it_cannot_read():
     assert "Chivalry" not in found.index.get_level_values("dictator")
     assert found.loc["Guardian"].index.tolist() == ["Selfish"]
     assert len(dictator.audit(sampled(["SHARE", "TAKE"]), rules={"B": "shares(them, me)"})) == 1
+
+
+def test_the_audit_finds_a_quoted_name_as_resolve_does():
+    pool = [Strategy("Generous", rule="share"), Strategy("A", rule='shares(them, "generous")')]
+    flipped = dictator.flip(dictator.resolve(pool), [("A", "Generous")])
+    assert ("A", "Generous") in dictator.audit(flipped).query("broken").index
+
+
+@pytest.mark.parametrize("compare", [dictator.disputed, dictator.majority, dictator.agreement])
+def test_tournaments_may_come_from_an_iterator(compare):
+    assert repr(compare(iter([SOL, FABLE]))) == repr(compare([SOL, FABLE]))
+
+
+def test_what_is_derived_from_a_tournament_keeps_its_caveat_and_its_privacy():
+    old = replace(PAPER, private=True, caveat="It mixes two prompts.")
+    for new in (dictator.flip(old, [("Mirror", "Selfish")]), dictator.majority([PAPER, old, old])):
+        assert (new.private, new.caveat, new.strategies) == (True, old.caveat, old.strategies)
 
 
 def test_prose_in_the_place_of_a_rule_is_skipped_and_named():
