@@ -14,6 +14,11 @@ def shipped(folder: str, *parts: str) -> Path:
     return (inside if inside.exists() else _PACKAGE.parent / folder).joinpath(*parts)
 
 
+def course() -> list[Path]:
+    """The course's notebooks, by number."""
+    return sorted(shipped("notebooks").glob("[0-9][0-9]_*.ipynb"))
+
+
 def prompt_files(game: str) -> dict[str, Path]:
     """The prompt templates that come with a game, by name."""
     return {file.stem: file for file in sorted(shipped("data", "prompts", game).glob("*.jinja"))}

@@ -92,10 +92,6 @@ def read_form(export: Source | None = None, *, show: Sequence[str] = ()) -> Form
         The headings of questions whose answers are to be counted exactly as they were given, even
         if they look like names or free text.
 
-    Returns
-    -------
-    Form
-
     Examples
     --------
     >>> form = read_form()

@@ -13,7 +13,7 @@ from functools import cache
 import pandas as pd
 
 from osdg_kit import dictator
-from osdg_kit._core.resources import shipped
+from osdg_kit._core.resources import course
 from osdg_kit._core.text import name_key
 from osdg_kit.ipd.players import CLASSICS
 from osdg_kit.ipd.prompts import PERSONAS
@@ -111,7 +111,7 @@ def _known_answers() -> list[str]:
 def _ordinary_words() -> set[str]:
     """A dictionary with no names in it: the words that the lectures write without a capital."""
     words = _words(" ".join(_known_answers()))
-    for path in shipped("notebooks").glob("[0-9][0-9]_*.ipynb"):
+    for path in course():
         for cell in json.loads(path.read_bytes())["cells"]:
             if cell["cell_type"] == "markdown":
                 words.update(re.findall(r" ([a-z]+)(?=[ ,.])", "".join(cell["source"])))

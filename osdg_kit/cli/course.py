@@ -9,7 +9,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from osdg_kit._core.resources import GLOSSARY, shipped
+from osdg_kit._core.resources import GLOSSARY, course, shipped
 
 DEFAULT_FOLDER = "osdg-course"
 RECORD = ".osdg-course"
@@ -21,7 +21,7 @@ _FIRST_RECORD = shipped("data", "notebooks-0.1.0.csv")
 def place_course(folder: str | None) -> list[Path]:
     """Copy the course to `folder`, or refresh it there. Returns its notebooks, by number."""
     source = shipped("notebooks")
-    originals = sorted(source.glob("[0-9][0-9]_*.ipynb"))
+    originals = course()
     in_checkout = (source.parent / "pyproject.toml").exists()
     if not folder and in_checkout:
         return originals

@@ -4,8 +4,9 @@ import argparse
 import importlib.util
 from pathlib import Path
 
+from osdg_kit._core.resources import course
 from osdg_kit.cli.lab import RUN_HELP
-from osdg_kit.site.settings import Settings, course, notebook_numbered
+from osdg_kit.site.settings import Settings, notebook_numbered
 
 _EXTRA = ("furo", "myst_parser", "segno", "sphinx", "sphinx_revealjs", "ziamath")
 

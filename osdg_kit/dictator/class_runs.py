@@ -135,10 +135,6 @@ class ClassRun:
         replace : bool
             Go on even if the class's name seems to be a mistake: the folder holds none of these
             entries' names, or the model has judged these very entries as another class.
-
-        Returns
-        -------
-        Tournament
         """
         if self._shown_only:
             return self._shown()

@@ -13,9 +13,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from osdg_kit._core import tables
-from osdg_kit._core.archives import unzipped
 from osdg_kit._core.journal import decode
-from osdg_kit._core.runs import HEADER, JOURNAL
+from osdg_kit._core.runs import HEADER, JOURNAL, unzipped
 from osdg_kit._core.text import listing
 from osdg_kit.dictator.collecting.folder import open_run
 from osdg_kit.dictator.collecting.prompts import as_document, messages
@@ -60,10 +59,6 @@ def load(
     pseudonyms : False, optional
         Allow a page or tables of an earlier version that has real names, although the folder is
         now under pseudonyms.
-
-    Returns
-    -------
-    Tournament
 
     Examples
     --------

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 from osdg_kit import llm
 from osdg_kit._core.runs import Location, Run, read_run
-from osdg_kit._core.versions import describe_changes
+from osdg_kit._core.writer import describe_changes
 from osdg_kit.hazard import prompts
 from osdg_kit.hazard.engine import OVER, Episode
 from osdg_kit.hazard.folder import HISTORY, TABLE, EpisodeLog, settings_for, simulated

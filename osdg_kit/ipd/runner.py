@@ -14,7 +14,7 @@ import pandas as pd
 from osdg_kit import llm
 from osdg_kit._core.runs import Location, Run
 from osdg_kit._core.text import listing, say
-from osdg_kit._core.versions import describe_changes
+from osdg_kit._core.writer import describe_changes
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes
 from osdg_kit.ipd.engine import RoundRobin, Turn

@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit._core import checks
-from osdg_kit._core.archives import is_zip
 from osdg_kit._core.resources import shipped
-from osdg_kit._core.runs import Location, Run, damage_check, read_run
+from osdg_kit._core.runs import Location, Run, damage_check, is_zip, read_run
 from osdg_kit._core.text import listing, name_key
 from osdg_kit.ipd import folder as folders
 from osdg_kit.ipd import probes

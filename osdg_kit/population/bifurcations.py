@@ -118,10 +118,6 @@ def branches(
     principal : bool
         Follow only the branch that starts at β = 0, which is much quicker.
 
-    Returns
-    -------
-    Branches
-
     Examples
     --------
     >>> branches(Game([[4, 0], [3, 2]]), beta_max=10).folds["beta"].round(2).tolist()
@@ -161,10 +157,6 @@ def branches_along(
         The name of its column.
     step, seed, effort
         As in `branches`.
-
-    Returns
-    -------
-    Branches
 
     Examples
     --------

@@ -98,10 +98,6 @@ def fit_beta(
     authors, seed, effort
         As in `branches`.
 
-    Returns
-    -------
-    BetaFit
-
     Examples
     --------
     >>> round(fit_beta(Game([[1, 1], [0, 0]]), [30, 10]).beta, 3)

@@ -154,10 +154,6 @@ def equilibria(
         The time that a start is allowed. The default is 200, or 1,000 steps if that is longer, and
         a fifth of it at `effort=0`.
 
-    Returns
-    -------
-    Equilibria
-
     Examples
     --------
     >>> found = equilibria(Game([[4, 0], [3, 2]]), beta=10)

@@ -10,13 +10,13 @@ import nbformat
 from myst_parser.mdit_to_docutils.base import default_slugify
 
 from osdg_kit import __version__
-from osdg_kit._core.resources import GLOSSARY, shipped
+from osdg_kit._core.resources import GLOSSARY, course, shipped
 from osdg_kit.site import games
 from osdg_kit.site.decks import contents, deck_pages, read_decks
 from osdg_kit.site.front import front
 from osdg_kit.site.lectures import Lecture
 from osdg_kit.site.rendering import Files, player, run_sphinx, write_files
-from osdg_kit.site.settings import Settings, course
+from osdg_kit.site.settings import Settings
 from osdg_kit.views.toolkit.saved import page
 
 _HERE = Path(__file__).parent
@@ -44,7 +44,9 @@ _SPHINX: dict[str, Any] = {
     # Two games have a Tournament, and Sphinx would ask which is meant. Only HTML is built.
     "suppress_warnings": ["ref.python", "myst.strikethrough"],
     "default_role": "literal",
-    "autodoc_typehints": "none",
+    # What a function returns is taken from its annotation, so that its docstring need not say.
+    "autodoc_typehints": "description",
+    "autodoc_typehints_description_target": "documented_params",
     "napoleon_use_ivar": True,
     "add_module_names": False,
     "toc_object_entries_show_parents": "hide",

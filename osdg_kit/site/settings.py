@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from osdg_kit._core.checks import number, one_of
-from osdg_kit._core.resources import shipped
+from osdg_kit._core.resources import course
 from osdg_kit.views.toolkit.saved.coverage import SECONDS
 
 _REPOSITORY = re.compile(r"https://github\.com/([\w-]+/[\w.-]+?)(\.git)?/?")
@@ -49,10 +49,6 @@ class Settings:
         if name.lower() == host:
             return f"https://{host}/"
         return f"https://{host}/{name}/"
-
-
-def course() -> list[Path]:
-    return sorted(shipped("notebooks").glob("[0-9][0-9]_*.ipynb"))
 
 
 def notebook_numbered(given: str | int) -> Path:

@@ -7,7 +7,8 @@ names a panel's controls, and `panel.set` moves them. These arguments mean the s
 - `tournament` is a `dictator.Tournament`. `tournaments` is a list or a dict of several, or one
   that has several samples.
 - `result` is an `ipd.Tournament`. `players` is a list as for `ipd.play`, with no model in it.
-- `beta` is β, how sharply authors choose. In a panel with a slider for β, the slider starts there.
+- `beta` is β, how sharply authors choose.
+- An argument that is named like a control says where that control starts.
 - `endowment` and `sigma` are as in `dictator.Tournament.game`.
 """
 

@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 from osdg_kit._core.runs import peek_run, read_run
-from osdg_kit._core.versions import describe_changes
-from osdg_kit._core.writer import Writer
+from osdg_kit._core.writer import Writer, describe_changes
 
 
 def header(rounds=3, **texts):
@@ -69,7 +68,7 @@ def test_a_version_that_cannot_be_kept_leaves_the_folder_as_it_was(tmp_path, mon
 
     play(tmp_path, header(Owls="a"), "first")
     with monkeypatch.context() as patched:
-        patched.setattr("osdg_kit._core.writer.keep_version", full_disk)
+        patched.setattr("osdg_kit._core.writer._keep_version", full_disk)
         with pytest.raises(ValueError, match="No space left"):
             play(tmp_path, header(Otters="b"), "second")
     assert read_run(tmp_path).header["players"][0]["name"] == "Owls"

@@ -6,6 +6,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from osdg_kit._core import resources
 from osdg_kit.cli import course, main
 
 NAME = "01_lecture.ipynb"
@@ -16,7 +17,8 @@ def ship(tmp_path, monkeypatch):
     """Install a version of the course whose one notebook has this code and this stored output."""
     source = tmp_path / "package" / "notebooks"
     source.mkdir(parents=True)
-    monkeypatch.setattr(course, "shipped", lambda _: source)
+    for module in (course, resources):
+        monkeypatch.setattr(module, "shipped", lambda _: source)
     (source / "glossary.md").write_text("first", encoding="utf-8")
 
     def install(code, output="shipped"):

@@ -57,10 +57,6 @@ def give_ruling(
     all_missing : bool
         Rule instead on every cell in the dictator's row and the recipient's column that was
         asked for and got no verdict. With None, withdraw the rulings on those cells.
-
-    Returns
-    -------
-    Tournament
     """
     names = open_run(run).names  # This refuses what is no sound run, before anything is written.
     cells = [(one_of("strategy", dictator, names), one_of("strategy", recipient, names))]
@@ -98,10 +94,6 @@ def set_rulings(
     pool : Pool, optional
         From `read_strategies`. Under pseudonyms it lets `rulings` use real names, and keeps
         them out of the reasons.
-
-    Returns
-    -------
-    Tournament
     """
     before = open_run(run)
     if not isinstance(pool, Pool):

@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from osdg_kit._core import checks
 from osdg_kit._core.runs import Location, Run, peek_run
-from osdg_kit._core.versions import describe_changes
-from osdg_kit._core.writer import Writer
+from osdg_kit._core.writer import Writer, describe_changes
 from osdg_kit.dictator.collecting import prompts
 from osdg_kit.dictator.collecting.folder import (
     Draw,

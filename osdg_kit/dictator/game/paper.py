@@ -38,12 +38,7 @@ def published(oracle: str = ORACLES[0]) -> Tournament:
 
 
 def paper_strategies() -> list[Strategy]:
-    """The paper's nine strategies, paraphrased: its verdicts were made on another wording.
-
-    Returns
-    -------
-    list of Strategy
-    """
+    """The paper's nine strategies, paraphrased: its verdicts were made on another wording."""
     return list(published().strategies)
 
 
@@ -53,12 +48,7 @@ def _paraphrase(name: str) -> Strategy:
 
 
 def rule_field() -> list[Strategy]:
-    """The six published strategies that a rule can express, and this project's own Enforcer.
-
-    Returns
-    -------
-    list of Strategy
-    """
+    """The six published strategies that a rule can express, and this project's own Enforcer."""
     # Only the later oracles judged Guardian.
     known = {strategy.name: strategy for strategy in published(ORACLES[1]).strategies}
     return [*(known[name] for name in _FROM_THE_PAPER), _ENFORCER]

@@ -77,10 +77,6 @@ class Tournament:
         oracle : str
             Who judged.
 
-        Returns
-        -------
-        Tournament
-
         Examples
         --------
         >>> Tournament.from_decisions([["SHARE", "TAKE"], [0.5, None]]).missing
@@ -107,10 +103,6 @@ class Tournament:
             The documents, which also give the order.
         oracle : str
             Who judged.
-
-        Returns
-        -------
-        Tournament
         """
         pool = tuple(strategies)
         table = clean_long(verdicts)
@@ -181,10 +173,6 @@ class Tournament:
             Taking is worth ln(1 + endowment), and a share ln(1 + endowment / 2) to each side.
         sigma : float, optional
             If given, a share is worth this part of the worth of taking instead.
-
-        Returns
-        -------
-        population.Game
 
         Raises
         ------

@@ -177,10 +177,6 @@ def exam(
         As for `collect`. A model that is fit under one prompt may not be under another.
     budget, max_calls : optional
         Caps on the whole folder, in dollars and in calls.
-
-    Returns
-    -------
-    Exam
     """
     if out is None:
         out = _folder(model, prompt)

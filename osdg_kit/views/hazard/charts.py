@@ -34,12 +34,14 @@ _REGIONS = {"both": GOOD, "the team alone: moral hazard": BAD, "neither": "#f0f0
 _KEY = {"predicted boundary": INK, "crosses a half, with 95% interval": ACCENT}
 
 
-def hazard_scripts() -> Panel:
+def hazard_scripts(
+    *, first: str = "second", second: str = "second", condition: str = "preserving"
+) -> Panel:
     """Two scripts, and exactly what they achieve and earn under one condition."""
     controls = {
-        "condition": condition_menu("preserving"),
-        "first": menu("Player 1", list(SCRIPTS), "second"),
-        "second": menu("Player 2", list(SCRIPTS), "second"),
+        "condition": condition_menu(condition),
+        "first": menu("Player 1", list(SCRIPTS), first),
+        "second": menu("Player 2", list(SCRIPTS), second),
     }
     return Panel(_scripts, controls)
 
@@ -173,16 +175,22 @@ def _percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
 
-def hazard_incentives() -> Panel:
+def hazard_incentives(
+    *,
+    condition: str = "preserving",
+    query_cost: float = 0.1,
+    team_weight: float = WEIGHTS.team,
+    players: int = 2,
+) -> Panel:
     """When a query pays the querier, and when it pays the team. It draws `hazard.break_even`.
 
     What the team weight leaves is split 7 : 3 between the local task and one's own choice.
     """
     controls = {
-        "query_cost": cost_slider(),
-        "team_weight": slider("Team weight", WEIGHTS.team, 0, 1, 0.01),
-        "players": slider("Players", 2, 2, MAX_PLAYERS, 1),
-        "condition": condition_menu("preserving"),
+        "query_cost": cost_slider(query_cost),
+        "team_weight": slider("Team weight", team_weight, 0, 1, 0.01),
+        "players": slider("Players", players, 2, MAX_PLAYERS, 1),
+        "condition": condition_menu(condition),
         "others": menu("The others play", ["query", "top"]),
     }
     return Panel(_incentives, controls)
@@ -237,15 +245,21 @@ def _incentives_layout() -> Any:
     return alt.hconcat(plane, gains).resolve_scale(color="independent")
 
 
-def hazard_survival(*, beta: float = 20) -> Panel:
+def hazard_survival(
+    *,
+    condition: str = "balanced",
+    query_cost: float = 0.1,
+    team_weight: float = WEIGHTS.team,
+    beta: float = 20,
+) -> Panel:
     """Every logit equilibrium of `hazard.game` along the team weight, from `hazard.survival`."""
     return branch_panel(
         hazard.game(),
         {
-            "at": slider("Team weight", WEIGHTS.team, 0, 1, 0.01),
-            "query_cost": cost_slider(),
+            "at": slider("Team weight", team_weight, 0, 1, 0.01),
+            "query_cost": cost_slider(query_cost),
             "beta": beta_slider(beta),
-            "condition": condition_menu("balanced"),
+            "condition": condition_menu(condition),
         },
         point=lambda at, beta, **settings: {"game": weighted_game(at, **settings), "beta": beta},
         follow=hazard.survival,

@@ -51,8 +51,8 @@ def condition_menu(value: str) -> Any:
     return menu("Condition", _CONDITIONS, value)
 
 
-def cost_slider() -> Any:
-    return slider("Query cost", 0.1, 0, MAX_COST, 0.01)
+def cost_slider(cost: float = 0.1) -> Any:
+    return slider("Query cost", cost, 0, MAX_COST, 0.01)
 
 
 def row(*children: Any) -> Any:

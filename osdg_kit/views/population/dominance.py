@@ -89,7 +89,7 @@ def _comparison_layout(count: int, first: str, second: str) -> Any:
         title=charts.heading("To dominate is to be never behind, and somewhere ahead"),
         width=370,
         height=alt.Step(charts.row_height(count)),
-    ).configure_legend(orient="top", labelLimit=200, labelFontSize=13)  # This replaces the theme's.
+    ).configure_legend(orient="top", labelLimit=200)
 
 
 def dominance_explorer(game: population.Game) -> Panel:

@@ -15,7 +15,7 @@ from osdg_kit.population.numbering import by_welfare, point_numbers, prepare_num
 from osdg_kit.population.trajectories import with_fine_basins
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.charts import percent
-from osdg_kit.views.toolkit.controls import beta_slider
+from osdg_kit.views.toolkit.controls import beta_slider, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel, is_watched
 from osdg_kit.views.toolkit.theme import FAINT, INK, colours
@@ -32,15 +32,18 @@ _FULL_BAR = 0.93
 _TITLE = "Where the population can come to rest"
 
 
-def logit_explorer(game: population.Game, *, beta: float = 20) -> Panel:
-    """Every logit equilibrium, as β moves."""
+def logit_explorer(game: population.Game, *, beta: float = 20, step: bool = False) -> Panel:
+    """Every logit equilibrium, as β moves. With `step`, a second slider chooses the dynamic."""
     prepare_numbers(game)
 
-    def draw(beta: float) -> Iterator[Figure]:
-        for found, pending in searches(game, beta):
+    def draw(beta: float, step: float = 0) -> Iterator[Figure]:
+        for found, pending in searches(game, beta, step or None):
             yield points_figure(found, pending)
 
-    return Panel(draw, {"beta": beta_slider(beta)})
+    controls = {"beta": beta_slider(beta)}
+    if step:
+        controls["step"] = step_slider()
+    return Panel(draw, controls)
 
 
 def points_figure(found: population.Equilibria, pending: str = "", title: str = _TITLE) -> Figure:

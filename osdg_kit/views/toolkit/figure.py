@@ -238,4 +238,8 @@ def _themed_json(layout: Any) -> str:
         raise ValueError(f"A Figure's layout is an Altair chart, not a {type(layout).__name__}.")
     own_config = spec.get("config", {})
     own_config.pop("view", None)  # Altair always adds one, which would replace the theme's.
-    return json.dumps(spec | {"config": CONFIG | own_config})
+    config = CONFIG | own_config
+    for section, settings in CONFIG.items():
+        if isinstance(settings, dict):  # Moving a legend must not take away the theme's type size.
+            config[section] = settings | config[section]
+    return json.dumps(spec | {"config": config})

@@ -18,7 +18,7 @@ from typing import Any
 import vl_convert
 
 from osdg_kit._core.checks import number
-from osdg_kit._core.resources import shipped
+from osdg_kit._core.resources import course
 from osdg_kit._core.text import listing
 from osdg_kit.views.toolkit.theme import CONFIG
 
@@ -215,7 +215,7 @@ def still(spec: Spec) -> tuple[bytes, dict[str, Any]]:
 
 
 def _saved(digest: str) -> bytes | None:
-    for path in shipped("notebooks").glob("[0-9][0-9]_*.ipynb"):
+    for path in course():
         # In a checkout these are the reader's own files, and may be in any state.
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             for png in _pictures_in(path.read_bytes(), digest):

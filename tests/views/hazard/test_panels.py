@@ -3,6 +3,18 @@ import pytest
 from osdg_kit import hazard, views
 
 
+@pytest.mark.parametrize(
+    ("view", "start"),
+    [
+        (views.hazard_scripts, {"first": "query", "second": "top", "condition": "balanced"}),
+        (views.hazard_incentives, {"query_cost": 0.2, "team_weight": 0.7, "players": 3}),
+        (views.hazard_survival, {"condition": "reversed", "query_cost": 0.05, "beta": 5}),
+    ],
+)
+def test_the_controls_start_where_the_arguments_say(view, start):
+    assert start.items() <= view(**start).settings.items()
+
+
 def test_changing_the_condition_breaks_the_silent_team():
     panel = views.hazard_scripts()
     assert "Team success 100%, queries 0%" in panel.figure.caption

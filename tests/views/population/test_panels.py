@@ -178,3 +178,8 @@ def test_a_diagram_with_no_strategy_shown_keeps_its_axes(name):
 
 def width(picture):
     return int(re.search(r'width="(\d+)', picture)[1])
+
+
+def test_the_logit_explorer_can_have_a_slider_for_the_step():
+    panel = views.logit_explorer(dictator.load().game(), step=True)
+    assert panel.set(step=1).settings == {"beta": 20, "step": 1} and not panel.error

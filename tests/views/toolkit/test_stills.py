@@ -23,7 +23,7 @@ def panel():
 
 @pytest.fixture
 def course(tmp_path, monkeypatch):
-    monkeypatch.setattr(pictures, "shipped", lambda _: tmp_path)
+    monkeypatch.setattr("osdg_kit._core.resources.shipped", lambda _: tmp_path)
     return tmp_path / "00_start_here.ipynb"
 
 

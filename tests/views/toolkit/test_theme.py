@@ -1,7 +1,10 @@
+import re
+
+import altair as alt
 import numpy as np
 import pytest
 
-from osdg_kit import dictator, ipd
+from osdg_kit import dictator, ipd, views
 from osdg_kit.views.ipd import results
 from osdg_kit.views.toolkit import theme
 
@@ -24,3 +27,9 @@ def test_every_colour_that_names_something_stands_out_from_white():
 
 def test_a_share_stands_out_from_a_take():
     assert contrast(theme.GOOD, theme.BAD) >= 3
+
+
+def test_a_chart_that_moves_its_legend_keeps_the_themes_type(tmp_path):
+    chart = alt.Chart(alt.InlineData([{"kind": "owls"}])).mark_point().encode(color="kind:N")
+    file = views.Figure(chart.configure_legend(orient="top")).save(tmp_path / "chart.svg")
+    assert re.search(r'font-size="13px"[^>]*>owls<', file.read_text(encoding="utf-8"))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from osdg_kit import dictator, hazard, ipd, llm
-from osdg_kit._core import archives
+from osdg_kit._core import runs
 from tests.dictator.test_rounds import papers_log
 
 RUNS = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -74,6 +74,6 @@ def test_a_zip_that_is_not_one_run_is_refused_with_the_remedy(tmp_path, monkeypa
             dictator.load(file)
     with pytest.raises(ValueError, match=r"whole\.zip holds a run of the dictator game"):
         ipd.load(whole)
-    monkeypatch.setattr(archives, "MAX_UNPACKED", 10)
+    monkeypatch.setattr(runs, "MAX_UNPACKED", 10)
     with pytest.raises(ValueError, match=r"unpacks to more.*Unzip it"):
         dictator.load(zipped(tmp_path / "large.zip", RULES))
