@@ -57,7 +57,10 @@ def mark_class(
         private.append(roster_file)
         settings["rosters"][class_key] = str(roster_file.resolve())
     files = read_download(download)
-    if gradebook_file.exists() and not _receipt(gradebook_file.read_bytes(), problem_set).exists():
+    if (
+        gradebook_file.exists()
+        and not _copy_of_last_written(gradebook_file.read_bytes(), problem_set).exists()
+    ):
         raise ValueError(
             f"{gradebook_file} was edited, or was not written for this set, and grading would "
             f"replace it. Rename it. Marks that you type are kept only in {workbook_file.name}."
@@ -84,7 +87,7 @@ def mark_class(
     roster = roster or plain_roster([row["identifier"] for row in workbook.rows.values()])
     most = Marks(sum(check.points for check in checks), problem_set.written_points)
     content = gradebook(roster, problem_set.name, workbook.marks(), most)
-    write_file(_receipt(content, problem_set), content)
+    write_file(_copy_of_last_written(content, problem_set), content)
     write_file(gradebook_file, content)
 
     # Canvas gives a second attempt a new name, and the page about the first must not be sent.
@@ -109,7 +112,7 @@ def mark_class(
     print(f"{feedback_folder} has a page for each student.")
 
 
-def _receipt(gradebook: bytes, problem_set: ProblemSet) -> Path:
+def _copy_of_last_written(gradebook: bytes, problem_set: ProblemSet) -> Path:
     """Where a copy of the CSV is kept, by which a later run knows that nobody has edited it."""
     return problem_set.results / f"{digest(gradebook.hex())}.csv"
 

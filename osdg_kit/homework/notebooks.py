@@ -90,21 +90,27 @@ def written_points(handout: list[Cell]) -> float:
 def written_answer(cells: list[Cell], handout: list[Cell]) -> str:
     """All that the student added under the written questions, in cells of any kind."""
     is_written = {_heading(cell): _WRITTEN in cell.source for cell in handout if _heading(cell)}
-    inside = False
-    found_question = False
-    answer = []
-    for cell in cells:
-        inside = _WRITTEN in cell.source or is_written.get(_heading(cell), inside)
-        if inside:
-            found_question = True
-            answer.append(cell)
-    if not found_question:
+
+    def under_written_questions(notebook: list[Cell]) -> list[Cell]:
+        inside = False
+        found = []
+        for cell in notebook:
+            inside = _WRITTEN in cell.source or is_written.get(_heading(cell), inside)
+            if inside:
+                found.append(cell)
+        return found
+
+    answer = under_written_questions(cells)
+    questions = under_written_questions(handout)
+    if not answer:
         # The student deleted the question, so any text of theirs may be the answer.
         answer = [cell for cell in cells if not cell.is_code]
+        questions = handout
 
-    given = {line.strip() for cell in handout for line in cell.source.splitlines()} - {""}
-    lines = "\n\n".join(cell.source for cell in answer).splitlines()
-    added = "\n".join(line for line in lines if line.strip() not in given)
+    # A line from elsewhere in the handout, such as a table's "| --- |", may be the student's too.
+    given_lines = {line.strip() for cell in questions for line in cell.source.splitlines()} - {""}
+    lines = "\n\n".join(cell.source for cell in answer if cell not in handout).splitlines()
+    added = "\n".join(line for line in lines if line.strip() not in given_lines)
     return re.sub(r"\n{3,}", "\n\n", added).strip()
 
 

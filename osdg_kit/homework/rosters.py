@@ -143,7 +143,9 @@ def _column(table: pd.DataFrame, title: str) -> str:
             return heading
     # Canvas has its assignments before the totals that it works out itself.
     read_only = list((table == "(read only)").any())
-    position = [*read_only, True].index(True)
+    position = len(read_only)
+    if True in read_only:
+        position = read_only.index(True)
     table.insert(position, title, pd.Series("", index=table.index, dtype=object))
     return title
 

@@ -114,7 +114,7 @@ class StudentProcess:
             except _Stopped as error:
                 self._note(statement, str(error))
                 del self._statements[position]
-                self._furthest -= 1
+                self._furthest -= 1  # Every later statement has moved up by one.
                 self.close()
                 return
             except StudentError as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from osdg_kit._core import checks
 from osdg_kit._core.files import write_file, write_tables
 from osdg_kit._core.tables import read_table
 from osdg_kit._core.text import name_key
@@ -192,6 +193,6 @@ def _number(text: str, place: str) -> float | None:
     if not text:
         return None
     try:
-        return float(text.replace(",", "."))
+        return checks.number(place, float(text.replace(",", ".")))  # "nan" is no mark.
     except ValueError:
         raise ValueError(f"{place} has {text!r}, which is not a number.") from None

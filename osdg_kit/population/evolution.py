@@ -175,6 +175,7 @@ def _log_fixation(game: Game, size: int, selection: float) -> np.ndarray:
         part = slice(first, first + chunk)
         levels = kinds[part, None].real
         slopes = kinds[part, None].imag
+        # The first j terms level + slope·k add up to j·level + slope·j(j + 1)/2.
         exponents = -j * (levels + slopes * ((j + 1) / 2))
         # Taking out the largest exponent keeps the sum from overflowing.
         top = exponents.max(axis=1)

@@ -18,6 +18,7 @@ from osdg_kit.population.solver.catalogue import Catalogue
 from osdg_kit.population.solver.search import MAX_ENUMERATED, Search
 
 # With so many starts, a basin is right to within four percentage points, 19 times in 20.
+# With any fewer, `basins` would follow every start to its end, which is slow where they cycle.
 _FEW_STARTS = 600
 
 

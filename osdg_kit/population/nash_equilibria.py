@@ -91,6 +91,7 @@ def _candidates(columns: np.ndarray, support: list[int]) -> np.ndarray:
     """Shares at which the support earns 1, and enough outsiders do too to pin them down."""
     u, values, vt = np.linalg.svd(columns[support])
     rank = int((values > _TIE).sum())
+    # The shortest x at which they all earn 1. It is the pseudo-inverse times a vector of ones.
     x = u[:, :rank].sum(axis=0) / values[:rank] @ vt[:rank]
     if rank == len(support):
         return x[None]

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from osdg_kit.population.game import Game
+from osdg_kit.population.game import Game, matrix_of
 from osdg_kit.population.logit import Equilibria, equilibria
 from osdg_kit.population.settings import Settings
 
@@ -36,11 +36,13 @@ def point_numbers(found: Equilibria, *, corners: tuple[int, ...] = ()) -> np.nda
     # stable points skips no number.
     indices = _updated(known, rows, found)[:, -1]
     order = np.argsort(-indices, kind="stable")
-    return order.argsort()[rows]
+    number_of_row = order.argsort()
+    return number_of_row[rows]
 
 
 def prepare_numbers(game: Game) -> None:
     """Solve the whole grid now, so that no move of a slider waits for it."""
+    matrix_of(game)  # This refuses anything but a Game, with advice.
     for level in (_LOWEST, _ALTRUISTS):
         _known(game, level, ())
 
@@ -70,6 +72,7 @@ def _known(game: Game, level: int, corners: tuple[int, ...]) -> np.ndarray:
         # The numbers begin here, at the corners that were asked for.
         effort = 1
         n = len(game.strategies)
+        # A row holds a point's fractions, and then its index, which for a corner is taken as +1.
         before = np.column_stack([np.eye(n), np.ones(n)])[list(corners)]
     else:
         effort = 0

@@ -259,7 +259,9 @@ def bloc_scan(
     catalogue = Catalogue(setting.response)
     # Only stable points matter here. In a large game, starting from the corners finds those that
     # the random starts would miss, at a far lower cost than a search.
-    search_effort = effort - 1 if n > MAX_ENUMERATED else effort
+    search_effort = effort
+    if n > MAX_ENUMERATED:
+        search_effort -= 1
     if search_effort > 0:
         for case in range(len(names)):
             Search(catalogue, options.rng, search_effort, case).run()

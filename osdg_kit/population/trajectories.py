@@ -99,7 +99,8 @@ def with_fine_basins(game: Game, *, beta: float, step: float | None) -> Equilibr
     """`equilibria`, with ten times the starts where the game is small enough to afford them.
 
     With up to three strategies the starts are evenly spread, and the same for every order of the
-    strategies, so that a symmetric game has exactly equal basins.
+    strategies, so that a symmetric game has exactly equal basins. The points then keep the order of
+    a rougher count, so two whose basins are nearly equal may be the wrong way round.
     """
     n = len(game.strategies)
     if n > MAX_ENUMERATED:

@@ -84,6 +84,7 @@ def _possible_panels(notebooks: Sequence[Path]) -> Panels:
     for path in notebooks:
         cells = nbformat.read(path, as_version=4).cells
         code = [cell.source for cell in cells if cell.cell_type == "code"]
+        # One stand-in panel, with no script, holds all of the lecture's code.
         panels[path.name[:2]] = {"": "\n".join(code)}
     return panels
 

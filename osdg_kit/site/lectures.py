@@ -110,7 +110,7 @@ def lecture(path: Path, execute: Execute, seconds: float) -> Lecture:
     made = Lecture(path)
     cells = nbformat.read(path, as_version=4).cells
     # For each thing to try that is still to come, whether the latest chart can do it on the page.
-    possible: Iterator[bool] = iter([])
+    item_works: Iterator[bool] = iter([])
     on_class = False
     in_answer = False
     for number, cell in enumerate(cells):
@@ -122,7 +122,7 @@ def lecture(path: Path, execute: Execute, seconds: float) -> Lecture:
             made.blocks.append("</details>")
         in_answer = is_answer
         if cell.cell_type == "markdown":
-            made.write(_marked(cell, possible, on_class), cell.get("attachments", {}))
+            made.write(_marked(cell, item_works, on_class), cell.get("attachments", {}))
         elif cell.cell_type == "code" and cell.source.strip():
             made.blocks.append(check(_code(cell), path.name))
             if re.search(r"^\w*MODELS?\w* = ", cell.source, flags=re.M):
@@ -139,7 +139,7 @@ def lecture(path: Path, execute: Execute, seconds: float) -> Lecture:
                     # At once, since a later cell may change the names that the panel uses.
                     data, works = _solve(value, _things_to_try(cells[number + 1 :]), seconds)
                     made.play(data, cell.source)
-                    possible = iter(works)
+                    item_works = iter(works)
                 else:
                     made.include(output(value))
     if in_answer:
@@ -183,14 +183,14 @@ def _solve(chart: Any, items: list[Item], seconds: float) -> tuple[dict[str, Any
     return _solve_panel(Panel(lambda: chart, {}), items, seconds)
 
 
-def _marked(cell: Any, possible: Iterator[bool], on_class: bool) -> str:
+def _marked(cell: Any, item_works: Iterator[bool], on_class: bool) -> str:
     """A Markdown cell, with what keeps a reader from doing an item at the head of that item."""
     before, heading, after = cell.source.partition(_LIST)
     # A heading goes on ", in the paper's pool" if the items are about that pool.
     pool = re.match(r", in (.+)", after)
     marks = []
     for item in cell.metadata.get("things_to_try", []):
-        works = next(possible, False)
+        works = next(item_works, False)
         mark = ""
         if on_class and pool:
             mark += badge(f"about {pool[1]}") + " "
@@ -255,6 +255,8 @@ def _route(solved: Recording, at: Setting, item: Item) -> tuple[list[_Walk], lis
         if "click" in step:
             # A click that names no one mark, such as one on a region, could land anywhere.
             ends = [end for row, end in solved.marks(at) if step["click"].items() <= row.items()]
-            at = ends.pop()
+            if not ends:
+                raise LookupError("No mark matches the click.")
+            at = ends[-1]
             walks.append([at])
     return walks, drags

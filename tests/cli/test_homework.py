@@ -162,6 +162,7 @@ def test_a_canvas_class_from_the_first_run_to_the_late_submission(runs, capsys):
     for heading, value, cause in (
         ("q1", 0, "adjustment"),
         ("written mark", "good", "not a number"),
+        ("adjustment", "nan", "not a number"),
     ):
         before = Path("marks.xlsx").read_bytes()
         type_in(2, heading, value)

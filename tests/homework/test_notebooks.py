@@ -53,3 +53,9 @@ def test_a_written_answer_is_found_wherever_it_was_put(cells, answer):
 def test_a_written_answer_may_be_in_a_code_cell():
     cells = [Cell(True, "x = 1"), Cell(False, QUESTION), Cell(True, "# Because.")]
     assert written_answer(cells, HANDOUT) == "# Because."
+
+
+def test_a_written_answer_keeps_a_line_that_the_handout_has_elsewhere():
+    handout = [Cell(False, "# Set\n| a | b |\n| --- | --- |"), *HANDOUT]
+    table = "| x | y |\n| --- | --- |\n| 1 | 2 |"
+    assert written_answer([handout[0], Cell(False, QUESTION), Cell(False, table)], handout) == table

@@ -11,7 +11,7 @@ from osdg_kit.population.solver.search import MAX_EFFORT
 MAX_STARTS = 100_000
 MAX_FREQUENCIES = 5_000_000  # starts × strategies × types × candidates
 # Fewer starts than this are all followed to the end.
-_FEW_STARTS = 600
+_MIN_STARTS_TO_SAMPLE = 600
 MIN_SAMPLE = 20
 
 
@@ -52,7 +52,7 @@ class Options:
         origins = np.tile(draws / draws.sum(axis=0), self.cases)
         cases = np.arange(self.cases).repeat(self.starts)
         sample_size = max(MIN_SAMPLE, self.starts // 10)
-        if len(cases) < _FEW_STARTS or self.effort > 1:
+        if len(cases) < _MIN_STARTS_TO_SAMPLE or self.effort > 1:
             return dynamics.settle(catalogue, origins, cases, self.step, self.horizon, observe)
 
         # Following every start round a cycle is most of the cost, and says little. So those

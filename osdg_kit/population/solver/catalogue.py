@@ -107,7 +107,7 @@ class Catalogue:
                 same = singular[:-1] & singular[-1]
             if same.any():
                 owner[root] = others[same.argmax()]
-        return owner[owner]
+        return owner[owner]  # An owner may itself have been merged, so follow one more link.
 
     @property
     def eigenvalues(self) -> np.ndarray:

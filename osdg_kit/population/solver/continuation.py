@@ -177,6 +177,8 @@ class Tracer:
             least_singular = np.linalg.svd(node.derivative, compute_uv=False)[-1]
             if abs(node.rates[k]) > 1e-4 and length > _RESOLUTION:
                 return None
+            # An eigenvalue that crosses away from 1 makes a Hopf or a flip. One that crosses at 1
+            # makes a fold if the curve turns and keeps its rank, and otherwise a branch point.
             if abs(value - 1) > 1e-3:
                 kind = HOPF if abs(value.imag) > 1e-6 else FLIP
             elif turned and len(crossing) == 1 and least_singular > 1e-6:

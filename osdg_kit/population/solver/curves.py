@@ -96,6 +96,7 @@ def trace_curves(
                     unfinished.append((s, catalogue))
                 yield _seeds(catalogue, s, step, whole=total == 1)
 
+    # The curves that start at s = 0 are followed first.
     seeds, *others = search_slices([0, 1, *slices])
     # Stable points go first, in case the budget runs out.
     seeds += sorted(chain(*others), key=lambda seed: seed.unstable)

@@ -97,6 +97,7 @@ class Integrator:
         moved = _plus(f, h / 3, _plus(slope, 2 / 3, k1, out=k2), out=k2)
         k4 = self._velocity(moved)
         # error = h·|−5/72·k1 + 1/12·k2 + 1/9·k3 − 1/8·k4|
+        # `slope` is k2 + 4/3·k3, so this line makes it 12 times that sum.
         slope -= np.multiply(_plus(k1, 1.8, k4, out=spare), 5 / 6, out=spare)
         error = np.abs(slope, out=slope).max(axis=0) * h / 12
         # Near rest the error must shrink with the speed, or a population would hover there.
@@ -219,6 +220,7 @@ def settle(
         out_of_time = integrator.time >= horizon
         slow = np.flatnonzero(out_of_time & (speed < 1e-3))
         if len(slow):
+            # A start that is nearly at rest gets more time, unless it is by an unstable point.
             hovering = regions.beside_unstable(integrator.f[:, slow], integrator.cases[slow])
             out_of_time[slow] = hovering | (integrator.time[slow] >= extension * horizon)
         if work > budget and unsettled.any():

@@ -133,6 +133,8 @@ def _moved(
 ) -> np.ndarray:
     """log p, up to a constant, after a `change` in it that is made linearly above the knee."""
     above = np.maximum(p / knee, 1)
+    # y is log(p / knee) below the knee, and p / knee − 1 above it. So it grows with log p at the
+    # rate `above`. The last line turns y back into a logarithm.
     y = np.minimum(logs - np.log(knee), 0) + (above - 1) + above * change
     return np.minimum(y, 0) + np.log1p(np.maximum(y, 0))
 

@@ -96,7 +96,12 @@ class Search:
         return self._round(guesses, newton.LIGHT)
 
     def _later_rounds(self) -> Iterator[_Round]:
-        """Rounds of guesses. Each must be tried before the next is asked for."""
+        """Rounds of guesses. Each must be tried before the next is asked for.
+
+        They end when the indices show no point missing and every point has been looked around, or
+        else when the budget is spent. Curves are traced at most once: when the search is stuck, or
+        at an effort of 2 or more, just before it would end.
+        """
         explored = 0  # how many of the points have been looked around
         rounds = 0
         traced = False
@@ -133,7 +138,9 @@ class Search:
             damping = newton.LIGHT
             if (rounds % 2 == 1 and not balanced) or (self.n > MAX_ENUMERATED and rounds == 1):
                 damping = newton.HEAVY
-            yield self._round(guesses, damping, most=max(self.budget * 7 // damping.moves, 8))
+            # A round spends at most half of what is left of the budget.
+            moves_allowed = self.budget * newton.LIGHT.moves // 2
+            yield self._round(guesses, damping, most=max(moves_allowed // damping.moves, 8))
 
     def _points(self) -> np.ndarray:
         return self.catalogue.points[:, self.catalogue.cases == self.case]

@@ -34,7 +34,7 @@ from osdg_kit.views.toolkit.figure import Figure
 from osdg_kit.views.toolkit.saved import page
 from osdg_kit.views.toolkit.saved.coverage import cover
 from osdg_kit.views.toolkit.saved.recording import Recording
-from osdg_kit.views.toolkit.theme import ACCENT, GOOD
+from osdg_kit.views.toolkit.theme import ACCENT, EMPTY, GOOD
 
 # A chart holds every cell of the matrix, so it grows as the square of the pool.
 MAX_DRAWN = 200
@@ -330,7 +330,7 @@ def _matrices(
         paid,
         "against",
         paid["value"].map("{:.2f}".format),
-        (paid["shade"] - 0.3) / 0.7,
+        (paid["shade"] - 0.3) / 0.7,  # The shades run from 0.3 to 1, as in `payoff_matrix`.
         ("#cfe1f2", "#0a4a90"),
         "Payoffs A, best strategy first",
         "The darker, the more the row earns. Choose a cell for its figure.",
@@ -340,7 +340,7 @@ def _matrices(
         "against",
         np.where(beaten, "dominated", "not dominated"),
         beaten,
-        ("#f4f4f4", ACCENT),
+        (EMPTY, ACCENT),
         "Red marks a better choice than the row",
         "Best strategy first. Choose a cell for its names.",
     )

@@ -16,12 +16,12 @@ from osdg_kit.dictator.game.verdicts import Cell, cells_in_words
 from osdg_kit.dictator.judging.flips import MAX_STRATEGIES, effects
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.views.dictator import layouts
-from osdg_kit.views.population.fixed_points import effort
+from osdg_kit.views.population.fixed_points import search_options
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel, stages
-from osdg_kit.views.toolkit.theme import ACCENT
+from osdg_kit.views.toolkit.theme import ACCENT, EMPTY
 
 _MEASURES = {
     "population": "part of the population that changes strategy",
@@ -52,7 +52,7 @@ def flip_explorer(tournament: dictator.Tournament, *, beta: float = 20) -> Panel
     @lru_cache(16)
     def search(flipped: tuple[Cell, ...], beta: float, pending: str) -> population.Equilibria:
         game, _, _ = outcome(flipped)
-        return population.equilibria(game, beta=beta, **effort(pending))
+        return population.equilibria(game, beta=beta, **search_options(pending))
 
     _, before, _ = outcome(())
     names = layouts.shortlist(before["score"].reindex(tournament.names))
@@ -190,7 +190,7 @@ def _largest(rows: pd.DataFrame, measure: str) -> str:
 def _ranking_layout(size: int, measure: str) -> Any:
     roomy = size <= layouts.MAX_ROOMY
     tips = [*layouts.TIPS, "verdict:N", alt.Tooltip("label:N", title="effect of a flip")]
-    scale = alt.Scale(domain=[0, 1], range=["#f4f4f4", ACCENT], interpolate="rgb")
+    scale = alt.Scale(domain=[0, 1], range=[EMPTY, ACCENT], interpolate="rgb")
     letters = "datum.letter" if roomy else None
     matrix = charts.heatmap(
         _grid(size), "shade", scale, tips, label=letters, dark="datum.shade > 0.6"

@@ -13,7 +13,7 @@ from osdg_kit.dictator.game.results import dominance_in_words, ordinal
 from osdg_kit.views.population import fixed_points
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.figure import Figure
-from osdg_kit.views.toolkit.theme import BAD, FAINT, GOOD
+from osdg_kit.views.toolkit.theme import BAD, EMPTY, FAINT, GOOD
 
 # Up to this many strategies there is room for a second chart beside a matrix.
 MAX_ROOMY = 12
@@ -205,7 +205,7 @@ def standings_chart(count: int, *, width: int, labels: bool = True) -> Any:
     chart = charts.heatmap(
         rows("standings", count, labels=labels).encode(charts.columns(labelLimit=width - 4)),
         "undominated",
-        alt.Scale(domain=[0, 1], range=["#f4f4f4", "#c6dbef"]),
+        alt.Scale(domain=[0, 1], range=[EMPTY, "#c6dbef"]),
         [alt.Tooltip("row:N", title="strategy"), "dominance:N"],
         label="datum.text",
         font_size=13 if count <= MAX_LETTERED else 11,

@@ -18,7 +18,7 @@ from osdg_kit.dictator.judging.opinions import Tournaments, in_doubt, opinions, 
 from osdg_kit.dictator.judging.uncertainty import Robustness, Study
 from osdg_kit.dictator.rules.rulebook import mistakes
 from osdg_kit.views.dictator import layouts
-from osdg_kit.views.population.fixed_points import effort
+from osdg_kit.views.population.fixed_points import search_options
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, slider
 from osdg_kit.views.toolkit.figure import Figure
@@ -146,7 +146,7 @@ def oracle_outcomes(tournaments: Tournaments, *, beta: float = 20) -> Panel:
 
     def draw(beta: float) -> Iterator[Figure]:
         for pending in stages("the basins"):
-            search = {"beta": beta, **effort(pending)}
+            search = {"beta": beta, **search_options(pending)}
             found = {label: population.equilibria(game, **search) for label, game in games.items()}
             caption = "\n".join(
                 f"{label}. First: {best(board['score'])}; "

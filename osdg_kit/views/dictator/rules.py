@@ -31,7 +31,7 @@ from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import beta_slider, menu, prefer
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel, choosing, remember, stages
-from osdg_kit.views.toolkit.theme import GOOD, MUTED, ORANGE
+from osdg_kit.views.toolkit.theme import EMPTY, GOOD, MUTED, ORANGE
 
 STARTING_POINTS = {
     "a protector": 'shares(them, "Generous")',
@@ -164,7 +164,7 @@ def _prospects(
     game: population.Game, name: str, beta: float, pending: str
 ) -> tuple[dict[str, pd.DataFrame], str]:
     """Whether the entry invades the rest, and where it ends among them: in tables and in words."""
-    effort = fixed_points.effort(pending)
+    effort = fixed_points.search_options(pending)
     rows: list[tuple[int, list[str], float, str]] = []
     lines = []
     if len(game.strategies) > 1:
@@ -286,7 +286,7 @@ def _loop_layout() -> Any:
     chart = charts.heatmap(
         charts.on_phone(axes, encoding={"y": {"axis": upright}}),
         "shade",
-        alt.Scale(domain=[0, 1], range=["#f4f4f4", GOOD]),
+        alt.Scale(domain=[0, 1], range=[EMPTY, GOOD]),
         [],
         label="datum.text",
         font_size=15,

@@ -324,6 +324,7 @@ class Controls:
             self._touched(None)
             for place, player in enumerate(settings.players):
                 if addresses is not None and isinstance(player, Agent):
+                    # None is the provider's own address, and "" is one that was not recorded.
                     self.seats[place].reopen(player, addresses.get(place, ""))
                 else:
                     self.seats[place].show(player)

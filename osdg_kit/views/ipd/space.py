@@ -72,12 +72,13 @@ def strategy_space(
 
 
 def _initials(personas: list[str]) -> dict[str, str]:
-    """Each persona's first letter, or its first two if another persona begins alike."""
-    first_letters = [persona[0] for persona in personas]
+    """Each persona's first letter. Those that begin alike are numbered, as C1 and C2."""
     initials = {}
     for persona in personas:
-        length = 2 if first_letters.count(persona[0]) > 1 else 1
-        initials[persona] = persona[:length]
+        alike = [other for other in personas if other[0] == persona[0]]
+        initials[persona] = persona[0]
+        if len(alike) > 1:
+            initials[persona] += str(alike.index(persona) + 1)
     return initials
 
 

@@ -38,7 +38,7 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
             raise ValueError("All three weights are 0. Give some type of author a weight.")
         authors = {0: own / total, lam: middle / total, 1: joint / total}
         for pending in stages("the full search"):
-            search = fixed_points.effort(pending, starts=400)
+            search = fixed_points.search_options(pending, starts=400)
             found = population.equilibria(game, beta=beta, authors=authors, **search)
             stable = found.summary["stable"]
             # A lone point has no numeral, since it can turn smoothly from any one into any other.
@@ -67,7 +67,7 @@ def mixture_explorer(game: population.Game, *, beta: float = 20) -> Panel:
 
 def mixture_map(game: population.Game, *, beta: float = 20) -> Panel:
     """The most that one strategy holds at a stable point, over the masses of two types."""
-    names = game.strategies
+    names = strategies_of(game)
 
     # A scan holds every strategy's share, so choosing another strategy solves nothing again.
     @lru_cache(maxsize=256)

@@ -9,12 +9,19 @@ import numpy as np
 import pandas as pd
 
 from osdg_kit import dictator, population
+from osdg_kit._core.checks import number
 from osdg_kit._core.text import listing
 from osdg_kit.dictator.game.results import REGIMES
 from osdg_kit.dictator.game.tournament import utilities
 from osdg_kit.dictator.judging.opinions import checked
 from osdg_kit.population.numbering import by_welfare
-from osdg_kit.views.population.fixed_points import describe, effort, most_varied, share_scale
+from osdg_kit.views.population.fixed_points import (
+    describe,
+    most_varied,
+    search_options,
+    share_scale,
+    strategies_of,
+)
 from osdg_kit.views.toolkit import charts
 from osdg_kit.views.toolkit.controls import Chips, beta_slider, prefer, slider
 from osdg_kit.views.toolkit.figure import Figure, table
@@ -30,8 +37,12 @@ _MEETINGS = {
 _REGIME_COLOURS = ["#fbe3d6", "#e4eef8", "#f6efc3", "#e6e6e6"]
 
 
-def beta_diagram(game: population.Game, *, beta: float = 20, beta_max: float = 60) -> Panel:
-    """Every fixed point along β, from 0 to `beta_max`."""
+def beta_diagram(
+    game: population.Game, *, beta: float | None = None, beta_max: float = 60
+) -> Panel:
+    """Every fixed point along β, from 0 to `beta_max`. The slider starts at 20, if that fits."""
+    if beta is None:
+        beta = min(20, number("beta_max", beta_max))
     return branch_panel(
         game,
         {"at": slider("β", beta, 0, beta_max, 0.1)},
@@ -96,7 +107,7 @@ def branch_panel(
     branches; it is not given `at`. `regimes` gives bands to shade.
     """
     moved = controls["at"]
-    size = len(game.strategies)
+    size = len(strategies_of(game))
     # The branches, by the values of the controls other than `at` and `shown`.
     followed: dict[tuple[Any, ...], population.Branches] = {}
 
@@ -115,7 +126,9 @@ def branch_panel(
         for pending in stages("the full search" if key in followed else "the curves"):
             if not pending and key not in followed:
                 followed[key] = follow(**rest)
-            found = population.equilibria(**point(at, **rest), **effort(pending, starts=200))
+            found = population.equilibria(
+                **point(at, **rest), **search_options(pending, starts=200)
+            )
             columns = {"x": [at] * len(found.summary), "stable": found.summary["stable"]}
             tables = dict.fromkeys(("curves", "folds", "regimes"), pd.DataFrame())
             tables["here"] = pd.DataFrame({"x": [at]})

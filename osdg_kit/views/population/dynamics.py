@@ -110,7 +110,7 @@ def basin_explorer(game: population.Game, *, beta: float = 20, step: float | Non
     A click chooses the nearest start, whose path is drawn. `step` is where the slider for the
     dynamic starts, and None is the flow.
     """
-    names = game.strategies
+    names = fixed_points.strategies_of(game)
     starts = random_starts(game, _STARTS)
     # The axes end at the multiple of 0.05 that takes in nearly every start.
     reach = min(1.0, float(np.ceil(20 * np.quantile(starts, 0.9995)) / 20))

@@ -18,7 +18,7 @@ from osdg_kit.views.toolkit.charts import percent
 from osdg_kit.views.toolkit.controls import beta_slider, step_slider
 from osdg_kit.views.toolkit.figure import Figure, table
 from osdg_kit.views.toolkit.panel import Panel, is_watched
-from osdg_kit.views.toolkit.theme import FAINT, INK, colours
+from osdg_kit.views.toolkit.theme import EMPTY, FAINT, INK, colours
 
 # A search that keeps up with a slider. The complete one follows when the slider rests.
 QUICK: dict[str, Any] = {"effort": 0, "starts": 16, "horizon": 12}
@@ -60,7 +60,7 @@ def strategies_of(game: population.Game) -> list[str]:
     return game.strategies
 
 
-def effort(pending: str, **full: Any) -> dict[str, Any]:
+def search_options(pending: str, **full: Any) -> dict[str, Any]:
     """The options of a search for equilibria: `QUICK` if a fuller one is pending."""
     if pending:
         return QUICK
@@ -207,7 +207,7 @@ def columns_layout(
     amounts = rows.transform_filter("datum.share >= 0.005").mark_text(align=align, dx=dx)
     amounts = amounts.encode(across("end"), alt.Text("share:Q", format=".2f"))
     return alt.layer(
-        rows.mark_bar(color="#f4f4f4").encode(alt.X2("right:Q")),
+        rows.mark_bar(color=EMPTY).encode(alt.X2("right:Q")),
         rows.mark_bar().encode(charts.OWN_COLOUR, opacity, alt.X2("end:Q")),
         charts.on_phone(names.encode(alt.Text("strategy:N")), mark={"fontSize": 12, "limit": 126}),
         amounts.encode(color=charts.either(dark, "white", INK)),

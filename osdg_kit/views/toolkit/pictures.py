@@ -148,7 +148,8 @@ def _fitted(
         box = (width * zoom, height * zoom)
         high = [box[0] / 20, box[1] / 20]
 
-    # Titles and labels do not stretch, so the plots' two factors are found by bisection.
+    # Titles and labels do not stretch, so the plots' two factors are found by bisection. `high` has
+    # their upper bounds, which suppose that no plot was drawn smaller than 20 pixels.
     low = [1.0, 1.0]
     for _ in range(9):
         trial = [(low[axis] * high[axis]) ** 0.5 for axis in (0, 1)]

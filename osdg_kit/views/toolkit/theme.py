@@ -9,6 +9,7 @@ from osdg_kit._core.text import name_key
 INK = "#222222"
 MUTED = "#666666"
 FAINT = "#d9d9d9"
+EMPTY = "#f4f4f4"  # a cell or a bar with nothing in it
 # Blue against orange, and dark against light, so that no kind of colour blindness merges them.
 GOOD = "#2166ac"
 # BAD fills cells and regions. It is too pale for a mark on white, which takes ORANGE.

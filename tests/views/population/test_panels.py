@@ -183,3 +183,13 @@ def width(picture):
 def test_the_logit_explorer_can_have_a_slider_for_the_step():
     panel = views.logit_explorer(dictator.load().game(), step=True)
     assert panel.set(step=1).settings == {"beta": 20, "step": 1} and not panel.error
+
+
+@pytest.mark.parametrize("name", ON_GAMES)
+def test_a_table_in_place_of_a_game_is_refused_with_advice(name):
+    with pytest.raises(ValueError, match=r"population\.Game"):
+        getattr(views, name)(PAPER.game().payoffs)
+
+
+def test_a_short_range_of_beta_needs_no_start():
+    assert views.beta_diagram(PAPER.game(), beta_max=10).settings["at"] == 10

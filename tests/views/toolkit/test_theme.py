@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from osdg_kit import dictator, ipd, views
-from osdg_kit.views.ipd import results
+from osdg_kit.views.ipd import results, space
 from osdg_kit.views.toolkit import theme
 
 
@@ -33,3 +33,8 @@ def test_a_chart_that_moves_its_legend_keeps_the_themes_type(tmp_path):
     chart = alt.Chart(alt.InlineData([{"kind": "owls"}])).mark_point().encode(color="kind:N")
     file = views.Figure(chart.configure_legend(orient="top")).save(tmp_path / "chart.svg")
     assert re.search(r'font-size="13px"[^>]*>owls<', file.read_text(encoding="utf-8"))
+
+
+def test_personas_that_begin_alike_get_different_marks():
+    initials = space._initials(["Cooperative", "Neutral", "Competitive"])
+    assert list(initials.values()) == ["C1", "N", "C2"]

@@ -114,7 +114,7 @@ class _Plan:
         return self.solve(itertools.product(*stops))
 
     def solve(self, settings: Iterable[Setting], place: int | None = None) -> bool:
-        """Solve all of them if that looks possible within the limits, and say whether it did.
+        """Solve all of them if that looks possible within the limits, and say whether it began.
 
         `place` is the control along which the settings lie, if there is one.
         """
