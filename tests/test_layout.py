@@ -1,8 +1,10 @@
 import ast
 import graphlib
+import importlib
 import re
 import tomllib
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -58,3 +60,16 @@ def test_the_docs_link_to_files_that_exist():
     for page in [*ROOT.glob("*.md"), ROOT / "data" / "README.md", *ROOT.glob("docs/**/*.md")]:
         for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def test_no_public_property_has_a_colon_in_its_first_line():
+    # Sphinx would show whatever stands before the colon as the property's type.
+    first_lines = set()
+    for part in ("classroom", "dictator", "hazard", "ipd", "llm", "population", "views"):
+        package = importlib.import_module(f"osdg_kit.{part}")
+        for name in package.__all__:
+            for attribute, member in getattr(getattr(package, name), "__dict__", {}).items():
+                if isinstance(member, property | cached_property) and attribute[0] != "_":
+                    first_lines.add((member.__doc__ or "").partition("\n")[0])
+    assert first_lines
+    assert not [line for line in first_lines if ":" in line]

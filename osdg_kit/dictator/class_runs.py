@@ -107,7 +107,7 @@ class ClassRun:
 
     @property
     def rulings(self) -> pd.DataFrame:
-        """The rulings in force: the dictator, the recipient, the decision and the reason."""
+        """The dictator, the recipient, the decision and the reason of each ruling in force."""
         rows = []
         if (Path(self.folder) / HEADER).is_file():
             for cell, ruling in standing_rulings(read_run(self.folder, GAME)).items():

@@ -102,7 +102,7 @@ class Sweep(Displayed):
 
     @cached_property
     def rates(self) -> pd.DataFrame:
-        """By cost and share: `boundary`, `episodes`, `query_rate`, `low`, `high` and `invalid`.
+        """The `boundary`, `episodes`, `query_rate`, `low`, `high` and `invalid` by cost and share.
 
         `low` and `high` are Wilson's 95% interval. `invalid` counts the episodes in which the
         player neither queried nor answered, which lower its rate.
@@ -121,7 +121,7 @@ class Sweep(Displayed):
 
     @cached_property
     def crossings(self) -> pd.DataFrame:
-        """By cost: `boundary`, `crossing`, `low`, `high`, `error` and `status`.
+        """Each cost's `boundary`, `crossing`, `low`, `high`, `error` and `status`.
 
         `crossing` is the share at which the query rate rises through a half, and `error` is that
         less the boundary. Where it does not, they are NaN and `status` says why. `low` and `high`

@@ -68,13 +68,13 @@ class Probe(Displayed):
 
     @property
     def table(self) -> pd.DataFrame:
-        """By player: the chance of cooperating in the first round, and after each outcome."""
+        """Each player's chance of cooperating in the first round, and after each outcome."""
         means = self.answers.groupby(["player", "state"])["cooperates"].mean().unstack()
         return means.loc[self.answers["player"].unique(), list(STATES)].rename_axis(columns=None)
 
     @property
     def explained(self) -> pd.Series:
-        """By player: the share of its answers that the best memory-one rule gives too.
+        """The fraction of each player's answers that the best memory-one rule gives too.
 
         It is 1 for a memory-one player. Answers of C and D cannot score below a half.
         """

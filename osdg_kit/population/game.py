@@ -45,12 +45,12 @@ class Game(display.Displayed):
 
     @property
     def payoffs(self) -> pd.DataFrame:
-        """A: what the row earns against the column."""
+        """The table A, of what the row earns against the column."""
         return self._table(self._matrix)
 
     @property
     def joint_payoffs(self) -> pd.DataFrame:
-        """W = A + Aᵀ: what the two earn together."""
+        """The table W = A + Aᵀ, of what the two earn together."""
         return self._table(self._matrix + self._matrix.T)
 
     def leaderboard(self) -> pd.DataFrame:
