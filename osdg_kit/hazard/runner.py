@@ -18,8 +18,9 @@ from osdg_kit.hazard.rules import STAGES, WORK
 from osdg_kit.hazard.settings import Settings
 from osdg_kit.hazard.sweeps import Grid, Sweep, all_played
 from osdg_kit.llm.costs import estimate_calls, size
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
-from osdg_kit.llm.session import Session, open_session, watch
+from osdg_kit.llm.session import Session, open_session
 
 _POLL_SECONDS = 0.005
 # Typical sizes: a reply with a little reasoning, what a prompt gains after the first stage,

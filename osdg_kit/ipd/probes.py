@@ -15,8 +15,9 @@ from osdg_kit.ipd.engine import Turn
 from osdg_kit.ipd.players import CHANCE_OF_C, STATES, Library, MemoryOne, state_after
 from osdg_kit.ipd.prompts import ModelPlayer, model_players, models_of, shared_prompt
 from osdg_kit.ipd.settings import Payoffs, Settings
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.replay import Replay, warn_of_misreadings
-from osdg_kit.llm.session import open_session, watch
+from osdg_kit.llm.session import open_session
 
 ANSWERS = "answers.csv"
 _REPLIES = ["player", "mine", "theirs", "system", "user", "attempt", "reply", "finish"]

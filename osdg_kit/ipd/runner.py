@@ -24,9 +24,10 @@ from osdg_kit.ipd.results import REPLIES_WERE_REUSED, Tournament
 from osdg_kit.ipd.settings import Settings
 from osdg_kit.llm.costs import Listing, estimate_calls, size
 from osdg_kit.llm.model import Model
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
-from osdg_kit.llm.session import Session, open_session, watch
+from osdg_kit.llm.session import Session, open_session
 
 _FIRST_MATCHES = 4  # So many are played first, to learn what a call costs.
 _NOISES = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2)

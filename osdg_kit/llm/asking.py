@@ -15,9 +15,10 @@ from osdg_kit._core.runs import Location, peek_run
 from osdg_kit._core.text import listing, say
 from osdg_kit.llm.costs import Estimate, estimate_calls, size
 from osdg_kit.llm.model import Model, as_model, chosen_options, identifying, with_stored_options
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Answer, Messages, Question
 from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
-from osdg_kit.llm.session import open_session, watch
+from osdg_kit.llm.session import open_session
 
 MAX_QUESTIONS = 1_000_000
 _REPLY_TOKENS = 300

@@ -5,8 +5,9 @@ import pytest
 
 from osdg_kit._core.runs import read_run
 from osdg_kit.llm.keys import load_env_file
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
-from osdg_kit.llm.session import open_session, watch
+from osdg_kit.llm.session import open_session
 from tests import shapes
 from tests.endpoint import Endpoint
 

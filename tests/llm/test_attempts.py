@@ -6,9 +6,10 @@ import pytest
 
 from osdg_kit._core.runs import read_run
 from osdg_kit.llm.model import from_identity, identity
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Question
 from osdg_kit.llm.replay import Replay
-from osdg_kit.llm.session import open_session, watch
+from osdg_kit.llm.session import open_session
 from tests.endpoint import Endpoint, Reply, cut_off, garble, refuse
 
 

@@ -242,7 +242,7 @@ def test_a_dead_endpoint_is_named(ask, name):
 
 def test_an_error_waits_for_the_calls_in_flight(endpoint, ask, journal, monkeypatch):
     told = threading.Event()
-    monkeypatch.setattr("osdg_kit.llm.session.say", lambda message: told.set())
+    monkeypatch.setattr("osdg_kit.llm.progress.say", lambda message: told.set())
 
     def answer(request):
         endpoint.wait_for(16)

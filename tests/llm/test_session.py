@@ -38,7 +38,7 @@ def test_an_interrupt_starts_no_call_and_keeps_those_in_flight(endpoint, ask, jo
 
 
 def test_a_second_interrupt_does_not_wait(endpoint, ask, monkeypatch):
-    monkeypatch.setattr("osdg_kit.llm.session.say", lambda message: interrupt_when(lambda: None))
+    monkeypatch.setattr("osdg_kit.llm.progress.say", lambda message: interrupt_when(lambda: None))
     endpoint.queue(stall())
     interrupt_when(lambda: endpoint.wait_for(1))
     with pytest.raises(KeyboardInterrupt):

@@ -25,9 +25,10 @@ from osdg_kit.dictator.game.verdicts import Cell
 from osdg_kit.dictator.rules.oracle import RULES, judge_by_rules
 from osdg_kit.llm import Estimate, Model
 from osdg_kit.llm.costs import estimate_calls, size
+from osdg_kit.llm.progress import watch
 from osdg_kit.llm.questions import Answer, Question
 from osdg_kit.llm.replay import Replay, preview, warn_of_misreadings
-from osdg_kit.llm.session import open_session, watch
+from osdg_kit.llm.session import open_session
 from osdg_kit.llm.templates import Prompt
 
 REPLY_TOKENS = 500  # what an estimate expects of a few paragraphs of reasoning
