@@ -46,6 +46,8 @@ class Tries:
 
     count: int = 0
     since: float = 0.0
+    # Whether another call had been served between this one's first failure and its latest try.
+    others_were_served: bool = False
 
 
 class Scheduler:
@@ -88,6 +90,9 @@ class Scheduler:
         self._failing_since = None
         self._failing_questions = 0
 
+    def has_served_since(self, moment: float) -> bool:
+        return self._last_served is not None and self._last_served > moment
+
     def wait_after(
         self, failure: Failure, tries: Tries, provider: Provider, *, model_works: bool
     ) -> float | None:
@@ -129,8 +134,8 @@ class Scheduler:
             return True
         if failure.kind not in ("busy", "timeout"):
             return False
-        if self._last_served is not None and self._last_served > tries.since:
-            return True  # Other questions have been served meanwhile.
+        if tries.others_were_served:
+            return True
         few_are_left = self._failing_questions < _MIN_OUTAGE
         return model_works and few_are_left and tries.count >= _MAX_TRIES_ALONE
 
@@ -191,6 +196,8 @@ class Caller(Replay):
             refused_before = provider.refused  # A frozen set, which `learn_from` replaces.
             sent = {name: wanted[name] for name in wanted if name not in refused_before & optional}
             fitted = attempt._replace(messages=provider.fitted(attempt.messages))
+            # This is noted before the try, since an outage may end while the try is in flight.
+            tries.others_were_served = scheduler.has_served_since(tries.since)
             outcome = await self._request(question, fitted, sent)
             self.retrying.pop(question.key, None)
             if not isinstance(outcome, Failure):

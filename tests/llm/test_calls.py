@@ -4,6 +4,7 @@ import re
 import socket
 import threading
 import time
+from collections import Counter
 from email.utils import formatdate
 
 import pytest
@@ -99,6 +100,26 @@ def test_only_a_long_silence_ends_a_run(endpoint, ask, journal, monkeypatch, tro
 def test_an_outage_that_passes_leaves_no_gap(endpoint, ask):
     endpoint.reply = lambda request: fail(503) if 4 <= request.number < 60 else "YES"
     assert all(answer.ok for answer in ask(endpoint.model(concurrency=4), range(20)))
+
+
+def test_the_last_failure_of_an_outage_may_arrive_after_the_first_reply(endpoint, ask):
+    tries = Counter()
+
+    def reply(request):
+        prompt = request.body["messages"][0]["content"]
+        tries[prompt] += 1
+        if prompt == "a" and tries["a"] <= 6:
+            if tries["a"] == 6:
+                time.sleep(0.8)
+            return fail(503)
+        # The outage ends while the sixth request for "a" is on its way.
+        if prompt == "b" and tries["a"] < 6:
+            return fail(503)
+        return "YES"
+
+    endpoint.reply = reply
+    ask(endpoint.model(), "c")
+    assert all(answer.ok for answer in ask(endpoint.model(), "ab"))
 
 
 def test_retry_after_may_be_a_date(endpoint, ask):
